@@ -1,0 +1,1 @@
+"""Texts to summaries."""

@@ -1,0 +1,39 @@
+"""How a summary is decoded."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from lsum_core.settings import Settings
+
+# transformers counts the decoder's start token, <s> and </s> in a length. lsum counts the text's.
+OPENING_TOKENS = 2
+FRAME_TOKENS = 3
+
+
+class DecodingSettings(Settings):
+    beams: int = Field(4, ge=1, le=16)
+    length_penalty: float = 2.0
+    no_repeat_ngram: int = Field(3, ge=0)
+    # Left unset in a recipe, the lengths come from the training targets.
+    min_tokens: int | None = Field(None, ge=0)
+    max_tokens: int | None = Field(None, ge=1)
+
+    @model_validator(mode="after")
+    def _lengths_in_order(self) -> Self:
+        if self.min_tokens and self.max_tokens and self.min_tokens > self.max_tokens:
+            raise ValueError(f"min_tokens {self.min_tokens} exceeds max_tokens {self.max_tokens}")
+        return self
+
+    def for_targets(self, lengths: NDArray[np.int32]) -> Self:
+        """Unset lengths that leave room for nearly all the training targets."""
+        shortest, longest = np.percentile(lengths, [5, 99], method="nearest").tolist()
+        return self.with_lengths(shortest, longest)
+
+    def with_lengths(self, shortest: int, longest: int) -> Self:
+        """Fill in the lengths that are unset. One that is set has the last word."""
+        longest = self.max_tokens or max(longest, self.min_tokens or 1)
+        shortest = min(shortest, longest) if self.min_tokens is None else self.min_tokens
+        return self.model_copy(update={"min_tokens": shortest, "max_tokens": longest})

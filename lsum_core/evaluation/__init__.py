@@ -1,0 +1,1 @@
+"""ROUGE, readability and their intervals."""

@@ -1,0 +1,1 @@
+"""Multi-label BART, and the folder that holds a model."""

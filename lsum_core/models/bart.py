@@ -1,0 +1,85 @@
+"""BART, with Yu et al.'s sentence classifier on its encoder where a stage asks for one."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from transformers import BartForConditionalGeneration
+from transformers.utils import logging
+
+from lsum_core.errors import UserError
+
+HEAD_FILE = "extractive_head.safetensors"
+
+Weights = dict[str, Tensor]  # full fp32 tensors on the CPU, named as MultiLabelBart's parameters
+
+
+def pad(rows: Sequence[Sequence[int]], value: int) -> Tensor:
+    width = max(map(len, rows))
+    return torch.tensor([[*row, *[value] * (width - len(row))] for row in rows])
+
+
+def load_bart(folder: Path, **config: float) -> BartForConditionalGeneration:
+    logging.disable_progress_bar()
+    try:
+        bart, report = BartForConditionalGeneration.from_pretrained(
+            folder, dtype=torch.float32, output_loading_info=True, **config
+        )
+    except (OSError, RuntimeError, SafetensorError) as error:
+        raise UserError(f"Cannot load the weights in {folder}: {error}") from error
+    if missing := sorted(report["missing_keys"]):
+        raise UserError(f"{folder} lacks {len(missing)} of BART's weights, such as {missing[0]}.")
+    return bart
+
+
+class MultiLabelBart(nn.Module):
+    def __init__(self, bart: BartForConditionalGeneration, *, extractive: bool) -> None:
+        super().__init__()
+        self.bart = bart
+        self.head = nn.Linear(bart.config.d_model, 1) if extractive else None
+        if self.head is not None:  # every rank and every rerun must draw the same
+            nn.init.xavier_uniform_(self.head.weight, generator=torch.Generator().manual_seed(0))
+            nn.init.zeros_(self.head.bias)
+
+    def forward(self, source: Tensor, decoder_input: Tensor) -> tuple[Tensor, Tensor | None]:
+        """Logits of the next token [batch, target, vocabulary] and of a label [batch, source]."""
+        output = self.bart(
+            input_ids=source,
+            attention_mask=source != self.bart.config.pad_token_id,
+            decoder_input_ids=decoder_input,
+            use_cache=False,
+        )
+        if self.head is None:
+            return output.logits, None
+        return output.logits, self.head(output.encoder_last_hidden_state).squeeze(-1)
+
+    @torch.no_grad()
+    def load_weights(self, weights: Mapping[str, Tensor]) -> None:
+        """Take another stage's weights. Either side may lack the head."""
+        for name, parameter in self.named_parameters():
+            if name.startswith("bart.") or name in weights:
+                parameter.copy_(weights[name])
+
+    def save(self, folder: Path) -> None:
+        self.bart.save_pretrained(folder)
+        if self.head is not None:
+            save_file(self.head.state_dict(), folder / HEAD_FILE)
+
+
+def load_for_training(
+    folder: Path, vocabulary: int, *, extractive: bool, **dropouts: float
+) -> MultiLabelBart:
+    # Ranks that skipped different layers would hang under ZeRO.
+    bart = load_bart(folder, encoder_layerdrop=0.0, decoder_layerdrop=0.0, **dropouts)
+    if (rows := bart.config.vocab_size) < vocabulary:  # bart-large-cnn has no row for <mask>
+        bart.resize_token_embeddings(vocabulary, mean_resizing=False)
+        with torch.no_grad():  # the mean, since every rank and every rerun must agree
+            for embedding in (bart.get_input_embeddings(), bart.get_output_embeddings()):
+                embedding.weight[rows:] = embedding.weight[:rows].mean(0)
+    model = MultiLabelBart(bart, extractive=extractive)
+    if model.head is not None and (folder / HEAD_FILE).is_file():
+        model.head.load_state_dict(load_file(folder / HEAD_FILE))
+    return model

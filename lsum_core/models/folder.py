@@ -1,0 +1,131 @@
+"""A MODEL argument to a local folder: it may name a model folder, a run or a Hub repository."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from huggingface_hub import cached_assets_path
+from pydantic import ValidationError
+
+from lsum_core.decoding.settings import FRAME_TOKENS, OPENING_TOKENS, DecodingSettings
+from lsum_core.errors import UserError
+from lsum_core.models import hub
+from lsum_core.models.card import CARD_FILE, CARD_FORMAT, Card
+from lsum_core.settings import fingerprint
+from lsum_core.storage import Location, require_format
+from lsum_core.text.tokenizer import Tokenizer
+from lsum_core.text.window import InputSettings
+
+RUN_FILE = "run.json"
+
+
+@dataclass(frozen=True)
+class ModelFolder:
+    path: Path
+    name: str  # for messages
+    uri: str  # what `open_model` finds it by, from any folder
+
+    def _json(self, file: str) -> dict[str, Any]:
+        try:
+            return json.loads((self.path / file).read_bytes())
+        except ValueError as error:
+            raise UserError(f"{self.name}: {file} is damaged ({error}).") from error
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return self._json("config.json")
+
+    @property
+    def positions(self) -> int:
+        return self.config["max_position_embeddings"]
+
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
+        return Tokenizer.load(self.path)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of everything that training takes from the folder."""
+        patterns = ("config.json", *hub.TOKENIZER_FILES, *hub.weight_files(self.path))
+        digests = []
+        for file in sorted(file for pattern in patterns for file in self.path.glob(pattern)):
+            with file.open("rb") as stream:
+                digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+        return fingerprint(digests)
+
+    @cached_property
+    def card(self) -> Card:
+        """`lsum.json`, or what a plain checkpoint's own settings amount to."""
+        if (self.path / CARD_FILE).is_file():
+            stored = self._json(CARD_FILE)
+            require_format(stored, f"{self.name}: {CARD_FILE}", CARD_FORMAT)
+            try:
+                return Card.model_validate(stored)
+            except ValueError as error:
+                raise UserError(f"{self.name}: {CARD_FILE} is damaged. {error}") from error
+        has_own = (self.path / "generation_config.json").is_file()
+        own = self._json("generation_config.json") if has_own else self.config
+        own = {key: value for key, value in own.items() if value is not None}
+        longest = min(own.get("max_length", self.positions), self.positions) - FRAME_TOKENS
+        decoding = DecodingSettings(
+            beams=own.get("num_beams", 1),
+            length_penalty=own.get("length_penalty", 1.0),
+            no_repeat_ngram=own.get("no_repeat_ngram_size", 0),
+        ).with_lengths(max(0, own.get("min_length", 0) - OPENING_TOKENS), longest)
+        window = InputSettings(max_tokens=self.positions)
+        return Card(name=self.name, input=window, decoding=decoding)
+
+    def decoding(self, **options: float | None) -> DecodingSettings:
+        """The model's settings under a user's options, of which None means unset."""
+        own = self.card.decoding
+        assert own.min_tokens is not None and own.max_tokens is not None
+        given = {key: value for key, value in options.items() if value is not None}
+        try:
+            settings = DecodingSettings(
+                **own.model_dump(exclude={"min_tokens", "max_tokens"}) | given
+            ).with_lengths(own.min_tokens, own.max_tokens)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            reason = problem["msg"].removeprefix("Value error, ")
+            raise UserError(": ".join([*map(str, problem["loc"]), reason]) + ".") from error
+        if (settings.max_tokens or 0) > (most := self.positions - OPENING_TOKENS):
+            raise UserError(f"{self.name} can write at most {most} tokens.")
+        return settings
+
+
+def open_model(model: str) -> ModelFolder:
+    """Find a model, fetch it if it is not on this machine, and check that it is BART."""
+    where = Location.of(model)
+    if (where / RUN_FILE).is_file():
+        where /= "model"
+        if where.manifest() is None:
+            raise UserError(f"{model} has no finished model yet. Run its command again.")
+    if where.is_folder():
+        path = Path(where.path) if where.is_local else _download(where)
+        folder = ModelFolder(path, str(where), where.uri)
+    elif hub.is_name(model):
+        folder = ModelFolder(hub.fetch(model), model, model)
+    else:
+        raise UserError(f"No such model: {where} is not a folder.")
+
+    if not (folder.path / "config.json").is_file():
+        raise UserError(f"{model} is neither a model folder nor a run: it has no config.json.")
+    hub.require_bart(folder.config, model)
+    if lacking := hub.lacking(folder.path):
+        raise UserError(f"{model} has no {lacking}.")
+    return folder
+
+
+def _download(where: Location) -> Path:
+    version = fingerprint([(file.path, file.size, file.mtime_ns) for file in where.listing()])
+    path = cached_assets_path("lsum", "models", version)
+    with FileLock(path.with_suffix(".lock")):  # a node's workers and replicas share one copy
+        copy = Location.of(path)
+        if not (copy / ".whole").is_file():
+            where.copy_files_to(copy)
+            (copy / ".whole").write_bytes(b"")
+    return path

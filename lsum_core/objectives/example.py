@@ -1,0 +1,14 @@
+"""What an objective makes of a document, and what the model learns from."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Example:
+    source: list[int]  # <s> ... </s>
+    target: list[int]  # <s> ... </s>
+    labels: list[int] = field(default_factory=list)  # the oracle's 0 or 1 for each source <s>
+
+    @property
+    def tokens(self) -> int:
+        return len(self.source) + len(self.target)

@@ -1,0 +1,74 @@
+"""The two objectives. Each tokenises a document once, for the cache, and makes examples of it."""
+
+from dataclasses import dataclass
+from itertools import accumulate, chain, pairwise
+from typing import Any
+
+import numpy as np
+
+from lsum_core.documents.document import Document
+from lsum_core.objectives.denoise import NoiseSettings, add_noise
+from lsum_core.objectives.example import Example
+from lsum_core.objectives.oracle import oracle_labels
+from lsum_core.text.tokenizer import Tokenizer
+from lsum_core.text.window import InputSettings, encode_source
+
+Record = dict[str, Any]  # a row of the cache
+
+
+@dataclass(frozen=True)
+class Summarize:
+    tokenizer: Tokenizer
+    input: InputSettings
+    max_target_tokens: int
+
+    def tokenize(self, document: Document) -> Record:
+        source = encode_source(document.text, self.tokenizer, self.input)
+        target = self.tokenizer.encode(document.summary)
+        labels = []
+        if self.input.sentence_markers:
+            seen = [self.tokenizer.decode(sentence) for sentence in source.sentences]
+            labels = oracle_labels(seen, document.summary)
+        return {
+            "source": source.tokens,
+            "target": _framed(target, self.tokenizer, self.max_target_tokens),
+            "labels": labels,
+            "source_cut": source.truncated,
+            "target_cut": len(target) + 2 > self.max_target_tokens,
+        }
+
+    def example(self, record: Record, rng: np.random.Generator) -> Example:
+        return Example(record["source"], record["target"], record["labels"])
+
+
+@dataclass(frozen=True)
+class Denoise:
+    tokenizer: Tokenizer
+    input: InputSettings
+    noise: NoiseSettings
+
+    def tokenize(self, document: Document) -> Record:
+        original = encode_source(document.text, self.tokenizer, self.input)
+        # With a space before it, the first sentence is not told apart after shuffling.
+        first, *others = original.sentences
+        sentences = [self.tokenizer.encode(" " + self.tokenizer.decode(first)), *others]
+        return {
+            "source": list(chain(*sentences)),
+            "target": original.tokens,
+            "sentence_ends": list(accumulate(map(len, sentences))),
+            "source_cut": original.truncated,
+            "target_cut": original.truncated,
+        }
+
+    def example(self, record: Record, rng: np.random.Generator) -> Example:
+        bounds = pairwise([0, *record["sentence_ends"]])
+        sentences = [record["source"][start:end] for start, end in bounds]
+        noised = add_noise(sentences, self.tokenizer, self.noise, rng)
+        return Example(_framed(noised, self.tokenizer, self.input.max_tokens), record["target"])
+
+
+Objective = Summarize | Denoise
+
+
+def _framed(tokens: list[int], tokenizer: Tokenizer, limit: int) -> list[int]:
+    return [tokenizer.bos, *tokens[: limit - 2], tokenizer.eos]

@@ -1,0 +1,23 @@
+"""The base of every typed configuration, and the fingerprints made from them."""
+
+import hashlib
+import json
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    def chosen(self, *, without: set[str] | None = None) -> dict[str, Any]:
+        """The values that differ from their defaults.
+
+        Fingerprints are made of these, so a release that adds a setting still finds the stages
+        that an earlier one stored. It follows that a default never changes.
+        """
+        return self.model_dump(mode="json", exclude_defaults=True, exclude=without)
+
+
+def fingerprint(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]

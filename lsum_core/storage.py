@@ -1,0 +1,201 @@
+"""A folder, or any URI that pyarrow opens.
+
+S3 has no rename, so an output is written under its own prefix with its manifest last, and
+readers trust only manifests.
+"""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+import pyarrow as pa
+from pyarrow import fs
+
+from lsum_core.errors import UserError
+
+MANIFEST = "manifest.json"
+FORMAT = 1  # of manifests, and of the runs, caches and checkpoints that they describe
+
+
+@cache
+def _filesystem(root: str) -> fs.FileSystem:
+    try:
+        return fs.FileSystem.from_uri(root)[0] if root else fs.LocalFileSystem()
+    except (pa.ArrowException, OSError) as error:
+        raise UserError(f"Cannot open {root}: {error}") from error
+
+
+@dataclass(frozen=True)
+class Location:
+    path: str
+    root: str = ""  # a URI's scheme, bucket and options; empty on a local disk
+
+    @classmethod
+    def of(cls, where: str | Path) -> Self:
+        if "://" not in str(where):
+            return cls(str(Path(where).expanduser().resolve()))
+        uri = urlsplit(str(where))
+        if uri.scheme == "file":
+            return cls.of(uri.path)
+        bucket = uri.netloc.rpartition("@")[2]
+        return cls((bucket + uri.path).rstrip("/"), uri._replace(path="").geturl())
+
+    def __str__(self) -> str:
+        # A URI's user and options may hold credentials, so they are never shown.
+        return f"{urlsplit(self.root).scheme}://{self.path}" if self.root else self.path
+
+    @property
+    def uri(self) -> str:
+        """What `of` turns back into this location."""
+        if self.is_local:
+            return self.path
+        return urlsplit(self.root)._replace(path=self.path.partition("/")[2]).geturl()
+
+    def __truediv__(self, name: str) -> "Location":
+        return Location(f"{self.path}/{name}", self.root)
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def parent(self) -> "Location":
+        return Location(self.path.rpartition("/")[0], self.root)
+
+    @property
+    def is_local(self) -> bool:
+        return not self.root
+
+    @property
+    def filesystem(self) -> fs.FileSystem:
+        return _filesystem(self.root)
+
+    def is_file(self) -> bool:
+        return self.filesystem.get_file_info(self.path).type == fs.FileType.File
+
+    def is_folder(self) -> bool:
+        return self.filesystem.get_file_info(self.path).type == fs.FileType.Directory
+
+    def listing(self) -> list[fs.FileInfo]:
+        selector = fs.FileSelector(self.path, allow_not_found=True)
+        return sorted(self.filesystem.get_file_info(selector), key=lambda entry: entry.base_name)
+
+    def children(self, pattern: str = "*") -> list["Location"]:
+        names = (entry.base_name for entry in self.listing())
+        return [self / name for name in names if fnmatch(name, pattern)]
+
+    def matches(self) -> list["Location"]:
+        """What exists at this path, in which `*` and `?` stand for characters of a name."""
+        if self.is_file() or self.is_folder():
+            return [self]
+        if not set("*?") & set(self.path):
+            return []
+        folders = (folder for folder in self.parent.matches() if folder.is_folder())
+        return [child for folder in folders for child in folder.children(self.name)]
+
+    def make_folder(self) -> None:
+        if self.is_local:  # an object store has prefixes only
+            Path(self.path).mkdir(parents=True, exist_ok=True)
+
+    def delete(self) -> None:
+        """Remove a file or a folder. A manifest goes first, so that no part looks whole."""
+        with suppress(FileNotFoundError):
+            if self.is_file():
+                self.filesystem.delete_file(self.path)
+            elif self.is_folder():
+                (self / MANIFEST).delete()
+                self.filesystem.delete_dir(self.path)
+
+    def read_bytes(self) -> bytes:
+        with self.filesystem.open_input_stream(self.path, compression=None) as stream:
+            return stream.read()
+
+    def write_bytes(self, content: bytes) -> None:
+        """Write a file that appears whole or not at all."""
+        self.parent.make_folder()
+        if self.is_local:
+            partial = Path(f"{self.path}.{os.getpid()}.partial")
+            partial.write_bytes(content)
+            partial.replace(self.path)
+        else:
+            with self.filesystem.open_output_stream(self.path, compression=None) as stream:
+                stream.write(content)
+
+    def read_json(self) -> Any:
+        return json.loads(self.read_bytes())
+
+    def write_json(self, value: object) -> None:
+        self.write_bytes(json.dumps(value, indent=2, ensure_ascii=False).encode() + b"\n")
+
+    def copy_to(self, target: "Location") -> None:
+        """Copy this file."""
+        target.parent.make_folder()
+        with (
+            self.filesystem.open_input_stream(self.path, compression=None) as source,
+            target.filesystem.open_output_stream(target.path, compression=None) as sink,
+        ):
+            shutil.copyfileobj(source, sink, 1 << 24)
+
+    def copy_files_to(self, target: "Location") -> None:
+        """Copy the files of this folder, without its subfolders."""
+        for child in self.children():
+            if child.is_file():
+                child.copy_to(target / child.name)
+
+    @contextmanager
+    def reading(self) -> Iterator[Path]:
+        """This file or folder on a local disk: itself, or a copy that lasts for the block."""
+        if self.is_local:
+            yield Path(self.path)
+            return
+        with tempfile.TemporaryDirectory(prefix="lsum-") as scratch:
+            copy = Location(scratch) / self.name
+            (self.copy_to if self.is_file() else self.copy_files_to)(copy)
+            yield Path(copy.path)
+
+    @contextmanager
+    def writing(self, facts: Mapping[str, Any]) -> Iterator[Path]:
+        """A local folder whose files replace this one's, and are then sealed with `facts`."""
+        self.delete()
+        if self.is_local:
+            self.make_folder()
+            yield Path(self.path)
+        else:
+            with tempfile.TemporaryDirectory(prefix="lsum-") as scratch:
+                yield Path(scratch)
+                Location(scratch).copy_files_to(self)
+        self.seal(facts)
+
+    def seal(self, facts: Mapping[str, Any]) -> None:
+        """Declare the files in this folder a whole output."""
+        (self / MANIFEST).write_json({"format": FORMAT, **facts, "files": self._sizes()})
+
+    def manifest(self) -> dict[str, Any] | None:
+        """What `seal` recorded, or None if this output is missing, unfinished or cut short."""
+        try:
+            manifest = (self / MANIFEST).read_json()
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return None
+        require_format(manifest, self / MANIFEST, FORMAT)
+        return manifest if manifest["files"].items() <= self._sizes().items() else None
+
+    def _sizes(self) -> dict[str, int]:
+        files = (entry for entry in self.listing() if entry.is_file)
+        return {file.base_name: file.size for file in files if file.base_name != MANIFEST}
+
+
+def require_format(stored: Mapping[str, Any], where: object, known: int) -> None:
+    if stored.get("format", 0) > known:
+        raise UserError(
+            f"{where} has format {stored['format']}, and this release reads up to {known}. "
+            "Upgrade lsum."
+        )

@@ -1,0 +1,1 @@
+"""Normalising, sentences, tokens and the model's window."""

@@ -1,0 +1,53 @@
+"""BART's byte-level tokenizer, without the cost of importing transformers or PyTorch."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import tokenizers
+
+from lsum_core.text.sentences import sentence_spans
+
+
+class Tokenizer:
+    def __init__(self, definition: str) -> None:
+        self._definition = definition
+        self._backend = tokenizers.Tokenizer.from_str(definition)
+        self._backend.no_padding()
+        self._backend.no_truncation()
+        self._backend.encode_special_tokens = True  # a literal "</s>" in a text is text
+        self.bos, self.eos, self.mask = map(self._backend.token_to_id, ("<s>", "</s>", "<mask>"))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        if (folder / "tokenizer.json").is_file():
+            return cls((folder / "tokenizer.json").read_text(encoding="utf-8"))
+        from transformers import AutoTokenizer  # older checkpoints have only vocabulary and merges
+
+        return cls(AutoTokenizer.from_pretrained(folder).backend_tokenizer.to_str())
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        return type(self), (self._definition,)  # the backend's own pickle drops the flag above
+
+    def __len__(self) -> int:
+        return self._backend.get_vocab_size()
+
+    def encode(self, text: str) -> list[int]:
+        return self._backend.encode(text, add_special_tokens=False).ids
+
+    def encode_sentences(self, text: str) -> list[list[int]]:
+        """`encode(text)`, cut into sentences. Each owns the white space before it."""
+        ends = [end for _, end in sentence_spans(text)]
+        pieces = [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+        encodings = self._backend.encode_batch_fast(pieces, add_special_tokens=False)
+        return [encoding.ids for encoding in encodings]
+
+    def decode(self, tokens: Sequence[int]) -> str:
+        return self._backend.decode(tokens, skip_special_tokens=True)
+
+    @cached_property
+    def word_starts(self) -> frozenset[int]:
+        """The tokens that begin with a space or a line break, as byte-level BPE spells them."""
+        vocabulary = self._backend.get_vocab()
+        return frozenset(index for token, index in vocabulary.items() if token[0] in "ĠĊ")

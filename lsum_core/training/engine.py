@@ -1,0 +1,199 @@
+"""The DeepSpeed step, and its state as full fp32 tensors that no worker count is tied to.
+
+Every method is collective: all ranks call it together.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import deepspeed
+import numpy as np
+import torch
+import torch.distributed as dist
+from deepspeed import utils as fragments
+from torch import Tensor, nn
+
+from lsum_core.errors import Diverged
+from lsum_core.models.bart import MultiLabelBart, Weights
+from lsum_core.objectives.example import Example
+from lsum_core.training.losses import count_units, summed_losses
+from lsum_core.training.plan import share_out
+from lsum_core.training.ranks import from_every_rank
+from lsum_core.training.settings import ComputeSettings, StageSettings
+
+MOMENTS = ("exp_avg", "exp_avg_sq")
+BUCKET_ELEMENTS = 50_000_000  # DeepSpeed's default of 5e8 is more than all of bart-large
+
+
+@dataclass(frozen=True)
+class Losses:
+    loss: float  # what is minimised: abstractive + extractive_weight * extractive
+    abstractive_loss: float
+    extractive_loss: float
+
+
+def bf16_is_fast(device: torch.device) -> bool:
+    """DeepSpeed claims bf16 on every CPU, also where it is emulated and many times slower."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def deepspeed_config(compute: ComputeSettings, clip: float, bf16: bool) -> dict[str, Any]:
+    zero: dict[str, Any] = {
+        "stage": compute.zero_stage,
+        "reduce_bucket_size": BUCKET_ELEMENTS,
+        "allgather_bucket_size": BUCKET_ELEMENTS,
+        "overlap_comm": False,
+    }
+    if compute.offload_optimizer:
+        zero["offload_optimizer"] = {"device": "cpu"}
+    return {
+        # Micro-batches vary in size and number, so lsum does the counting and the scaling.
+        "train_micro_batch_size_per_gpu": 1,
+        "managed_gradient_accumulation": False,
+        "gradient_clipping": clip,
+        "bf16": {"enabled": bf16},
+        # ZeRO 0 can only accumulate in the weights' own type.
+        "data_types": {"grad_accum_dtype": "fp32" if compute.zero_stage else None},
+        "zero_optimization": zero,
+        "zero_force_ds_cpu_optimizer": False,
+    }
+
+
+class Engine:
+    def __init__(
+        self,
+        model: MultiLabelBart,
+        stage: StageSettings,
+        compute: ComputeSettings,
+        device: torch.device,
+        seed: int,
+    ) -> None:
+        self.stage, self.compute, self.device, self.seed = stage, compute, device, seed
+        self.rank, self.ranks = dist.get_rank(), dist.get_world_size()
+        fast = all(from_every_rank(bf16_is_fast(device)))
+        bf16 = fast if compute.precision == "auto" else compute.precision == "bf16"
+        self.dtype = torch.bfloat16 if bf16 else torch.float32
+
+        self.config = model.bart.config
+        self.parameters = dict(model.named_parameters())
+        exact = {name: parameter.detach() for name, parameter in self.parameters.items()}
+        if compute.gradient_checkpointing:
+            model.bart.gradient_checkpointing_enable({"use_reentrant": False})
+        # One group, as in fairseq: biases and norms decay too.
+        self.adam = torch.optim.AdamW(
+            model.parameters(),
+            betas=stage.optimizer.betas,
+            eps=stage.optimizer.epsilon,
+            weight_decay=stage.optimizer.weight_decay,
+            fused=True,
+        )
+        # On a CPU, DeepSpeed compiles a shared-memory all-reduce that only its inference uses.
+        # Doing without saves a C++ compiler, 40 s, and a build lock that a kill leaves behind.
+        deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+        self.deepspeed, *_ = deepspeed.initialize(
+            model=model.train(),
+            optimizer=self.adam,
+            config=deepspeed_config(compute, stage.optimizer.clip, bf16),
+        )
+        if bf16:  # DeepSpeed made its master copy from the rounded weights
+            self._scatter(exact)
+        self._set_adam_step(0)  # in bf16, ZeRO 0 has already counted an empty update
+
+    @property
+    def layout(self) -> str:
+        precision = "bf16" if self.dtype == torch.bfloat16 else "fp32"
+        return f"{self.ranks} x {self.device.type}, ZeRO {self.compute.zero_stage}, {precision}"
+
+    def update(self, examples: Sequence[Example], step: int, learning_rate: float) -> Losses:
+        """One optimiser update. Every rank is given all the examples, and takes its share."""
+        seeds = np.random.SeedSequence([self.seed, step, self.rank])
+        torch.manual_seed(int(seeds.generate_state(1)[0]))  # dropout, so that a resume is exact
+        units = count_units(examples).to(self.device)
+        weights = torch.tensor([1.0, self.stage.extractive_weight], device=self.device)
+
+        means = torch.zeros(2, device=self.device)
+        shares = share_out(examples, self.ranks, self.compute.micro_batch_tokens)
+        for micro_batch in shares[self.rank] or [[]]:
+            sums = summed_losses(
+                self.deepspeed, self.config, micro_batch, self.device, self.stage.label_smoothing
+            )
+            # DeepSpeed averages over the ranks, and the objective is their sum.
+            self.deepspeed.backward((sums / units * weights).sum() * self.ranks)
+            means += sums.detach() / units
+        dist.all_reduce(means)
+        losses = Losses((means * weights).sum().item(), *means.tolist())
+        if not math.isfinite(losses.loss):
+            raise Diverged(f"The loss is {losses.loss} at step {step}.")
+
+        self.adam.param_groups[0]["lr"] = learning_rate
+        self.deepspeed.step()
+        if not self.deepspeed.was_step_applied():  # DeepSpeed would skip it without a word
+            raise Diverged(f"The gradient is not finite at step {step}.")
+        return losses
+
+    def weights(self) -> Weights:
+        return {name: tensor.to("cpu", copy=True) for name, tensor in self._gather(None)}
+
+    def moments(self) -> Weights:
+        """Adam's moments on the first rank, and nothing on the others, which save no files."""
+        return {
+            f"{name}.{moment}": tensor.to("cpu", copy=True)
+            for moment in MOMENTS
+            for name, tensor in self._gather(moment)
+            if self.rank == 0
+        }
+
+    def restore_optimizer(self, moments: Mapping[str, Tensor], step: int) -> None:
+        """Go on from `step`. The model must have been given that step's weights."""
+        self.update([], step, learning_rate=0.0)  # Adam has no state before its first update
+        for moment in MOMENTS:
+            self._scatter({name: moments[f"{name}.{moment}"] for name in self.parameters}, moment)
+        self._set_adam_step(step)
+
+    def close(self) -> None:
+        self.deepspeed.destroy()
+
+    def _set_adam_step(self, step: int) -> None:
+        for state in self.adam.state.values():
+            state["step"].fill_(step)
+
+    def _unsharded(self, moment: str | None) -> dict[str, Tensor]:
+        """Under ZeRO 0 the fp32 tensors are Adam's own, and DeepSpeed has no accessor for them."""
+        masters = zip(self.parameters, self.adam.param_groups[0]["params"], strict=True)
+        return {name: self.adam.state[own][moment] if moment else own for name, own in masters}
+
+    def _gather(self, moment: str | None) -> Iterator[tuple[str, Tensor]]:
+        if self.compute.zero_stage == 0:
+            yield from ((name, own.detach()) for name, own in self._unsharded(moment).items())
+            return
+        for name, parameter in self.parameters.items():
+            if moment:
+                yield name, fragments.safe_get_full_optimizer_state(parameter, moment).detach()
+            else:
+                yield name, fragments.safe_get_full_fp32_param(parameter).detach()
+
+    @torch.no_grad()
+    def _scatter(self, tensors: Mapping[str, Tensor], moment: str | None = None) -> None:
+        if self.compute.zero_stage == 0:
+            for name, own in self._unsharded(moment).items():
+                own.copy_(tensors[name])
+            return
+        set_weight = fragments.safe_set_full_fp32_param
+        set_moment = fragments.safe_set_full_optimizer_state
+        if self.compute.zero_stage == 3:
+            # Its "full" setters fail on a tensor that the ranks do not divide evenly.
+            set_weight = fragments.safe_set_local_fp32_param
+            set_moment = fragments.safe_set_local_optimizer_state
+        for name, parameter in self.parameters.items():
+            value = tensors[name]
+            if self.compute.zero_stage == 3:
+                padded = nn.functional.pad(value.flatten(), (0, -value.numel() % self.ranks))
+                value = padded.view(self.ranks, -1)[self.rank]
+            if moment:
+                set_moment(parameter, value, moment)
+            else:
+                set_weight(parameter, value)

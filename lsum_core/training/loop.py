@@ -1,0 +1,173 @@
+"""One stage: load, then step, validate and save until it is done. Every rank runs this."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import asdict
+
+import numpy as np
+import torch
+
+from lsum_core.errors import Diverged
+from lsum_core.models.bart import MultiLabelBart, Weights, load_for_training
+from lsum_core.models.folder import open_model
+from lsum_core.objectives.example import Example
+from lsum_core.training.curves import Curves
+from lsum_core.training.dataset import open_dataset
+from lsum_core.training.engine import Engine
+from lsum_core.training.events import Event, Finished, Started, Updated, Validated, Warned
+from lsum_core.training.job import StageJob
+from lsum_core.training.plan import rows_of_update
+from lsum_core.training.progress import Progress
+from lsum_core.training.ranks import on_first_rank
+from lsum_core.training.schedule import learning_rate, validation_steps
+from lsum_core.training.settings import ComputeSettings
+from lsum_core.training.store import MOMENTS_FILE, WEIGHTS_FILE, load_tensors
+from lsum_core.training.validation import validate, validation_examples
+
+Watcher = Callable[[Event], bool]  # called on the first rank; True asks the stage to save and stop
+
+
+def train_stage(
+    job: StageJob, compute: ComputeSettings, device: torch.device, watcher: Watcher
+) -> bool:
+    """Train from the last whole checkpoint. False if the watcher stopped it before its end."""
+    if on_first_rank(job.store.finished):
+        return True
+    with ExitStack() as resources:
+        return _Stage(job, compute, device, watcher, resources).train()
+
+
+class _Stage:
+    def __init__(
+        self,
+        job: StageJob,
+        compute: ComputeSettings,
+        device: torch.device,
+        watcher: Watcher,
+        resources: ExitStack,
+    ) -> None:
+        self.job, self.compute, self.device, self.watcher = job, compute, device, watcher
+        self.stop_asked = False
+        self.start = open_model(job.model)
+        self.training_data = resources.enter_context(open_dataset(job.training_cache))
+        self.validation_examples = validation_examples(job)
+        self.decoding = job.decoding.for_targets(self.training_data.target_lengths())
+
+        progress, damaged = on_first_rank(job.store.latest)
+        for checkpoint in damaged:
+            self.tell(Warned(job.name, f"{checkpoint} is not whole, and is passed over."))
+        self.progress = progress or Progress()
+        self.engine = self.load()
+        resources.callback(self.engine.close)
+        self.curves = (
+            Curves(job.store.folder, self.progress.step) if self.engine.rank == 0 else None
+        )
+        if self.curves:
+            resources.callback(self.curves.close)
+        self.saved_at = time.monotonic()
+
+    def train(self) -> bool:
+        job, progress = self.job, self.progress
+        self.tell(Started(job.name, progress.step, job.steps, self.engine.layout))
+        if progress.step == 0:
+            self.validate(self.engine.weights())
+        validating = validation_steps(job.settings.validation.times, job.steps)
+
+        while progress.step < job.steps and not progress.out_of_patience(job.settings.validation):
+            if self.stop_asked:
+                if progress.step and not on_first_rank(
+                    job.store.checkpoint(progress.step).manifest
+                ):
+                    self.save(self.engine.weights())
+                return False
+            self.update()
+            if progress.step in validating:
+                weights = self.engine.weights()
+                self.validate(weights)
+                self.save(weights)
+                del weights
+            elif on_first_rank(self.checkpoint_is_due):
+                self.save(self.engine.weights())
+
+        on_first_rank(lambda: job.store.finish(progress))
+        self.tell(Finished(job.name, job.steps, progress))
+        return True
+
+    def load(self) -> Engine:
+        job, step = self.job, self.progress.step
+        origin = job.store.checkpoint(step) if step else job.previous and job.previous.output
+        model = self.model(load_tensors(origin, WEIGHTS_FILE) if origin else None)
+        engine = Engine(model, job.settings, self.compute, self.device, job.seed)
+        if step:
+            engine.restore_optimizer(load_tensors(job.store.checkpoint(step), MOMENTS_FILE), step)
+        return engine
+
+    def model(self, weights: Weights | None) -> MultiLabelBart:
+        settings = self.job.settings
+        model = load_for_training(
+            self.start.path,
+            len(self.job.objective.tokenizer),
+            extractive=settings.extractive_weight > 0,
+            dropout=settings.dropout,
+            attention_dropout=settings.attention_dropout,
+            activation_dropout=settings.activation_dropout,
+        )
+        if weights is not None:
+            model.load_weights(weights)
+        return model
+
+    def examples(self, step: int) -> list[Example]:
+        job, data = self.job, self.training_data
+        epoch, rows = rows_of_update(step, len(data), job.settings.batch_size, job.seed)
+        noises = (np.random.default_rng([job.seed, epoch, row + 1]) for row in rows)
+        return list(map(job.objective.example, map(data.__getitem__, rows), noises))
+
+    def update(self) -> None:
+        job, step, began = self.job, self.progress.step + 1, time.perf_counter()
+        examples = self.examples(step)
+        rate = learning_rate(job.settings.optimizer, step, job.steps)
+        losses = self.engine.update(examples, step, rate)
+        self.progress.step = step
+
+        tokens = sum(example.tokens for example in examples)
+        speed = tokens / (time.perf_counter() - began)
+        pace = {"learning_rate": rate, "tokens": tokens, "tokens_per_second": speed}
+        self.plot("train", asdict(losses) | pace)
+        self.tell(Updated(job.name, step, job.steps, losses.loss, speed))
+
+    def validate(self, weights: Weights) -> None:
+        model = self.model(weights).to(self.device, self.engine.dtype).eval()
+        validation = validate(
+            model,
+            self.job,
+            self.validation_examples,
+            self.decoding,
+            self.progress.step,
+            self.compute.micro_batch_tokens,
+        )
+        self.progress.record(validation, self.job.settings.validation)
+        self.plot("validation", validation.model_dump(exclude={"step"}, exclude_none=True))
+        self.tell(Validated(self.job.name, validation))
+
+    def checkpoint_is_due(self) -> bool:
+        return time.monotonic() - self.saved_at >= 60 * self.compute.checkpoint_minutes
+
+    def save(self, weights: Weights) -> None:
+        moments = self.engine.moments()
+
+        def write() -> None:
+            if not all(tensor.isfinite().all() for tensor in (weights | moments).values()):
+                raise Diverged(f"The weights are not finite at step {self.progress.step}.")
+            assert self.curves is not None
+            self.curves.sync()
+            self.job.store.save(self.progress, weights, moments)
+
+        on_first_rank(write)
+        self.saved_at = time.monotonic()
+
+    def plot(self, split: str, values: dict[str, float]) -> None:
+        on_first_rank(lambda: self.curves and self.curves.add(split, self.progress.step, values))
+
+    def tell(self, event: Event) -> None:
+        self.stop_asked |= on_first_rank(lambda: self.watcher(event))

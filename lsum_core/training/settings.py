@@ -1,0 +1,85 @@
+"""What a stage learns (`StageSettings`), and how the hardware is used (`ComputeSettings`).
+
+The first kind is in a stage's fingerprint. The second changes the speed but not the objective,
+and may change between a stop and a resume.
+"""
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from lsum_core.objectives.denoise import NoiseSettings
+from lsum_core.settings import Settings
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class OptimizerSettings(Settings):
+    """AdamW."""
+
+    learning_rate: float = Field(3e-5, gt=0)  # the peak
+    schedule: Literal["linear", "noam", "constant"] = "linear"
+    warmup: float = Field(0.06, ge=0)  # updates, or below 1 a share of the stage
+    betas: tuple[Share, Share] = (0.9, 0.999)
+    epsilon: float = Field(1e-8, gt=0)
+    weight_decay: float = Field(0.01, ge=0)
+    clip: float = Field(1.0, ge=0)  # the gradient's norm; 0 turns clipping off
+
+
+class ValidationSettings(Settings):
+    rows: int = Field(64, ge=1)  # give the loss
+    decoded: int = Field(16, ge=0)  # of those, are summarised and scored
+    times: int = Field(4, ge=1)  # evenly spaced, the last at the stage's end
+    best: Literal["loss", "rouge1"] = "loss"
+    patience: int | None = Field(None, ge=1)  # validations with no gain that end the stage
+
+    @model_validator(mode="after")
+    def _rouge_needs_summaries(self) -> Self:
+        if self.best == "rouge1" and not self.decoded:
+            raise ValueError("best: rouge1 needs some decoded rows")
+        return self
+
+
+class StageSettings(Settings):
+    objective: Literal["summarize", "denoise"]
+    epochs: float = Field(1.0, gt=0)
+    steps: int | None = Field(None, ge=1)  # updates; overrides epochs
+    batch_size: int = Field(8, ge=1)  # examples an update, over all workers
+    optimizer: OptimizerSettings = OptimizerSettings()
+    label_smoothing: Share = 0.1
+    dropout: Share = 0.1
+    attention_dropout: Share = 0.0
+    activation_dropout: Share = 0.0
+    extractive_weight: float = Field(0.0, ge=0)
+    max_target_tokens: int = Field(1024, ge=4)
+    noise: NoiseSettings = NoiseSettings()
+    validation: ValidationSettings = ValidationSettings()
+
+    @model_validator(mode="after")
+    def _fits_the_objective(self) -> Self:
+        if self.objective == "summarize" and self.noise.chosen():
+            raise ValueError("noise is for the denoise objective")
+        if self.objective == "denoise" and self.extractive_weight:
+            raise ValueError("extractive_weight is for the summarize objective")
+        if self.objective == "denoise" and self.validation.best == "rouge1":
+            raise ValueError("a denoise stage has no summaries to choose by rouge1")
+        return self
+
+    def total_steps(self, rows: int) -> int:
+        return self.steps or math.ceil(self.epochs * math.ceil(rows / self.batch_size))
+
+
+class ComputeSettings(Settings):
+    zero_stage: int = Field(1, ge=0, le=3)
+    offload_optimizer: bool = False
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    micro_batch_tokens: int = Field(2048, ge=1)  # source and target, padding included
+    gradient_checkpointing: bool = False
+    checkpoint_minutes: float = Field(10.0, ge=0)  # besides the one at each validation
+
+    @model_validator(mode="after")
+    def _offload_needs_zero(self) -> Self:
+        if self.offload_optimizer and self.zero_stage == 0:
+            raise ValueError("offload_optimizer needs zero_stage 1, 2 or 3")
+        return self

@@ -1,0 +1,67 @@
+"""Validation on a plain copy of the model.
+
+Under ZeRO 3 each forward pass is collective, and ranks that decoded unequal lengths would hang.
+With its own copy each rank takes whatever rows fall to it, so none is dropped or repeated.
+"""
+
+import math
+from statistics import fmean
+
+import numpy as np
+import torch
+import torch.distributed as dist
+
+from lsum_core.decoding.settings import DecodingSettings
+from lsum_core.decoding.summarizer import Summarizer
+from lsum_core.errors import Diverged
+from lsum_core.evaluation.rouge import rouge
+from lsum_core.models.bart import MultiLabelBart
+from lsum_core.objectives.example import Example
+from lsum_core.training.job import StageJob
+from lsum_core.training.losses import count_units, summed_losses
+from lsum_core.training.plan import pack
+from lsum_core.training.progress import Validation
+from lsum_core.training.ranks import from_every_rank
+
+
+def validation_examples(job: StageJob) -> list[Example]:
+    """Their noise is the same at every step and for every seed, so that losses compare."""
+    return [
+        job.objective.example(job.objective.tokenize(document), np.random.default_rng(row))
+        for row, document in enumerate(job.validation_documents)
+    ]
+
+
+@torch.no_grad()
+def validate(
+    model: MultiLabelBart,
+    job: StageJob,
+    examples: list[Example],
+    decoding: DecodingSettings,
+    step: int,
+    micro_batch_tokens: int,
+) -> Validation:
+    mine = slice(dist.get_rank(), None, dist.get_world_size())
+    sums = torch.zeros(2)
+    for micro_batch in pack(examples[mine], micro_batch_tokens):
+        sums += summed_losses(model, model.bart.config, micro_batch, model.bart.device).cpu()
+    loss, extractive_loss = (sum(from_every_rank(sums)) / count_units(examples)).tolist()
+    if not math.isfinite(loss + extractive_loss):
+        raise Diverged(f"The validation loss is {loss + extractive_loss} at step {step}.")
+
+    rouge1 = None
+    if job.settings.validation.best == "rouge1" and step > 0:
+        decoded = job.validation_documents[: job.settings.validation.decoded][mine]
+        summarizer = Summarizer(model.bart, job.objective.tokenizer, job.objective.input, decoding)
+        summaries = summarizer.summarize(document.text for document in decoded)
+        scores = [
+            rouge(summary.summary, document.summary, ["rouge1"])["rouge1"]
+            for summary, document in zip(summaries, decoded, strict=True)
+        ]
+        rouge1 = fmean(score for ranks_scores in from_every_rank(scores) for score in ranks_scores)
+    return Validation(
+        step=step,
+        loss=loss,
+        extractive_loss=None if model.head is None else extractive_loss,
+        rouge1=rouge1,
+    )

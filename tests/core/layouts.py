@@ -1,0 +1,105 @@
+"""Trains the tiny model under several DeepSpeed layouts, in real processes and with no Ray.
+
+This imports only what a bare GPU machine has: PyTorch, transformers and DeepSpeed.
+"""
+
+import os
+import random
+from dataclasses import dataclass, field
+
+import torch
+import torch.distributed as dist
+import torch.multiprocessing
+from safetensors.torch import load_file, save_file
+
+from lsum_core.objectives.example import Example
+
+STEPS = 4
+RATE = 1e-2
+# Adam's usual epsilon makes the update nearly blind to the gradient's scale, and turns rounding
+# in a gradient near 0 into a whole step. This one lets the tests see a wrong scale.
+OPTIMIZER = {"epsilon": 1e-2, "clip": 1.0}
+
+
+@dataclass(frozen=True)
+class Layout:
+    compute: dict = field(default_factory=dict)
+    dropout: float = 0.0
+    saves: str | None = None  # the state after step 2 goes under this name
+    resumes: str | None = None
+
+
+def examples_of(step):
+    """Uneven lengths; step 3 has one example, which leaves a second rank idle."""
+    rng = random.Random(step)
+
+    def words():
+        return [rng.randrange(4, 250) for _ in range(rng.randint(1, 9))]
+
+    examples = []
+    for _ in range(1 if step == 3 else 7):
+        sentences = [[0, *words()] for _ in range(rng.randint(1, 4))]
+        source = [token for sentence in sentences for token in sentence]
+        labels = [rng.randrange(2) for _ in sentences]
+        examples.append(Example([*source, 2], [0, *words(), 2], labels))
+    return examples
+
+
+def train(model_folder, scratch, layouts, *, ranks, device="cpu"):
+    """Each layout's losses and final weights, by its name."""
+    arguments = (model_folder, scratch, layouts, ranks, device)
+    torch.multiprocessing.spawn(_rank, arguments, nprocs=ranks)
+    return torch.load(scratch / "results.pt")
+
+
+def _rank(rank, model_folder, scratch, layouts, ranks, device):
+    os.environ.update(DS_ACCELERATOR=device, LOCAL_RANK=str(rank), GLOO_SOCKET_IFNAME="lo")
+    os.environ.update(RANK=str(rank), WORLD_SIZE=str(ranks))
+    torch.set_num_threads(1)
+    backend = "nccl" if device == "cuda" else "gloo"
+    meeting = f"file://{scratch}/meeting-{ranks}-{device}"
+    dist.init_process_group(backend, init_method=meeting, rank=rank, world_size=ranks)
+    device = torch.device(device, rank) if device == "cuda" else torch.device("cpu")
+    results = {name: _run(model_folder, scratch, each, device) for name, each in layouts.items()}
+    if rank == 0:
+        torch.save(results, scratch / "results.pt")
+    dist.destroy_process_group()
+
+
+def _run(model_folder, scratch, layout, device):
+    from lsum_core.models.bart import load_for_training
+    from lsum_core.training.engine import Engine
+    from lsum_core.training.settings import ComputeSettings, StageSettings
+
+    stage = StageSettings(objective="summarize", extractive_weight=0.5, optimizer=OPTIMIZER)
+    compute = ComputeSettings(**{"precision": "fp32", "zero_stage": 0} | layout.compute)
+    model = load_for_training(model_folder, 0, extractive=True, dropout=layout.dropout)
+    if layout.resumes:
+        model.load_weights(load_file(scratch / f"{layout.resumes}.weights"))
+    engine = Engine(model, stage, compute, device, seed=0)
+    if layout.resumes:
+        engine.restore_optimizer(load_file(scratch / f"{layout.resumes}.moments"), step=2)
+    first = engine.weights()
+
+    losses = []
+    for step in range(3 if layout.resumes else 1, STEPS + 1):
+        losses.append(engine.update(examples_of(step), step, RATE).loss)
+        if step == 2 and layout.saves:
+            weights, moments = engine.weights(), engine.moments()
+            if engine.rank == 0:
+                save_file(weights, scratch / f"{layout.saves}.weights")
+                save_file(moments, scratch / f"{layout.saves}.moments")
+            dist.barrier()
+    result = {"losses": losses, "first": first, "weights": engine.weights()}
+    engine.close()
+    return result
+
+
+def distance(result, reference):
+    """Between two results' weights, as a share of how far training moved the reference's."""
+
+    def flat(weights):
+        return torch.cat([tensor.flatten() for tensor in weights.values()])
+
+    moved = flat(reference["weights"]) - flat(reference["first"])
+    return ((flat(result["weights"]) - flat(reference["weights"])).norm() / moved.norm()).item()
