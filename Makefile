@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# A command to run Ray under, such as a network sandbox.
+SANDBOX ?=
+
+.PHONY: install run test test-all lint
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[test,benchmark]'
+	$(BIN)/python -c 'from lsum_core.models.hub import fetch; fetch("facebook/bart-base")'
+	touch $@
+
+run: install
+	$(SANDBOX) $(BIN)/lsum run demo --out runs/demo
+
+test: install
+	$(SANDBOX) $(BIN)/pytest --ignore tests/faults
+
+# The fault tests start clusters of their own, so they get a process of their own.
+test-all: test
+	$(SANDBOX) $(BIN)/pytest tests/faults
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

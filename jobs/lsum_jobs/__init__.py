@@ -1,0 +1,1 @@
+"""Ray Data, Train and Tune over the core library, and the `lsum` command."""

@@ -1,0 +1,5 @@
+import sys
+
+from lsum_jobs.cli import main
+
+sys.exit(main())

@@ -1,0 +1,96 @@
+"""Ray Data streams a corpus through the tokenizer into Arrow shards."""
+
+import logging
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import pyarrow as pa
+import ray.data
+from ray.data.block import BlockMetadata
+
+from lsum_core.documents.document import Document
+from lsum_core.errors import UserError
+from lsum_core.objectives.objective import Objective
+from lsum_core.storage import Location
+from lsum_core.training.dataset import write_shard
+from lsum_jobs.corpus import Corpus
+
+BLOCK_BYTES = 4 << 20  # of text: what one task holds, and what becomes one shard
+READERS = 2
+ROWS_PER_FILE = 1 << 40  # a row's order is its file's number, then its own
+
+
+def build_cache(corpus: Corpus, objective: Objective, cache: Location) -> dict[str, Any]:
+    """Tokenise the training rows unless that is done, and return the cache's manifest."""
+    if manifest := cache.manifest():
+        return manifest
+    cache.delete()
+    context = ray.data.DataContext.get_current()
+    context.target_max_block_size = BLOCK_BYTES
+    context.target_min_block_size = BLOCK_BYTES // 4
+    context.enable_progress_bars = context.print_on_execution_start = False
+    logging.getLogger("ray.data").setLevel(logging.ERROR)
+
+    # Reading holds no CPU: it waits on the tokenizers, and a head node may have none to give.
+    files = len(corpus.files)
+    rows = ray.data.read_datasource(
+        _Documents(corpus), num_cpus=0, concurrency=min(files, READERS), override_num_blocks=files
+    )
+    tokenize = partial(_tokenize, objective=objective, cache=cache)
+    shards = rows.map_batches(tokenize, batch_size=None, batch_format="pyarrow").take_all()
+
+    totals = {key: sum(int(shard[key]) for shard in shards) for key in shards[0] if key != "name"}
+    if totals["rows"] != corpus.rows:
+        raise UserError(f"{corpus.files[0]} changed while it was read. Run the command again.")
+    if not all((cache / shard["name"]).is_file() for shard in shards):
+        raise UserError(
+            f"The cluster's nodes do not share {cache}. Give --out a shared folder or an s3:// URI."
+        )
+    cache.seal(totals)
+    return totals
+
+
+class _Documents(ray.data.Datasource):
+    """lsum's readers as a source, so that every command reads a file the same way."""
+
+    def __init__(self, corpus: Corpus) -> None:
+        super().__init__()
+        self._corpus = corpus
+
+    @property
+    def supports_distributed_reads(self) -> bool:
+        return not any(file.is_local for file in self._corpus.files)
+
+    def estimate_inmemory_data_size(self) -> None:
+        return None
+
+    def get_read_tasks(self, parallelism: int, *_: Any, **__: Any) -> list[ray.data.ReadTask]:
+        unknown = BlockMetadata(num_rows=None, size_bytes=None, input_files=None, exec_stats=None)
+        numbers = range(len(self._corpus.files))
+        return [ray.data.ReadTask(partial(_read, self._corpus, n), unknown) for n in numbers]
+
+
+def _read(corpus: Corpus, file_number: int) -> Iterator[pa.Table]:
+    documents = corpus.training_documents(corpus.files[file_number])
+    rows = (
+        {"order": order, "text": document.text, "summary": document.summary}
+        for order, document in enumerate(documents, file_number * ROWS_PER_FILE)
+    )
+    while batch := list(islice(rows, 128)):
+        yield pa.Table.from_pylist(batch)
+
+
+def _tokenize(rows: pa.Table, objective: Objective, cache: Location) -> pa.Table:
+    records = [
+        objective.tokenize(Document("", row["text"], row["summary"])) | {"order": row["order"]}
+        for row in rows.to_pylist()
+    ]
+    shard = {
+        "name": write_shard(cache, records),
+        "rows": len(records),
+        "sources_cut": sum(record["source_cut"] for record in records),
+        "targets_cut": sum(record["target_cut"] for record in records),
+    }
+    return pa.Table.from_pylist([shard])

@@ -1,0 +1,78 @@
+"""Ray: the cluster in RAY_ADDRESS, which a submitted job has too, or an embedded one."""
+
+import logging
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from lsum_core.errors import UserError
+
+# Workers' output stays in Ray's log files. What a user needs of it comes as events and errors.
+_QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
+
+
+def is_embedded() -> bool:
+    return not os.environ.get("RAY_ADDRESS")
+
+
+@contextmanager
+def connected(**embedded_options: Any) -> Iterator[None]:
+    """Enter this before anything imports Ray, which reads its settings as it is imported."""
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    if is_embedded():
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # or Ray binds the outward address
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+    import ray
+
+    if ray.is_initialized():  # the caller's own connection, which is the caller's to end
+        yield
+        return
+    with tempfile.TemporaryDirectory(prefix="lsum-") as scratch:
+        try:
+            _start(Path(scratch), embedded_options) if is_embedded() else _join()
+            yield
+        finally:
+            ray.shutdown()
+
+
+def on_this_node() -> dict[str, Any]:
+    """Options for a small helper that must live and die with the driver, not with a spot node."""
+    import ray
+
+    node = ray.get_runtime_context().get_node_id()
+    return {"num_cpus": 0, "label_selector": {"ray.io/node-id": node}}
+
+
+def _start(private_home: Path, options: dict[str, Any]) -> None:
+    import ray
+
+    # A Ray head asks the clouds' metadata addresses where it is, even with usage statistics off,
+    # unless its home holds this file. Workers get the real home back, for caches and credentials.
+    (private_home / "ray_bootstrap_config.yaml").write_text("{}")
+    home = str(Path.home())
+    os.environ["HOME"] = str(private_home)
+    try:
+        defaults = {"include_dashboard": False, "runtime_env": {"env_vars": {"HOME": home}}}
+        ray.init("local", **(_QUIET | defaults | options))
+    finally:
+        os.environ["HOME"] = home
+
+
+def _join() -> None:
+    import ray
+
+    address = os.environ["RAY_ADDRESS"]
+    if "://" in address:
+        raise UserError(
+            f"RAY_ADDRESS is {address}, and lsum must run on one of the cluster's nodes. Send the "
+            "command with `ray job submit`, or unset RAY_ADDRESS for an embedded Ray."
+        )
+    try:
+        ray.init(**_QUIET)
+    except (ConnectionError, ray.exceptions.AuthenticationError) as error:
+        raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from error

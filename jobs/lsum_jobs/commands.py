@@ -1,0 +1,119 @@
+"""What each command does. Imports are late, so that a command pays only for what it uses."""
+
+import json
+import logging
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from lsum_core.documents.columns import Columns
+from lsum_core.documents.document import Document
+from lsum_core.documents.read import read_all
+from lsum_core.storage import Location
+
+if TYPE_CHECKING:
+    from lsum_core.decoding.summarizer import Summary
+    from lsum_jobs.recipe import Recipe
+
+log = logging.getLogger(__name__)
+
+
+def run(arguments: Namespace) -> None:
+    from lsum_jobs import run_folder
+    from lsum_jobs.dry_run import dry_run
+    from lsum_jobs.run import run
+
+    recipe, out = _recipe_and_folder(arguments)
+    if arguments.dry_run:
+        dry_run(recipe, out)
+    else:
+        run(recipe, out)
+        print(run_folder.result(out))
+
+
+def summarize(arguments: Namespace) -> None:
+    columns = Columns(text=arguments.text_column)
+    documents = list(read_all(arguments.files, columns))  # a bad row is found before any work
+    name, summaries = _summaries(arguments, documents)
+    for document, summary in zip(documents, summaries, strict=True):
+        if arguments.json:
+            reply = {"id": document.id, **asdict(summary), "model": name}
+            print(json.dumps(reply, ensure_ascii=False), flush=True)
+            continue
+        heading = f"## {document.id}\n" if len(documents) > 1 else ""
+        print(heading + summary.summary, end="\n\n" if heading else "\n", flush=True)
+        if summary.input_truncated:
+            log.warning(
+                "%s: only its first %d tokens were read.", document.id, summary.input_tokens
+            )
+        if summary.hit_length_limit:
+            log.warning("%s: the summary was cut at its limit; see --max-tokens.", document.id)
+
+
+def evaluate(arguments: Namespace) -> None:
+    from lsum_core.evaluation.measure import score
+    from lsum_core.evaluation.predictions import read_predictions
+
+    columns = Columns(("text", "summary"), arguments.text_column, arguments.summary_column)
+    documents = list(islice(read_all([arguments.data], columns), arguments.limit))
+    if arguments.model:
+        _, generated = _summaries(arguments, documents)
+        system, summaries = "model", [each.summary for each in _counted(generated, len(documents))]
+    elif arguments.predictions:
+        system, summaries = "predictions", read_predictions(arguments.predictions, documents)
+    else:
+        system, summaries = "copy", [document.text for document in documents]
+    scores = score(summaries, documents)
+    print(scores.model_dump_json() if arguments.json else scores.table(system))
+
+
+def serve(arguments: Namespace) -> None:
+    from lsum_jobs.serving import serve
+
+    serve(arguments.model, arguments.port, _serving_options(arguments))
+
+
+def deploy(arguments: Namespace) -> None:
+    from lsum_jobs.serving import deploy
+
+    deploy(arguments.model, arguments.port, _serving_options(arguments))
+
+
+def _serving_options(arguments: Namespace) -> dict[str, float]:
+    names = ("min_replicas", "max_replicas", "cpus", "gpus", "max_queued")
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def _recipe_and_folder(arguments: Namespace) -> tuple["Recipe", Location]:
+    from lsum_jobs.recipe_files import load_recipe, parse_assignment
+
+    changes: list[tuple[str, object]] = []
+    if arguments.data:  # nothing that the recipe said of other files holds for these
+        changes += [("data", None), ("data.train", arguments.data)]
+    for column in ("text_column", "summary_column"):
+        if name := getattr(arguments, column):
+            changes.append((f"data.{column}", name))
+    recipe = load_recipe(arguments.recipe, [*changes, *map(parse_assignment, arguments.set)])
+    return recipe, Location.of(arguments.out or f"runs/{recipe.name}")
+
+
+def _summaries(arguments: Namespace, documents: list[Document]) -> tuple[str, Iterator["Summary"]]:
+    from lsum_core.models.folder import open_model
+
+    folder = open_model(arguments.model)
+    decoding = folder.decoding(
+        beams=arguments.beams, min_tokens=arguments.min_tokens, max_tokens=arguments.max_tokens
+    )
+    from lsum_core.decoding.summarizer import Summarizer
+
+    texts = (document.text for document in documents)
+    return folder.card.name, Summarizer.load(folder).summarize(texts, decoding)
+
+
+def _counted(summaries: Iterable["Summary"], total: int) -> Iterable["Summary"]:
+    from tqdm import tqdm
+
+    return tqdm(summaries, total=total, unit="document", disable=not sys.stderr.isatty())

@@ -1,0 +1,59 @@
+"""`lsum run --dry-run`: what a run would do, and all that it lacks. It writes nothing."""
+
+import os
+
+from lsum_core.errors import UserError
+from lsum_core.models import hub
+from lsum_core.models.folder import ModelFolder, open_model
+from lsum_core.storage import Location
+from lsum_core.training.job import StageJob
+from lsum_jobs import run_folder
+from lsum_jobs.corpus import survey
+from lsum_jobs.plan import make_plan
+from lsum_jobs.recipe import Recipe
+from lsum_jobs.run import rows_of
+
+
+def dry_run(recipe: Recipe, out: Location) -> None:
+    problems, corpora, start = [], {}, None
+    try:
+        start = _model_if_at_hand(os.path.expandvars(recipe.model))
+        print(f"Model: {recipe.model}{'' if start else ' (not here yet; it will be downloaded)'}")
+    except UserError as error:
+        problems.append(str(error))
+        print(f"Model: {recipe.model} (missing)")
+    for stage in recipe.stages:
+        try:
+            corpora[stage.name] = survey(stage)
+        except UserError as error:
+            problems.append(str(error))
+
+    plan = make_plan(recipe, start, corpora, out) if start and not problems else None
+    for number, stage in enumerate(recipe.stages):
+        corpus = corpora.get(stage.name)
+        steps = stage.total_steps(corpus.rows) if corpus else stage.steps or "?"
+        state = f"; {_state(plan.jobs[number])}" if plan else ""
+        print(f"Stage {stage.name}: {stage.objective}, {steps} steps of {stage.batch_size}{state}")
+        print(f"  {rows_of(corpus) if corpus else 'its data is missing or broken'}")
+    if problems:
+        raise UserError("\n  ".join(["This recipe cannot run yet:", *problems]))
+    if plan:
+        run_folder.check_usable(out, plan)
+        for change in run_folder.changes_since_last_run(out, plan):
+            print(change)
+    exported = plan and run_folder.is_exported(out, plan)
+    print(f"Output: {out / 'model'}; {'finished' if exported else 'to do'}")
+
+
+def _model_if_at_hand(model: str) -> ModelFolder | None:
+    if hub.is_name(model) and not Location.of(model).is_folder() and not hub.cached(model):
+        hub.check(model)
+        return None
+    return open_model(model)
+
+
+def _state(job: StageJob) -> str:
+    if job.store.finished():
+        return "finished"
+    progress, _ = job.store.latest()
+    return f"resumes after step {progress.step}" if progress else "to do"

@@ -1,0 +1,104 @@
+"""A recipe and its data to the stages' jobs, each at the address that its fingerprint gives."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from lsum_core.decoding.settings import OPENING_TOKENS, DecodingSettings
+from lsum_core.models.folder import ModelFolder
+from lsum_core.objectives.objective import Denoise, Objective, Summarize
+from lsum_core.settings import fingerprint
+from lsum_core.storage import Location
+from lsum_core.text.window import InputSettings
+from lsum_core.training.dataset import PREPROCESSING_VERSION
+from lsum_core.training.job import StageJob
+from lsum_core.training.store import StageStore
+from lsum_jobs.corpus import Corpus
+from lsum_jobs.recipe import Recipe, Stage
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: Recipe
+    start: ModelFolder
+    corpora: Mapping[str, Corpus]  # by stage
+    jobs: tuple[StageJob, ...]
+
+    @property
+    def model_name(self) -> str:
+        """It differs for any two models whose summaries could."""
+        last = self.jobs[-1]
+        scored = last.settings.validation.decoded
+        version = fingerprint(last.store.folder.name, last.decoding.chosen(), scored)
+        return f"{self.recipe.name}-{version[:8]}"
+
+    def pending(self) -> list[StageJob]:
+        """The stages after the last finished one, whose output is all that they need."""
+        finished = [index for index, job in enumerate(self.jobs, 1) if job.store.finished()]
+        return list(self.jobs[max(finished, default=0) :])
+
+
+def make_plan(
+    recipe: Recipe, start: ModelFolder, corpora: Mapping[str, Corpus], store: Location
+) -> Plan:
+    return Plan(recipe, start, corpora, tuple(_jobs(recipe, start, corpora, store)))
+
+
+def copy_of_start(start: ModelFolder, store: Location) -> Location | None:
+    """Where a starting model on this machine's disk goes, for nodes that share only the store."""
+    on_this_disk = start.name == str(start.path)
+    return store / "start" / start.digest if on_this_disk and not store.is_local else None
+
+
+def _jobs(
+    recipe: Recipe, start: ModelFolder, corpora: Mapping[str, Corpus], store: Location
+) -> Iterator[StageJob]:
+    decoding = _within_model(recipe.decoding, start)
+    address, previous = start.digest, None
+    for stage in recipe.stages:
+        corpus = corpora[stage.name]
+        objective = _objective(recipe, stage, start)
+        cache = fingerprint(
+            PREPROCESSING_VERSION,
+            start.digest,
+            corpus.digest,
+            stage.objective,
+            objective.input.chosen(),
+            stage.max_target_tokens,
+        )
+        # Decoding shapes a stage only where it chooses the checkpoint.
+        by_rouge = stage.validation.best == "rouge1"
+        settings = stage.chosen(without={"name", "data"})
+        if not by_rouge:
+            settings["validation"] = stage.validation.chosen(without={"decoded"})
+        address = fingerprint(address, cache, recipe.seed, settings, by_rouge and decoding.chosen())
+        job = StageJob(
+            name=stage.name,
+            settings=stage,
+            steps=stage.total_steps(corpus.rows),
+            seed=recipe.seed,
+            objective=objective,
+            decoding=decoding,
+            training_cache=store / "cache" / cache,
+            validation_documents=corpus.validation,
+            model=(copy_of_start(start, store) or start).uri,
+            previous=previous,
+            store=StageStore(store / "stages" / f"{stage.name}-{address}"),
+        )
+        previous = job.store
+        yield job
+
+
+def _objective(recipe: Recipe, stage: Stage, start: ModelFolder) -> Objective:
+    window = InputSettings(
+        max_tokens=min(recipe.input.max_tokens, start.positions),
+        sentence_markers=stage.extractive_weight > 0,
+    )
+    if stage.objective == "denoise":
+        return Denoise(start.tokenizer, window, stage.noise)
+    return Summarize(start.tokenizer, window, min(stage.max_target_tokens, start.positions))
+
+
+def _within_model(decoding: DecodingSettings, start: ModelFolder) -> DecodingSettings:
+    most = start.positions - OPENING_TOKENS
+    lengths = decoding.model_dump(include={"min_tokens", "max_tokens"}, exclude_none=True)
+    return decoding.model_copy(update={key: min(value, most) for key, value in lengths.items()})

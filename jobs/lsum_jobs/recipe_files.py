@@ -1,0 +1,111 @@
+"""A recipe's YAML file, with what it extends and the command line's changes, to a `Recipe`."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from lsum_core.errors import UserError
+from lsum_jobs.overrides import Tree, merged, with_value
+from lsum_jobs.recipe import Recipe
+from lsum_jobs.recipe_errors import explain
+
+BUILT_IN = Path(__file__).parent / "recipes"
+
+
+class _Loader(yaml.SafeLoader):
+    """PyYAML lets the later of two equal keys win, and a setting would be lost unseen."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{key.value!r} is repeated", key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def built_in_names() -> list[str]:
+    return sorted(file.stem for file in BUILT_IN.glob("*.yaml"))
+
+
+def load_recipe(recipe: str, changes: Iterable[tuple[str, object]] = ()) -> Recipe:
+    """`recipe` is a file or a built-in name, and `changes` are dotted keys with their values."""
+    file = _find(recipe, Path())
+    tree = _read(file, ())
+    for key, value in changes:
+        tree = with_value(tree, key, value)
+    return validated(tree, recipe)
+
+
+def validated(tree: Tree, source: str) -> Recipe:
+    try:
+        return Recipe.model_validate(tree)
+    except ValidationError as error:
+        raise UserError(f"{source}: {explain(error, Recipe, tree)}") from error
+
+
+def parse_assignment(assignment: str) -> tuple[str, object]:
+    key, equals, value = assignment.partition("=")
+    if not equals:
+        raise UserError(f"--set {assignment}: write KEY=VALUE, as in --set epochs=2.")
+    try:
+        return key.strip(), yaml.load(value, _Loader)
+    except yaml.YAMLError:  # such as *.csv, which is fine as text
+        return key.strip(), value
+
+
+def _find(recipe: str, folder: Path) -> Path:
+    for file in (folder / Path(recipe).expanduser(), BUILT_IN / f"{recipe}.yaml"):
+        if file.is_file():
+            return file.resolve()
+    raise UserError(
+        f"No such recipe: {recipe}. Give a YAML file, or one of {', '.join(built_in_names())}."
+    )
+
+
+def _read(file: Path, extending: tuple[Path, ...]) -> Tree:
+    if file in extending:
+        raise UserError(f"{file} extends itself.")
+    try:
+        tree = yaml.load(file.read_bytes(), _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UserError(f"{file}, line {line}: not valid YAML ({error.problem}).") from error
+    except yaml.YAMLError as error:
+        raise UserError(f"{file} is not YAML in UTF-8.") from error
+    stages = tree.get("stages", []) if isinstance(tree, dict) else None
+    if not isinstance(stages, list) or not all(isinstance(stage, dict) for stage in stages):
+        raise UserError(f"{file} must hold keys and values, and `stages` a list of those.")
+
+    _anchor_paths(tree, file.parent)
+    tree.setdefault("name", file.stem)
+    if "extends" not in tree:
+        return tree
+    base = _read(_find(str(tree.pop("extends")), file.parent), (*extending, file))
+    # The recipe's own list decides which stages run. Each starts from its namesake in the base.
+    inherited = {str(stage.get("name")): stage for stage in base.get("stages", [])}
+    if stages:
+        tree["stages"] = [merged(inherited.get(str(each.get("name")), {}), each) for each in stages]
+    return merged(base, tree)
+
+
+def _anchor_paths(tree: Tree, folder: Path) -> None:
+    """A path in a file is relative to that file."""
+
+    def anchored(path: object) -> object:
+        if not isinstance(path, str):
+            return list(map(anchored, path)) if isinstance(path, list) else path
+        whole = path.startswith(("$", "~")) or "://" in path
+        return path if whole else os.path.normpath(folder / path)
+
+    if isinstance(model := tree.get("model"), str) and (folder / model).is_dir():
+        tree["model"] = anchored(model)
+    for stage in tree.get("stages", []):
+        if isinstance(data := stage.get("data"), dict):
+            data.update(
+                {key: anchored(data[key]) for key in ("train", "validation") if key in data}
+            )

@@ -1,0 +1,28 @@
+description: The three stages of Guo et al. with bart-base, cut to about 90 minutes on two cores.
+model: facebook/bart-base
+
+stages:
+  - name: cnn
+    objective: summarize
+    data: {train: "${LSUM_CORPORA}/cnn_dailymail/*.csv"}
+    steps: 30
+    batch_size: 8
+    validation: {rows: 64, times: 1}
+
+  - name: pubmed
+    objective: denoise
+    data: {train: "${LSUM_CORPORA}/pubmed/*/*.csv"}
+    steps: 40
+    batch_size: 8
+    validation: {rows: 64, times: 1}
+
+  - name: cochrane
+    objective: summarize
+    data:
+      train: ${LSUM_CORPORA}/cochrane/train.jsonl
+      validation: ${LSUM_CORPORA}/cochrane/val.jsonl
+    steps: 250
+    batch_size: 4
+    optimizer: {learning_rate: 1.0e-4}
+    extractive_weight: 0.1
+    validation: {rows: 64, decoded: 16, times: 4}

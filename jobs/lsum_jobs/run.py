@@ -1,0 +1,95 @@
+"""`lsum run`: check, tokenise, train, export."""
+
+import logging
+import os
+from collections.abc import Callable, Sequence
+
+from lsum_core.errors import Diverged
+from lsum_core.models.folder import RUN_FILE, open_model
+from lsum_core.storage import Location
+from lsum_core.training.events import Event
+from lsum_core.training.job import StageJob
+from lsum_jobs import run_folder
+from lsum_jobs.cluster import connected
+from lsum_jobs.corpus import Corpus, survey
+from lsum_jobs.display import Display
+from lsum_jobs.plan import Plan, copy_of_start, make_plan
+from lsum_jobs.recipe import Recipe
+from lsum_jobs.resources import Workers, choose_workers, cluster_capacity
+
+log = logging.getLogger(__name__)
+
+
+def run(recipe: Recipe, out: Location) -> None:
+    plan = prepare(recipe, out)
+    if plan.pending() or not run_folder.is_exported(out, plan):
+        with connected():
+            from lsum_jobs.export import export
+
+            capacity = cluster_capacity()
+            workers = choose_workers(recipe.compute, capacity)
+            if not workers.fit_in(capacity.free):
+                log.info("Waiting for the cluster to have room for %d worker(s).", workers.count)
+            (out / RUN_FILE).write_json(run_folder.describe(plan))
+            with Display() as display:
+                train_stages(plan, plan.pending(), workers, out, display)
+            log.info("Scoring and exporting the model.")
+            export(plan, out, workers)
+
+
+def prepare(recipe: Recipe, out: Location) -> Plan:
+    """Everything that can be checked before Ray starts."""
+    corpora = {stage.name: survey(stage) for stage in recipe.stages}
+    plan = make_plan(recipe, open_model(os.path.expandvars(recipe.model)), corpora, out)
+    run_folder.check_usable(out, plan)
+    for change in run_folder.changes_since_last_run(out, plan):
+        log.warning("%s", change)
+    for job in plan.jobs:
+        done = ", already finished" if job.store.finished() else ""
+        log.info("%s: %s%s", job.name, rows_of(corpora[job.name]), done)
+    return plan
+
+
+def rows_of(corpus: Corpus) -> str:
+    left_out = {
+        "empty": corpus.empty_rows,
+        "repeating a validation text": corpus.leaked_rows,
+    }
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
+    counts = f"{corpus.rows:,} training and {len(corpus.validation):,} validation rows"
+    return f"{counts} (left out: {reasons})" if reasons else counts
+
+
+def train_stages(
+    plan: Plan,
+    jobs: Sequence[StageJob],
+    workers: Workers,
+    store: Location,
+    show: Callable[[Event], None],
+) -> None:
+    from lsum_jobs.cache import build_cache
+    from lsum_jobs.train import train
+
+    if (copy := copy_of_start(plan.start, store)) and not copy.manifest():
+        Location.of(plan.start.path).copy_files_to(copy)
+        copy.seal({})
+    for job in jobs or plan.jobs[-1:]:  # the export takes its lengths from the last cache
+        cache = build_cache(plan.corpora[job.name], job.objective, job.training_cache)
+        if cache["sources_cut"] or cache["targets_cut"]:
+            cut = f"{cache['sources_cut']:,} sources and {cache['targets_cut']:,} targets"
+            log.info("%s: %s are cut to the model's window", job.name, cut)
+    try:
+        if jobs:
+            train(jobs, plan.recipe.compute, workers, store, show)
+    except Diverged as error:
+        job = plan.pending()[0]
+        progress, _ = job.store.latest()
+        kept = (
+            f"The last good checkpoint is {job.store.checkpoint(progress.step)}. "
+            if progress
+            else ""
+        )
+        raise Diverged(
+            f"Stage {job.name} diverged. {error} {kept}Lower optimizer.learning_rate, or lengthen "
+            "optimizer.warmup."
+        ) from error

@@ -1,0 +1,78 @@
+"""The folder that `--out` names: what was last run in it, and what came of that."""
+
+import json
+from typing import Any
+
+from lsum_core.errors import UserError
+from lsum_core.models.card import CARD_FILE, Card
+from lsum_core.models.folder import RUN_FILE
+from lsum_core.storage import FORMAT, Location, require_format
+from lsum_jobs.overrides import flattened
+from lsum_jobs.plan import Plan
+
+SUMMARIES_FILE = "validation.jsonl"
+
+
+def check_usable(out: Location, plan: Plan) -> None:
+    """lsum replaces `out/model`, so that must be its own, and not what the run starts from."""
+    if out.is_file():
+        raise UserError(f"{out} is a file. Give --out a folder.")
+    if not (out / RUN_FILE).is_file():
+        for name in ("model", SUMMARIES_FILE):
+            if (out / name).matches():
+                raise UserError(f"{out / name} would be overwritten. Give --out another folder.")
+    if plan.start.name == str(out / "model"):
+        raise UserError(f"The run would replace {plan.start.name}, its own start. Change --out.")
+
+
+def describe(plan: Plan) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "recipe": plan.recipe.model_dump(mode="json"),
+        "model": plan.start.digest,
+        "data": {name: corpus.digest for name, corpus in plan.corpora.items()},
+        "stages": [job.store.folder.name for job in plan.jobs],
+    }
+
+
+def changes_since_last_run(out: Location, plan: Plan) -> list[str]:
+    if not (out / RUN_FILE).is_file():
+        return []
+    before, now = (out / RUN_FILE).read_json(), describe(plan)
+    require_format(before, out / RUN_FILE, FORMAT)
+    old, new = flattened(before["recipe"]), flattened(now["recipe"])
+    changes = [
+        f"{key} was {old[key]} and is now {value}."
+        for key, value in new.items()
+        if old.get(key, value) != value
+    ]
+    if before["model"] != now["model"]:
+        changes.append("The starting model's files have changed.")
+    changes += [
+        f"The data of stage {name} has changed."
+        for name, digest in now["data"].items()
+        if before["data"].get(name, digest) != digest
+    ]
+    dropped = set(before["stages"]) - set(now["stages"])
+    if kept := [name for name in sorted(dropped) if (out / "stages" / name).is_folder()]:
+        changes.append(
+            f"Changed stages start afresh. The earlier work stays in {out / 'stages'}: "
+            f"{', '.join(kept)}."
+        )
+    return changes
+
+
+def is_exported(out: Location, plan: Plan) -> bool:
+    manifest = (out / "model").manifest()
+    return manifest is not None and manifest["name"] == plan.model_name
+
+
+def result(out: Location) -> str:
+    """The first validation summary, the scores, and where the model is."""
+    card = Card.model_validate((out / "model" / CARD_FILE).read_json())
+    parts = [f"Model: {out / 'model'}"]
+    if card.scores and (out / SUMMARIES_FILE).is_file():
+        first = json.loads((out / SUMMARIES_FILE).read_bytes().splitlines()[0])
+        sample = f"Summary of validation document {first['id']}:"
+        parts = [sample, first["summary"], card.scores.table(), *parts]
+    return "\n\n".join(parts)
