@@ -168,7 +168,11 @@ class Location:
         self.delete()
         if self.is_local:
             self.make_folder()
-            yield Path(self.path)
+            try:
+                yield Path(self.path)
+            except Exception:
+                self.delete()  # the disk may be full
+                raise
         else:
             with tempfile.TemporaryDirectory(prefix="lsum-") as scratch:
                 yield Path(scratch)

@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import signal
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,6 +36,8 @@ def connected(**embedded_options: Any) -> Iterator[None]:
     with tempfile.TemporaryDirectory(prefix="lsum-") as scratch:
         try:
             _start(Path(scratch), embedded_options) if is_embedded() else _join()
+            # `ray job stop` and Kubernetes send SIGTERM, which should do what Ctrl-C does.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
             yield
         finally:
             ray.shutdown()

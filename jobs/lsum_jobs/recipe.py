@@ -31,16 +31,16 @@ class Compute(ComputeSettings):
     """What is left unset follows the cluster."""
 
     device: Literal["auto", "cpu", "gpu"] = "auto"  # a worker has one GPU, or none
-    workers: int | None = Field(None, ge=1)
-    cpus_per_worker: int | None = Field(None, ge=1)
-    max_failures: int = Field(3, ge=0)  # restarts after a worker or a node is lost
+    workers: int | None = Field(default=None, ge=1)
+    cpus_per_worker: int | None = Field(default=None, ge=1)
+    max_failures: int = Field(default=3, ge=0)  # restarts after a worker or a node is lost
 
 
 class Recipe(Settings):
     name: str
     description: str = ""
     model: str
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     input: WindowSettings = WindowSettings()
     decoding: DecodingSettings = DecodingSettings()
     compute: Compute = Compute()

@@ -104,8 +104,8 @@ def _in_background(action: Callable[[], object]) -> Future[object]:
 def _trainer(
     jobs: Sequence[StageJob], compute: Compute, workers: Workers, scratch: Location, mailbox: Any
 ) -> Any:
-    from ray.train import FailureConfig, RunConfig, ScalingConfig
     from ray.train.torch import TorchTrainer
+    from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
 
     def work() -> None:
         _work(jobs, compute, workers, mailbox)

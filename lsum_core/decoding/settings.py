@@ -14,12 +14,12 @@ FRAME_TOKENS = 3
 
 
 class DecodingSettings(Settings):
-    beams: int = Field(4, ge=1, le=16)
+    beams: int = Field(default=4, ge=1, le=16)
     length_penalty: float = 2.0
-    no_repeat_ngram: int = Field(3, ge=0)
+    no_repeat_ngram: int = Field(default=3, ge=0)
     # Left unset in a recipe, the lengths come from the training targets.
-    min_tokens: int | None = Field(None, ge=0)
-    max_tokens: int | None = Field(None, ge=1)
+    min_tokens: int | None = Field(default=None, ge=0)
+    max_tokens: int | None = Field(default=None, ge=1)
 
     @model_validator(mode="after")
     def _lengths_in_order(self) -> Self:

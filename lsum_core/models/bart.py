@@ -77,8 +77,8 @@ def load_for_training(
     if (rows := bart.config.vocab_size) < vocabulary:  # bart-large-cnn has no row for <mask>
         bart.resize_token_embeddings(vocabulary, mean_resizing=False)
         with torch.no_grad():  # the mean, since every rank and every rerun must agree
-            for embedding in (bart.get_input_embeddings(), bart.get_output_embeddings()):
-                embedding.weight[rows:] = embedding.weight[:rows].mean(0)
+            for table in (bart.model.shared.weight, bart.lm_head.weight):
+                table[rows:] = table[:rows].mean(0)
     model = MultiLabelBart(bart, extractive=extractive)
     if model.head is not None and (folder / HEAD_FILE).is_file():
         model.head.load_state_dict(load_file(folder / HEAD_FILE))

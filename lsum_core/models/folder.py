@@ -45,7 +45,10 @@ class ModelFolder:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        return Tokenizer.load(self.path)
+        try:
+            return Tokenizer.load(self.path)
+        except Exception as error:  # the tokenizers library raises nothing narrower
+            raise UserError(f"{self.name}: the tokenizer is damaged ({error}).") from error
 
     @cached_property
     def digest(self) -> str:
@@ -85,8 +88,8 @@ class ModelFolder:
         assert own.min_tokens is not None and own.max_tokens is not None
         given = {key: value for key, value in options.items() if value is not None}
         try:
-            settings = DecodingSettings(
-                **own.model_dump(exclude={"min_tokens", "max_tokens"}) | given
+            settings = DecodingSettings.model_validate(
+                own.model_dump(exclude={"min_tokens", "max_tokens"}) | given
             ).with_lengths(own.min_tokens, own.max_tokens)
         except ValidationError as error:
             problem = error.errors()[0]

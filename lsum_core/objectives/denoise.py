@@ -10,8 +10,8 @@ from lsum_core.text.tokenizer import Tokenizer
 
 
 class NoiseSettings(Settings):
-    mask_share: float = Field(0.3, ge=0, lt=1)  # of the words
-    mean_span: float = Field(3.0, ge=1)  # words, Poisson distributed
+    mask_share: float = Field(default=0.3, ge=0, lt=1)  # of the words
+    mean_span: float = Field(default=3.0, ge=1)  # words, Poisson distributed
     shuffle_sentences: bool = True
 
 

@@ -17,7 +17,8 @@ class Tokenizer:
         self._backend.no_padding()
         self._backend.no_truncation()
         self._backend.encode_special_tokens = True  # a literal "</s>" in a text is text
-        self.bos, self.eos, self.mask = map(self._backend.token_to_id, ("<s>", "</s>", "<mask>"))
+        ids: dict[str, int] = self._backend.get_vocab()
+        self.bos, self.eos, self.mask = ids["<s>"], ids["</s>"], ids["<mask>"]
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -9,7 +9,7 @@ from lsum_core.text.tokenizer import Tokenizer
 
 
 class WindowSettings(Settings):
-    max_tokens: int = Field(1024, ge=8)
+    max_tokens: int = Field(default=1024, ge=8)
 
 
 class InputSettings(WindowSettings):

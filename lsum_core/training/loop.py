@@ -167,7 +167,11 @@ class _Stage:
         self.saved_at = time.monotonic()
 
     def plot(self, split: str, values: dict[str, float]) -> None:
-        on_first_rank(lambda: self.curves and self.curves.add(split, self.progress.step, values))
+        def add() -> None:
+            assert self.curves is not None
+            self.curves.add(split, self.progress.step, values)
+
+        on_first_rank(add)
 
     def tell(self, event: Event) -> None:
         self.stop_asked |= on_first_rank(lambda: self.watcher(event))

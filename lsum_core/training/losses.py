@@ -1,11 +1,11 @@
 """Examples to summed losses. The caller divides each by the whole update's count of its units."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from transformers import BartConfig
 
 from lsum_core.models.bart import pad
 from lsum_core.objectives.example import Example
@@ -22,7 +22,7 @@ def count_units(examples: Sequence[Example]) -> Tensor:
 
 def summed_losses(
     forward: Callable[[Tensor, Tensor], tuple[Tensor, Tensor | None]],
-    config: BartConfig,
+    config: Any,
     examples: Sequence[Example],
     device: torch.device,
     label_smoothing: float = 0.0,

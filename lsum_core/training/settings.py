@@ -18,21 +18,21 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 class OptimizerSettings(Settings):
     """AdamW."""
 
-    learning_rate: float = Field(3e-5, gt=0)  # the peak
+    learning_rate: float = Field(default=3e-5, gt=0)  # the peak
     schedule: Literal["linear", "noam", "constant"] = "linear"
-    warmup: float = Field(0.06, ge=0)  # updates, or below 1 a share of the stage
+    warmup: float = Field(default=0.06, ge=0)  # updates, or below 1 a share of the stage
     betas: tuple[Share, Share] = (0.9, 0.999)
-    epsilon: float = Field(1e-8, gt=0)
-    weight_decay: float = Field(0.01, ge=0)
-    clip: float = Field(1.0, ge=0)  # the gradient's norm; 0 turns clipping off
+    epsilon: float = Field(default=1e-8, gt=0)
+    weight_decay: float = Field(default=0.01, ge=0)
+    clip: float = Field(default=1.0, ge=0)  # the gradient's norm; 0 turns clipping off
 
 
 class ValidationSettings(Settings):
-    rows: int = Field(64, ge=1)  # give the loss
-    decoded: int = Field(16, ge=0)  # of those, are summarised and scored
-    times: int = Field(4, ge=1)  # evenly spaced, the last at the stage's end
+    rows: int = Field(default=64, ge=1)  # give the loss
+    decoded: int = Field(default=16, ge=0)  # of those, are summarised and scored
+    times: int = Field(default=4, ge=1)  # evenly spaced, the last at the stage's end
     best: Literal["loss", "rouge1"] = "loss"
-    patience: int | None = Field(None, ge=1)  # validations with no gain that end the stage
+    patience: int | None = Field(default=None, ge=1)  # validations with no gain that end the stage
 
     @model_validator(mode="after")
     def _rouge_needs_summaries(self) -> Self:
@@ -43,16 +43,16 @@ class ValidationSettings(Settings):
 
 class StageSettings(Settings):
     objective: Literal["summarize", "denoise"]
-    epochs: float = Field(1.0, gt=0)
-    steps: int | None = Field(None, ge=1)  # updates; overrides epochs
-    batch_size: int = Field(8, ge=1)  # examples an update, over all workers
+    epochs: float = Field(default=1.0, gt=0)
+    steps: int | None = Field(default=None, ge=1)  # updates; overrides epochs
+    batch_size: int = Field(default=8, ge=1)  # examples an update, over all workers
     optimizer: OptimizerSettings = OptimizerSettings()
     label_smoothing: Share = 0.1
     dropout: Share = 0.1
     attention_dropout: Share = 0.0
     activation_dropout: Share = 0.0
-    extractive_weight: float = Field(0.0, ge=0)
-    max_target_tokens: int = Field(1024, ge=4)
+    extractive_weight: float = Field(default=0.0, ge=0)
+    max_target_tokens: int = Field(default=1024, ge=4)
     noise: NoiseSettings = NoiseSettings()
     validation: ValidationSettings = ValidationSettings()
 
@@ -71,12 +71,12 @@ class StageSettings(Settings):
 
 
 class ComputeSettings(Settings):
-    zero_stage: int = Field(1, ge=0, le=3)
+    zero_stage: int = Field(default=1, ge=0, le=3)
     offload_optimizer: bool = False
     precision: Literal["auto", "fp32", "bf16"] = "auto"
-    micro_batch_tokens: int = Field(2048, ge=1)  # source and target, padding included
+    micro_batch_tokens: int = Field(default=2048, ge=1)  # source and target, padding included
     gradient_checkpointing: bool = False
-    checkpoint_minutes: float = Field(10.0, ge=0)  # besides the one at each validation
+    checkpoint_minutes: float = Field(default=10.0, ge=0)  # besides the one at each validation
 
     @model_validator(mode="after")
     def _offload_needs_zero(self) -> Self:

@@ -1,0 +1,110 @@
+import csv
+import gzip
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lsum_core.documents.columns import Columns
+from lsum_core.documents.read import read_all
+from lsum_core.errors import UserError
+from lsum_core.text.normalize import normalize
+
+PAIRS = Columns(("text", "summary"))
+EXPECTED = [("007", "Pain fell; a lot.\nIt was safe.", "It works, mostly."), ("8", "Two", "2")]
+ROWS = '007,"Pain fell; a lot.\nIt was safe.","It works, mostly."\n8,Two,2\n'
+
+
+def read(path, columns=PAIRS):
+    return [(each.id, each.text, each.summary) for each in read_all([str(path)], columns)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"id,text,summary\n{ROWS}",
+        f"\ufeffID, Abstract ,PLS\n{ROWS}".replace("\n", "\r\n"),
+        f"id,text,summary\n{ROWS}".replace("\n", "\r"),
+        f"Our reviews, with text\n\n,,\nid,article,highlights\n\n{ROWS},,\n\n",
+        f"Summary\nid,text,summary,,\n{ROWS}id,text,summary,,\n",
+        'sep=;\nid;text;summary\n007;"Pain fell; a lot.\nIt was safe.";It works, mostly.\n8;Two;2',
+        'id\ttext\tsummary\n007\t"Pain fell; a lot.\nIt was safe."\tIt works, mostly.\n8\tTwo\t2\n',
+    ],
+)
+def test_a_csv_as_people_save_it(tmp_path, content):
+    (tmp_path / "pairs.CSV").write_bytes(content.encode())
+    assert read(tmp_path / "pairs.CSV") == EXPECTED
+
+
+cells = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=40).filter(
+    normalize
+)
+
+
+@given(st.lists(st.tuples(cells, cells), min_size=1, max_size=5), st.sampled_from(",;\t"))
+def test_every_format_gives_back_what_was_written(tmp_path_factory, pairs, delimiter):
+    folder = tmp_path_factory.mktemp("formats")
+    rows = [{"id": f"r{n}", "text": text, "summary": lay} for n, (text, lay) in enumerate(pairs)]
+    with (folder / "a.csv").open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]), delimiter=delimiter)
+        writer.writeheader()
+        writer.writerows(rows)
+    lines = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
+    (folder / "b.jsonl").write_bytes(lines)
+    (folder / "c.jsonl.gz").write_bytes(gzip.compress(lines))
+    pq.write_table(pa.Table.from_pylist(rows), folder / "d.parquet")
+    expected = [(row["id"], normalize(row["text"]), normalize(row["summary"])) for row in rows]
+    assert read(folder / "*") == 4 * expected
+
+
+@given(st.binary(max_size=200), st.sampled_from(["csv", "jsonl", "parquet", "csv.gz", "txt"]))
+def test_any_bytes_give_documents_or_a_message_naming_the_file(tmp_path_factory, junk, suffix):
+    file = tmp_path_factory.mktemp("junk") / f"junk.{suffix}"
+    file.write_bytes(b"text,summary\n" * (suffix == "csv") + junk)
+    try:
+        assert all(text and summary for _, text, summary in read(file))
+    except UserError as error:
+        assert file.name in str(error)
+
+
+def test_a_long_cell_and_named_columns(tmp_path):
+    (tmp_path / "a.csv").write_text(f"Body,Lay text,text\n{'x' * 200_000},short,other\n")
+    columns = Columns(("text", "summary"), "body", "Lay Text")
+    assert read(tmp_path / "a.csv", columns) == [("a:1", "x" * 200_000, "short")]
+
+
+def test_a_source_column_yields_to_an_abstract(tmp_path):
+    (tmp_path / "a.csv").write_text("source,abstract\nPubMed,Pain fell.\n")
+    assert read(tmp_path / "a.csv", Columns()) == [("a:1", "Pain fell.", "")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", b"body,summary\nx,y\n", "line 1: no column is called 'text'.*'body'.*--text-col"),
+        ("a.csv", b"text,Abstract,pls\nx,y,z\n", "could be in 'text' or 'Abstract'"),
+        ("a.csv", b'text,pls\n"a\nb",c\nd,e,f\n', r"a.csv, line 4: broken row \(3 cells"),
+        ("a.csv", b'text,pls\na,b\n"open,c\nd,e\n', "a.csv, line 3: broken row"),
+        ("a.csv", b"text,pls\nalone\n", "a.csv, line 2: broken row"),
+        ("a.csv", b"text,pls\na,b\n ,c\n", "line 3: the text is empty"),
+        ("a.csv", b"text,pls\ncaf\xe9,b\n", "a.csv is not UTF-8.*caf"),
+        ("a.csv", b"text,pls\n", "a.csv has no rows"),
+        ("a.jsonl", b'{"text": "a", "pls": "b"}\n\n{"text": "a\n', "line 3: not valid JSON"),
+        ("a.jsonl", b"[1]\n", "line 1: each line must be a JSON object"),
+        ("a.jsonl", b'{"text": ["a"], "pls": "b"}\n', "line 1: 'text' must be text"),
+        ("a.parquet", b"PAR1 cut short", "a.parquet is not a whole Parquet file"),
+        ("a.doc", b"", "must end in .jsonl"),
+    ],
+)
+def test_bad_files(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(UserError, match=message):
+        read(tmp_path / name)
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(UserError, match=r"No such file: .*nothing/\*\.csv"):
+        read(tmp_path / "nothing" / "*.csv")

@@ -1,0 +1,85 @@
+import pickle
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lsum_core.text.normalize import normalize
+from lsum_core.text.sentences import sentence_spans, split_sentences
+from lsum_core.text.tokenizer import Tokenizer
+from lsum_core.text.window import InputSettings, encode_source
+
+PIECES = ["The", "trial", "found.", "0.75", "e.g.", "(RR", "</s>", "<mask>", "\n", " ", "é", "?"]
+texts = st.text() | st.lists(st.sampled_from(PIECES), max_size=60).map(" ".join)
+
+
+@pytest.fixture(scope="module")
+def tokenizer(tiny_bart):
+    return Tokenizer.load(tiny_bart)
+
+
+@pytest.mark.parametrize(
+    ("raw", "clean"),
+    [
+        ("MD \u20100.5, \u22123", "MD -0.5, -3"),
+        ("10² cells, ½ dose", "10² cells, ½ dose"),
+        ("Title \r\n\r\n  Body\u00a0text\t \n", "Title\nBody text"),
+        ("hy\u00adphen\x00\ud800", "hyphen"),
+    ],
+)
+def test_normalising_keeps_numbers_and_line_breaks(raw, clean):
+    assert normalize(raw) == clean
+
+
+@given(texts)
+def test_normalising_twice_changes_nothing(text):
+    assert normalize(normalize(text)) == normalize(text)
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["Deaths fell (RR 0.75).", "12 trials agreed."],
+        ["As in Li et al. [2004], E. coli grew.", "See Fig. 2 for drug vs. Placebo."],
+        ['They asked "Does it work?"', "It does."],
+        ["We gave vitamin D.", "Nothing changed."],
+    ],
+)
+def test_sentences(sentences):
+    assert split_sentences(" ".join(sentences)) == sentences
+
+
+def test_a_line_break_ends_a_sentence():
+    assert split_sentences("Main results\nwe found none") == ["Main results", "we found none"]
+
+
+@given(texts)
+def test_sentences_lose_only_white_space(text):
+    assert " ".join(split_sentences(text)).split() == text.split()
+    assert all(text[start:end] == text[start:end].strip() for start, end in sentence_spans(text))
+
+
+@given(texts.map(normalize))
+def test_tokens_by_sentence_equal_the_whole_texts_and_decode_to_it(tokenizer, text):
+    tokens = [token for sentence in tokenizer.encode_sentences(text) for token in sentence]
+    assert tokens == tokenizer.encode(text)
+    assert tokenizer.decode(tokens) == text
+
+
+def test_special_tokens_in_a_text_are_text_in_a_worker_too(tokenizer):
+    tokens = pickle.loads(pickle.dumps(tokenizer)).encode("a </s> <mask> <s>")
+    assert not {tokenizer.bos, tokenizer.eos, tokenizer.mask} & set(tokens)
+
+
+@given(texts.map(normalize).filter(bool), st.integers(8, 60), st.booleans())
+def test_the_window_keeps_the_start_and_says_if_it_cut(tokenizer, text, limit, markers):
+    source = encode_source(
+        text, tokenizer, InputSettings(max_tokens=limit, sentence_markers=markers)
+    )
+    whole = tokenizer.encode(text)
+    kept = [token for token in source.tokens if token not in (tokenizer.bos, tokenizer.eos)]
+    assert (source.tokens[0], source.tokens[-1]) == (tokenizer.bos, tokenizer.eos)
+    assert kept == whole[: len(kept)]
+    assert source.truncated == (kept != whole)
+    assert (limit - 1 if source.truncated else 0) <= len(source.tokens) <= limit
+    assert source.tokens.count(tokenizer.bos) == (len(source.sentences) if markers else 1)
