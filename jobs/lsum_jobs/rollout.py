@@ -1,0 +1,90 @@
+"""Putting a model on Ray Serve in place of the last one, with no gap, and taking it away."""
+
+import logging
+import re
+
+from ray import serve
+from ray.serve.context import _get_global_client  # no public call gives the proxy's address
+
+from lsum_core.errors import UserError
+from lsum_serve import app
+from lsum_serve.room import Room
+from lsum_serve.settings import ServeSettings
+
+log = logging.getLogger(__name__)
+logging.getLogger("ray.serve").setLevel(logging.ERROR)
+
+
+def address() -> tuple[str, int] | None:
+    client = _get_global_client(raise_if_no_controller_running=False)
+    return client and (client.http_config.host, client.http_config.port)
+
+
+def start_proxy(host: str, port: int) -> None:
+    serve.start(proxy_location="HeadOnly", http_options={"host": host, "port": port})
+
+
+def current() -> ServeSettings | None:
+    if not app.running_replicas(app.APPLICATION, app.INGRESS):
+        return None
+    return serve.get_app_handle(app.APPLICATION).settings.remote().result()
+
+
+def require_room(settings: ServeSettings) -> None:
+    room = Room.of_cluster()
+    share = room.share(settings)
+    if (most := share.fit_in(room.possible)) < settings.most_replicas:
+        cpus, gpus = (sum(node.get(kind, 0) for node in room.possible) for kind in ("CPU", "GPU"))
+        raise UserError(
+            f"Serving needs up to {settings.most_replicas} replica(s), each with {share.cpus:g} "
+            f"CPU(s) and {share.gpus:g} GPU(s), but the cluster can get only {cpus:g} CPU(s) and "
+            f"{gpus:g} GPU(s), which hold {most}. Add nodes, or lower --cpus, --gpus or "
+            "--max-replicas."
+        )
+
+
+def roll_out(settings: ServeSettings) -> None:
+    """Return when the model alone answers. If it cannot, leave the one that did."""
+    log.info("Loading %s.", settings.model)
+    previous = current()
+    app.rehearse(settings)
+    try:
+        _run(settings)
+    except UserError as error:
+        # The rehearsal saw one node, and no GPU. After a failed update Serve keeps the old
+        # replicas, but neither adds to them nor restarts them until they are deployed again.
+        if previous is None:
+            serve.delete(app.APPLICATION)
+            raise
+        log.warning("%s did not start. Going back to %s.", settings.model, previous.model)
+        _run(previous)
+        raise UserError(f"{error} The model that was serving still is.") from error
+
+
+def remove(*, with_proxy: bool) -> None:
+    if address() is not None:
+        serve.delete(app.APPLICATION)
+        if with_proxy and not serve.status().applications:
+            serve.shutdown()
+
+
+def _run(settings: ServeSettings) -> None:
+    room = Room.of_cluster()
+    share = room.share(settings)
+    try:
+        # A stand-in has no GPU, and would be slower than waiting for one.
+        if not share.gpus and not app.can_overlap(settings):
+            serve.run(app.bind(settings, stand_in=True), name=app.APPLICATION)
+        elif current() is None and share.fit_in(room.free) < settings.min_replicas:
+            log.info("Waiting for CPUs or GPUs, which other work holds or a new node will bring.")
+        serve.run(app.bind(settings), name=app.APPLICATION)
+    except RuntimeError as error:
+        raise UserError(_cause()) from error
+
+
+def _cause() -> str:
+    """The last exception in the traceback that Serve keeps of a failed start."""
+    status = serve.status().applications[app.APPLICATION]
+    report = "\n".join(each.message for each in status.deployments.values()) or status.message
+    causes = re.findall(r"^[\w.]+(?:Error|Exception): (.+)", report, re.MULTILINE)
+    return (causes[-1] if causes else report.strip()).rstrip(".") + "."

@@ -1,0 +1,21 @@
+# For `serve deploy serve/config.yaml`, on a cluster whose nodes have lsum installed.
+proxy_location: HeadOnly
+http_options:
+  # The endpoint has no authentication, and without this line Serve listens on every interface.
+  # Widen it only behind a gateway or on a private network.
+  host: 127.0.0.1
+  port: 8000
+
+applications:
+  - name: lsum
+    route_prefix: /
+    import_path: lsum_serve.app:build
+    args:
+      # A model folder, a run, a search or a Hub name that every node can open: an absolute path
+      # on a shared disk, or an s3:// URI.
+      model: facebook/bart-large-cnn
+      min_replicas: 1
+      max_replicas: 2
+      cpus: 1 # for each replica
+      gpus: 0 # for each replica; with 0.5, two share a GPU
+      max_queued: 32 # further requests get 503

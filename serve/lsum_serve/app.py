@@ -1,0 +1,109 @@
+"""The Serve application: a light ingress, and behind it the replicas that hold the model.
+
+They are apart so that the queue forms between them, where a full one cannot block /healthz.
+"""
+
+from typing import Any
+
+import ray
+from fastapi import FastAPI
+from ray import serve
+from ray.serve.handle import DeploymentHandle
+
+from lsum_core.errors import UserError
+from lsum_core.models.folder import open_model
+from lsum_serve.api import make_api
+from lsum_serve.limits import MAX_SECONDS
+from lsum_serve.pool import Pool, running_replicas
+from lsum_serve.replica import Replica
+from lsum_serve.room import Room
+from lsum_serve.settings import ServeSettings
+
+APPLICATION = "lsum"
+INGRESS, REPLICAS = "api", "model"  # its deployments
+
+
+def build(settings: ServeSettings) -> serve.Application:
+    """What `serve deploy` calls. If it raises, whatever is being served stays as it is."""
+    settings = settings.model_copy(update={"model": open_model(settings.model).uri})
+    rehearse(settings)
+    return bind(settings)
+
+
+def rehearse(settings: ServeSettings) -> None:
+    """Load the model once on the side, if it is to replace another.
+
+    Serve would notice a bad model too, but from then on it starts no replica of the old one.
+    """
+    if not running_replicas(APPLICATION, REPLICAS):
+        return
+    room = Room.of_cluster()
+    options = room.unreserved(room.share(settings))
+    try:  # max_calls ends the worker, and so returns the model's memory
+        ray.get(ray.remote(max_calls=1, max_retries=0, **options)(_load).remote(settings.model))
+    except ray.exceptions.RayError as error:
+        reason = str(getattr(error, "cause", error)).rstrip(".")
+        raise UserError(f"{reason}. The model that was serving still is.") from error
+
+
+def _load(model: str) -> None:
+    Replica(model, threads=1)
+
+
+def can_overlap(settings: ServeSettings) -> bool:
+    """Whether a new replica can start before an old one stops, even if load adds more meanwhile."""
+    room = Room.of_cluster()
+    running = running_replicas(APPLICATION, REPLICAS)
+    return not running or room.spare(room.share(settings)) > max(
+        0, settings.most_replicas - running
+    )
+
+
+def bind(settings: ServeSettings, *, stand_in: bool = False) -> serve.Application:
+    """A `stand_in` reserves nothing, so it can start on a cluster that the old replicas fill."""
+    room = Room.of_cluster()
+    share = room.share(settings)
+    replicas = serve.deployment(
+        Replica,
+        name=REPLICAS,
+        ray_actor_options=room.unreserved(share) if stand_in else share.reserved(),
+        # One request is decoded and one is at hand. The others wait where any replica can get them.
+        max_ongoing_requests=2,
+        max_queued_requests=settings.max_queued,
+        autoscaling_config={
+            "min_replicas": settings.min_replicas,
+            "max_replicas": settings.most_replicas,
+            "target_ongoing_requests": 1,
+            "look_back_period_s": 15,
+            "upscale_delay_s": 5,
+            "downscale_delay_s": 60,
+        },
+        # A surge that has no room would wait for ever.
+        max_surge_percent=100 if stand_in or can_overlap(settings) else 0,
+        graceful_shutdown_timeout_s=MAX_SECONDS,
+        max_constructor_retry_count=2,
+    )
+    ingress = serve.deployment(
+        serve.ingress()(Ingress),
+        name=INGRESS,
+        # On the head, since requests that are open when their ingress dies get a bare 500.
+        ray_actor_options={"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}},
+        max_ongoing_requests=settings.max_queued + 1000,
+        max_surge_percent=100,
+        graceful_shutdown_timeout_s=MAX_SECONDS,
+    )
+    threads = max(1, int(share.cpus))
+    return ingress.bind(replicas.bind(settings.model, threads), settings)
+
+
+class Ingress:
+    def __init__(self, replicas: DeploymentHandle[Any], settings: ServeSettings) -> None:
+        self._pool = Pool(replicas)
+        self._settings = settings
+
+    def __serve_build_asgi_app__(self) -> FastAPI:
+        return make_api(self._pool)
+
+    async def settings(self) -> ServeSettings:
+        """What to go back to, should the next deployment fail."""
+        return self._settings

@@ -1,0 +1,69 @@
+"""The replicas as the ingress sees them: a bounded queue, and Ray's failures as HTTP statuses."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from ray import serve
+from ray.exceptions import RayActorError, RayTaskError
+from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
+from ray.serve.handle import DeploymentHandle
+from starlette.exceptions import HTTPException
+
+from lsum_core.errors import UserError
+from lsum_core.models.card import Card
+from lsum_serve.errors import unavailable
+from lsum_serve.limits import MAX_SECONDS
+from lsum_serve.schema import SummaryReply, SummaryRequest
+
+CARD_SECONDS = 1
+
+
+def running_replicas(application: str, deployment: str) -> int:
+    status = serve.status().applications.get(application)
+    if status is None or deployment not in status.deployments:
+        return 0
+    states = status.deployments[deployment].replica_states
+    return sum(states.get(state, 0) for state in ("RUNNING", "PENDING_MIGRATION"))
+
+
+class Pool:
+    def __init__(self, replicas: DeploymentHandle[Any]) -> None:
+        self._replicas = replicas
+        self._card: Card | None = None
+
+    async def summarize(self, request: SummaryRequest) -> SummaryReply:
+        try:
+            reply, self._card = await self._call("summarize", request, seconds=MAX_SECONDS)
+        except RayTaskError as error:
+            if isinstance(error.cause, UserError):
+                raise HTTPException(422, str(error.cause)) from None
+            raise
+        return reply
+
+    async def card(self) -> Card:
+        """A replica's own, or while they are all busy, the one that came with the last reply."""
+        with suppress(HTTPException):
+            self._card = await self._call("card", seconds=CARD_SECONDS)
+        if self._card is None:
+            raise unavailable("No replica has answered yet.")
+        return self._card
+
+    async def is_ready(self) -> bool:
+        """Asks the controller, since a question to a replica would wait in the queue."""
+        names = self._replicas.app_name, self._replicas.deployment_name
+        return await asyncio.to_thread(running_replicas, *names) > 0
+
+    async def _call(self, method: str, *arguments: object, seconds: float) -> Any:
+        response = self._replicas.options(method_name=method).remote(*arguments)
+        try:
+            return await asyncio.wait_for(response, seconds)
+        except BackPressureError:
+            raise unavailable("The queue is full.") from None
+        # Not retried here: a request that killed one replica would kill the next one too.
+        except (RayActorError, DeploymentUnavailableError):
+            raise unavailable("A replica was lost.") from None
+        except TimeoutError:
+            raise HTTPException(504, f"No answer came in {seconds} seconds.") from None
+        finally:
+            response.cancel()  # frees the place of a client that has left, or waited too long
