@@ -1,8 +1,16 @@
-"""Failures that a user can mend. The command prints their message alone and exits with 2."""
+"""Failures that need no traceback. The command prints their message alone."""
 
 
-class UserError(Exception):
+class Failure(Exception):
+    """Storage or the cluster gave out."""
+
+    exit_code = 1
+
+
+class UserError(Failure):
     """Its message names the file, the place and the remedy."""
+
+    exit_code = 2
 
 
 class Diverged(UserError):

@@ -6,6 +6,9 @@ from pathlib import Path
 import pytest
 from tiny import write_tiny_bart
 
+# Ray reads this as it is imported, which a test module may do before `ray_cluster` starts.
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+
 try:
     from hypothesis import settings
 except ImportError:

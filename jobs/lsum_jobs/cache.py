@@ -1,18 +1,22 @@
 """Ray Data streams a corpus through the tokenizer into Arrow shards."""
 
 import logging
+import tempfile
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import ray.data
+from filelock import FileLock
 from ray.data.block import BlockMetadata
 
 from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
 from lsum_core.objectives.objective import Objective
+from lsum_core.settings import fingerprint
 from lsum_core.storage import Location
 from lsum_core.training.dataset import write_shard
 from lsum_jobs.corpus import Corpus
@@ -24,8 +28,12 @@ ROWS_PER_FILE = 1 << 40  # a row's order is its file's number, then its own
 
 def build_cache(corpus: Corpus, objective: Objective, cache: Location) -> dict[str, Any]:
     """Tokenise the training rows unless that is done, and return the cache's manifest."""
-    if manifest := cache.manifest():
-        return manifest
+    # Two trials of a search may want the same cache. Their drivers are on one node.
+    with FileLock(Path(tempfile.gettempdir(), f"lsum-{fingerprint(str(cache))}.lock")):
+        return cache.manifest() or _build(corpus, objective, cache)
+
+
+def _build(corpus: Corpus, objective: Objective, cache: Location) -> dict[str, Any]:
     cache.delete()
     context = ray.data.DataContext.get_current()
     context.target_max_block_size = BLOCK_BYTES

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from tqdm import tqdm
 
-from lsum_core.errors import UserError
+from lsum_core.errors import Failure
 
 MODEL_HELP = "a model folder, a run's folder, or a name on the Hugging Face Hub"
 
@@ -20,17 +20,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     try:
         getattr(commands, arguments.command)(arguments)
-    except UserError as error:
+    except BrokenPipeError:  # as under `| head`; Python would complain again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (Failure, OSError) as error:
         # Ray wraps an error from a task in its traceback, and keeps the original as `cause`.
         print(f"lsum: {getattr(error, 'cause', error)}", file=sys.stderr)
-        return 2
+        return error.exit_code if isinstance(error, Failure) else 1
     except KeyboardInterrupt:
         resumes = " The same command resumes." if hasattr(arguments, "recipe") else ""
         print(f"lsum: stopped.{resumes}", file=sys.stderr)
         return 130
-    except BrokenPipeError:  # as under `| head`; Python would complain again as it exits
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     return 0
 
 
@@ -60,6 +60,11 @@ def _parser() -> ArgumentParser:
     run = command("run", "Train a recipe and export its model. Run again, it resumes.")
     _add_recipe(run)
     run.add_argument("--dry-run", action="store_true", help="check, and print the stages")
+
+    tune = command("tune", "Search a recipe's settings and export the winner. It resumes too.")
+    _add_recipe(tune)
+    tune.add_argument("--trials", type=_positive, metavar="N", help="default: the recipe's, or 8")
+    tune.add_argument("--hours", type=float, metavar="H", help="for the trials; default: no limit")
 
     summarize = command("summarize", "Write a plain-language summary of each document.")
     summarize.add_argument("model", metavar="MODEL", help=MODEL_HELP)

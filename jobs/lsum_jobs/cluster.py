@@ -14,6 +14,7 @@ from lsum_core.errors import UserError
 
 # Workers' output stays in Ray's log files. What a user needs of it comes as events and errors.
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
+_OWN_TOKEN = secrets.token_hex(32)  # an embedded Ray's, so nothing is written to the user's home
 
 
 def is_embedded() -> bool:
@@ -27,7 +28,7 @@ def connected(**embedded_options: Any) -> Iterator[None]:
     if is_embedded():
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # or Ray binds the outward address
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
-        os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
+        os.environ.setdefault("RAY_AUTH_TOKEN", _OWN_TOKEN)
     import ray
 
     if ray.is_initialized():  # the caller's own connection, which is the caller's to end
@@ -41,6 +42,15 @@ def connected(**embedded_options: Any) -> Iterator[None]:
             yield
         finally:
             ray.shutdown()
+
+
+def dashboard() -> str | None:
+    """The address, with the token if that is one which the user has no other way to know."""
+    import ray
+
+    address = ray._private.worker.get_dashboard_url()
+    token = f" (token {_OWN_TOKEN})" if os.environ.get("RAY_AUTH_TOKEN") == _OWN_TOKEN else ""
+    return f"http://{address}{token}" if address else None
 
 
 def on_this_node() -> dict[str, Any]:

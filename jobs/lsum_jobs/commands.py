@@ -34,6 +34,16 @@ def run(arguments: Namespace) -> None:
         print(run_folder.result(out))
 
 
+def tune(arguments: Namespace) -> None:
+    from lsum_jobs import run_folder
+    from lsum_jobs.search.report import text_report
+    from lsum_jobs.search.tune import tune
+
+    recipe, out = _recipe_and_folder(arguments)
+    search = tune(recipe, out)
+    print(text_report(search), run_folder.result(out), sep="\n\n")
+
+
 def summarize(arguments: Namespace) -> None:
     columns = Columns(text=arguments.text_column)
     documents = list(read_all(arguments.files, columns))  # a bad row is found before any work
@@ -96,6 +106,9 @@ def _recipe_and_folder(arguments: Namespace) -> tuple["Recipe", Location]:
     for column in ("text_column", "summary_column"):
         if name := getattr(arguments, column):
             changes.append((f"data.{column}", name))
+    for budget in ("trials", "hours"):
+        if (value := getattr(arguments, budget, None)) is not None:
+            changes.append((f"search.{budget}", value))
     recipe = load_recipe(arguments.recipe, [*changes, *map(parse_assignment, arguments.set)])
     return recipe, Location.of(arguments.out or f"runs/{recipe.name}")
 

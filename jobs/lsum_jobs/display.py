@@ -52,8 +52,8 @@ class Display:
                 log.info(
                     "%s: %s; the best checkpoint is step %d", stage, ending, progress.best.step
                 )
-            case Warned(stage, message):
-                log.warning("%s: %s", stage, message)
+            case Warned(subject, message):
+                log.warning("%s: %s", subject, message)
 
     def close(self) -> None:
         if self._bar is not None:

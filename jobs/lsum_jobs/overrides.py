@@ -36,6 +36,8 @@ def with_value(tree: Tree, key: str, value: object) -> Tree:
         if parts[0] == "stages":
             node = next(stage for stage in tree["stages"] if str(stage.get("name")) == parts[1])
             parts = parts[2:]
+        if parts[:2] in (["search", "space"], ["search", "first"]):  # their keys hold dots
+            parts = [*parts[:2], ".".join(parts[2:])] if parts[2:] else parts
         change: Any = value
         for part in reversed(parts):
             change = {part: change}

@@ -38,9 +38,16 @@ class Plan:
 
 
 def make_plan(
-    recipe: Recipe, start: ModelFolder, corpora: Mapping[str, Corpus], store: Location
+    recipe: Recipe,
+    start: ModelFolder,
+    corpora: Mapping[str, Corpus],
+    store: Location,
+    own: tuple[int, Location] | None = None,
 ) -> Plan:
-    return Plan(recipe, start, corpora, tuple(_jobs(recipe, start, corpora, store)))
+    """A trial has its `own` folder for the stages from some index on, so no two trials collide."""
+    shared, folder = own or (len(recipe.stages), store)
+    homes = [store / "stages" if index < shared else folder for index in range(len(recipe.stages))]
+    return Plan(recipe, start, corpora, tuple(_jobs(recipe, start, corpora, store, homes)))
 
 
 def copy_of_start(start: ModelFolder, store: Location) -> Location | None:
@@ -50,11 +57,15 @@ def copy_of_start(start: ModelFolder, store: Location) -> Location | None:
 
 
 def _jobs(
-    recipe: Recipe, start: ModelFolder, corpora: Mapping[str, Corpus], store: Location
+    recipe: Recipe,
+    start: ModelFolder,
+    corpora: Mapping[str, Corpus],
+    store: Location,
+    homes: list[Location],
 ) -> Iterator[StageJob]:
     decoding = _within_model(recipe.decoding, start)
     address, previous = start.digest, None
-    for stage in recipe.stages:
+    for stage, home in zip(recipe.stages, homes, strict=True):
         corpus = corpora[stage.name]
         objective = _objective(recipe, stage, start)
         cache = fingerprint(
@@ -82,7 +93,7 @@ def _jobs(
             validation_documents=corpus.validation,
             model=(copy_of_start(start, store) or start).uri,
             previous=previous,
-            store=StageStore(store / "stages" / f"{stage.name}-{address}"),
+            store=StageStore(home / f"{stage.name}-{address}"),
         )
         previous = job.store
         yield job

@@ -8,6 +8,7 @@ from lsum_core.decoding.settings import DecodingSettings
 from lsum_core.settings import Settings
 from lsum_core.text.window import WindowSettings
 from lsum_core.training.settings import ComputeSettings, StageSettings
+from lsum_jobs.search.settings import SearchSettings
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]{0,63}$")]  # it goes into a folder's name
 Paths = Annotated[
@@ -44,6 +45,7 @@ class Recipe(Settings):
     input: WindowSettings = WindowSettings()
     decoding: DecodingSettings = DecodingSettings()
     compute: Compute = Compute()
+    search: SearchSettings = SearchSettings()  # for `lsum tune`
     stages: tuple[Stage, ...] = Field(min_length=1)
 
     @model_validator(mode="after")

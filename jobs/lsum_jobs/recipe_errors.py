@@ -8,15 +8,16 @@ from pydantic import BaseModel, ValidationError
 
 
 def _section(annotation: Any) -> type[BaseModel] | None:
-    """The settings class that a field holds, alone or in a tuple."""
-    kinds = (each for each in (annotation, *get_args(annotation)) if isinstance(each, type))
-    return next((kind for kind in kinds if issubclass(kind, BaseModel)), None)
+    """The settings class that a field holds, alone or in a container."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return annotation
+    return next(filter(None, map(_section, get_args(annotation))), None)
 
 
 def keys_of(settings: type[BaseModel]) -> Iterator[str]:
     for name, field in settings.model_fields.items():
         yield name
-        if name != "stages" and (section := _section(field.annotation)):
+        if name not in ("stages", "space") and (section := _section(field.annotation)):
             yield from (f"{name}.{key}" for key in keys_of(section))
 
 

@@ -10,6 +10,7 @@ from lsum_core.storage import Location
 from lsum_core.training.events import Event
 from lsum_core.training.job import StageJob
 from lsum_jobs import run_folder
+from lsum_jobs.claim import claimed
 from lsum_jobs.cluster import connected
 from lsum_jobs.corpus import Corpus, survey
 from lsum_jobs.display import Display
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 def run(recipe: Recipe, out: Location) -> None:
     plan = prepare(recipe, out)
     if plan.pending() or not run_folder.is_exported(out, plan):
-        with connected():
+        with claimed(out), connected():
             from lsum_jobs.export import export
 
             capacity = cluster_capacity()

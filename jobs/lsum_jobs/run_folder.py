@@ -11,6 +11,7 @@ from lsum_jobs.overrides import flattened
 from lsum_jobs.plan import Plan
 
 SUMMARIES_FILE = "validation.jsonl"
+REPORT_FILE = "report.html"
 
 
 def check_usable(out: Location, plan: Plan) -> None:
@@ -18,7 +19,7 @@ def check_usable(out: Location, plan: Plan) -> None:
     if out.is_file():
         raise UserError(f"{out} is a file. Give --out a folder.")
     if not (out / RUN_FILE).is_file():
-        for name in ("model", SUMMARIES_FILE):
+        for name in ("model", SUMMARIES_FILE, REPORT_FILE):
             if (out / name).matches():
                 raise UserError(f"{out / name} would be overwritten. Give --out another folder.")
     if plan.start.name == str(out / "model"):

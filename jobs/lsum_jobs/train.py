@@ -4,19 +4,21 @@ The stages keep their own checkpoints, so workers that Ray restarts simply begin
 skip what is finished, and resume the rest.
 """
 
+import errno
 import logging
 import os
 import threading
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from typing import Any
 
 import ray
 
-from lsum_core.errors import Diverged, UserError
+from lsum_core.errors import Diverged, Failure
 from lsum_core.storage import Location
-from lsum_core.training.events import Event
+from lsum_core.training.events import Event, Warned
 from lsum_core.training.job import StageJob
 from lsum_jobs.cluster import on_this_node
 from lsum_jobs.recipe import Compute
@@ -35,15 +37,15 @@ class Mailbox:
     """
 
     def __init__(self) -> None:
-        self._events: list[Event | UserError] = []
+        self._events: list[Event | Failure] = []
         self._stopping = False
 
-    def post(self, event: Event | UserError) -> bool:
+    def post(self, event: Event | Failure) -> bool:
         self._events.append(event)
-        self._stopping |= isinstance(event, UserError)
+        self._stopping |= isinstance(event, Failure)
         return self._stopping
 
-    def collect(self) -> list[Event | UserError]:
+    def collect(self) -> list[Event | Failure]:
         events, self._events = self._events, []
         return events
 
@@ -66,25 +68,40 @@ def train(
     scratch = store / "ray" / uuid.uuid4().hex  # Ray would resume any run of the same name
     fitting = _in_background(_trainer(jobs, compute, workers, scratch, mailbox).fit)
     failure: BaseException | None = None
-    finished = False
+    started = finished = False
     while not finished:
         try:
             finished = bool(wait([fitting], POLL_SECONDS).done)
             for event in ray.get(mailbox.collect.remote()):
-                if isinstance(event, UserError):
+                if isinstance(event, Failure):
                     failure = failure or event
-                else:
+                elif not (failure and isinstance(event, Warned)):
+                    started = True
                     show(event)
         except KeyboardInterrupt as interrupt:
-            if failure:
+            if failure or not started:
                 raise
             log.info("Saving a checkpoint before stopping. Ctrl-C again stops at once.")
             failure = interrupt
             mailbox.stop.remote()
-    scratch.delete()
+    with suppress(OSError):
+        scratch.delete()
     if failure:
         raise failure
-    fitting.result()
+    if error := fitting.exception():
+        raise Failure(
+            f"Training gave up, with compute.max_failures at {compute.max_failures}. "
+            f"{_last_line(error)} The same command resumes; Ray's logs have the rest."
+        ) from error
+
+
+def _last_line(error: BaseException) -> str:
+    """Ray's errors hold whole tracebacks, or several paragraphs on why a worker may have died."""
+    if failures := getattr(error, "worker_failures", None):
+        return _last_line(failures[min(failures)])
+    if "Traceback" in str(error):
+        return str(error).strip().splitlines()[-1]
+    return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 def _in_background(action: Callable[[], object]) -> Future[object]:
@@ -101,27 +118,39 @@ def _in_background(action: Callable[[], object]) -> Future[object]:
     return future
 
 
+def scaling_config(workers: Workers) -> Any:
+    from ray.train import ScalingConfig
+
+    resources = {"CPU": workers.cpus} | ({"GPU": 1} if workers.gpu else {})
+    return ScalingConfig(
+        num_workers=workers.count, use_gpu=workers.gpu, resources_per_worker=resources
+    )
+
+
 def _trainer(
     jobs: Sequence[StageJob], compute: Compute, workers: Workers, scratch: Location, mailbox: Any
 ) -> Any:
     from ray.train.torch import TorchTrainer
-    from ray.train.v2.api.config import FailureConfig, RunConfig, ScalingConfig
+    from ray.train.v2.api.callback import UserCallback
+    from ray.train.v2.api.config import FailureConfig, RunConfig
+
+    class TellOfFailures(UserCallback):
+        def after_exception(self, run_context: Any, worker_exceptions: dict[int, Any]) -> None:
+            rank = min(worker_exceptions)
+            mailbox.post.remote(Warned(f"worker {rank}", _last_line(worker_exceptions[rank])))
 
     def work() -> None:
         _work(jobs, compute, workers, mailbox)
 
     return TorchTrainer(
         work,
-        scaling_config=ScalingConfig(
-            num_workers=workers.count,
-            use_gpu=workers.gpu,
-            resources_per_worker={"CPU": workers.cpus} | ({"GPU": 1} if workers.gpu else {}),
-        ),
+        scaling_config=scaling_config(workers),
         run_config=RunConfig(
             name=scratch.name,
             storage_path=scratch.parent.path,
             storage_filesystem=scratch.filesystem,
             failure_config=FailureConfig(max_failures=compute.max_failures),
+            callbacks=[TellOfFailures()],
             worker_runtime_env={"env_vars": {} if workers.gpu else {"DS_ACCELERATOR": "cpu"}},
         ),
     )
@@ -152,8 +181,12 @@ def _work(jobs: Sequence[StageJob], compute: Compute, workers: Workers, mailbox:
             if on_first_rank(lambda: ray.get(mailbox.stopping.remote())):
                 return
             train_stage(job, compute, device, watcher)
-    except UserError as error:
+    except Diverged as error:  # on every rank at once
         ray.get(mailbox.post.remote(error))
-        # Unless every rank is known to be leaving, only a failure frees those that still wait.
-        if workers.count > 1 and not isinstance(error, Diverged):
-            raise
+    except (Failure, OSError) as error:
+        if isinstance(error, Failure):
+            ray.get(mailbox.post.remote(error))
+        elif error.errno in (errno.ENOSPC, errno.EDQUOT):  # others may pass, so Ray tries again
+            full = f"The disk is full ({error}). Free some space, and the same command resumes."
+            ray.get(mailbox.post.remote(Failure(full)))
+        raise  # other ranks may be waiting for this one, and only a failure frees them

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from lsum_core.markdown import markdown_table
+
 TITLES = {
     "rouge1": "ROUGE-1",
     "rouge2": "ROUGE-2",
@@ -29,12 +31,9 @@ class Scores(BaseModel):
     baselines: dict[str, dict[str, Estimate]]
 
     def table(self, system: str = "model") -> str:
-        """Aligned for a terminal, and valid Markdown."""
         columns = {system: self.metrics} | self.baselines
         rows = [[f"n = {self.n}", *columns]]
         rows += [
             [TITLES[key], *(str(scores[key]) for scores in columns.values())] for key in TITLES
         ]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        rows.insert(1, ["-" * width for width in widths])
-        return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
+        return markdown_table(rows)

@@ -2,10 +2,13 @@
 
 import json
 import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
-from tensorboardX import SummaryWriter
+from tensorboardX.event_file_writer import EventsWriter
+from tensorboardX.proto.event_pb2 import Event, SessionLog
+from tensorboardX.summary import scalar
 
 from lsum_core.storage import Location
 
@@ -29,16 +32,21 @@ class Curves:
         first_new = resumed_step + 1 if resumed_step else 0
         kept = [point for point in read_points(folder) if point["step"] < first_new]
         (self._local / METRICS_FILE).write_bytes("".join(map(_line, kept)).encode())
-        self._events = SummaryWriter(self._local.path, purge_step=first_new, flush_secs=10)
+        # Not SummaryWriter: a full disk ends its thread, and every later call would block.
+        self._events = EventsWriter((self._local / "events").path)
+        self._write_event(first_new, session_log=SessionLog(status=SessionLog.START))
 
     def add(self, split: str, step: int, values: dict[str, float]) -> None:
         with Path(self._local.path, METRICS_FILE).open("a") as lines:
             lines.write(_line({"split": split, "step": step, **values}))
         for name, value in values.items():
-            self._events.add_scalar(f"{split}/{name}", value, step)
+            self._write_event(step, summary=scalar(f"{split}/{name}", value))
+
+    def _write_event(self, step: int, **content: Any) -> None:
+        self._events.write_event(Event(wall_time=time.time(), step=step, **content))
+        self._events.flush()
 
     def sync(self) -> None:
-        self._events.flush()
         if not self._folder.is_local:
             self._local.copy_files_to(self._folder)
 

@@ -93,7 +93,8 @@ class Engine:
         )
         # On a CPU, DeepSpeed compiles a shared-memory all-reduce that only its inference uses.
         # Doing without saves a C++ compiler, 40 s, and a build lock that a kill leaves behind.
-        deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+        if device.type == "cpu":
+            deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
         self.deepspeed, *_ = deepspeed.initialize(
             model=model.train(),
             optimizer=self.adam,

@@ -37,7 +37,7 @@ class Finished:
 
 @dataclass(frozen=True)
 class Warned:
-    stage: str
+    subject: str  # a stage or a worker
     message: str
 
 

@@ -1,8 +1,13 @@
 """A stage's folder: its checkpoints while it trains, and its output once it has finished."""
 
+import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
+
+from safetensors import SafetensorError
 
 from lsum_core.storage import Location
 from lsum_core.training.progress import Progress
@@ -43,11 +48,9 @@ class StageStore:
         return None, damaged
 
     def save(self, progress: Progress, weights: "Weights", moments: "Weights") -> None:
-        from safetensors.torch import save_file  # reading a stage's state needs no PyTorch
-
         with self.checkpoint(progress.step).writing(progress.model_dump()) as folder:
-            save_file(weights, folder / WEIGHTS_FILE)
-            save_file(moments, folder / MOMENTS_FILE)
+            _save_tensors(weights, folder / WEIGHTS_FILE)
+            _save_tensors(moments, folder / MOMENTS_FILE)
         kept = [each for _, each in self._newest_first() if each][:KEPT]
         needed = {self.checkpoint(step) for each in kept for step in _steps_needed_by(each)}
         for checkpoint in set(self.checkpoints.children()) - needed:
@@ -67,6 +70,17 @@ class StageStore:
                 yield checkpoint, progress
             else:
                 yield checkpoint, None
+
+
+def _save_tensors(tensors: "Weights", path: Path) -> None:
+    from safetensors.torch import save_file  # late, since reading a stage's state needs no PyTorch
+
+    try:
+        save_file(tensors, path)
+    except SafetensorError as error:  # it has the system's error number only in its text
+        if found := re.search(r"os error (\d+)", str(error)):
+            raise OSError(int(found[1]), os.strerror(int(found[1])), str(path)) from error
+        raise
 
 
 def load_tensors(folder: Location, file: str) -> "Weights":

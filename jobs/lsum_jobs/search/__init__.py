@@ -1,0 +1,1 @@
+"""`lsum tune`: Ray Tune over Ray Train runs."""

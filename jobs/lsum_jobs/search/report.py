@@ -1,0 +1,91 @@
+"""What a search found: a table for the terminal, and one self-contained HTML page."""
+
+import json
+import shlex
+from pathlib import Path
+
+from jinja2 import Template
+
+from lsum_core.markdown import markdown_table
+from lsum_jobs.run_folder import REPORT_FILE
+from lsum_jobs.search import plots
+from lsum_jobs.search.ledger import Ledger, Trial
+from lsum_jobs.search.search import Search
+
+TITLES = {"rouge1": "ROUGE-1", "loss": "loss"}
+
+
+def write_report(search: Search, ledger: Ledger) -> None:
+    template = Path(__file__).with_name(REPORT_FILE).read_text(encoding="utf-8")
+    title, winner = TITLES[ledger.objective], ledger.winner()
+    header, *rows = _table(search, ledger)
+    page = Template(template, autoescape=True).render(
+        name=search.space.recipe.name,
+        finding=_finding(ledger),
+        caveat=_caveat(search, ledger),
+        winner=winner,
+        settings=winner and " ".join(map(_flag, winner.values.items())),
+        serve=shlex.join(["lsum", "serve", str(search.out)]),
+        header=header,
+        trials=list(zip(ledger.in_order(), rows, strict=True)),
+        space=plots.trials_over_space(search.space, ledger, title),
+        curves=plots.learning_curves(ledger, title),
+        minutes=round(ledger.seconds / 60, 1),
+    )
+    (search.out / REPORT_FILE).write_bytes(page.encode())
+
+
+def text_report(search: Search) -> str:
+    ledger = search.ledger()
+    table = markdown_table(_table(search, ledger))
+    return f"{table}\n\n{_finding(ledger)}\nReport: {search.out / REPORT_FILE}"
+
+
+def _table(search: Search, ledger: Ledger) -> list[list[str]]:
+    def row(trial: Trial) -> list[str]:
+        values = (trial.values[key] for key in search.space.dimensions)
+        return [
+            str(trial.number),
+            *(f"{value:.3g}" if isinstance(value, float) else str(value) for value in values),
+            trial.status,
+            str(trial.curve[-1].step) if trial.curve else "-",
+            _score(trial, ledger),
+        ]
+
+    header = ["trial", *search.space.dimensions, "outcome", "step", TITLES[ledger.objective]]
+    return [header, *map(row, ledger.in_order())]
+
+
+def _score(trial: Trial, ledger: Ledger) -> str:
+    score = trial.score(ledger.objective)
+    return "-" if score is None else f"{score:.{2 if ledger.objective == 'rouge1' else 3}f}"
+
+
+def _finding(ledger: Ledger) -> str:
+    winner, first = ledger.winner(), ledger.trials[1]
+    if winner is None:
+        return "No trial finished."
+    result = f"validation {TITLES[ledger.objective]} {_score(winner, ledger)}"
+    if winner is first:
+        return f"No trial beat the first, which has {result}."
+    if first.status != "finished":
+        return f"Trial {winner.number} wins with {result}. The first trial is {first.status}."
+    gain = abs((winner.score(ledger.objective) or 0) - (first.score(ledger.objective) or 0))
+    against = f"{gain:.3g} better than the first trial's {_score(first, ledger)}"
+    return f"Trial {winner.number} wins with {result}, {against}."
+
+
+def _caveat(search: Search, ledger: Ledger) -> str:
+    last = search.base.jobs[-1]
+    scored = last.settings.validation.decoded if ledger.objective == "rouge1" else None
+    first = "the values in search.first" if search.space.recipe.search.first else "the papers' settings"
+    return (
+        f"The first trial has {first}. The same {len(last.validation_documents[:scored])} "
+        "validation rows chose the winner and gave its score, so the gain is likely to be smaller "
+        "on new data. Test data played no part."
+    )
+
+
+def _flag(setting: tuple[str, object]) -> str:
+    key, value = setting
+    return "--set " + shlex.quote(f"{key}={value if isinstance(value, str) else json.dumps(value)}")

@@ -1,0 +1,54 @@
+"""A search's place in its folder: the stages that trials share, and those that each owns."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+
+from lsum_core.models.folder import open_model
+from lsum_core.settings import fingerprint
+from lsum_core.storage import Location
+from lsum_core.training.store import StageStore
+from lsum_jobs.plan import Plan, make_plan
+from lsum_jobs.search.ledger import Ledger, Trial
+from lsum_jobs.search.space import Space
+
+
+@dataclass(frozen=True)
+class Search:
+    space: Space
+    base: Plan  # of the recipe as it is written
+    out: Location
+
+    @cached_property
+    def folder(self) -> Location:
+        """Addressed like a stage. The budgets are left out, so that a search can be extended."""
+        dimensions = {
+            key: dimension if isinstance(dimension, list) else dimension.model_dump()
+            for key, dimension in self.space.dimensions.items()
+        }
+        address = fingerprint(self.base.jobs[-1].store.folder.name, dimensions, self.space.first)
+        return self.out / f"search-{address}"
+
+    def ledger(self) -> Ledger:
+        first = Trial(number=1, values=self.space.first)
+        new = Ledger(objective=self.space.recipe.search.objective, trials={1: first})
+        return Ledger.read(self.folder) or new
+
+    def folder_of(self, trial: Trial) -> Location:
+        return self.folder / f"trial-{trial.number:03}"
+
+    def plan_of(self, trial: Trial) -> Plan:
+        recipe, start = self.space.recipe_for(trial.values), self.base.start
+        if recipe.model != self.space.recipe.model:
+            start = open_model(os.path.expandvars(recipe.model))
+        own = (self.space.shared_stages, self.folder_of(trial))
+        return make_plan(recipe, start, self.base.corpora, self.out, own)
+
+    def remove_losers_weights(self, ledger: Ledger) -> None:
+        """Their curves stay."""
+        winner = ledger.winner()
+        for trial in ledger.in_order():
+            if trial.has_ended and trial is not winner:
+                for stage in self.folder_of(trial).children():
+                    StageStore(stage).checkpoints.delete()
+                    StageStore(stage).output.delete()

@@ -1,0 +1,107 @@
+"""What a search varies, and the recipe that each trial's values give."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+
+from lsum_core.errors import UserError
+from lsum_jobs.overrides import Tree, flattened, full_keys, with_value
+from lsum_jobs.recipe import Recipe
+from lsum_jobs.recipe_files import validated
+from lsum_jobs.search.settings import Range
+
+Values = dict[str, Any]  # by key
+
+DEFAULT_SPACE: dict[str, Range | list[Any]] = {
+    "optimizer.learning_rate": Range(low=1e-5, high=3e-4, log=True),
+    "extractive_weight": [0.0, 0.03, 0.1, 0.3, 1.0],
+}
+PAPERS = {"optimizer.learning_rate": 3e-5, "extractive_weight": 0.1}  # Guo et al., Yu et al.
+# Trials must be scored on the same rows at the same points, and fit the same room.
+FIXED = ("validation", "data", "objective", "name", "description", "compute", "search")
+
+
+@dataclass(frozen=True)
+class Space:
+    recipe: Recipe  # its last stage chooses checkpoints by the search's objective
+    dimensions: dict[str, Range | list[Any]]  # a key of the last stage has no stage's name
+    first: Values
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> Self:
+        tree = with_value(recipe.model_dump(mode="json"), "validation.best", recipe.search.objective)
+        recipe = validated(tree, recipe.name)
+        asked = DEFAULT_SPACE | _by_short_key(tree, recipe.search.space)
+        dimensions = {key: dimension for key, dimension in asked.items() if dimension}
+        if not dimensions:
+            raise UserError(f"{recipe.name}: search.space is empty.")
+        chosen = _by_short_key(tree, recipe.search.first)
+        if stray := sorted(chosen.keys() - dimensions.keys()):
+            raise UserError(f"{recipe.name}: search.first has {stray[0]}, which is not searched.")
+        first = {
+            key: chosen.get(key, PAPERS.get(_within_stage(key), _value_in(tree, key)))
+            for key in dimensions
+        }
+        space = cls(recipe, dimensions, first)
+        space._check()
+        return space
+
+    def recipe_for(self, values: Values) -> Recipe:
+        tree = self.recipe.model_dump(mode="json")
+        for key, value in values.items():
+            tree = with_value(tree, key, value)
+        return validated(tree, f"{self.recipe.name}, search.space")
+
+    @property
+    def shared_stages(self) -> int:
+        """How many stages come before the first that a key changes."""
+        names = [stage.name for stage in self.recipe.stages]
+
+        def first_changed(key: str) -> int:
+            section, *rest = key.split(".")
+            if section == "stages":
+                return names.index(rest[0])
+            return 0 if section in ("model", "seed", "input") else len(names) - 1
+
+        return min(map(first_changed, self.dimensions))
+
+    def distributions(self) -> dict[str, BaseDistribution]:
+        return {key: self._distribution(key) for key in self.dimensions}
+
+    def _distribution(self, key: str) -> BaseDistribution:
+        dimension, first = self.dimensions[key], self.first[key]
+        if isinstance(dimension, list):
+            choices = dimension if first in dimension else [first, *dimension]
+            return CategoricalDistribution(choices)
+        if isinstance(_value_in(self.recipe.model_dump(mode="json"), key), float):
+            return FloatDistribution(dimension.low, dimension.high, dimension.log)
+        return IntDistribution(int(dimension.low), int(dimension.high), dimension.log)
+
+    def _check(self) -> None:
+        """A bad key or value is found now, and not hours into the search."""
+        for key, dimension in self.dimensions.items():
+            if _within_stage(key).split(".")[0] in FIXED:
+                raise UserError(f"{key} cannot be searched: the trials would not be comparable.")
+            extremes = dimension if isinstance(dimension, list) else [dimension.low, dimension.high]
+            for value in [*extremes, self.first[key]]:
+                self.recipe_for({key: value})
+            if isinstance(dimension, Range) and self.first[key] is None:
+                raise UserError(f"{key} has no value for the first trial. Give one in search.first.")
+
+
+def _by_short_key(tree: Tree, by_key: dict[str, Any]) -> dict[str, Any]:
+    last = f"stages.{tree['stages'][-1]['name']}."
+    return {
+        full_key.removeprefix(last): value
+        for key, value in by_key.items()
+        for full_key in full_keys(tree, key)
+    }
+
+
+def _within_stage(key: str) -> str:
+    return key.split(".", 2)[2] if key.startswith("stages.") else key
+
+
+def _value_in(tree: Tree, key: str) -> Any:
+    return flattened(tree).get(full_keys(tree, key)[0])

@@ -1,0 +1,112 @@
+"""`lsum tune`: train the shared stages once, run the trials, export the winner, and report."""
+
+import logging
+from importlib.util import find_spec
+from typing import Any
+
+from lsum_core.errors import UserError
+from lsum_core.models.folder import RUN_FILE
+from lsum_core.storage import Location
+from lsum_jobs import run_folder
+from lsum_jobs.claim import claimed
+from lsum_jobs.cluster import connected, dashboard
+from lsum_jobs.display import Display
+from lsum_jobs.recipe import Recipe
+from lsum_jobs.resources import Capacity, choose_workers, cluster_capacity
+from lsum_jobs.run import prepare, train_stages
+from lsum_jobs.search.ledger import Ledger
+from lsum_jobs.search.report import write_report
+from lsum_jobs.search.search import Search
+from lsum_jobs.search.space import Space
+
+log = logging.getLogger(__name__)
+
+# Unless the recipe says otherwise. More would leave Optuna few results to learn from, and on
+# CPUs it is memory that runs out first.
+CONCURRENT = {"gpu": 4, "cpu": 2}
+
+
+def tune(recipe: Recipe, out: Location) -> Search:
+    for tracker in recipe.search.trackers:
+        if not find_spec(tracker):
+            raise UserError(f"{tracker} is not installed. Install lsum's `{tracker}` extra.")
+    space = Space.of(recipe)
+    search = Search(space, prepare(space.recipe, out), out)
+    with claimed(out), connected(include_dashboard=True):
+        from lsum_jobs.export import export
+
+        capacity = cluster_capacity()
+        workers = choose_workers(recipe.compute, capacity)
+        earlier = [each.name for each in out.children("search-*") if each != search.folder]
+        if earlier and not Ledger.read(search.folder):
+            log.warning("This search differs from %s, and starts afresh.", ", ".join(earlier))
+        (out / RUN_FILE).write_json(run_folder.describe(search.base))
+
+        shared = [job for job in search.base.jobs[: space.shared_stages] if not job.store.finished()]
+        if shared:
+            with Display() as display:
+                train_stages(search.base, shared, workers, out, display)
+        _spend_budgets(search, capacity)
+
+        ledger = search.ledger()
+        search.remove_losers_weights(ledger)  # a stopped trial's workers may have saved once more
+        write_report(search, ledger)
+        if (winner := ledger.winner()) is None:
+            raise UserError(_why_no_winner(ledger, out))
+        if not run_folder.is_exported(out, plan := search.plan_of(winner)):
+            log.info("Scoring and exporting trial %d.", winner.number)
+            train_stages(plan, [], workers, out, lambda _: None)
+            export(plan, out, workers)
+    return search
+
+
+def _spend_budgets(search: Search, capacity: Capacity) -> None:
+    from lsum_jobs.search.tuner import run_trials
+
+    recipe, ledger = search.space.recipe, search.ledger()
+    settings = recipe.search
+    seconds = None if settings.hours is None else 3600 * settings.hours - ledger.seconds
+    ended = sum(trial.has_ended for trial in ledger.in_order())
+    if ended >= max(settings.trials, len(ledger.trials)) or (seconds is not None and seconds <= 0):
+        return
+
+    device = "gpu" if choose_workers(recipe.compute, capacity).gpu else "cpu"
+    wanted = min(settings.concurrent or CONCURRENT[device], settings.trials)
+    workers = choose_workers(recipe.compute, capacity, wanted)
+    concurrent = min(wanted, workers.fit_in(capacity.possible))
+    log.info(
+        "Searching %s: %d trials, %d at a time, each with %d worker(s).",
+        " and ".join(search.space.dimensions),
+        settings.trials,
+        concurrent,
+        workers.count,
+    )
+    log.info("Curves: tensorboard --logdir %s", search.folder)
+    if address := dashboard():
+        log.info("Ray dashboard: %s", address)
+    run_trials(search, workers, concurrent, seconds, _trackers(recipe))
+
+
+def _trackers(recipe: Recipe) -> list[Any]:
+    """Tune's own callbacks. Each service's usual environment variables say where they write."""
+    callbacks: list[Any] = []
+    if "mlflow" in recipe.search.trackers:
+        from ray.air.integrations.mlflow import MLflowLoggerCallback
+
+        callbacks.append(MLflowLoggerCallback(experiment_name=recipe.name))
+    if "wandb" in recipe.search.trackers:
+        from ray.air.integrations.wandb import WandbLoggerCallback
+
+        callbacks.append(WandbLoggerCallback(project=recipe.name, excludes=["record"]))
+    return callbacks
+
+
+def _why_no_winner(ledger: Ledger, out: Location) -> str:
+    trials = ledger.in_order()
+    if failed := [trial for trial in trials if trial.status == "failed"]:
+        reason = f"Trial {failed[0].number} failed: {failed[0].note}"
+    elif any(trial.status == "unfinished" for trial in trials):
+        reason = "The time ran out. Raise search.hours, and the same command goes on."
+    else:
+        reason = "They diverged. Search lower learning rates."
+    return f"No trial finished (see {out / run_folder.REPORT_FILE}). {reason}"

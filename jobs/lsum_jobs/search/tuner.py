@@ -1,0 +1,156 @@
+"""Ray Tune, set up for a search: Optuna proposes, ASHA stops, and a callback keeps the ledger."""
+
+import os
+import sys
+import time
+import warnings
+from contextlib import redirect_stdout
+from typing import Any
+
+import optuna
+import ray
+from ray import tune
+from ray.tune.schedulers import ASHAScheduler
+from ray.tune.search.optuna import OptunaSearch
+
+from lsum_jobs.cluster import on_this_node
+from lsum_jobs.resources import Workers
+from lsum_jobs.search.ledger import Ledger, Trial
+from lsum_jobs.search.search import Search
+from lsum_jobs.search.trial import NUMBER, run_trial, trial_of
+
+RANDOM_TRIALS = 3
+
+
+def run_trials(
+    search: Search, workers: Workers, concurrent: int, seconds: float | None, trackers: list[Any]
+) -> None:
+    """Run the ledger's trials again, which takes moments for those that ended, and then new ones."""
+    recipe, ledger = search.space.recipe, search.ledger()
+    # Tune's older table is the one that takes a choice of columns. Ctrl-C needs no pickles saved.
+    os.environ.update(RAY_AIR_NEW_OUTPUT="0", TUNE_DISABLE_SIGINT_HANDLER="1")
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    (logs := search.folder / "tune").delete()
+
+    # Tune reserves only a trial's driver, so `concurrent` is what keeps the workers in bounds.
+    # The drivers stay beside the data files, and away from spot nodes.
+    beside_us = tune.PlacementGroupFactory(
+        [{f"node:{ray.util.get_node_ip_address()}": 0.001}],
+        bundle_label_selector=[on_this_node()["label_selector"]],
+    )
+    trainable = tune.with_parameters(run_trial, search=search, workers=workers)
+    keeper = _KeepLedger(search, ledger)
+    tuner = tune.Tuner(
+        tune.with_resources(trainable, beside_us),
+        tune_config=tune.TuneConfig(
+            metric="score",
+            mode=_mode(ledger),
+            search_alg=_Proposer(search, ledger, concurrent),
+            scheduler=_Asha(
+                time_attr="validations",
+                max_t=recipe.stages[-1].validation.times + 1,
+                reduction_factor=2,
+            ),
+            num_samples=max(recipe.search.trials, len(ledger.trials)),
+            max_concurrent_trials=concurrent,
+            time_budget_s=seconds,
+            trial_name_creator=_name,
+            trial_dirname_creator=_name,
+        ),
+        run_config=tune.RunConfig(
+            name=logs.name,
+            storage_path=logs.parent.path,
+            storage_filesystem=logs.filesystem,
+            callbacks=[keeper, *trackers],
+            verbose=1,
+            progress_reporter=tune.CLIReporter(
+                parameter_columns=list(search.space.dimensions),
+                metric_columns={"step": "step", "score": ledger.objective, "outcome": "outcome"},
+                max_column_length=40,
+                max_report_frequency=30,
+            ),
+        ),
+    )
+    try:
+        with redirect_stdout(sys.stderr), warnings.catch_warnings():
+            # The papers' values come first even where they lie outside a range.
+            warnings.filterwarnings("ignore", "Fixed parameter .* is out of range")
+            tuner.fit()
+    finally:
+        keeper.write()
+
+
+def _name(trial: Any) -> str:
+    return f"trial-{trial.config[NUMBER]:03}"
+
+
+def _mode(ledger: Ledger) -> str:
+    return "max" if ledger.objective == "rouge1" else "min"
+
+
+class _Proposer(OptunaSearch):
+    """Proposes the ledger's trials first, and gives each trial its number."""
+
+    def __init__(self, search: Search, ledger: Ledger, concurrent: int) -> None:
+        # Trials are random until this many have ended, and by then more have been started.
+        startup = max(1, min(RANDOM_TRIALS, RANDOM_TRIALS + 2 - concurrent))
+        # A resume must not draw the same random trials again.
+        seed = search.space.recipe.seed + len(ledger.trials)
+        super().__init__(
+            search.space.distributions(),
+            metric="score",
+            mode=_mode(ledger),
+            points_to_evaluate=[trial.values for trial in ledger.in_order()],
+            sampler=optuna.samplers.TPESampler(n_startup_trials=startup, seed=seed),
+        )
+        self._numbers = sorted(ledger.trials)
+        self._last_number = self._numbers[-1]
+
+    def suggest(self, trial_id: str) -> dict[str, Any]:
+        if not self._numbers:
+            self._last_number += 1
+            self._numbers.append(self._last_number)
+        return {NUMBER: self._numbers.pop(0), **(super().suggest(trial_id) or {})}
+
+
+class _Asha(ASHAScheduler):
+    """The first trial always finishes, since the search's gain is measured against it."""
+
+    def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
+        decision = super().on_trial_result(tune_controller, trial, result)
+        return self.CONTINUE if trial.config[NUMBER] == 1 else decision
+
+
+class _KeepLedger(tune.Callback):
+    """The ledger's only writer."""
+
+    def __init__(self, search: Search, ledger: Ledger) -> None:
+        self._search, self._ledger = search, ledger
+        self._began = time.monotonic() - ledger.seconds
+
+    def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        self._record(trial_of(trial.config))
+
+    def on_trial_result(
+        self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any
+    ) -> None:
+        record = Trial.model_validate_json(result["record"])
+        if result["done"] and record.status == "unfinished":  # ASHA's word, not the trial's own
+            record.status = "stopped"
+            result["outcome"] = record.status
+        self._record(record)
+
+    def on_trial_error(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
+        note = str(trial.get_error()).strip().splitlines()[-1]
+        self._record(trial_of(trial.config).model_copy(update={"status": "failed", "note": note}))
+
+    def _record(self, trial: Trial) -> None:
+        earlier = self._ledger.trials.get(trial.number)
+        if not (earlier and earlier.has_ended):
+            self._ledger.trials[trial.number] = trial
+            self.write()
+            self._search.remove_losers_weights(self._ledger)
+
+    def write(self) -> None:
+        self._ledger.seconds = time.monotonic() - self._began
+        self._ledger.write(self._search.folder)

@@ -1,0 +1,132 @@
+"""What is settled before Ray starts: the rows, the fingerprints and the workers."""
+
+import csv
+import json
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from tiny import toy_pairs, write_jsonl
+from toy import write_toy_recipe
+
+from lsum_core.errors import UserError
+from lsum_core.storage import Location
+from lsum_jobs.corpus import survey
+from lsum_jobs.recipe import Compute, Stage
+from lsum_jobs.recipe_files import load_recipe
+from lsum_jobs.resources import Capacity, Node, Workers, choose_workers
+from lsum_jobs.run import prepare
+
+
+def corpus_of(folder, rows, validation_rows=64):
+    data = {"train": str(write_jsonl(folder / "pairs.jsonl", rows))}
+    validation = {"rows": validation_rows}
+    return survey(Stage(name="a", objective="summarize", data=data, validation=validation))
+
+
+@given(st.lists(st.integers(0, 150), min_size=2, max_size=200).map(lambda n: [*n, *range(20)]))
+def test_the_made_split_shares_no_text_with_training_and_ignores_order(tmp_path_factory, numbers):
+    folder = tmp_path_factory.mktemp("split")
+    rows = [{"text": f"Text {number}", "summary": "Lay"} for number in numbers]
+    corpus = corpus_of(folder, [*rows, {"text": "No summary"}], validation_rows=3)
+    training = [document.text for document in corpus.training_documents(corpus.files[0])]
+    validation = [document.text for document in corpus.validation]
+    assert len(validation) == min(3, len(rows) // 10) and not set(validation) & set(training)
+    assert len(training) == corpus.rows == len(rows) - len(validation) - corpus.leaked_rows
+    assert corpus.empty_rows == 1
+    assert [each.text for each in corpus_of(folder, rows[::-1], 3).validation] == validation
+
+
+def test_too_few_rows(tmp_path):
+    with pytest.raises(UserError, match=r"no usable rows\. A row needs a text and a summary"):
+        corpus_of(tmp_path, [{"text": "a", "summary": " "}])
+    with pytest.raises(UserError, match="Training needs at least one other"):
+        corpus_of(tmp_path, toy_pairs(1))
+
+
+@pytest.fixture
+def addresses(tiny_bart, tmp_path):
+    recipe = write_toy_recipe(tmp_path, tiny_bart)
+
+    def of(**changes):
+        plan = prepare(load_recipe(str(recipe), changes.items()), Location.of(tmp_path / "out"))
+        return [job.store.folder.name for job in plan.jobs]
+
+    return of
+
+
+@pytest.mark.parametrize(
+    ("changes", "kept"),
+    [
+        ({"compute": {"workers": 2, "zero_stage": 3, "micro_batch_tokens": 9}}, 3),
+        (
+            {"decoding.beams": 3, "validation.decoded": 2, "name": "other", "label_smoothing": 0.1},
+            3,
+        ),
+        ({"optimizer.learning_rate": 0.02}, 2),
+        ({"extractive_weight": 0}, 2),
+        ({"validation.rows": 3}, 2),
+        ({"stages.second.noise.mask_share": 0.1}, 1),
+        ({"seed": 1}, 0),
+        ({"input.max_tokens": 20}, 0),
+    ],
+)
+def test_a_change_moves_its_stage_and_those_after_it(addresses, changes, kept):
+    same = [old == new for old, new in zip(addresses(), addresses(**changes), strict=True)]
+    assert same == [True] * kept + [False] * (3 - kept)
+
+
+def test_fingerprints_follow_content_and_not_paths_or_formats(addresses, tiny_bart, tmp_path):
+    before, rows = addresses(), toy_pairs(200)
+    with (tmp_path / "same.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([rows[0].keys(), *(row.values() for row in rows)])
+    model = shutil.copytree(tiny_bart, tmp_path / "moved")
+    assert addresses(model=str(model), **{"data.train": str(tmp_path / "same.csv")}) == before
+    (model / "tokenizer.json").write_text((model / "tokenizer.json").read_text() + " ")
+    assert not set(addresses(model=str(model))) & set(before)
+    write_jsonl(tmp_path / "train.jsonl", [*rows[:-1], rows[-1] | {"summary": "Edited"}])
+    assert not set(addresses()) & set(before)
+
+
+def test_stored_runs_keep_their_addresses(addresses, tmp_path):
+    """If this fails, runs stored by an earlier release would be trained again from the start."""
+    model = tmp_path / "fixed"
+    model.mkdir()
+    (model / "config.json").write_text('{"model_type": "bart", "max_position_embeddings": 96}')
+    (model / "model.safetensors").write_bytes(b"weights")
+    vocabulary = {"type": "BPE", "vocab": {"<s>": 0, "</s>": 1, "<mask>": 2}, "merges": []}
+    (model / "tokenizer.json").write_text(json.dumps({"model": vocabulary}))
+    assert addresses(model=str(model)) == [
+        "first-e62bbfd3f303c9bb",
+        "second-efd9891beb2d4920",
+        "last-24ad63056b4c531a",
+    ]
+
+
+LAPTOP, GPU_NODE, HEAD = Node(8, 0), Node(32, 4), Node(0, 0)
+
+
+@pytest.mark.parametrize(
+    ("alive", "compute", "groups", "expected"),
+    [
+        ([LAPTOP], {}, 1, Workers(1, 8, False)),
+        ([LAPTOP], {"workers": 3}, 1, Workers(3, 2, False)),
+        ([HEAD, LAPTOP, Node(4, 0)], {}, 1, Workers(2, 4, False)),
+        ([LAPTOP, GPU_NODE, GPU_NODE], {}, 1, Workers(8, 8, True)),
+        ([GPU_NODE], {"device": "cpu"}, 1, Workers(1, 32, False)),
+        ([LAPTOP], {}, 2, Workers(1, 4, False)),
+        ([GPU_NODE], {}, 2, Workers(2, 8, True)),
+        ([Node(2, 0)], {"workers": 2}, 2, Workers(2, 1, False)),
+    ],
+)
+def test_workers_default_to_what_the_cluster_has(alive, compute, groups, expected):
+    assert choose_workers(Compute(**compute), Capacity(alive, alive, alive), groups) == expected
+
+
+def test_workers_take_what_is_free_and_what_can_be_started():
+    assert choose_workers(Compute(), Capacity([Node(6, 0)], [LAPTOP], [LAPTOP])).cpus == 6
+    idle = Capacity([HEAD], [HEAD], [HEAD, GPU_NODE, GPU_NODE])
+    assert choose_workers(Compute(workers=8), idle) == Workers(8, 8, True)
+    with pytest.raises(UserError, match=r"needs 9 worker.*a GPU.*only 64 CPU\(s\) and 8 GPU"):
+        choose_workers(Compute(workers=9), idle)

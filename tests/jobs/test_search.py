@@ -1,0 +1,155 @@
+"""`lsum tune`: its space, and a real search over Ray Train runs."""
+
+import json
+
+import pytest
+from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from toy import settings, wait_until, write_toy_recipe
+
+from lsum_core.errors import UserError
+from lsum_core.models.folder import open_model
+from lsum_core.storage import Location
+from lsum_jobs.cli import main
+from lsum_jobs.recipe_files import load_recipe, parse_assignment
+from lsum_jobs.search.ledger import Ledger
+from lsum_jobs.search.space import Space
+
+RATE, WEIGHT = "optimizer.learning_rate", "extractive_weight"
+
+
+def space_of(recipe, *assignments):
+    return Space.of(load_recipe(recipe, map(parse_assignment, assignments)))
+
+
+def test_the_default_space_starts_from_the_papers_settings():
+    space = space_of("cochrane-cpu")
+    assert space.first == {RATE: 3e-5, WEIGHT: 0.1}
+    assert space.distributions()[RATE].log and 0 in space.distributions()[WEIGHT].choices
+    assert space.shared_stages == 2
+    assert space.recipe.stages[-1].validation.best == "rouge1"
+
+
+def test_the_second_search_varies_the_first_two_stages_rates():
+    space = space_of("cochrane-stage-rates")
+    assert space.first == {f"stages.cnn.{RATE}": 3e-5, f"stages.pubmed.{RATE}": 3e-5}
+    recipe = space.recipe_for(dict(zip(space.first, [1e-5, 2e-5], strict=True)))
+    assert [stage.optimizer.learning_rate for stage in recipe.stages] == [1e-5, 2e-5, 3e-5]
+    assert space.shared_stages == 0
+
+
+def test_a_recipe_adds_changes_and_drops_keys():
+    space = space_of(
+        "demo",
+        f"search.space.stages.reviews.{RATE}=null",
+        f"search.space.{WEIGHT}={{low: 0, high: 1}}",
+        "search.space.batch_size={low: 1, high: 8}",
+        "search.space.stages.abstracts.optimizer.schedule=[noam]",
+    )
+    assert space.distributions() == {
+        WEIGHT: FloatDistribution(0, 1),
+        "batch_size": IntDistribution(1, 8),
+        "stages.abstracts.optimizer.schedule": CategoricalDistribution(["linear", "noam"]),
+    }
+    assert space.shared_stages == 1
+
+
+@pytest.mark.parametrize(
+    ("assignment", "message"),
+    [
+        ("search.space.dropout=[0.1, 2]", "dropout: Input should be less than 1"),
+        ("search.space.optimizer.warmpu=[1]", "Did you mean 'warmup'"),
+        ("search.space.validation.rows=[1]", "cannot be searched"),
+        ("search.space.dropout={low: 0, high: 0.5, log: true}", "above 0 on a log scale"),
+        ("search.space.dropout={low: 0, hihg: 0.5}", "Did you mean 'high'"),
+        ("search.first.dropout=0", "is not searched"),
+    ],
+)
+def test_a_bad_space_is_refused_before_the_search(assignment, message):
+    with pytest.raises(UserError, match=message):
+        space_of("demo", assignment)
+
+
+def test_choices_written_like_1e_4_are_numbers():
+    space = space_of("demo", f"search.space.{RATE}=[1e-4, 3e-5]")
+    assert space.distributions()[RATE].choices == (1e-4, 3e-5)
+
+
+def ledger_of(out):
+    [folder] = Location.of(out).children("search-*")
+    return folder, Ledger.read(folder)
+
+
+@pytest.fixture(scope="module")
+def command(tmp_path_factory):
+    """A good first trial, then Optuna's seeded draws: one too slow to learn, and one too wild."""
+    folder = tmp_path_factory.mktemp("search")
+    validation = {"times": 4, "decoded": 4}
+    recipe = write_toy_recipe(folder, validation=validation)
+    space = settings(
+        f"search.space.{RATE}=[1.0e-7, 1.0e+5]",
+        f"search.first.{RATE}=0.01",
+        f"search.space.{WEIGHT}=[0, 0.1]",
+    )
+    return ["tune", str(recipe), *space, "--out", str(folder / "out")]
+
+
+@pytest.fixture(scope="module")
+def searched(command, ray_cluster):
+    assert main([*command, "--trials", "3"]) == 0
+    return Location.of(command[-1])
+
+
+def test_weak_trials_stop_wild_ones_are_recorded_and_the_best_is_exported(searched):
+    _, ledger = ledger_of(searched.path)
+    outcomes = {trial.values[RATE]: trial.status for trial in ledger.in_order()}
+    assert outcomes == {0.01: "finished", 1e-7: "stopped", 1e5: "diverged"}
+    card = open_model(searched.path).card
+    assert card.origin["stages"][-1]["optimizer"]["learning_rate"] == 0.01
+    assert card.scores.metrics["rouge1"].mean == pytest.approx(ledger.winner().score("rouge1"))
+
+
+def test_early_stages_run_once_and_only_the_winner_keeps_weights(searched):
+    folder, _ = ledger_of(searched.path)
+    assert [stage.name.split("-")[0] for stage in (searched / "stages").children()] == [
+        "first",
+        "second",
+    ]
+    assert len((folder / "trial-*/*/metrics.jsonl").matches()) == 3
+    assert not (folder / "trial-*/*/checkpoints").matches()
+    [weights] = (folder / "trial-*/*/output").matches()
+    assert weights.parent.parent.name == "trial-001"
+
+
+def test_every_trial_gives_its_resources_back(searched):
+    import ray
+
+    assert wait_until(lambda: ray.available_resources().get("CPU") == 4, seconds=60)
+    groups = ray.util.placement_group_table().values()
+    assert {group["state"] for group in groups} == {"REMOVED"}
+
+
+def test_tensorboard_gets_hyperparameters_and_the_report_needs_no_other_file(searched):
+    folder, _ = ledger_of(searched.path)
+    events = EventAccumulator((folder / "tune/trial-001").path).Reload()
+    assert len(events.Scalars("ray/tune/score")) == 4
+    assert RATE.encode() in events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
+    page = (searched / "report.html").read_bytes().decode()
+    assert page.count("<svg") == 2 and f"lsum serve {searched}" in page
+    assert "src=" not in page and 'href="http' not in page
+
+
+def test_a_spent_budget_runs_nothing_more(searched, command, lsum):
+    _, before = ledger_of(searched.path)
+    for budget in (["--trials", 3], ["--trials", 9, "--hours", 0.001]):
+        done = lsum(*command, *budget)
+        assert "No trial beat the first" in done.stdout and "| diverged |" in done.stdout
+        assert ledger_of(searched.path)[1] == before
+
+
+def test_a_format_1_ledger_opens_whole(tmp_path):
+    curve = [{"step": 5, "loss": 2.0, "extractive_loss": None, "rouge1": 40.0}]
+    trial = {"number": 1, "values": {RATE: 3e-5}, "status": "finished", "curve": curve, "note": ""}
+    stored = {"format": 1, "objective": "rouge1", "seconds": 9.0, "trials": {"1": trial}}
+    (tmp_path / "trials.json").write_text(json.dumps(stored))
+    assert Ledger.read(Location.of(tmp_path)).model_dump(mode="json") == stored
