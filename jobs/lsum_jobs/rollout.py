@@ -17,7 +17,7 @@ logging.getLogger("ray.serve").setLevel(logging.ERROR)
 
 def address() -> tuple[str, int] | None:
     client = _get_global_client(raise_if_no_controller_running=False)
-    return client and (client.http_config.host, client.http_config.port)
+    return (client.http_config.host, client.http_config.port) if client else None
 
 
 def start_proxy(host: str, port: int) -> None:
@@ -46,8 +46,12 @@ def require_room(settings: ServeSettings) -> None:
 def roll_out(settings: ServeSettings) -> None:
     """Return when the model alone answers. If it cannot, leave the one that did."""
     log.info("Loading %s.", settings.model)
-    previous = current()
     app.rehearse(settings)
+    replace(settings)
+
+
+def replace(settings: ServeSettings) -> None:
+    previous = current()
     try:
         _run(settings)
     except UserError as error:
@@ -71,13 +75,15 @@ def remove(*, with_proxy: bool) -> None:
 def _run(settings: ServeSettings) -> None:
     room = Room.of_cluster()
     share = room.share(settings)
+    overlap = app.can_overlap(settings)
+    if current() is None and share.fit_in(room.free) < settings.min_replicas:
+        log.info("Waiting for CPUs or GPUs, which other work holds or a new node will bring.")
     try:
         # A stand-in has no GPU, and would be slower than waiting for one.
-        if not share.gpus and not app.can_overlap(settings):
-            serve.run(app.bind(settings, stand_in=True), name=app.APPLICATION)
-        elif current() is None and share.fit_in(room.free) < settings.min_replicas:
-            log.info("Waiting for CPUs or GPUs, which other work holds or a new node will bring.")
-        serve.run(app.bind(settings), name=app.APPLICATION)
+        if not overlap and not share.gpus:
+            serve.run(app.bind(settings, overlap=True, stand_in=True), name=app.APPLICATION)
+            overlap = True  # the old replicas have given their CPUs back
+        serve.run(app.bind(settings, overlap=overlap), name=app.APPLICATION)
     except RuntimeError as error:
         raise UserError(_cause()) from error
 

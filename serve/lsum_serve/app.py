@@ -27,7 +27,7 @@ def build(settings: ServeSettings) -> serve.Application:
     """What `serve deploy` calls. If it raises, whatever is being served stays as it is."""
     settings = settings.model_copy(update={"model": open_model(settings.model).uri})
     rehearse(settings)
-    return bind(settings)
+    return bind(settings, overlap=can_overlap(settings))
 
 
 def rehearse(settings: ServeSettings) -> None:
@@ -59,7 +59,7 @@ def can_overlap(settings: ServeSettings) -> bool:
     )
 
 
-def bind(settings: ServeSettings, *, stand_in: bool = False) -> serve.Application:
+def bind(settings: ServeSettings, *, overlap: bool, stand_in: bool = False) -> serve.Application:
     """A `stand_in` reserves nothing, so it can start on a cluster that the old replicas fill."""
     room = Room.of_cluster()
     share = room.share(settings)
@@ -79,7 +79,7 @@ def bind(settings: ServeSettings, *, stand_in: bool = False) -> serve.Applicatio
             "downscale_delay_s": 60,
         },
         # A surge that has no room would wait for ever.
-        max_surge_percent=100 if stand_in or can_overlap(settings) else 0,
+        max_surge_percent=100 if overlap else 0,
         graceful_shutdown_timeout_s=MAX_SECONDS,
         max_constructor_retry_count=2,
     )

@@ -21,6 +21,8 @@ def handle_errors(api: FastAPI) -> None:
 
 
 async def _refused(_: Request, error: HTTPException) -> JSONResponse:
+    if error.status_code == 400:  # FastAPI's word for a body that it cannot even decode
+        error = HTTPException(422, "The body is not valid JSON in UTF-8.")
     reply = ErrorReply(error=Problem(status=error.status_code, message=error.detail))
     return JSONResponse(reply.model_dump(), error.status_code, error.headers)
 

@@ -7,7 +7,7 @@ from typing import Any
 from ray import serve
 from ray.exceptions import RayActorError, RayTaskError
 from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
-from ray.serve.handle import DeploymentHandle
+from ray.serve.handle import DeploymentHandle, DeploymentResponse
 from starlette.exceptions import HTTPException
 
 from lsum_core.errors import UserError
@@ -24,7 +24,9 @@ def running_replicas(application: str, deployment: str) -> int:
     if status is None or deployment not in status.deployments:
         return 0
     states = status.deployments[deployment].replica_states
-    return sum(states.get(state, 0) for state in ("RUNNING", "PENDING_MIGRATION"))
+    return sum(
+        count for state, count in states.items() if state in ("RUNNING", "PENDING_MIGRATION")
+    )
 
 
 class Pool:
@@ -55,9 +57,10 @@ class Pool:
         return await asyncio.to_thread(running_replicas, *names) > 0
 
     async def _call(self, method: str, *arguments: object, seconds: float) -> Any:
-        response = self._replicas.options(method_name=method).remote(*arguments)
+        response: Any = self._replicas.options(method_name=method).remote(*arguments)
         try:
-            return await asyncio.wait_for(response, seconds)
+            async with asyncio.timeout(seconds):
+                return await _unless_abandoned(response)
         except BackPressureError:
             raise unavailable("The queue is full.") from None
         # Not retried here: a request that killed one replica would kill the next one too.
@@ -65,5 +68,11 @@ class Pool:
             raise unavailable("A replica was lost.") from None
         except TimeoutError:
             raise HTTPException(504, f"No answer came in {seconds} seconds.") from None
-        finally:
-            response.cancel()  # frees the place of a client that has left, or waited too long
+
+
+async def _unless_abandoned(response: DeploymentResponse[Any]) -> Any:
+    try:
+        return await response
+    except asyncio.CancelledError:  # the client has left, or its time is up
+        response.cancel()
+        raise

@@ -14,9 +14,9 @@ class SummaryRequest(BaseModel):
 
     text: str
     # The replica holds these to their bounds, some of which depend on its model.
-    beams: int | None = Field(None, description="From 1 to 16.")
-    min_tokens: int | None = Field(None, description="The shortest summary.")
-    max_tokens: int | None = Field(None, description="The longest summary.")
+    beams: int | None = Field(default=None, description="From 1 to 16.")
+    min_tokens: int | None = Field(default=None, description="The shortest summary.")
+    max_tokens: int | None = Field(default=None, description="The longest summary.")
 
 
 class SummaryReply(BaseModel):

@@ -9,12 +9,12 @@ from lsum_core.settings import Settings
 
 class ServeSettings(Settings):
     model: str
-    min_replicas: int = Field(1, ge=1)
-    max_replicas: int | None = Field(None, ge=1)  # unset, as many as min_replicas
+    min_replicas: int = Field(default=1, ge=1)
+    max_replicas: int | None = Field(default=None, ge=1)  # unset, as many as min_replicas
     # For each replica. Unset, they follow from what the cluster has.
-    cpus: float | None = Field(None, ge=0)
-    gpus: float | None = Field(None, ge=0)
-    max_queued: int = Field(32, ge=1)
+    cpus: float | None = Field(default=None, ge=0)
+    gpus: float | None = Field(default=None, ge=0)
+    max_queued: int = Field(default=32, ge=1)
 
     @property
     def most_replicas(self) -> int:

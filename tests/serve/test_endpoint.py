@@ -1,0 +1,176 @@
+"""One `lsum serve` process, as a client meets it."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from served import (
+    TEXTS,
+    free_port,
+    http,
+    load,
+    offline,
+    post,
+    replicas,
+    shut_down,
+    statuses,
+    wait_until,
+    write_model,
+)
+from tiny import write_jsonl
+
+SECRET = "unpublished-finding"
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return write_model(tmp_path_factory.mktemp("served"))
+
+
+@pytest.fixture(scope="module")
+def port():
+    return free_port()
+
+
+@pytest.fixture(scope="module")
+def server(ray_cluster, model, port):
+    command = [sys.executable, "-m", "lsum_jobs", "serve", model, f"--port={port}"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*command, "--max-queued=2"], **pipes) as process:
+        try:
+            assert process.stdout.readline() == f"http://127.0.0.1:{port}\n"
+            yield process
+        finally:
+            process.kill()
+            shut_down()
+
+
+@pytest.fixture
+def url(server, port):
+    return f"http://127.0.0.1:{port}"
+
+
+def message(response, status):
+    assert response.status_code == status
+    assert SECRET not in response.text
+    error = response.json()["error"]
+    assert error.keys() == {"status", "message"} and error["status"] == status
+    return error["message"]
+
+
+@pytest.mark.parametrize("options", [{}, {"beams": 3, "min_tokens": 5, "max_tokens": 20}])
+def test_served_equals_offline(url, model, lsum, tmp_path, options):
+    rows = write_jsonl(tmp_path / "texts.jsonl", [{"text": text} for text in TEXTS])
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    lines = lsum("summarize", model, rows, "--json", *flags).stdout.split("\n")[:-1]
+    expected = [{k: v for k, v in json.loads(line).items() if k != "id"} for line in lines]
+    assert len({reply["summary"] for reply in expected}) > 1
+    assert [post(url, text, **options).json() for text in TEXTS] == expected
+
+
+def test_the_reply_says_what_was_cut(url):
+    assert not post(url, TEXTS[0], max_tokens=3).json()["input_truncated"]
+    reply = post(url, " ".join(TEXTS * 3), min_tokens=3, max_tokens=3).json()
+    assert reply["input_truncated"] and reply["hit_length_limit"]
+
+
+def test_the_other_routes(url, model):
+    assert http().get(f"{url}/v1/model").json()["name"] == post(url, "A.").json()["model"]
+    for route in ("/healthz", "/readyz", "/docs", "/", "/openapi.json"):
+        assert http().get(url + route, follow_redirects=True).status_code == 200
+    assert message(http().get(f"{url}/nowhere"), 404)
+    assert message(http().get(f"{url}/v1/summarize"), 405)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ({"text": " \n\u200b"}, "empty"),
+        ({}, "text: Field required"),
+        ({"text": [SECRET]}, "text: Input should be a valid string"),
+        ({"text": "A.", SECRET: 1}, "Unknown field"),
+        ([SECRET], "JSON object"),
+        ({"text": SECRET, "beams": 17}, "beams: Input should be less than or equal to 16"),
+        ({"text": SECRET, "beams": True}, "beams: Input should be a valid integer"),
+        ({"text": SECRET, "max_tokens": 5000}, "at most 94 tokens"),
+        ({"text": SECRET, "min_tokens": 9, "max_tokens": 3}, "exceeds max_tokens"),
+    ],
+)
+def test_a_bad_request_gets_422(url, body, expected):
+    assert expected in message(http().post(f"{url}/v1/summarize", json=body), 422)
+
+
+@pytest.mark.parametrize("body", [f'{{"text": "{SECRET}'.encode(), b'{"text": "\xff"}'])
+def test_malformed_json_gets_422(url, body):
+    headers = {"Content-Type": "application/json"}
+    response = http().post(f"{url}/v1/summarize", content=body, headers=headers)
+    assert "not valid JSON" in message(response, 422)
+
+
+def test_a_large_body_is_refused_before_it_ends(url, port):
+    assert "1,000,000 bytes" in message(post(url, SECRET * 60_000), 413)
+    with socket.create_connection(("127.0.0.1", port), timeout=60) as connection:
+        head = b"POST /v1/summarize HTTP/1.1\r\nHost: lsum\r\nContent-Length: 999999999\r\n\r\n"
+        connection.sendall(head + b" " * 1_000_001)
+        assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+def test_a_full_queue_gets_503_and_the_health_routes_answer(url, model):
+    options = {"beams": 8, "min_tokens": 90}
+    with load(url, clients=8, **options) as answers:
+        wait_until(lambda: {200, 503} <= statuses(answers[:]).keys())
+        for route in ("/healthz", "/readyz", "/v1/model"):
+            assert http().get(url + route).status_code == 200
+    expected = offline(model, **options)
+    for text, response in answers:
+        if response.is_success:
+            assert response.json() == expected[text]
+        else:
+            assert "queue is full" in message(response, 503)
+            assert int(response.headers["Retry-After"]) > 0
+
+
+def test_a_replica_gets_a_gpu_where_there_is_one(server):
+    import ray
+
+    assert len(replicas()) == 1
+    assert ray.available_resources()["GPU"] == 1
+
+
+def test_no_log_holds_a_text(url):
+    import ray
+
+    assert post(url, SECRET).is_success
+    assert post(url, SECRET, max_tokens=5000).is_client_error
+    logs = Path(ray._private.worker.global_worker.node.get_logs_dir_path())
+    assert list(logs.glob("serve/replica_lsum_model*"))
+    assert not [f for f in logs.rglob("*") if f.is_file() and SECRET.encode() in f.read_bytes()]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["serve"], "already serves a model"),
+        (["deploy", "--port=1"], "already listens on port"),
+        (["deploy", "--gpus=3"], "can get only 4 CPU(s) and 2 GPU(s)"),
+        (["deploy", "--cpus=3", "--max-replicas=2"], "which hold 1"),
+    ],
+)
+def test_a_refused_command_leaves_the_server_alone(url, model, lsum, arguments, expected):
+    result = lsum(*arguments, model)
+    assert (result.returncode, result.stdout) == (2, "") and expected in result.stderr
+    assert post(url, TEXTS[0]).is_success
+
+
+def test_sigterm_stops_it_cleanly(server, port):
+    """The last test of this server."""
+    server.send_signal(signal.SIGTERM)
+    stdout, stderr = server.communicate(timeout=120)
+    assert (server.returncode, stdout) == (0, "")
+    assert [line.split()[0] for line in stderr.splitlines()] == ["Loading", "Ready.", "Stopping,"]
+    with socket.socket() as client:
+        wait_until(lambda: client.connect_ex(("127.0.0.1", port)) != 0, seconds=30)

@@ -1,0 +1,57 @@
+"""What is decided before any replica starts."""
+
+import socket
+
+import pytest
+
+from lsum_serve.settings import ServeSettings
+
+
+@pytest.fixture(autouse=True)
+def no_cluster(monkeypatch):
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["deploy"], "needs a running Ray cluster"),
+        (["serve", "--min-replicas=3", "--max-replicas=2"], "exceeds max_replicas"),
+        (["serve", "--gpus=1.5"], "gpus: give a whole number"),
+        (["serve", "--cpus=-1"], "cpus: Input should be greater"),
+        (["serve", "--cpus=nan"], "cpus: Input should be a finite number"),
+    ],
+)
+def test_a_mistake_gets_one_message(lsum, tiny_bart, arguments, expected):
+    result = lsum(*arguments, tiny_bart)
+    assert result.returncode == 2 and expected in result.stderr.splitlines()[-1]
+
+
+def test_an_unknown_model(lsum, tmp_path):
+    result = lsum("serve", tmp_path / "absent")
+    assert result.returncode == 2 and "No such model" in result.stderr
+
+
+def test_a_port_in_use(lsum, tiny_bart):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        result = lsum("serve", tiny_bart, "--port", listener.getsockname()[1])
+    assert result.returncode == 2 and "already in use" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("nodes", "options", "cpus", "gpus", "fit"),
+    [
+        ([{"CPU": 2}], {}, 2, 0, 1),
+        ([{"CPU": 2}], {"max_replicas": 2}, 1, 0, 2),
+        ([{"CPU": 64}], {}, 8, 0, 8),
+        ([{"CPU": 2}, {"CPU": 8, "GPU": 2}], {}, 1, 1, 2),
+        ([{"CPU": 8, "GPU": 2}], {"gpus": 0}, 8, 0, 1),
+        ([{"CPU": 8, "GPU": 2}], {"gpus": 0.4}, 1, 0.4, 4),
+        ([{"CPU": 2}], {"gpus": 1}, 1, 1, 0),
+    ],
+)
+def test_a_replicas_share(nodes, options, cpus, gpus, fit):
+    from lsum_serve.room import Room, Share
+
+    share = Room(alive={}, free=[], possible=nodes).share(ServeSettings(model="any", **options))
+    assert (share, share.fit_in(nodes)) == (Share(cpus, gpus), fit)
