@@ -19,7 +19,7 @@ run: install
 test: install
 	$(SANDBOX) $(BIN)/pytest --ignore tests/faults
 
-# The fault tests start clusters of their own, so they get a process of their own.
+# The fault tests are slow, and add nodes to their cluster.
 test-all: test
 	$(SANDBOX) $(BIN)/pytest tests/faults
 

@@ -6,6 +6,7 @@ readers trust only manifests.
 
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -26,12 +27,17 @@ MANIFEST = "manifest.json"
 FORMAT = 1  # of manifests, and of the runs, caches and checkpoints that they describe
 
 
+def without_credentials(text: str) -> str:
+    """A URI's user and options may hold credentials, so they are never shown or stored."""
+    return re.sub(r"://(?:[^/@\s\"]*@)?([^?\s\"]*)(?:\?[^\s\"\\]*)?", r"://\1", text)
+
+
 @cache
 def _filesystem(root: str) -> fs.FileSystem:
     try:
         return fs.FileSystem.from_uri(root)[0] if root else fs.LocalFileSystem()
     except (pa.ArrowException, OSError) as error:
-        raise UserError(f"Cannot open {root}: {error}") from error
+        raise UserError(without_credentials(f"Cannot open {root} ({error})")) from error
 
 
 @dataclass(frozen=True)
@@ -50,8 +56,7 @@ class Location:
         return cls((bucket + uri.path).rstrip("/"), uri._replace(path="").geturl())
 
     def __str__(self) -> str:
-        # A URI's user and options may hold credentials, so they are never shown.
-        return f"{urlsplit(self.root).scheme}://{self.path}" if self.root else self.path
+        return without_credentials(self.uri)
 
     @property
     def uri(self) -> str:

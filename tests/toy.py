@@ -33,7 +33,7 @@ def write_toy_recipe(folder, model=None, **last_stage):
     recipe = {
         "model": str(model),
         "decoding": {"beams": 2},
-        "compute": {"device": "cpu", "precision": "fp32"},
+        "compute": {"device": "cpu", "precision": "fp32", "cpus_per_worker": 1},
         "stages": [
             {"name": "first", "objective": "summarize", **common},
             {"name": "second", "objective": "denoise", **common},

@@ -38,6 +38,10 @@ def _build(corpus: Corpus, objective: Objective, cache: Location) -> dict[str, A
     context = ray.data.DataContext.get_current()
     context.target_max_block_size = BLOCK_BYTES
     context.target_min_block_size = BLOCK_BYTES // 4
+    # Or the readers, which are faster than the tokenizers, would fill the object store.
+    context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
+        object_store_memory=max(16, 4 * ray.cluster_resources().get("CPU", 1)) * BLOCK_BYTES
+    )
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.ERROR)
 
@@ -49,13 +53,9 @@ def _build(corpus: Corpus, objective: Objective, cache: Location) -> dict[str, A
     tokenize = partial(_tokenize, objective=objective, cache=cache)
     shards = rows.map_batches(tokenize, batch_size=None, batch_format="pyarrow").take_all()
 
-    totals = {key: sum(int(shard[key]) for shard in shards) for key in shards[0] if key != "name"}
+    totals = {key: sum(int(shard[key]) for shard in shards) for key in shards[0]}
     if totals["rows"] != corpus.rows:
         raise UserError(f"{corpus.files[0]} changed while it was read. Run the command again.")
-    if not all((cache / shard["name"]).is_file() for shard in shards):
-        raise UserError(
-            f"The cluster's nodes do not share {cache}. Give --out a shared folder or an s3:// URI."
-        )
     cache.seal(totals)
     return totals
 
@@ -95,8 +95,8 @@ def _tokenize(rows: pa.Table, objective: Objective, cache: Location) -> pa.Table
         objective.tokenize(Document("", row["text"], row["summary"])) | {"order": row["order"]}
         for row in rows.to_pylist()
     ]
+    write_shard(cache, records)
     shard = {
-        "name": write_shard(cache, records),
         "rows": len(records),
         "sources_cut": sum(record["source_cut"] for record in records),
         "targets_cut": sum(record["target_cut"] for record in records),

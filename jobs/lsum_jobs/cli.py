@@ -16,6 +16,7 @@ MODEL_HELP = "a model folder, a run's folder, or a name on the Hugging Face Hub"
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
     _log_to_standard_error()
+    from lsum_core.storage import without_credentials
     from lsum_jobs import commands
 
     try:
@@ -25,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except (Failure, OSError) as error:
         # Ray wraps an error from a task in its traceback, and keeps the original as `cause`.
-        print(f"lsum: {getattr(error, 'cause', error)}", file=sys.stderr)
+        print(without_credentials(f"lsum: {getattr(error, 'cause', error)}"), file=sys.stderr)
         return error.exit_code if isinstance(error, Failure) else 1
     except KeyboardInterrupt:
         resumes = " The same command resumes." if hasattr(arguments, "recipe") else ""

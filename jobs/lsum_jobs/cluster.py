@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from lsum_core.errors import UserError
+from lsum_core.storage import Location
 
 # Workers' output stays in Ray's log files. What a user needs of it comes as events and errors.
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
@@ -59,6 +60,28 @@ def on_this_node() -> dict[str, Any]:
 
     node = ray.get_runtime_context().get_node_id()
     return {"num_cpus": 0, "label_selector": {"ray.io/node-id": node}}
+
+
+def require_shared(folder: Location) -> None:
+    """Or what other nodes write would end up on their own disks, and be lost with them."""
+    import ray
+
+    here = ray.get_runtime_context().get_node_id()
+    others = [node for node in ray.nodes() if node["Alive"] and node["NodeID"] != here]
+    if not (folder.is_local and others):
+        return
+    (marker := folder / f".{secrets.token_hex(8)}").write_bytes(b"")
+    sees = ray.remote(lambda: marker.is_file())
+    try:
+        for node in others:
+            options = {"num_cpus": 0, "label_selector": {"ray.io/node-id": node["NodeID"]}}
+            if not ray.get(sees.options(**options).remote()):
+                raise UserError(
+                    f"This node and {node['NodeManagerAddress']} do not share {folder}. Give --out "
+                    "a folder that every node has, or an s3:// URI."
+                )
+    finally:
+        marker.delete()
 
 
 def _start(private_home: Path, options: dict[str, Any]) -> None:

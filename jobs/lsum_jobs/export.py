@@ -14,9 +14,8 @@ from lsum_core.training.dataset import open_dataset
 from lsum_core.training.job import StageJob
 from lsum_core.training.store import WEIGHTS_FILE, load_tensors
 from lsum_jobs.plan import Plan
-from lsum_jobs.resources import Workers
+from lsum_jobs.resources import Workers, use_threads
 from lsum_jobs.run_folder import SUMMARIES_FILE
-from lsum_jobs.train import use_threads
 
 LIBRARIES = ("torch", "transformers", "deepspeed", "ray")
 

@@ -1,5 +1,6 @@
 """How many workers a run gets and what each holds, from what the cluster has or can start."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -52,6 +53,19 @@ def cluster_capacity() -> Capacity:
     ]
     free = [node(each) for each in state.available_resources_per_node().values()]
     return Capacity(free, alive, startable or alive)
+
+
+def use_threads(cpus: int) -> None:
+    """Take the share of this node's cores that `cpus` is of its logical CPUs, if those are more.
+
+    Threads that outnumber the cores wait for each other, and make a step many times slower.
+    """
+    import ray
+    import torch
+
+    here = ray.get_runtime_context().get_node_id()
+    logical = next(node["Resources"]["CPU"] for node in ray.nodes() if node["NodeID"] == here)
+    torch.set_num_threads(max(1, int(cpus * min(1, (os.cpu_count() or 1) / logical))))
 
 
 def choose_workers(compute: Compute, capacity: Capacity, groups: int = 1) -> Workers:

@@ -11,7 +11,7 @@ from lsum_core.training.events import Event
 from lsum_core.training.job import StageJob
 from lsum_jobs import run_folder
 from lsum_jobs.claim import claimed
-from lsum_jobs.cluster import connected
+from lsum_jobs.cluster import connected, require_shared
 from lsum_jobs.corpus import Corpus, survey
 from lsum_jobs.display import Display
 from lsum_jobs.plan import Plan, copy_of_start, make_plan
@@ -31,6 +31,7 @@ def run(recipe: Recipe, out: Location) -> None:
             workers = choose_workers(recipe.compute, capacity)
             if not workers.fit_in(capacity.free):
                 log.info("Waiting for the cluster to have room for %d worker(s).", workers.count)
+            require_shared(out)
             (out / RUN_FILE).write_json(run_folder.describe(plan))
             with Display() as display:
                 train_stages(plan, plan.pending(), workers, out, display)

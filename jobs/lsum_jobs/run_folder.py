@@ -6,7 +6,7 @@ from typing import Any
 from lsum_core.errors import UserError
 from lsum_core.models.card import CARD_FILE, Card
 from lsum_core.models.folder import RUN_FILE
-from lsum_core.storage import FORMAT, Location, require_format
+from lsum_core.storage import FORMAT, Location, require_format, without_credentials
 from lsum_jobs.overrides import flattened
 from lsum_jobs.plan import Plan
 
@@ -29,7 +29,7 @@ def check_usable(out: Location, plan: Plan) -> None:
 def describe(plan: Plan) -> dict[str, Any]:
     return {
         "format": FORMAT,
-        "recipe": plan.recipe.model_dump(mode="json"),
+        "recipe": json.loads(without_credentials(plan.recipe.model_dump_json())),
         "model": plan.start.digest,
         "data": {name: corpus.digest for name, corpus in plan.corpora.items()},
         "stages": [job.store.folder.name for job in plan.jobs],

@@ -22,7 +22,7 @@ from lsum_core.training.events import Event, Warned
 from lsum_core.training.job import StageJob
 from lsum_jobs.cluster import on_this_node
 from lsum_jobs.recipe import Compute
-from lsum_jobs.resources import Workers
+from lsum_jobs.resources import Workers, use_threads
 
 log = logging.getLogger(__name__)
 
@@ -156,20 +156,13 @@ def _trainer(
     )
 
 
-def use_threads(cpus: int, processes: int = 1) -> None:
-    """Ray's CPUs are logical, and may exceed the cores."""
-    import torch
-
-    torch.set_num_threads(max(1, min(cpus, len(os.sched_getaffinity(0)) // processes)))
-
-
 def _work(jobs: Sequence[StageJob], compute: Compute, workers: Workers, mailbox: Any) -> None:
     import ray.train.torch
 
     from lsum_core.training.loop import train_stage
     from lsum_core.training.ranks import on_first_rank
 
-    use_threads(workers.cpus, ray.train.get_context().get_local_world_size())
+    use_threads(workers.cpus)
     device = ray.train.torch.get_device()
     os.environ["LOCAL_RANK"] = str(device.index or 0)  # DeepSpeed takes it for the device's index
 

@@ -27,15 +27,13 @@ SCHEMA = pa.schema(
 )
 
 
-def write_shard(cache: Location, records: list[Record]) -> str:
+def write_shard(cache: Location, records: list[Record]) -> None:
     """Named after its first row, so that a task which is tried again overwrites its own file."""
     table = pa.Table.from_pylist(records, schema=SCHEMA)
     sink = pa.BufferOutputStream()
     with pa.ipc.new_file(sink, SCHEMA) as writer:
         writer.write_table(table)
-    name = f"{records[0]['order']:016x}.arrow"
-    (cache / name).write_bytes(sink.getvalue())
-    return name
+    (cache / f"{records[0]['order']:016x}.arrow").write_bytes(sink.getvalue())
 
 
 class Dataset:

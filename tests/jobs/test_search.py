@@ -82,12 +82,12 @@ def ledger_of(out):
 
 @pytest.fixture(scope="module")
 def command(tmp_path_factory):
-    """A good first trial, then Optuna's seeded draws: one too slow to learn, and one too wild."""
+    """A good first trial, then Optuna's seeded draws: one too wild, and one too slow to learn."""
     folder = tmp_path_factory.mktemp("search")
     validation = {"times": 4, "decoded": 4}
-    recipe = write_toy_recipe(folder, validation=validation)
+    recipe = write_toy_recipe(folder, steps=100, validation=validation)
     space = settings(
-        f"search.space.{RATE}=[1.0e-7, 1.0e+5]",
+        f"search.space.{RATE}=[1e5, 1e-7]",
         f"search.first.{RATE}=0.01",
         f"search.space.{WEIGHT}=[0, 0.1]",
     )

@@ -9,7 +9,7 @@ from lsum_core.models.folder import RUN_FILE
 from lsum_core.storage import Location
 from lsum_jobs import run_folder
 from lsum_jobs.claim import claimed
-from lsum_jobs.cluster import connected, dashboard
+from lsum_jobs.cluster import require_shared, connected, dashboard
 from lsum_jobs.display import Display
 from lsum_jobs.recipe import Recipe
 from lsum_jobs.resources import Capacity, choose_workers, cluster_capacity
@@ -40,6 +40,7 @@ def tune(recipe: Recipe, out: Location) -> Search:
         earlier = [each.name for each in out.children("search-*") if each != search.folder]
         if earlier and not Ledger.read(search.folder):
             log.warning("This search differs from %s, and starts afresh.", ", ".join(earlier))
+        require_shared(out)
         (out / RUN_FILE).write_json(run_folder.describe(search.base))
 
         shared = [job for job in search.base.jobs[: space.shared_stages] if not job.store.finished()]
