@@ -67,6 +67,6 @@ def measure(rows: int, folder: Path) -> str:
 
 
 if __name__ == "__main__":
-    for rows in map(int, sys.argv[1:] or [30_000, 300_000]):
+    for rows in list(map(int, sys.argv[1:])) or [30_000, 300_000]:
         with tempfile.TemporaryDirectory() as scratch:
             print(measure(rows, Path(scratch)), flush=True)

@@ -20,6 +20,7 @@ from urllib.parse import urlsplit
 
 import pyarrow as pa
 from pyarrow import fs
+from safetensors import SafetensorError
 
 from lsum_core.errors import UserError
 
@@ -47,9 +48,12 @@ class Location:
 
     @classmethod
     def of(cls, where: str | Path) -> Self:
-        if "://" not in str(where):
-            return cls(str(Path(where).expanduser().resolve()))
-        uri = urlsplit(str(where))
+        try:
+            if "://" not in str(where):
+                return cls(str(Path(where).expanduser().resolve()))
+            uri = urlsplit(str(where))
+        except (RuntimeError, ValueError) as error:
+            raise UserError(f"{where} is neither a path nor a URI ({error}).") from error
         if uri.scheme == "file":
             return cls.of(uri.path)
         bucket = uri.netloc.rpartition("@")[2]
@@ -171,17 +175,19 @@ class Location:
     def writing(self, facts: Mapping[str, Any]) -> Iterator[Path]:
         """A local folder whose files replace this one's, and are then sealed with `facts`."""
         self.delete()
-        if self.is_local:
-            self.make_folder()
+        self.make_folder()
+        with tempfile.TemporaryDirectory(prefix="lsum-") as scratch:
+            folder = self if self.is_local else Location(scratch)
             try:
-                yield Path(self.path)
-            except Exception:
-                self.delete()  # the disk may be full
+                yield Path(folder.path)
+            except (OSError, SafetensorError) as error:
+                folder.delete()  # the disk may be full
+                # safetensors has the system's error number only in its text.
+                if found := re.search(r"os error (\d+)", str(error)):
+                    raise OSError(int(found[1]), os.strerror(int(found[1])), str(self)) from error
                 raise
-        else:
-            with tempfile.TemporaryDirectory(prefix="lsum-") as scratch:
-                yield Path(scratch)
-                Location(scratch).copy_files_to(self)
+            if not self.is_local:
+                folder.copy_files_to(self)
         self.seal(facts)
 
     def seal(self, facts: Mapping[str, Any]) -> None:
@@ -195,6 +201,8 @@ class Location:
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return None
         require_format(manifest, self / MANIFEST, FORMAT)
+        if "files" not in manifest:
+            return None
         return manifest if manifest["files"].items() <= self._sizes().items() else None
 
     def _sizes(self) -> dict[str, int]:

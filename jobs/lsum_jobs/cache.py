@@ -19,6 +19,7 @@ from lsum_core.objectives.objective import Objective
 from lsum_core.settings import fingerprint
 from lsum_core.storage import Location
 from lsum_core.training.dataset import write_shard
+from lsum_jobs.cluster import not_shared
 from lsum_jobs.corpus import Corpus
 
 BLOCK_BYTES = 4 << 20  # of text: what one task holds, and what becomes one shard
@@ -56,6 +57,8 @@ def _build(corpus: Corpus, objective: Objective, cache: Location) -> dict[str, A
     totals = {key: sum(int(shard[key]) for shard in shards) for key in shards[0]}
     if totals["rows"] != corpus.rows:
         raise UserError(f"{corpus.files[0]} changed while it was read. Run the command again.")
+    if len(cache.children("*.arrow")) < len(shards):  # on a node that has only just started
+        raise not_shared(cache.parent.parent)
     cache.seal(totals)
     return totals
 

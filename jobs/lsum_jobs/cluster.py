@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from lsum_core.errors import UserError
+from lsum_core.errors import Failure, UserError
 from lsum_core.storage import Location
 
 # Workers' output stays in Ray's log files. What a user needs of it comes as events and errors.
@@ -41,6 +41,10 @@ def connected(**embedded_options: Any) -> Iterator[None]:
             # `ray job stop` and Kubernetes send SIGTERM, which should do what Ctrl-C does.
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             yield
+        except ray.exceptions.RayError as error:
+            if isinstance(error, Failure | OSError):  # a task's own, which Ray passes on as such
+                raise
+            raise Failure(f"A Ray task failed. {last_line(error)}") from error
         finally:
             ray.shutdown()
 
@@ -54,12 +58,28 @@ def dashboard() -> str | None:
     return f"http://{address}{token}" if address else None
 
 
+def last_line(error: BaseException) -> str:
+    """Ray's errors hold whole tracebacks, or several paragraphs on why a worker may have died."""
+    if failures := getattr(error, "worker_failures", None):
+        return last_line(failures[min(failures)])
+    if "Traceback" in str(error):
+        return str(error).strip().splitlines()[-1]
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
 def on_this_node() -> dict[str, Any]:
     """Options for a small helper that must live and die with the driver, not with a spot node."""
     import ray
 
     node = ray.get_runtime_context().get_node_id()
     return {"num_cpus": 0, "label_selector": {"ray.io/node-id": node}}
+
+
+def not_shared(folder: Location) -> UserError:
+    return UserError(
+        f"The cluster's nodes do not share {folder}. Give --out a folder that every node has, or "
+        "an s3:// URI."
+    )
 
 
 def require_shared(folder: Location) -> None:
@@ -76,10 +96,7 @@ def require_shared(folder: Location) -> None:
         for node in others:
             options = {"num_cpus": 0, "label_selector": {"ray.io/node-id": node["NodeID"]}}
             if not ray.get(sees.options(**options).remote()):
-                raise UserError(
-                    f"This node and {node['NodeManagerAddress']} do not share {folder}. Give --out "
-                    "a folder that every node has, or an s3:// URI."
-                )
+                raise not_shared(folder)
     finally:
         marker.delete()
 
@@ -93,7 +110,10 @@ def _start(private_home: Path, options: dict[str, Any]) -> None:
     home = str(Path.home())
     os.environ["HOME"] = str(private_home)
     try:
-        defaults = {"include_dashboard": False, "runtime_env": {"env_vars": {"HOME": home}}}
+        defaults: dict[str, Any] = {
+            "include_dashboard": False,
+            "runtime_env": {"env_vars": {"HOME": home}},
+        }
         ray.init("local", **(_QUIET | defaults | options))
     finally:
         os.environ["HOME"] = home

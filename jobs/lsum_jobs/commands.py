@@ -5,6 +5,7 @@ import logging
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -30,17 +31,23 @@ def run(arguments: Namespace) -> None:
     if arguments.dry_run:
         dry_run(recipe, out)
     else:
-        run(recipe, out)
+        with redirect_stdout(sys.stderr):  # where Ray prints its notices
+            run(recipe, out)
         print(run_folder.result(out))
 
 
 def tune(arguments: Namespace) -> None:
     from lsum_jobs import run_folder
     from lsum_jobs.search.report import text_report
+    from lsum_jobs.search.space import Space
     from lsum_jobs.search.tune import tune
 
     recipe, out = _recipe_and_folder(arguments)
-    search = tune(recipe, out)
+    space = Space.of(recipe)
+    for key in space.searched_among(each.partition("=")[0].strip() for each in arguments.set):
+        log.warning("%s is searched. To hold it fixed, add --set search.space.%s=null.", key, key)
+    with redirect_stdout(sys.stderr):  # and Tune its live table
+        search = tune(space, out)
     print(text_report(search), run_folder.result(out), sep="\n\n")
 
 

@@ -29,7 +29,7 @@ def export(plan: Plan, out: Location, workers: Workers) -> None:
         "libraries": {name: version(name) for name in LIBRARIES},
     }
     task = ray.remote(num_cpus=workers.cpus, num_gpus=int(workers.gpu), max_calls=1)(_export)
-    ray.get(task.remote(plan.jobs[-1], plan.model_name, origin, out, workers.cpus))
+    ray.get(task.remote(plan.jobs[-1], plan.model_name, origin, out, workers))
 
 
 def _origin_of(job: StageJob, plan: Plan) -> dict[str, Any]:
@@ -41,19 +41,20 @@ def _origin_of(job: StageJob, plan: Plan) -> dict[str, Any]:
     }
 
 
-def _export(job: StageJob, name: str, origin: dict[str, Any], out: Location, cpus: int) -> None:
-    import torch
+def _export(
+    job: StageJob, name: str, origin: dict[str, Any], out: Location, workers: Workers
+) -> None:
     from transformers import AutoTokenizer
 
     from lsum_core.decoding.summarizer import Summarizer, generation_config
     from lsum_core.evaluation.measure import score
-    from lsum_core.models.bart import load_for_training
+    from lsum_core.models.bart import best_device, load_for_training
 
-    use_threads(cpus)
+    use_threads(workers.cpus)
     start, tokenizer, window = open_model(job.model), job.objective.tokenizer, job.objective.input
     model = load_for_training(start.path, len(tokenizer), extractive=window.sentence_markers)
     model.load_weights(load_tensors(job.store.output, WEIGHTS_FILE))
-    model.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    model.to(best_device(workers.gpu)).eval()
     with open_dataset(job.training_cache) as data:
         decoding = job.decoding.for_targets(data.target_lengths())
 

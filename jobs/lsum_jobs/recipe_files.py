@@ -29,7 +29,7 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)  # no dates here
+_Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda _, node: node.value)  # no dates here
 # PyYAML follows YAML 1.1, in which 3e-5 is text.
 _Loader.add_implicit_resolver(
     "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
@@ -67,7 +67,7 @@ def parse_assignment(assignment: str) -> tuple[str, object]:
 
 
 def _find(recipe: str, folder: Path) -> Path:
-    for file in (folder / Path(recipe).expanduser(), BUILT_IN / f"{recipe}.yaml"):
+    for file in (folder / os.path.expanduser(recipe), BUILT_IN / f"{recipe}.yaml"):  # noqa: PTH111
         if file.is_file():
             return file.resolve()
     raise UserError(

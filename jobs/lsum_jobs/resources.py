@@ -1,13 +1,11 @@
 """How many workers a run gets and what each holds, from what the cluster has or can start."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from lsum_core.errors import UserError
 from lsum_jobs.recipe import Compute
-
-UNLIMITED_NODES = 10_000  # stands for an autoscaler's "no maximum"
 
 
 @dataclass(frozen=True)
@@ -38,21 +36,13 @@ class Workers:
 
 
 def cluster_capacity() -> Capacity:
-    import ray
-    from ray._private import state  # no public call gives a node's free share, or the maximum
+    from lsum_serve.room import Room
 
-    def node(resources: dict[str, float]) -> Node:
-        return Node(int(resources.get("CPU", 0)), int(resources.get("GPU", 0)))
+    def whole(nodes: Iterable[Mapping[str, float]]) -> list[Node]:
+        return [Node(int(node.get("CPU", 0)), int(node.get("GPU", 0))) for node in nodes]
 
-    alive = [node(each["Resources"]) for each in ray.nodes() if each["Alive"]]
-    autoscaler = state.state.get_cluster_config()
-    startable = [
-        node(group.resources)
-        for group in (autoscaler.node_group_configs if autoscaler else ())
-        for _ in range(group.max_count if group.max_count >= 0 else UNLIMITED_NODES)
-    ]
-    free = [node(each) for each in state.available_resources_per_node().values()]
-    return Capacity(free, alive, startable or alive)
+    room = Room.of_cluster()
+    return Capacity(whole(room.free), whole(room.alive.values()), whole(room.possible))
 
 
 def use_threads(cpus: int) -> None:

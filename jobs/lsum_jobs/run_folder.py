@@ -18,6 +18,11 @@ def check_usable(out: Location, plan: Plan) -> None:
     """lsum replaces `out/model`, so that must be its own, and not what the run starts from."""
     if out.is_file():
         raise UserError(f"{out} is a file. Give --out a folder.")
+    if "/runtime_resources/working_dir_files/" in out.path:
+        raise UserError(
+            f"{out} is in a job's temporary folder, which Ray deletes. Give --out an absolute path "
+            "or a URI."
+        )
     if not (out / RUN_FILE).is_file():
         for name in ("model", SUMMARIES_FILE, REPORT_FILE):
             if (out / name).matches():

@@ -20,7 +20,7 @@ from lsum_core.errors import Diverged, Failure
 from lsum_core.storage import Location
 from lsum_core.training.events import Event, Warned
 from lsum_core.training.job import StageJob
-from lsum_jobs.cluster import on_this_node
+from lsum_jobs.cluster import last_line, on_this_node
 from lsum_jobs.recipe import Compute
 from lsum_jobs.resources import Workers, use_threads
 
@@ -91,17 +91,8 @@ def train(
     if error := fitting.exception():
         raise Failure(
             f"Training gave up, with compute.max_failures at {compute.max_failures}. "
-            f"{_last_line(error)} The same command resumes; Ray's logs have the rest."
+            f"{last_line(error)} The same command resumes; Ray's logs have the rest."
         ) from error
-
-
-def _last_line(error: BaseException) -> str:
-    """Ray's errors hold whole tracebacks, or several paragraphs on why a worker may have died."""
-    if failures := getattr(error, "worker_failures", None):
-        return _last_line(failures[min(failures)])
-    if "Traceback" in str(error):
-        return str(error).strip().splitlines()[-1]
-    return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 def _in_background(action: Callable[[], object]) -> Future[object]:
@@ -130,14 +121,14 @@ def scaling_config(workers: Workers) -> Any:
 def _trainer(
     jobs: Sequence[StageJob], compute: Compute, workers: Workers, scratch: Location, mailbox: Any
 ) -> Any:
-    from ray.train.torch import TorchTrainer
     from ray.train.v2.api.callback import UserCallback
     from ray.train.v2.api.config import FailureConfig, RunConfig
+    from ray.train.v2.torch.torch_trainer import TorchTrainer
 
     class TellOfFailures(UserCallback):
         def after_exception(self, run_context: Any, worker_exceptions: dict[int, Any]) -> None:
             rank = min(worker_exceptions)
-            mailbox.post.remote(Warned(f"worker {rank}", _last_line(worker_exceptions[rank])))
+            mailbox.post.remote(Warned(f"worker {rank}", last_line(worker_exceptions[rank])))
 
     def work() -> None:
         _work(jobs, compute, workers, mailbox)
@@ -158,12 +149,13 @@ def _trainer(
 
 def _work(jobs: Sequence[StageJob], compute: Compute, workers: Workers, mailbox: Any) -> None:
     import ray.train.torch
+    import torch
 
     from lsum_core.training.loop import train_stage
     from lsum_core.training.ranks import on_first_rank
 
     use_threads(workers.cpus)
-    device = ray.train.torch.get_device()
+    device = ray.train.torch.get_device() if workers.gpu else torch.device("cpu")
     os.environ["LOCAL_RANK"] = str(device.index or 0)  # DeepSpeed takes it for the device's index
 
     def watcher(event: Event) -> bool:

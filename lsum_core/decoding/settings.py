@@ -12,9 +12,11 @@ from lsum_core.settings import Settings
 OPENING_TOKENS = 2
 FRAME_TOKENS = 3
 
+MAX_BEAMS = 16
+
 
 class DecodingSettings(Settings):
-    beams: int = Field(default=4, ge=1, le=16)
+    beams: int = Field(default=4, ge=1, le=MAX_BEAMS)
     length_penalty: float = 2.0
     no_repeat_ngram: int = Field(default=3, ge=0)
     # Left unset in a recipe, the lengths come from the training targets.

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Self
 
-import torch
 from transformers import BartForConditionalGeneration, GenerationConfig
 
 from lsum_core.decoding.settings import FRAME_TOKENS, OPENING_TOKENS, DecodingSettings
 from lsum_core.errors import UserError
-from lsum_core.models.bart import load_bart, pad
+from lsum_core.models.bart import best_device, load_bart, pad
 from lsum_core.models.folder import ModelFolder
 from lsum_core.text.normalize import normalize
 from lsum_core.text.tokenizer import Tokenizer
@@ -63,8 +62,8 @@ class Summarizer:
         self.bart.generation_config = GenerationConfig()
 
     @classmethod
-    def load(cls, folder: ModelFolder) -> Self:
-        bart = load_bart(folder.path).to("cuda" if torch.cuda.is_available() else "cpu")
+    def load(cls, folder: ModelFolder, *, gpu_allowed: bool = True) -> Self:
+        bart = load_bart(folder.path).to(best_device(gpu_allowed))
         return cls(bart.eval(), folder.tokenizer, folder.card.input, folder.card.decoding)
 
     def summarize(

@@ -30,7 +30,7 @@ def find_files(patterns: Iterable[str]) -> list[Location]:
         if not matches:
             raise UserError(f"No such file: {where}")
         files += matches
-    return files
+    return list(dict.fromkeys(files))  # patterns may overlap
 
 
 def read_file(file: Location, columns: Columns) -> Iterator[Document]:

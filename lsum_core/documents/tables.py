@@ -80,14 +80,18 @@ def csv_rows(file: Location, columns: Columns) -> Iterator[Row]:
 
 def _find_header(lines: list[str], columns: Columns) -> tuple[int, str]:
     """The line and the separator that give most of the needed columns. A title may come first."""
-
-    def fitness(candidate: tuple[int, str]) -> tuple[int, int, int]:
-        number, delimiter = candidate
-        cells = next(csv.reader([lines[number][:MAX_CELL_CHARACTERS]], delimiter=delimiter))
-        return columns.count_in(cells), -number, len(cells)
-
-    filled = (number for number, line in enumerate(lines) if line.strip())
-    return max(((number, delimiter) for number in filled for delimiter in ",;\t|"), key=fitness)
+    candidates = []
+    for delimiter in ",;\t|":
+        widest_above = 0
+        for number, line in enumerate(lines):
+            cells = next(csv.reader([line[:MAX_CELL_CHARACTERS]], delimiter=delimiter), [])
+            width, named = sum(bool(cell.strip()) for cell in cells), columns.count_in(cells)
+            # Under a line as wide as itself, one "Article" is a value and not a column's name.
+            if width and (named > 1 or widest_above < max(2, width)):
+                candidates.append((named, -number, width, delimiter))
+            widest_above = max(widest_above, width)
+    _, minus_number, _, delimiter = max(candidates)
+    return -minus_number, delimiter
 
 
 def parquet_rows(file: Location, columns: Columns) -> Iterator[Row]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import SafetensorError
@@ -17,19 +18,25 @@ HEAD_FILE = "extractive_head.safetensors"
 Weights = dict[str, Tensor]  # full fp32 tensors on the CPU, named as MultiLabelBart's parameters
 
 
+def best_device(gpu_allowed: bool = True) -> str:
+    """Ray does not hide a node's GPUs from a process that reserved none, so callers must say."""
+    return "cuda" if gpu_allowed and torch.cuda.is_available() else "cpu"
+
+
 def pad(rows: Sequence[Sequence[int]], value: int) -> Tensor:
     width = max(map(len, rows))
     return torch.tensor([[*row, *[value] * (width - len(row))] for row in rows])
 
 
-def load_bart(folder: Path, **config: float) -> BartForConditionalGeneration:
+def load_bart(folder: Path, **config: Any) -> BartForConditionalGeneration:
     logging.disable_progress_bar()
     try:
-        bart, report = BartForConditionalGeneration.from_pretrained(
+        loaded: Any = BartForConditionalGeneration.from_pretrained(
             folder, dtype=torch.float32, output_loading_info=True, **config
         )
     except (OSError, RuntimeError, SafetensorError) as error:
         raise UserError(f"Cannot load the weights in {folder}: {error}") from error
+    bart, report = loaded
     if missing := sorted(report["missing_keys"]):
         raise UserError(f"{folder} lacks {len(missing)} of BART's weights, such as {missing[0]}.")
     return bart
@@ -39,7 +46,7 @@ class MultiLabelBart(nn.Module):
     def __init__(self, bart: BartForConditionalGeneration, *, extractive: bool) -> None:
         super().__init__()
         self.bart = bart
-        self.head = nn.Linear(bart.config.d_model, 1) if extractive else None
+        self.head = nn.Linear(bart.lm_head.in_features, 1) if extractive else None
         if self.head is not None:  # every rank and every rerun must draw the same
             nn.init.xavier_uniform_(self.head.weight, generator=torch.Generator().manual_seed(0))
             nn.init.zeros_(self.head.bias)

@@ -11,12 +11,12 @@ from filelock import FileLock
 from huggingface_hub import cached_assets_path
 from pydantic import ValidationError
 
-from lsum_core.decoding.settings import FRAME_TOKENS, OPENING_TOKENS, DecodingSettings
+from lsum_core.decoding.settings import FRAME_TOKENS, MAX_BEAMS, OPENING_TOKENS, DecodingSettings
 from lsum_core.errors import UserError
 from lsum_core.models import hub
 from lsum_core.models.card import CARD_FILE, CARD_FORMAT, Card
 from lsum_core.settings import fingerprint
-from lsum_core.storage import Location, require_format
+from lsum_core.storage import MANIFEST, Location, require_format
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
 
@@ -41,7 +41,7 @@ class ModelFolder:
 
     @property
     def positions(self) -> int:
-        return self.config["max_position_embeddings"]
+        return self.config.get("max_position_embeddings", 1024)  # as transformers assumes
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -75,7 +75,7 @@ class ModelFolder:
         own = {key: value for key, value in own.items() if value is not None}
         longest = min(own.get("max_length", self.positions), self.positions) - FRAME_TOKENS
         decoding = DecodingSettings(
-            beams=own.get("num_beams", 1),
+            beams=min(own.get("num_beams", 1), MAX_BEAMS),
             length_penalty=own.get("length_penalty", 1.0),
             no_repeat_ngram=own.get("no_repeat_ngram_size", 0),
         ).with_lengths(max(0, own.get("min_length", 0) - OPENING_TOKENS), longest)
@@ -105,8 +105,9 @@ def open_model(model: str) -> ModelFolder:
     where = Location.of(model)
     if (where / RUN_FILE).is_file():
         where /= "model"
-        if where.manifest() is None:
-            raise UserError(f"{model} has no finished model yet. Run its command again.")
+    exported = where.name == "model" and (where.parent / RUN_FILE).is_file()
+    if exported and not (where / MANIFEST).is_file():
+        raise UserError(f"{where.parent} has no finished model yet. Run its command again.")
     if where.is_folder():
         path = Path(where.path) if where.is_local else _download(where)
         folder = ModelFolder(path, str(where), where.uri)

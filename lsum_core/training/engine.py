@@ -107,7 +107,8 @@ class Engine:
     @property
     def layout(self) -> str:
         precision = "bf16" if self.dtype == torch.bfloat16 else "fp32"
-        return f"{self.ranks} x {self.device.type}, ZeRO {self.compute.zero_stage}, {precision}"
+        worker = "GPU" if self.device.type == "cuda" else f"{torch.get_num_threads()}-thread CPU"
+        return f"{self.ranks} x {worker}, ZeRO {self.compute.zero_stage}, {precision}"
 
     def update(self, examples: Sequence[Example], step: int, learning_rate: float) -> Losses:
         """One optimiser update. Every rank is given all the examples, and takes its share."""

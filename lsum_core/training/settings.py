@@ -35,9 +35,11 @@ class ValidationSettings(Settings):
     patience: int | None = Field(default=None, ge=1)  # validations with no gain that end the stage
 
     @model_validator(mode="after")
-    def _rouge_needs_summaries(self) -> Self:
+    def _decodes_what_it_needs(self) -> Self:
         if self.best == "rouge1" and not self.decoded:
             raise ValueError("best: rouge1 needs some decoded rows")
+        if "decoded" in self.chosen() and self.decoded > self.rows:
+            raise ValueError(f"decoded is {self.decoded}, so rows must be at least that")
         return self
 
 

@@ -1,13 +1,8 @@
 """A stage's folder: its checkpoints while it trains, and its output once it has finished."""
 
-import os
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import islice
 from typing import TYPE_CHECKING
-
-from safetensors import SafetensorError
 
 from lsum_core.storage import Location
 from lsum_core.training.progress import Progress
@@ -39,20 +34,28 @@ class StageStore:
         return _progress_in(self.output)
 
     def latest(self) -> tuple[Progress | None, list[Location]]:
-        """The last whole checkpoint's progress, and the newer checkpoints that are not whole."""
+        """The last whole checkpoint's progress, and the damaged checkpoints met on the way."""
         damaged: list[Location] = []
-        for checkpoint, progress in self._newest_first():
-            if progress:
-                return progress, damaged
-            damaged.append(checkpoint)
+        for checkpoint in reversed(self.checkpoints.children("step-*")):
+            if (progress := _progress_in(checkpoint)) is None:
+                damaged.append(checkpoint)
+                continue
+            if progress.best_step and not (best := self.checkpoint(progress.best_step)).manifest():
+                damaged.append(best)
+                validated = progress.validations[-1].step == progress.step
+                progress.best_step = progress.step if validated else None
+            return progress, damaged
         return None, damaged
 
     def save(self, progress: Progress, weights: "Weights", moments: "Weights") -> None:
+        from safetensors.torch import save_file  # late: reading a stage's state needs no PyTorch
+
         with self.checkpoint(progress.step).writing(progress.model_dump()) as folder:
-            _save_tensors(weights, folder / WEIGHTS_FILE)
-            _save_tensors(moments, folder / MOMENTS_FILE)
-        kept = [each for _, each in self._newest_first() if each][:KEPT]
-        needed = {self.checkpoint(step) for each in kept for step in _steps_needed_by(each)}
+            save_file(weights, folder / WEIGHTS_FILE)
+            save_file(moments, folder / MOMENTS_FILE)
+        earlier = map(_progress_in, reversed(self.checkpoints.children("step-*")))
+        kept = islice(filter(None, earlier), KEPT)
+        needed = {self.checkpoint(s) for each in kept for s in (each.step, each.best_step) if s}
         for checkpoint in set(self.checkpoints.children()) - needed:
             checkpoint.delete()
 
@@ -62,25 +65,6 @@ class StageStore:
         (self.checkpoint(progress.best.step) / WEIGHTS_FILE).copy_to(self.output / WEIGHTS_FILE)
         self.output.seal(progress.model_dump())
         self.checkpoints.delete()
-
-    def _newest_first(self) -> Iterator[tuple[Location, Progress | None]]:
-        for checkpoint in reversed(self.checkpoints.children("step-*")):
-            progress = _progress_in(checkpoint)
-            if progress and all(self.checkpoint(s).manifest() for s in _steps_needed_by(progress)):
-                yield checkpoint, progress
-            else:
-                yield checkpoint, None
-
-
-def _save_tensors(tensors: "Weights", path: Path) -> None:
-    from safetensors.torch import save_file  # late, since reading a stage's state needs no PyTorch
-
-    try:
-        save_file(tensors, path)
-    except SafetensorError as error:  # it has the system's error number only in its text
-        if found := re.search(r"os error (\d+)", str(error)):
-            raise OSError(int(found[1]), os.strerror(int(found[1])), str(path)) from error
-        raise
 
 
 def load_tensors(folder: Location, file: str) -> "Weights":
@@ -93,7 +77,3 @@ def load_tensors(folder: Location, file: str) -> "Weights":
 def _progress_in(folder: Location) -> Progress | None:
     manifest = folder.manifest()
     return None if manifest is None else Progress.model_validate(manifest)
-
-
-def _steps_needed_by(progress: Progress) -> set[int]:
-    return {progress.step, progress.best_step or progress.step}

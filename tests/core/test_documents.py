@@ -85,6 +85,7 @@ def test_a_source_column_yields_to_an_abstract(tmp_path):
     ("name", "content", "message"),
     [
         ("a.csv", b"body,summary\nx,y\n", "line 1: no column is called 'text'.*'body'.*--text-col"),
+        ("a.csv", b"kind,body\nArticle,y\nReview,z\n", "line 1: no column is called 'text'"),
         ("a.csv", b"text,Abstract,pls\nx,y,z\n", "could be in 'text' or 'Abstract'"),
         ("a.csv", b'text,pls\n"a\nb",c\nd,e,f\n', r"a.csv, line 4: broken row \(3 cells"),
         ("a.csv", b'text,pls\na,b\n"open,c\nd,e\n', "a.csv, line 3: broken row"),
@@ -103,6 +104,11 @@ def test_bad_files(tmp_path, name, content, message):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(UserError, match=message):
         read(tmp_path / name)
+
+
+def test_overlapping_patterns_read_a_file_once(tmp_path):
+    (tmp_path / "a.csv").write_text("text\nPain fell.\n")
+    assert len(list(read_all([f"{tmp_path}/*.csv", f"{tmp_path}/a*"], Columns()))) == 1
 
 
 def test_a_missing_file(tmp_path):

@@ -141,6 +141,15 @@ def test_a_cut_checkpoint_is_passed_over_and_its_curve_rewritten(make_job, tmp_p
     assert [point.step for point in curve] == list(range(1, 13))
 
 
+def test_a_damaged_best_checkpoint_does_not_cost_the_later_ones(make_job):
+    job = make_job()
+    train(job, stop_after=8)
+    (job.store.checkpoint(6) / WEIGHTS_FILE).write_bytes(b"cut")
+    warning, started, *_ = train(job)
+    assert "step-00000006 is not whole" in warning.message and started.step == 8
+    assert job.store.finished().best_step == 12
+
+
 def test_a_stage_stops_early_and_hands_on_its_best_checkpoint(make_job):
     unlike = [Document("", "Some cats are red.", "Zq xj kv")]
     settings = {"steps": 40, "validation": {"times": 20, "patience": 3}}

@@ -129,7 +129,7 @@ def test_resumed_with_another_worker_count_and_zero_stage(recipe, lsum, tmp_path
 
     other = settings("compute.workers=3", "compute.zero_stage=3")
     resumed = lsum(*arguments, tmp_path / "moved", *other)
-    assert f"resuming after step {step} of 240 on 3 x cpu, ZeRO 3" in resumed.stderr
+    assert f"resuming after step {step} of 240 on 3 x 1-thread CPU, ZeRO 3" in resumed.stderr
     assert_same_model(tmp_path / "moved", tmp_path / "whole", rounding=1e-4)
 
 

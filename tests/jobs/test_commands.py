@@ -87,6 +87,8 @@ def test_evaluating_a_model_equals_evaluating_its_predictions(lsum, tiny_bart, p
         ("run finetune --data {folder}/none.csv", "No such file"),
         ("run finetune --data {pairs} --summary-column lay", "no column is called 'lay'"),
         ("run demo --set model={folder}/none", "No such model"),
+        ("run {recipe} --out http://[x", "neither a path nor a URI"),
+        ("run {recipe} --out {folder}/runtime_resources/working_dir_files/a", "Ray deletes"),
         ("run {recipe} --out {pairs}", "is a file"),
         ("run {recipe} --out {folder}", "model would be overwritten"),
         ("tune {recipe} --set search.space.dropuot=[0]", "Did you mean 'dropout'"),

@@ -71,6 +71,7 @@ def test_extending_picks_stages_by_name_and_paths_follow_their_own_file(tmp_path
         (STAGE + "    noise: {mask_share: 0.1}", "noise is for the denoise objective"),
         (STAGE + "  - {name: a, objective: denoise}", "two stages are called 'a'"),
         (STAGE + "compute: {zero_stage: 0, offload_optimizer: true}", "needs zero_stage 1"),
+        (STAGE + "    validation: {decoded: 100}", "decoded is 100, so rows must be"),
         (STAGE + "seed: [", "line 5: not valid YAML"),
         ("extends: bad.yaml", "extends itself"),
         ("", "must hold keys and values"),

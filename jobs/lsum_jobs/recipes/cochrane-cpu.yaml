@@ -4,7 +4,10 @@ model: facebook/bart-base
 stages:
   - name: cnn
     objective: summarize
-    data: {train: "${LSUM_CORPORA}/cnn_dailymail/*.csv"}
+    data:
+      train: # nothing is scored on CNN/DM, so a small copy's validation file may serve too
+        - ${LSUM_CORPORA}/cnn_dailymail/*validation*.csv
+        - ${LSUM_CORPORA}/cnn_dailymail/train*.csv
     steps: 30
     batch_size: 8
     validation: {rows: 64, times: 1}

@@ -53,4 +53,6 @@ class Ledger(BaseModel):
     def winner(self) -> Trial | None:
         sign = 1 if self.objective == "rouge1" else -1
         finished = [trial for trial in self.in_order() if trial.status == "finished"]
-        return max(finished, key=lambda each: sign * (each.score(self.objective) or 0), default=None)
+        return max(
+            finished, key=lambda each: sign * (each.score(self.objective) or 0), default=None
+        )

@@ -25,24 +25,26 @@ def trials_over_space(space: Space, ledger: Ledger, title: str) -> str:
     figure, axes = _figure()
     trials = ledger.in_order()
     keys = list(space.dimensions)[:2]
-    x = _place(axes, "x", keys[0], space, [trial.values[keys[0]] for trial in trials])
+    across = _place(axes, "x", keys[0], space, [trial.values[keys[0]] for trial in trials])
     if len(keys) == 2:
-        y = _place(axes, "y", keys[1], space, [trial.values[keys[1]] for trial in trials])
+        up = _place(axes, "y", keys[1], space, [trial.values[keys[1]] for trial in trials])
     else:
-        y = [trial.number for trial in trials]
+        up = [trial.number for trial in trials]
         axes.set_ylabel("trial")
 
     scores = [None if t.status == "diverged" else t.score(ledger.objective) for t in trials]
     known = [score for score in scores if score is not None]
     shades = "viridis" if ledger.objective == "rouge1" else "viridis_r"
     scale = Normalize(min(known, default=0), max(known, default=1))
-    for trial, score, *point in zip(trials, scores, x, y, strict=True):
-        fill: Any = {"color": OTHER} if score is None else {"c": [score], "cmap": shades, "norm": scale}
-        dots = axes.scatter(*point, s=110, marker=MARKERS[trial.status], edgecolors="#222", **fill)
-        axes.annotate(str(trial.number), point, xytext=(7, 6), textcoords="offset points")
+    for trial, score, x, y in zip(trials, scores, across, up, strict=True):
+        fill: Any = (
+            {"color": OTHER} if score is None else {"c": [score], "cmap": shades, "norm": scale}
+        )
+        dots = axes.scatter(x, y, s=110, marker=MARKERS[trial.status], edgecolors="#222", **fill)
+        axes.annotate(str(trial.number), (x, y), xytext=(7, 6), textcoords="offset points")
         if trial is ledger.winner():
             figure.colorbar(dots, label=f"best validation {title}")
-            axes.scatter(*point, s=330, facecolors="none", edgecolors=WINNER, linewidths=2)
+            axes.scatter(x, y, s=330, facecolors="none", edgecolors=WINNER, linewidths=2)
     shown = [status for status in MARKERS if any(trial.status == status for trial in trials)]
     key = [Line2D([], [], marker=MARKERS[s], linestyle="", color=OTHER, label=s) for s in shown]
     figure.legend(handles=key, loc="outside upper left", ncols=len(key), frameon=False)
@@ -89,5 +91,7 @@ def _figure() -> tuple[Figure, Axes]:
 
 def _svg(figure: Figure) -> str:
     text = io.StringIO()
-    figure.savefig(text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    figure.savefig(
+        text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    )
     return text.getvalue()[text.getvalue().index("<svg") :]

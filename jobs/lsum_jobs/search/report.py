@@ -78,7 +78,9 @@ def _finding(ledger: Ledger) -> str:
 def _caveat(search: Search, ledger: Ledger) -> str:
     last = search.base.jobs[-1]
     scored = last.settings.validation.decoded if ledger.objective == "rouge1" else None
-    first = "the values in search.first" if search.space.recipe.search.first else "the papers' settings"
+    first = (
+        "the values in search.first" if search.space.recipe.search.first else "the papers' settings"
+    )
     return (
         f"The first trial has {first}. The same {len(last.validation_documents[:scored])} "
         "validation rows chose the winner and gave its score, so the gain is likely to be smaller "

@@ -1,9 +1,15 @@
 """What a search varies, and the recipe that each trial's values give."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
-from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
 
 from lsum_core.errors import UserError
 from lsum_jobs.overrides import Tree, flattened, full_keys, with_value
@@ -30,7 +36,9 @@ class Space:
 
     @classmethod
     def of(cls, recipe: Recipe) -> Self:
-        tree = with_value(recipe.model_dump(mode="json"), "validation.best", recipe.search.objective)
+        tree = with_value(
+            recipe.model_dump(mode="json"), "validation.best", recipe.search.objective
+        )
         recipe = validated(tree, recipe.name)
         asked = DEFAULT_SPACE | _by_short_key(tree, recipe.search.space)
         dimensions = {key: dimension for key, dimension in asked.items() if dimension}
@@ -46,6 +54,10 @@ class Space:
         space = cls(recipe, dimensions, first)
         space._check()
         return space
+
+    def searched_among(self, keys: Iterable[str]) -> list[str]:
+        named = _by_short_key(self.recipe.model_dump(mode="json"), dict.fromkeys(keys))
+        return [key for key in named if key in self.dimensions]
 
     def recipe_for(self, values: Values) -> Recipe:
         tree = self.recipe.model_dump(mode="json")
@@ -81,13 +93,16 @@ class Space:
     def _check(self) -> None:
         """A bad key or value is found now, and not hours into the search."""
         for key, dimension in self.dimensions.items():
-            if _within_stage(key).split(".")[0] in FIXED:
+            moves_loss = key == "max_target_tokens" and self.recipe.search.objective == "loss"
+            if moves_loss or _within_stage(key).split(".")[0] in FIXED:
                 raise UserError(f"{key} cannot be searched: the trials would not be comparable.")
             extremes = dimension if isinstance(dimension, list) else [dimension.low, dimension.high]
             for value in [*extremes, self.first[key]]:
                 self.recipe_for({key: value})
             if isinstance(dimension, Range) and self.first[key] is None:
-                raise UserError(f"{key} has no value for the first trial. Give one in search.first.")
+                raise UserError(
+                    f"{key} has no value for the first trial. Give one in search.first."
+                )
 
 
 def _by_short_key(tree: Tree, by_key: dict[str, Any]) -> dict[str, Any]:

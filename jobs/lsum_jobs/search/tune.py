@@ -9,7 +9,7 @@ from lsum_core.models.folder import RUN_FILE
 from lsum_core.storage import Location
 from lsum_jobs import run_folder
 from lsum_jobs.claim import claimed
-from lsum_jobs.cluster import require_shared, connected, dashboard
+from lsum_jobs.cluster import connected, dashboard, require_shared
 from lsum_jobs.display import Display
 from lsum_jobs.recipe import Recipe
 from lsum_jobs.resources import Capacity, choose_workers, cluster_capacity
@@ -26,12 +26,12 @@ log = logging.getLogger(__name__)
 CONCURRENT = {"gpu": 4, "cpu": 2}
 
 
-def tune(recipe: Recipe, out: Location) -> Search:
+def tune(space: Space, out: Location) -> Search:
+    recipe = space.recipe
     for tracker in recipe.search.trackers:
         if not find_spec(tracker):
             raise UserError(f"{tracker} is not installed. Install lsum's `{tracker}` extra.")
-    space = Space.of(recipe)
-    search = Search(space, prepare(space.recipe, out), out)
+    search = Search(space, prepare(recipe, out), out)
     with claimed(out), connected(include_dashboard=True):
         from lsum_jobs.export import export
 
@@ -43,7 +43,9 @@ def tune(recipe: Recipe, out: Location) -> Search:
         require_shared(out)
         (out / RUN_FILE).write_json(run_folder.describe(search.base))
 
-        shared = [job for job in search.base.jobs[: space.shared_stages] if not job.store.finished()]
+        shared = [
+            job for job in search.base.jobs[: space.shared_stages] if not job.store.finished()
+        ]
         if shared:
             with Display() as display:
                 train_stages(search.base, shared, workers, out, display)

@@ -1,10 +1,8 @@
 """Ray Tune, set up for a search: Optuna proposes, ASHA stops, and a callback keeps the ledger."""
 
 import os
-import sys
 import time
 import warnings
-from contextlib import redirect_stdout
 from typing import Any
 
 import optuna
@@ -25,7 +23,7 @@ RANDOM_TRIALS = 3
 def run_trials(
     search: Search, workers: Workers, concurrent: int, seconds: float | None, trackers: list[Any]
 ) -> None:
-    """Run the ledger's trials again, which takes moments for those that ended, and then new ones."""
+    """Run the ledger's trials again, in moments for those that ended, and then new ones."""
     recipe, ledger = search.space.recipe, search.ledger()
     # Tune's older table is the one that takes a choice of columns. Ctrl-C needs no pickles saved.
     os.environ.update(RAY_AIR_NEW_OUTPUT="0", TUNE_DISABLE_SIGINT_HANDLER="1")
@@ -72,7 +70,7 @@ def run_trials(
         ),
     )
     try:
-        with redirect_stdout(sys.stderr), warnings.catch_warnings():
+        with warnings.catch_warnings():
             # The papers' values come first even where they lie outside a range.
             warnings.filterwarnings("ignore", "Fixed parameter .* is out of range")
             tuner.fit()
