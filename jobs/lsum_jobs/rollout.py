@@ -4,6 +4,7 @@ import logging
 import re
 
 from ray import serve
+from ray.exceptions import RayTaskError
 from ray.serve.context import _get_global_client  # no public call gives the proxy's address
 
 from lsum_core.errors import UserError
@@ -21,13 +22,17 @@ def address() -> tuple[str, int] | None:
 
 
 def start_proxy(host: str, port: int) -> None:
-    serve.start(proxy_location="HeadOnly", http_options={"host": host, "port": port})
+    try:
+        serve.start(proxy_location="HeadOnly", http_options={"host": host, "port": port})
+    except RayTaskError as error:  # the port was taken just now, or on the head node alone
+        serve.shutdown()  # or Serve would try this port for ever
+        raise UserError(f"{error.cause} Choose another port with --port.") from error
 
 
 def current() -> ServeSettings | None:
     if not app.running_replicas(app.APPLICATION, app.INGRESS):
         return None
-    return serve.get_app_handle(app.APPLICATION).settings.remote().result()
+    return serve.get_deployment_handle(app.INGRESS, app.APPLICATION).settings.remote().result()
 
 
 def require_room(settings: ServeSettings) -> None:

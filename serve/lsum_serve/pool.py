@@ -4,8 +4,10 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
-from ray import serve
+import ray
 from ray.exceptions import RayActorError, RayTaskError
+from ray.serve._private.common import DeploymentID
+from ray.serve.context import _get_global_client
 from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle, DeploymentResponse
 from starlette.exceptions import HTTPException
@@ -20,13 +22,10 @@ CARD_SECONDS = 1
 
 
 def running_replicas(application: str, deployment: str) -> int:
-    status = serve.status().applications.get(application)
-    if status is None or deployment not in status.deployments:
-        return 0
-    states = status.deployments[deployment].replica_states
-    return sum(
-        count for state, count in states.items() if state in ("RUNNING", "PENDING_MIGRATION")
-    )
+    # `serve.status` lists none while `serve deploy` builds an application, or after that failed.
+    client = _get_global_client(raise_if_no_controller_running=False)
+    running = ray.get(client._controller._all_running_replicas.remote()) if client else {}
+    return len(running.get(DeploymentID(deployment, application), ()))
 
 
 class Pool:

@@ -174,10 +174,14 @@ def test_a_first_model_that_fails_to_load_leaves_nothing(deploy, broken):
 def test_serve_deploy_survives_a_bad_model_and_takes_a_good_one(
     port, url, old, broken, new, tmp_path
 ):
+    from ray import serve
+
     assert serve_deploy(tmp_path, port, model=str(old)) == "RUNNING"
     with load(url, clients=3) as answers:
         assert serve_deploy(tmp_path, port, model=str(broken)) == "DEPLOY_FAILED"
-        wait_until(lambda: len(replicas()) == 2)
+        assert "still is" in serve.status().applications["lsum"].message  # from the rehearsal
+        assert http().get(f"{url}/readyz").status_code == 200
+        wait_for_more(answers)
         assert serve_deploy(tmp_path, port, model=str(new)) == "RUNNING"
         wait_for_more(answers)
     assert statuses(answers).keys() == {200}
