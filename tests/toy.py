@@ -1,5 +1,6 @@
 """A three-stage recipe for the tiny model, and the command in a process of its own."""
 
+import signal
 import subprocess
 import sys
 import time
@@ -63,7 +64,7 @@ def wait_until(condition, seconds=240):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the awaited state never came"
-        time.sleep(0.05)
+        time.sleep(0.2)
     return result
 
 
@@ -77,6 +78,8 @@ class Command:
                 [sys.executable, "-m", "lsum_jobs", *map(str, arguments)],
                 stdout=output,
                 stderr=output,
+                # A shell's background job ignores Ctrl-C, and its children would too.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
                 **options,
             )
 

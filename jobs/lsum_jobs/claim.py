@@ -75,7 +75,7 @@ def _leased(folder: Location) -> Iterator[None]:
             with suppress(OSError):  # the store may be away for a while
                 if (now := read()) and now["id"] != mine["id"]:
                     log.warning("%s has taken %s over, so this run stops.", now["holder"], folder)
-                    signal.raise_signal(signal.SIGINT)
+                    os.kill(os.getpid(), signal.SIGTERM)
                     return
                 file.write_json(mine | {"beat": time.time()})
 

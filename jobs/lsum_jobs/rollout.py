@@ -46,6 +46,12 @@ def require_room(settings: ServeSettings) -> None:
             f"{gpus:g} GPU(s), which hold {most}. Add nodes, or lower --cpus, --gpus or "
             "--max-replicas."
         )
+    # With no GPU to spare the old replicas stop first, which helps only if they free enough.
+    if (previous := current()) and share.gpus > room.share(previous).gpus and not room.spare(share):
+        raise UserError(
+            f"No {share.gpus:g} GPU(s) are free, so the new model could not start. The model that "
+            "was serving still is. Wait for the other work to end, or lower --gpus."
+        )
 
 
 def roll_out(settings: ServeSettings) -> None:

@@ -4,6 +4,8 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
+import ray
+
 from lsum_core.models.card import Card
 from lsum_core.models.folder import open_model
 from lsum_serve.schema import SummaryReply, SummaryRequest
@@ -18,7 +20,7 @@ class Replica:
 
         self._folder = open_model(model)
         self._card = self._folder.card
-        self._summarizer = Summarizer.load(self._folder)
+        self._summarizer = Summarizer.load(self._folder, gpu_allowed=bool(ray.get_gpu_ids()))
         # Loaded weights are mapped from their file, and would change if it were written over.
         for tensor in (*self._summarizer.bart.parameters(), *self._summarizer.bart.buffers()):
             tensor.data = tensor.data.clone()

@@ -163,6 +163,21 @@ def test_a_failure_that_the_rehearsal_missed_is_rolled_back(deploy, url, old, br
     assert writers(answers, old=offline(old)) == {"old": len(answers)}
 
 
+def test_a_model_that_would_wait_for_a_gpu_leaves_the_old_one(deploy, url, old, new):
+    import ray
+
+    assert deploy(old, "--gpus=0", "--cpus=1").returncode == 0
+    other_work = ray.util.placement_group([{"GPU": 2}])
+    ray.get(other_work.ready())
+    try:
+        wait_until(lambda: "GPU" not in ray.available_resources())
+        refused = deploy(new)
+    finally:
+        ray.util.remove_placement_group(other_work)
+    assert refused.returncode == 2 and "No 1 GPU(s) are free" in refused.stderr
+    assert http().get(f"{url}/v1/model").json()["name"] == str(old)
+
+
 def test_a_first_model_that_fails_to_load_leaves_nothing(deploy, broken):
     from ray import serve
 

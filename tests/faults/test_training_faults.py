@@ -46,10 +46,11 @@ def test_a_killed_drivers_claim_does_not_block_and_a_cut_checkpoint_is_passed_ov
     wait_until(lambda: not train_workers())
 
     *_, whole, newest = checkpoints(out)
+    step = whole.manifest()["step"]
     os.truncate((newest / "moments.safetensors").path, 1000)
     again = lsum("run", recipe, "--out", out)
     assert f"Warning: last: {newest} is not whole" in again.stderr
-    assert f"resuming after step {whole.manifest()['step']} " in again.stderr
+    assert f"resuming after step {step} " in again.stderr
     assert_same_model(out, undisturbed)
 
 

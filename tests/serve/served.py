@@ -4,7 +4,6 @@ import socket
 import subprocess
 import sys
 import threading
-import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -16,6 +15,7 @@ from pathlib import Path
 import httpx
 import yaml
 from tiny import toy_pairs, write_tiny_bart
+from toy import wait_until
 
 CONFIG = Path(__file__).parents[2] / "serve/config.yaml"
 TEXTS = [pair["text"] for pair in toy_pairs(6)]
@@ -54,13 +54,6 @@ def http():
 
 def post(url, text, **options):
     return http().post(f"{url}/v1/summarize", json={"text": text, **options})
-
-
-def wait_until(condition, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.25)
 
 
 def serve_deploy(folder, port, **args):
