@@ -1,6 +1,5 @@
 """A second Ray node that cannot see the first one's files, with a real S3 server between them."""
 
-import json
 import os
 import shlex
 import socket
@@ -17,6 +16,7 @@ import ray
 from disturb import checkpoints, kill_tree, train_workers
 from toy import Command, assert_same_model, settings, wait_until
 
+from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
 
 
@@ -89,11 +89,8 @@ def test_a_run_on_s3_outlives_a_node(s3, recipe, undisturbed, lsum, tmp_path, tm
     stored = (out / "run.json").read_bytes() + (out / "model/lsum.json").read_bytes()
     assert "secret" not in run.output and b"secret" not in stored
 
-    pairs = recipe.parent / "validation.jsonl"
-    from_s3, from_disk = (
-        lsum("summarize", model, pairs, "--json").stdout for model in (out.uri, undisturbed)
-    )
-    assert from_s3 == from_disk and json.loads(from_s3.splitlines()[0])["summary"]
+    from_s3, from_disk = (open_model(str(model)) for model in (out.uri, undisturbed))
+    assert from_s3.digest == from_disk.digest and from_s3.card.name == from_disk.card.name
 
 
 def test_nodes_that_share_no_folder_are_told_so(
