@@ -1,10 +1,12 @@
 """The `lsum` command: its arguments, its log, and its exit codes."""
 
 import logging
+import math
 import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
+from contextlib import suppress
 
 from tqdm import tqdm
 
@@ -101,6 +103,7 @@ def _add_serving(parser: ArgumentParser) -> None:
     parser.add_argument("--cpus", type=float, metavar="N", help="for each replica")
     parser.add_argument("--gpus", type=float, metavar="N", help="for each replica, such as 0.5")
     parser.add_argument("--max-queued", type=_positive, metavar="N", help="requests, before 503")
+    _add_engine(parser)
 
 
 def _add_recipe(parser: ArgumentParser) -> None:
@@ -127,12 +130,31 @@ def _add_columns(parser: ArgumentParser, *roles: str) -> None:
 def _add_decoding(parser: ArgumentParser) -> None:
     for flag in ("--beams", "--min-tokens", "--max-tokens"):
         parser.add_argument(flag, type=int, metavar="N", help="default: the model's own")
+    _add_engine(parser)
+
+
+def _add_engine(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision",
+        choices=["auto", "fp32", "bf16", "int8"],
+        default="auto",
+        help="default: auto, which is the fastest on this device",
+    )
+    parser.add_argument("--max-batch", type=_positive, metavar="N", help="documents at once")
+    parser.add_argument("--cache-gib", type=_amount, metavar="N", help="memory for a batch")
 
 
 def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def _amount(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise ArgumentTypeError(f"{text!r} is not a number above 0")
 
 
 def _port(text: str) -> int:

@@ -8,12 +8,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from lsum_core.decoding.settings import EngineSettings
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
+from lsum_core.settings import Settings
 from lsum_core.storage import Location
+from lsum_serve.settings import ServeSettings
 
 if TYPE_CHECKING:
     from lsum_core.decoding.summarizer import Summary
@@ -90,18 +93,19 @@ def evaluate(arguments: Namespace) -> None:
 def serve(arguments: Namespace) -> None:
     from lsum_jobs.serving import serve
 
-    serve(arguments.model, arguments.port, _serving_options(arguments))
+    serve(arguments.port, _given(arguments, ServeSettings))
 
 
 def deploy(arguments: Namespace) -> None:
     from lsum_jobs.serving import deploy
 
-    deploy(arguments.model, arguments.port, _serving_options(arguments))
+    deploy(arguments.port, _given(arguments, ServeSettings))
 
 
-def _serving_options(arguments: Namespace) -> dict[str, float]:
-    names = ("min_replicas", "max_replicas", "cpus", "gpus", "max_queued")
-    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+def _given(arguments: Namespace, settings: type[Settings]) -> dict[str, Any]:
+    """The flags that the user set, of those named as these settings are."""
+    flags = {name: getattr(arguments, name) for name in settings.model_fields}
+    return {name: value for name, value in flags.items() if value is not None}
 
 
 def _recipe_and_folder(arguments: Namespace) -> tuple["Recipe", Location]:
@@ -129,8 +133,8 @@ def _summaries(arguments: Namespace, documents: list[Document]) -> tuple[str, It
     )
     from lsum_core.decoding.summarizer import Summarizer
 
-    texts = (document.text for document in documents)
-    return folder.card.name, Summarizer.load(folder).summarize(texts, decoding)
+    summarizer = Summarizer.load(folder, EngineSettings(**_given(arguments, EngineSettings)))
+    return folder.card.name, summarizer.summarize((each.text for each in documents), decoding)
 
 
 def _counted(summaries: Iterable["Summary"], total: int) -> Iterable["Summary"]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import ray
 
+from lsum_core.decoding.settings import EngineSettings
 from lsum_core.models.card import CARD_FILE, Card
 from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
@@ -46,21 +47,26 @@ def _export(
 ) -> None:
     from transformers import AutoTokenizer
 
-    from lsum_core.decoding.summarizer import Summarizer, generation_config
+    from lsum_core.decoding.summarizer import Summarizer, start_engine
+    from lsum_core.devices import best_device
     from lsum_core.evaluation.measure import score
-    from lsum_core.models.bart import best_device, load_for_training
+    from lsum_core.models.bart import generation_config, load_for_training
+    from lsum_core.models.checkpoint import Checkpoint
 
     use_threads(workers.cpus)
     start, tokenizer, window = open_model(job.model), job.objective.tokenizer, job.objective.input
     model = load_for_training(start.path, len(tokenizer), extractive=window.sentence_markers)
     model.load_weights(load_tensors(job.store.output, WEIGHTS_FILE))
-    model.to(best_device(workers.gpu)).eval()
     with open_dataset(job.training_cache) as data:
         decoding = job.decoding.for_targets(data.target_lengths())
 
     decoded = job.settings.validation.decoded if job.settings.objective == "summarize" else 0
     documents = job.validation_documents[:decoded]
-    summarizer = Summarizer(model.bart, tokenizer, window, decoding)
+    # At the defaults, so that the scores are those of the summaries that users will get.
+    engine = start_engine(
+        Checkpoint.of_model(model.bart), EngineSettings(), best_device(workers.gpu)
+    )
+    summarizer = Summarizer(engine, tokenizer, window, decoding)
     summaries = list(summarizer.summarize(document.text for document in documents))
     scores = score([each.summary for each in summaries], documents) if documents else None
     lines = ({"id": d.id, **asdict(s)} for d, s in zip(documents, summaries, strict=True))

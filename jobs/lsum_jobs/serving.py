@@ -23,8 +23,8 @@ DEFAULT_PORT = 8000
 log = logging.getLogger(__name__)
 
 
-def serve(model: str, port: int | None, options: Mapping[str, float]) -> None:
-    settings = _settings(model, options)
+def serve(port: int | None, options: Mapping[str, object]) -> None:
+    settings = _settings(options)
     if is_embedded():
         _require_free(port or DEFAULT_PORT)
     with _connected_quietly() as results:
@@ -47,13 +47,13 @@ def serve(model: str, port: int | None, options: Mapping[str, float]) -> None:
             rollout.remove(with_proxy=has_own_proxy)
 
 
-def deploy(model: str, port: int | None, options: Mapping[str, float]) -> None:
+def deploy(port: int | None, options: Mapping[str, object]) -> None:
     if is_embedded():
         raise UserError(
             "`lsum deploy` needs a running Ray cluster: set RAY_ADDRESS, or send the command with "
             "`ray job submit`. To serve on this machine alone, use `lsum serve`."
         )
-    settings = _settings(model, options)
+    settings = _settings(options)
     with _connected_quietly() as results:
         from lsum_jobs import rollout
 
@@ -71,14 +71,14 @@ def _connected_quietly() -> Iterator[TextIO]:
         yield results
 
 
-def _settings(model: str, options: Mapping[str, float]) -> ServeSettings:
+def _settings(options: Mapping[str, object]) -> ServeSettings:
     try:
-        settings = ServeSettings.model_validate({"model": model, **options})
+        settings = ServeSettings.model_validate(options)
     except ValidationError as error:
         problem = error.errors()[0]
         reason = problem["msg"].removeprefix("Value error, ")
         raise UserError(": ".join([*map(str, problem["loc"]), reason]) + ".") from error
-    folder = open_model(model)
+    folder = open_model(settings.model)
     folder.decoding()  # reads the card, which may be damaged
     return settings.model_copy(update={"model": folder.uri})
 

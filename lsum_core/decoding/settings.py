@@ -1,6 +1,6 @@
-"""How a summary is decoded."""
+"""What is decoded (`DecodingSettings`), and how the hardware is used (`EngineSettings`)."""
 
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,8 @@ OPENING_TOKENS = 2
 FRAME_TOKENS = 3
 
 MAX_BEAMS = 16
+
+PrecisionName = Literal["auto", "fp32", "bf16", "int8"]
 
 
 class DecodingSettings(Settings):
@@ -39,3 +41,13 @@ class DecodingSettings(Settings):
         longest = self.max_tokens or max(longest, self.min_tokens or 1)
         shortest = min(shortest, longest) if self.min_tokens is None else self.min_tokens
         return self.model_copy(update={"min_tokens": shortest, "max_tokens": longest})
+
+
+class EngineSettings(Settings):
+    precision: PrecisionName = "auto"
+    max_batch: int | None = Field(default=None, ge=1)  # documents at once
+    cache_gib: float | None = Field(default=None, gt=0)  # for their keys and values
+
+    def batch_on(self, *, gpu: bool) -> int:
+        """Beyond these defaults, a document waits longer and the device gains little."""
+        return self.max_batch or (64 if gpu else 16)

@@ -8,19 +8,15 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-from transformers import BartForConditionalGeneration
+from transformers import BartForConditionalGeneration, GenerationConfig
 from transformers.utils import logging
 
+from lsum_core.decoding.settings import FRAME_TOKENS, OPENING_TOKENS, DecodingSettings
 from lsum_core.errors import UserError
 
 HEAD_FILE = "extractive_head.safetensors"
 
 Weights = dict[str, Tensor]  # full fp32 tensors on the CPU, named as MultiLabelBart's parameters
-
-
-def best_device(gpu_allowed: bool = True) -> str:
-    """Ray does not hide a node's GPUs from a process that reserved none, so callers must say."""
-    return "cuda" if gpu_allowed and torch.cuda.is_available() else "cpu"
 
 
 def pad(rows: Sequence[Sequence[int]], value: int) -> Tensor:
@@ -40,6 +36,30 @@ def load_bart(folder: Path, **config: Any) -> BartForConditionalGeneration:
     if missing := sorted(report["missing_keys"]):
         raise UserError(f"{folder} lacks {len(missing)} of BART's weights, such as {missing[0]}.")
     return bart
+
+
+def generation_config(
+    bart: BartForConditionalGeneration, settings: DecodingSettings
+) -> GenerationConfig:
+    """The settings under which transformers' `generate` writes what lsum does."""
+    assert settings.min_tokens is not None and settings.max_tokens is not None
+    config = bart.config
+    beam_search = {"length_penalty": settings.length_penalty, "early_stopping": True}
+    return GenerationConfig(
+        num_beams=settings.beams,
+        do_sample=False,
+        no_repeat_ngram_size=settings.no_repeat_ngram,
+        min_length=settings.min_tokens + OPENING_TOKENS,
+        max_length=settings.max_tokens + FRAME_TOKENS,
+        decoder_start_token_id=config.decoder_start_token_id,
+        bos_token_id=config.bos_token_id,
+        eos_token_id=config.eos_token_id,
+        pad_token_id=config.pad_token_id,
+        # Without the forced <s>, BART loses its first word.
+        forced_bos_token_id=config.bos_token_id,
+        forced_eos_token_id=config.eos_token_id,
+        **(beam_search if settings.beams > 1 else {}),
+    )
 
 
 class MultiLabelBart(nn.Module):

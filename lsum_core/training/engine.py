@@ -15,6 +15,7 @@ import torch.distributed as dist
 from deepspeed import utils as fragments
 from torch import Tensor, nn
 
+from lsum_core.devices import bf16_is_fast
 from lsum_core.errors import Diverged
 from lsum_core.models.bart import MultiLabelBart, Weights
 from lsum_core.objectives.example import Example
@@ -32,13 +33,6 @@ class Losses:
     loss: float  # what is minimised: abstractive + extractive_weight * extractive
     abstractive_loss: float
     extractive_loss: float
-
-
-def bf16_is_fast(device: torch.device) -> bool:
-    """DeepSpeed claims bf16 on every CPU, also where it is emulated and many times slower."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
 
 
 def deepspeed_config(compute: ComputeSettings, clip: float, bf16: bool) -> dict[str, Any]:

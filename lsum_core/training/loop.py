@@ -144,7 +144,7 @@ class _Stage:
             self.validation_examples,
             self.decoding,
             self.progress.step,
-            self.compute.micro_batch_tokens,
+            self.compute,
         )
         self.progress.record(validation, self.job.settings.validation)
         self.plot("validation", validation.model_dump(exclude={"step"}, exclude_none=True))

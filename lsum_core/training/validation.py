@@ -11,17 +11,19 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from lsum_core.decoding.settings import DecodingSettings
-from lsum_core.decoding.summarizer import Summarizer
+from lsum_core.decoding.settings import DecodingSettings, EngineSettings
+from lsum_core.decoding.summarizer import Summarizer, start_engine
 from lsum_core.errors import Diverged
 from lsum_core.evaluation.rouge import rouge
 from lsum_core.models.bart import MultiLabelBart
+from lsum_core.models.checkpoint import Checkpoint
 from lsum_core.objectives.example import Example
 from lsum_core.training.job import StageJob
 from lsum_core.training.losses import count_units, summed_losses
 from lsum_core.training.plan import pack
 from lsum_core.training.progress import Validation
 from lsum_core.training.ranks import from_every_rank
+from lsum_core.training.settings import ComputeSettings
 
 
 def validation_examples(job: StageJob) -> list[Example]:
@@ -39,11 +41,11 @@ def validate(
     examples: list[Example],
     decoding: DecodingSettings,
     step: int,
-    micro_batch_tokens: int,
+    compute: ComputeSettings,
 ) -> Validation:
     mine = slice(dist.get_rank(), None, dist.get_world_size())
     sums = torch.zeros(2)
-    for micro_batch in pack(examples[mine], micro_batch_tokens):
+    for micro_batch in pack(examples[mine], compute.micro_batch_tokens):
         sums += summed_losses(model, model.bart.config, micro_batch, model.bart.device).cpu()
     loss, extractive_loss = (sum(from_every_rank(sums)) / count_units(examples)).tolist()
     if not math.isfinite(loss + extractive_loss):
@@ -52,7 +54,9 @@ def validate(
     rouge1 = None
     if job.settings.validation.best == "rouge1" and step > 0:
         decoded = job.validation_documents[: job.settings.validation.decoded][mine]
-        summarizer = Summarizer(model.bart, job.objective.tokenizer, job.objective.input, decoding)
+        settings = EngineSettings(precision=compute.precision)
+        engine = start_engine(Checkpoint.of_model(model.bart), settings, model.bart.device)
+        summarizer = Summarizer(engine, job.objective.tokenizer, job.objective.input, decoding)
         summaries = summarizer.summarize(document.text for document in decoded)
         scores = [
             rouge(summary.summary, document.summary, ["rouge1"])["rouge1"]

@@ -40,14 +40,14 @@ def rehearse(settings: ServeSettings) -> None:
     room = Room.of_cluster()
     options = room.unreserved(room.share(settings))
     try:  # max_calls ends the worker, and so returns the model's memory
-        ray.get(ray.remote(max_calls=1, max_retries=0, **options)(_load).remote(settings.model))
+        ray.get(ray.remote(max_calls=1, max_retries=0, **options)(_load).remote(settings))
     except ray.exceptions.RayError as error:
         reason = str(getattr(error, "cause", error)).rstrip(".")
         raise UserError(f"{reason}. The model that was serving still is.") from error
 
 
-def _load(model: str) -> None:
-    Replica(model, threads=1)
+def _load(settings: ServeSettings) -> None:
+    Replica(settings, threads=1)
 
 
 def can_overlap(settings: ServeSettings) -> bool:
@@ -63,17 +63,19 @@ def bind(settings: ServeSettings, *, overlap: bool, stand_in: bool = False) -> s
     """A `stand_in` reserves nothing, so it can start on a cluster that the old replicas fill."""
     room = Room.of_cluster()
     share = room.share(settings)
+    batch = settings.batch_on(gpu=share.gpus > 0)
     replicas = serve.deployment(
         Replica,
         name=REPLICAS,
         ray_actor_options=room.unreserved(share) if stand_in else share.reserved(),
-        # One request is decoded and one is at hand. The others wait where any replica can get them.
-        max_ongoing_requests=2,
+        # A batch is decoded and one more is at hand. Others wait where any replica can get them.
+        max_ongoing_requests=batch + 1,
         max_queued_requests=settings.max_queued,
         autoscaling_config={
             "min_replicas": settings.min_replicas,
             "max_replicas": settings.most_replicas,
-            "target_ongoing_requests": 1,
+            # Well below a full batch, since each further request slows the others.
+            "target_ongoing_requests": max(1, batch // 8),
             "look_back_period_s": 15,
             "upscale_delay_s": 5,
             "downscale_delay_s": 60,
@@ -88,12 +90,12 @@ def bind(settings: ServeSettings, *, overlap: bool, stand_in: bool = False) -> s
         name=INGRESS,
         # On the head, since requests that are open when their ingress dies get a bare 500.
         ray_actor_options={"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}},
-        max_ongoing_requests=settings.max_queued + 1000,
+        max_ongoing_requests=settings.max_queued + (batch + 1) * settings.most_replicas + 1000,
         max_surge_percent=100,
         graceful_shutdown_timeout_s=MAX_SECONDS,
     )
     threads = max(1, int(share.cpus))
-    return ingress.bind(replicas.bind(settings.model, threads), settings)
+    return ingress.bind(replicas.bind(settings, threads), settings)
 
 
 class Ingress:

@@ -1,7 +1,7 @@
-"""A replica: one loaded model, which writes one summary at a time."""
+"""A replica: one loaded model, and one engine that decodes all its open requests together."""
 
 import asyncio
-from concurrent.futures import ThreadPoolExecutor
+import threading
 from dataclasses import asdict
 
 import ray
@@ -9,35 +9,44 @@ import ray
 from lsum_core.models.card import Card
 from lsum_core.models.folder import open_model
 from lsum_serve.schema import SummaryReply, SummaryRequest
+from lsum_serve.settings import ServeSettings
 
 
 class Replica:
-    def __init__(self, model: str, threads: int) -> None:
+    def __init__(self, settings: ServeSettings, threads: int) -> None:
         # Imported here, so that neither the command nor the ingress pays for PyTorch.
         import torch
 
         from lsum_core.decoding.summarizer import Summarizer
 
-        self._folder = open_model(model)
+        torch.set_num_threads(threads)
+        self._folder = open_model(settings.model)
         self._card = self._folder.card
-        self._summarizer = Summarizer.load(self._folder, gpu_allowed=bool(ray.get_gpu_ids()))
-        # Loaded weights are mapped from their file, and would change if it were written over.
-        for tensor in (*self._summarizer.bart.parameters(), *self._summarizer.bart.buffers()):
-            tensor.data = tensor.data.clone()
-        # Off the event loop, which must go on answering Serve's health checks.
-        self._decoder = ThreadPoolExecutor(
-            1, initializer=torch.set_num_threads, initargs=(threads,)
-        )
+        summarizer = Summarizer.load(self._folder, settings, gpu_allowed=bool(ray.get_gpu_ids()))
         # A model that loads but cannot write must fail now, before it replaces one that can.
-        self._decoder.submit(self._write, SummaryRequest(text="Ready.", max_tokens=1)).result()
+        list(summarizer.summarize(["Ready."], self._folder.decoding(max_tokens=1)))
+        self._summarizer = summarizer
+
+        def decode() -> None:
+            torch.set_num_threads(threads)  # each thread has its own count
+            summarizer.engine.run_forever()
+
+        # Off the event loop, which must go on answering Serve's health checks.
+        self._decoder = threading.Thread(target=decode, name="decoder", daemon=True)
+        self._decoder.start()
+
+    async def check_health(self) -> None:
+        """Serve calls this, and replaces a replica that raises."""
+        if not self._decoder.is_alive():
+            raise RuntimeError("The engine has stopped.")
 
     async def card(self) -> Card:
         return self._card
 
     async def summarize(self, request: SummaryRequest) -> tuple[SummaryReply, Card]:
-        return await asyncio.wrap_future(self._decoder.submit(self._write, request)), self._card
-
-    def _write(self, request: SummaryRequest) -> SummaryReply:
         decoding = self._folder.decoding(**request.model_dump(exclude={"text"}))
-        (summary,) = self._summarizer.summarize([request.text], decoding)
-        return SummaryReply(**asdict(summary), model=self._card.name)
+        source = await asyncio.to_thread(self._summarizer.read, request.text)
+        draft = self._summarizer.submit(source, decoding)
+        await asyncio.wrap_future(draft.tokens)  # which passes a cancellation on to the engine
+        summary = self._summarizer.finish(draft)
+        return SummaryReply(**asdict(summary), model=self._card.name), self._card

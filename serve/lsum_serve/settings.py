@@ -4,10 +4,10 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from lsum_core.settings import Settings
+from lsum_core.decoding.settings import EngineSettings
 
 
-class ServeSettings(Settings):
+class ServeSettings(EngineSettings):
     model: str
     min_replicas: int = Field(default=1, ge=1)
     max_replicas: int | None = Field(default=None, ge=1)  # unset, as many as min_replicas

@@ -1,11 +1,13 @@
 import json
 import shutil
+from itertools import cycle
 
 import pytest
 import torch
 from tiny import toy_pairs, write_tiny_bart
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
+from lsum_core.decoding.settings import EngineSettings
 from lsum_core.decoding.summarizer import Summarizer
 from lsum_core.errors import UserError
 from lsum_core.models.bart import load_for_training
@@ -120,3 +122,44 @@ def test_bad_folders(copy, file, content, message):
     (copy / file).unlink() if content is None else (copy / file).write_text(content)
     with pytest.raises(UserError, match=message):
         Summarizer.load(open_model(str(copy)))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"decoder_layers": 2}, "lacks some of BART's weights, such as decoder.layers.1"),
+        ({"encoder_ffn_dim": 8}, r"fc1.weight is \[64, 32\], and config.json makes it \[8, 32\]"),
+        ({"d_model": "wide"}, "config.json is damaged"),
+    ],
+)
+def test_weights_that_do_not_match_their_config(copy, change, message):
+    config = json.loads((copy / "config.json").read_text())
+    (copy / "config.json").write_text(json.dumps(config | change))
+    with pytest.raises(UserError, match=message):
+        Summarizer.load(open_model(str(copy)))
+
+
+@pytest.mark.parametrize("layout", ["shards", "pickle", "no head"])
+def test_other_layouts_of_a_checkpoint_give_the_same_summaries(lively, tmp_path, layout):
+    folder = shutil.copytree(
+        lively.path, tmp_path / "model", ignore=lambda *_: ["model.safetensors"]
+    )
+    model = AutoModelForSeq2SeqLM.from_pretrained(lively.path)
+    if layout == "shards":
+        model.save_pretrained(folder, max_shard_size="40KB")
+    elif layout == "pickle":
+        torch.save(model.state_dict(), folder / "pytorch_model.bin")
+    else:  # as bart-base is
+        model.model.save_pretrained(folder)
+    decoding = lively.decoding(max_tokens=8)
+    summaries = Summarizer.load(open_model(str(folder))).summarize(TEXTS, decoding)
+    assert list(summaries) == list(Summarizer.load(lively).summarize(TEXTS, decoding))
+
+
+def test_a_reader_that_stops_early_leaves_no_work_behind(lively):
+    summarizer = Summarizer.load(lively, EngineSettings(max_batch=2))
+    summaries = summarizer.summarize(cycle(TEXTS), lively.decoding(max_tokens=4))
+    next(summaries)
+    summaries.close()
+    summarizer.engine.step()
+    assert not summarizer.engine.running and not summarizer.engine.waiting

@@ -40,7 +40,7 @@ def port():
 def server(ray_cluster, model, port):
     command = [sys.executable, "-m", "lsum_jobs", "serve", model, f"--port={port}"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*command, "--max-queued=2"], **pipes) as process:
+    with subprocess.Popen([*command, "--max-queued=2", "--max-batch=2"], **pipes) as process:
         try:
             assert process.stdout.readline() == f"http://127.0.0.1:{port}\n"
             yield process

@@ -1,0 +1,83 @@
+"""A batch for CPUs: each request attends to its own tensors, so nothing is spent on padding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+
+from lsum_core.decoding.network import Network
+from lsum_core.decoding.search import Request, Search
+from lsum_core.decoding.slots import Slots, most_slots
+
+
+@dataclass(frozen=True)
+class Cache:
+    source: Tensor  # [layers, 2, heads, tokens, head width]
+    summary: Tensor  # [layers, 2, heads, slots, head width]; pages that stay unused cost nothing
+    slots: Slots
+
+
+class RaggedBatch:
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.caches: dict[Search, Cache] = {}
+
+    def tokens_needed(self, requests: Sequence[Request]) -> int:
+        """The most keys that these could hold at once, in each layer."""
+        return sum(len(request.source) + most_slots(request) for request in requests)
+
+    def add(self, search: Search) -> None:
+        source = self.network.encode(search.request.source)
+        summary = self.network.empty_cache(most_slots(search.request))
+        self.caches[search] = Cache(source, summary, Slots())
+
+    def remove(self, search: Search) -> None:
+        self.caches.pop(search, None)
+
+    def step(self, searches: Sequence[Search]) -> Tensor:
+        """Log-probabilities for each beam of each search, in order."""
+        caches = [self.caches[search] for search in searches]
+        for search, cache in zip(searches, caches, strict=True):
+            cache.slots.branch(search.parents)
+        tokens = np.concatenate([search.tokens[:, -1] for search in searches])
+        positions = [search.position for search in searches for _ in range(search.beams)]
+        return self.network.decode(torch.tensor(tokens), torch.tensor(positions), _Step(caches))
+
+
+class _Step:
+    def __init__(self, caches: list[Cache]) -> None:
+        self.dtype = caches[0].source.dtype
+        self.beams = [len(cache.slots.newest) for cache in caches]
+        self.newest = [torch.from_numpy(cache.slots.newest) for cache in caches]
+        self.masks = [
+            torch.where(torch.from_numpy(cache.slots.visible), 0.0, -torch.inf).to(self.dtype)
+            for cache in caches
+        ]
+        # For each request and layer: [2, heads, tokens, head width]
+        self.sources = [cache.source.unbind() for cache in caches]
+        self.summaries = [cache.summary[..., : len(cache.slots), :].unbind() for cache in caches]
+
+    def to_summary(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
+        entries = [summary[layer] for summary in self.summaries]
+        arrivals = keys_values.to(self.dtype).movedim(0, 2).split(self.beams, 2)
+        for entry, slots, arrival in zip(entries, self.newest, arrivals, strict=True):
+            entry[:, :, slots] = arrival
+        return self._attend(queries, entries, self.masks)
+
+    def to_source(self, layer: int, queries: Tensor) -> Tensor:
+        entries = [source[layer] for source in self.sources]
+        return self._attend(queries, entries, [None] * len(entries))
+
+    def _attend(
+        self, queries: Tensor, entries: list[Tensor], masks: Sequence[Tensor | None]
+    ) -> Tensor:
+        """A request's beams are the queries of one call, which reads its keys and values once."""
+        groups = queries.to(self.dtype).transpose(0, 1)[None].split(self.beams, 2)
+        attended = [
+            scaled_dot_product_attention(group, *entry.split(1), mask).transpose(1, 2)
+            for group, entry, mask in zip(groups, entries, masks, strict=True)
+        ]
+        return torch.cat(attended, 1)[0].to(queries.dtype)

@@ -1,0 +1,32 @@
+"""Where a request's beams keep their keys and values.
+
+Beams share most of their past, so a request has one pool of slots, a slot for each token, and a
+mask says which beam sees which. Reordering beams reorders the mask's rows and moves no key. A slot
+that no beam sees any more is used again, so the pool stays about as long as one summary.
+"""
+
+import numpy as np
+
+from lsum_core.decoding.search import Indices, Request
+
+
+def most_slots(request: Request) -> int:
+    """Should the beams never share a token."""
+    return request.settings.beams * request.steps
+
+
+class Slots:
+    def __init__(self) -> None:
+        self.visible = np.zeros((1, 0), bool)  # [beams, slots]; every slot has been written
+        self.newest: Indices = np.zeros(0, np.int64)  # each beam's slot for the coming step
+
+    def __len__(self) -> int:
+        return self.visible.shape[1]
+
+    def branch(self, parents: Indices) -> None:
+        """Each beam sees what its parent saw, and a slot of its own."""
+        beams, length = len(parents), len(self)
+        visible = np.hstack([self.visible[parents], np.zeros((beams, beams), bool)])
+        self.newest = np.flatnonzero(~visible.any(0))[:beams]
+        visible[np.arange(beams), self.newest] = True
+        self.visible = visible[:, : max(length, self.newest[-1] + 1)]

@@ -1,0 +1,99 @@
+"""A BART checkpoint, a tensor at a time, without the seconds that importing transformers takes."""
+
+import pickle
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from lsum_core.errors import UserError
+
+# One table under four names. A checkpoint may hold any of them, or all.
+TIED = ("shared", "decoder.embed_tokens", "encoder.embed_tokens", "lm_head")
+
+
+class Architecture(BaseModel):
+    """What decoding needs of config.json, with transformers' defaults."""
+
+    vocab_size: int = 50265
+    max_position_embeddings: int = 1024
+    d_model: int = 1024
+    encoder_layers: int = 12
+    decoder_layers: int = 12
+    encoder_attention_heads: int = 16
+    decoder_attention_heads: int = 16
+    encoder_ffn_dim: int = 4096
+    decoder_ffn_dim: int = 4096
+    activation_function: str = "gelu"
+    scale_embedding: bool = False
+    bos_token_id: int = 0
+    eos_token_id: int = 2
+    decoder_start_token_id: int = 2
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str  # for messages
+    architecture: Architecture
+    readers: Mapping[str, Callable[[], Tensor]]  # by a weight's name, less any "model." before it
+
+    @classmethod
+    def of_model(cls, bart: Any) -> Self:
+        """From transformers' model, in memory."""
+        architecture = Architecture.model_validate(bart.config.to_dict())
+        return cls("The model", architecture, _held(bart.state_dict()))
+
+    @classmethod
+    def of_folder(cls, folder: Path, config: Mapping[str, Any]) -> Self:
+        readers: dict[str, Callable[[], Tensor]] = {}
+        try:
+            architecture = Architecture.model_validate(config)
+            for file in _weight_files(folder):
+                readers |= _on_demand(file) if file.suffix == ".safetensors" else _pickled(file)
+        except ValidationError as error:
+            raise UserError(f"{folder}: config.json is damaged. {error}") from error
+        except (OSError, EOFError, RuntimeError, SafetensorError, pickle.PickleError) as error:
+            raise UserError(f"Cannot load the weights in {folder}: {error}") from error
+        return cls(str(folder), architecture, readers)
+
+    def read(self, name: str, *shape: int) -> Tensor:
+        if name not in self.readers:
+            raise UserError(f"{self.name} lacks some of BART's weights, such as {name}.")
+        if (tensor := self.readers[name]()).shape != shape:
+            raise UserError(
+                f"Cannot load the weights in {self.name}: {name} is {list(tensor.shape)}, and "
+                f"config.json makes it {list(shape)}."
+            )
+        return tensor
+
+    def table_name(self, role: str) -> str:
+        """Where one of TIED is stored."""
+        names = [f"{each}.weight" for each in (role, *TIED)]
+        return next((name for name in names if name in self.readers), names[0])
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    """In transformers' order of preference."""
+    whole_or_shards = ("model.safetensors", "model-*.safetensors", "pytorch_model*.bin")
+    return next(filter(None, (sorted(folder.glob(each)) for each in whole_or_shards)), [])
+
+
+def _on_demand(file: Path) -> dict[str, Callable[[], Tensor]]:
+    # Not mapped: mapped weights would stay resident, and change if their file were written over.
+    stream = safe_open(file, "pt", backend="pread")
+    names = stream.keys()
+    return {name.removeprefix("model."): partial(stream.get_tensor, name) for name in names}
+
+
+def _pickled(file: Path) -> dict[str, Callable[[], Tensor]]:
+    return _held(torch.load(file, map_location="cpu", weights_only=True))
+
+
+def _held(weights: Mapping[str, Tensor]) -> dict[str, Callable[[], Tensor]]:
+    return {name.removeprefix("model."): tensor.detach for name, tensor in weights.items()}

@@ -1,0 +1,170 @@
+"""The engine against transformers' `generate`, whatever the settings, neighbours and arrivals."""
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from reference import generate, random_bart
+
+from lsum_core.decoding.padded import PaddedBatch
+from lsum_core.decoding.ragged import RaggedBatch
+from lsum_core.decoding.search import Request
+from lsum_core.decoding.settings import DecodingSettings, EngineSettings
+from lsum_core.decoding.summarizer import start_engine
+from lsum_core.errors import Failure
+from lsum_core.models.checkpoint import Checkpoint
+
+CPU = torch.device("cpu")
+BARTS = [
+    random_bart(0),
+    random_bart(1, end_bias=4.0),
+    random_bart(2, end_bias=2.0, scale_embedding=True, activation_function="relu"),
+    random_bart(3, end_bias=3.0, tie_word_embeddings=False, decoder_attention_heads=4),
+]
+BATCHES = pytest.mark.parametrize("batch", [RaggedBatch, PaddedBatch])
+
+
+def engine_of(bart=BARTS[0], batch=RaggedBatch, **options):
+    engine = start_engine(Checkpoint.of_model(bart), EngineSettings(**options), CPU)
+    engine.batch = batch(engine.network)
+    return engine
+
+
+def request_of(seed=0, length=10, constraint=None, source=5, **options):
+    words = torch.randint(4, 60, [source], generator=torch.Generator().manual_seed(seed)).tolist()
+    decoding = DecodingSettings(**{"min_tokens": length, "max_tokens": length} | options)
+    return Request([0, *words, 2], decoding, constraint)
+
+
+def drain(engine, futures):
+    while engine.running or engine.waiting:
+        engine.step()
+    return [future.result(0) for future in futures]
+
+
+@st.composite
+def requests(draw):
+    longest = draw(st.integers(1, 20))
+    decoding = DecodingSettings(
+        beams=draw(st.integers(1, 6)),
+        length_penalty=draw(st.sampled_from([-1.0, 0.0, 0.6, 1.0, 2.0])),
+        no_repeat_ngram=draw(st.integers(0, 4)),
+        min_tokens=draw(st.integers(0, longest)),
+        max_tokens=longest,
+    )
+    return Request([0, *draw(st.lists(st.integers(3, 59), max_size=12)), 2], decoding)
+
+
+@settings(max_examples=60)
+@given(
+    bart=st.sampled_from(BARTS),
+    arrivals=st.lists(st.tuples(requests(), st.integers(0, 8)), min_size=1, max_size=5),
+    max_batch=st.integers(1, 5),
+)
+def test_tokens_equal_generate_for_any_settings_and_arrivals(bart, arrivals, max_batch):
+    expected = [generate(bart, request) for request, _ in arrivals]
+    for batch in (RaggedBatch, PaddedBatch):
+        engine, futures = engine_of(bart, batch, max_batch=max_batch), []
+        for request, pause in arrivals:
+            futures.append(engine.submit(request))
+            for _ in range(pause):
+                engine.step()
+        assert drain(engine, futures) == expected
+
+
+def test_the_models_of_that_test_end_of_their_own_accord_and_read_their_source():
+    summaries = [generate(BARTS[1], request_of(seed, 20, min_tokens=0)) for seed in range(8)]
+    assert len(set(map(len, summaries))) > 2 and len(set(map(tuple, summaries))) > 4
+
+
+@BATCHES
+def test_long_requests_outgrow_their_frame_and_keep_their_tokens(batch):
+    asked = [request_of(0, 150, beams=3), request_of(1, 5, source=140), request_of(2, 20, beams=5)]
+    engine = engine_of(batch=batch)
+    assert drain(engine, list(map(engine.submit, asked))) == [generate(BARTS[0], r) for r in asked]
+
+
+def test_beams_share_the_slots_of_their_common_past():
+    engine = engine_of()
+    engine.submit(request_of(length=150, beams=4))
+    for _ in range(150):
+        engine.step()
+    (cache,) = engine.batch.caches.values()
+    assert cache.slots.visible.sum(1).tolist() == [150] * 4
+    assert len(cache.slots) < 2 * 150
+
+
+@BATCHES
+def test_a_cancelled_request_frees_its_place_at_the_next_step(batch):
+    engine = engine_of(batch=batch, max_batch=1)
+    running, waiting, last = (engine.submit(request_of(seed)) for seed in range(3))
+    engine.step()
+    assert list(engine.running.values()) == [running]
+    assert running.cancel() and waiting.cancel()
+    engine.step()
+    assert list(engine.running.values()) == [last]
+    assert drain(engine, [last]) == [generate(BARTS[0], request_of(2))]
+
+
+def test_admission_keeps_to_the_budget_and_to_the_order_of_arrival():
+    keys = 7 + 4 * 11  # a source, and four beams that share nothing
+    each = keys * 2 * 2 * 32 * 4 / 2**30  # keys and values, in two layers, 32 wide, in fp32
+    engine = engine_of(cache_gib=2.5 * each)
+    lengths = [10, 10, 10, 100, 10]  # the fourth is over the whole budget
+    futures = [engine.submit(request_of(length=length)) for length in lengths]
+    batches = []
+    while not futures[-1].done():
+        engine.step()
+        if (batch := list(map(futures.index, engine.running.values()))) not in [[], *batches]:
+            batches.append(batch)
+    assert batches == [[0, 1], [2], [3], [4]]
+
+
+def raises_late(text):
+    return [1 // (3 - len(text))]
+
+
+@BATCHES
+@pytest.mark.parametrize(
+    ("bad", "error"),
+    [
+        (Request([0, 999, 2], request_of().settings), Failure),
+        (request_of(constraint=raises_late), ZeroDivisionError),
+        (request_of(constraint=lambda _: range(-9, 999)), Failure),
+        (request_of(length=500), Failure),
+        (Request([0, 3, 2], request_of().settings), Failure),
+    ],
+)
+def test_a_bad_request_fails_alone(batch, bad, error):
+    bart = random_bart(0, tie_word_embeddings=False)
+    bart.model.encoder.embed_tokens.weight.data[3] = torch.nan
+    engine = engine_of(bart, batch, max_batch=3)
+    good = [request_of(seed) for seed in range(3)]
+    before, failing, *after = map(engine.submit, [good[0], bad, *good[1:]])
+    assert drain(engine, [before, *after]) == [generate(bart, request) for request in good]
+    assert isinstance(failing.exception(0), error)
+
+
+def test_a_constraint_rules_tokens_out_as_transformers_does():
+    def no_rise(text):
+        return range(text[-1] + 1, 60) if len(text) % 2 else ()
+
+    def allowed(_, tokens):
+        return sorted(set(range(60)) - set(no_rise(tokens[2:].tolist())))
+
+    engine = engine_of()
+    asked = [request_of(constraint=no_rise), request_of()]
+    held, free = drain(engine, list(map(engine.submit, asked)))
+    assert held == generate(BARTS[0], asked[0], prefix_allowed_tokens_fn=allowed)
+    assert held != free == generate(BARTS[0], asked[1])
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+def test_cuda_graphs_write_the_tokens_of_generate():
+    asked = [request_of(seed, 30 * seed, beams=seed, source=40 * seed) for seed in range(1, 6)]
+    checkpoint, gpu = Checkpoint.of_model(BARTS[0]), torch.device("cuda")
+    engine = start_engine(checkpoint, EngineSettings(precision="fp32", max_batch=3), gpu)
+    assert drain(engine, list(map(engine.submit, asked))) == [generate(BARTS[0], r) for r in asked]
+    engine = start_engine(checkpoint, EngineSettings(), gpu)
+    lengths = map(len, drain(engine, list(map(engine.submit, asked))))
+    assert list(lengths) == [30, 60, 90, 120, 150]

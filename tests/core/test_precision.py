@@ -1,0 +1,58 @@
+import pytest
+import torch
+from reference import random_bart
+
+from lsum_core.decoding.network import Network
+from lsum_core.decoding.padded import PaddedBatch
+from lsum_core.decoding.precision import Int8Linear, Precision
+from lsum_core.decoding.ragged import RaggedBatch
+from lsum_core.decoding.search import Request, Search
+from lsum_core.decoding.settings import DecodingSettings
+from lsum_core.devices import has_int8_kernels
+from lsum_core.errors import UserError
+from lsum_core.models.checkpoint import Checkpoint
+
+CPU = torch.device("cpu")
+INT8 = pytest.mark.skipif(not has_int8_kernels(CPU), reason="needs an x86 CPU with AVX2")
+
+
+@pytest.mark.parametrize("batch", [RaggedBatch, PaddedBatch])
+@pytest.mark.parametrize(
+    ("name", "error"), [("fp32", 1e-5), ("bf16", 0.05), pytest.param("int8", 0.05, marks=INT8)]
+)
+@torch.inference_mode()
+def test_each_precision_is_near_transformers(name, error, batch):
+    bart, source = random_bart(0, init_std=0.1), [0, 7, 8, 9, 2]
+    network = Network(Checkpoint.of_model(bart), Precision(name, CPU))
+    request = Request(source, DecodingSettings(min_tokens=0, max_tokens=5))
+    (batch := batch(network)).add(search := Search(request, network.architecture))
+    logits = bart(torch.tensor([source]), decoder_input_ids=torch.tensor([[2]])).logits
+    torch.testing.assert_close(batch.step([search]), logits[0].log_softmax(-1), atol=error, rtol=0)
+
+
+@INT8
+def test_an_int8_row_does_not_depend_on_its_neighbours():
+    torch.manual_seed(0)
+    linear, rows = Int8Linear(torch.randn(96, 64), torch.randn(96)), torch.randn(5, 64)
+    rows[1], rows[2], rows[3] = 1000 * rows[1], 0.0, torch.nan
+    together = linear(rows)
+    assert torch.equal(together[2], linear.bias)
+    for row in (0, 1, 4):
+        assert torch.equal(together[[row]], linear(rows[[row]]))
+
+
+@INT8
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_largest_bytes_do_not_overflow(sign):
+    linear = Int8Linear(torch.full((64, 512), sign * 2.0), torch.zeros(64))
+    torch.testing.assert_close(linear(torch.ones(4, 512)), torch.full((4, 64), sign * 1024.0))
+
+
+@INT8
+def test_auto_takes_int8_on_a_cpu_where_it_pays():
+    assert [Precision.choose("auto", CPU, width).name for width in (32, 768)] == ["fp32", "int8"]
+
+
+def test_int8_is_refused_on_a_gpu():
+    with pytest.raises(UserError, match="int8 needs an x86 CPU"):
+        Precision.choose("int8", torch.device("cuda"), 768)
