@@ -15,7 +15,8 @@ def bf16_is_fast(device: torch.device) -> bool:
     return torch.cpu._is_avx512_bf16_supported()
 
 
-def has_int8_kernels(device: torch.device) -> bool:
+def has_onednn(device: torch.device) -> bool:
+    """Whether PyTorch's oneDNN has fast kernels for this device, in int8 too."""
     return (
         device.type == "cpu"
         and torch.backends.mkldnn.is_available()

@@ -10,12 +10,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from lsum_core.decoding.settings import PrecisionName
-from lsum_core.devices import bf16_is_fast, has_int8_kernels
+from lsum_core.devices import bf16_is_fast, has_onednn
 from lsum_core.errors import UserError
 
 Linear = Callable[[Tensor], Tensor]  # [rows, in] -> [rows, out]
 
 NARROWEST_FOR_INT8 = 512  # in a narrower model, rounding the inputs costs more than int8 saves
+USUAL_ROWS = 32
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,13 @@ class Precision:
 
     @classmethod
     def choose(cls, name: PrecisionName, device: torch.device, width: int) -> Self:
-        if name == "int8" and not has_int8_kernels(device):
+        if name == "int8" and not has_onednn(device):
             raise UserError("int8 needs an x86 CPU with AVX2. Choose another precision, or auto.")
         if name != "auto":
             return cls(name, device)
         if device.type == "cuda":
             return cls("bf16" if bf16_is_fast(device) else "fp32", device)
-        int8 = has_int8_kernels(device) and width >= NARROWEST_FOR_INT8
+        int8 = has_onednn(device) and width >= NARROWEST_FOR_INT8
         return cls("int8" if int8 else "fp32", device)
 
     @property
@@ -41,7 +42,7 @@ class Precision:
     @property
     def cache(self) -> torch.dtype:
         """Of keys and values. Attention reads them all at every step, so their size is its cost."""
-        if self.name == "int8" and torch.cpu._is_avx512_supported():
+        if self.name == "int8" and bf16_is_fast(self.device):
             return torch.bfloat16
         return self.activations
 
@@ -49,9 +50,16 @@ class Precision:
         return tensor.to(self.device, self.activations)
 
     def linear(self, weight: Tensor, bias: Tensor) -> Linear:
+        weight, bias = self.place(weight), self.place(bias)
         if self.name == "int8":
-            return Int8Linear(self.place(weight), self.place(bias))
-        return partial(functional.linear, weight=self.place(weight), bias=self.place(bias))
+            return Int8Linear(weight, bias)
+        if has_onednn(self.device) and (self.name == "fp32" or bf16_is_fast(self.device)):
+            # With a step's few rows, laying the weight out takes nearly as long as the product.
+            packed = torch.ops.mkldnn._reorder_linear_weight(weight, USUAL_ROWS)
+            return lambda rows: torch.ops.mkldnn._linear_pointwise(
+                rows, packed, bias, "none", [], ""
+            )
+        return partial(functional.linear, weight=weight, bias=bias)
 
 
 class Int8Linear:
@@ -64,23 +72,20 @@ class Int8Linear:
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         # Without VNNI the kernel adds pairs of products in 16 bits, which full bytes overflow.
         levels = 127 if torch.cpu._is_vnni_supported() else 63
-        self.scales = _largest(weight).squeeze(1) / levels
-        rounded = (weight / self.scales[:, None]).round_().to(torch.int8)
-        self.weight = torch.ops.onednn.qlinear_prepack(rounded, None)
+        self.scales = torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-12) / levels
+        rounded = (weight / self.scales[:, None]).round_()
+        self.weight = torch.ops.onednn.qlinear_prepack(rounded.to(torch.int8), None)
         self.zero_points = torch.zeros(len(weight), dtype=torch.long)
-        self.bias = bias
+        self.sums, self.bias = rounded.sum(1) * self.scales, bias
 
     def __call__(self, rows: Tensor) -> Tensor:
-        steps = _largest(rows).div_(127)
-        # Unsigned bytes around 128. The conversion truncates, and the extra half makes it round.
-        rounded = (rows / steps).add_(128.5).to(torch.uint8)
-        product = torch.ops.onednn.qlinear_pointwise(
-            *(rounded, 1.0, 128),
+        # One pass makes each row `lowest + step * bytes`, and appends those two numbers to it.
+        packed = torch.ops.quantized.embedding_bag_byte_prepack.default(rows)
+        rounded, step, lowest = packed.split_with_sizes([rows.shape[1], 4, 4], 1)
+        product = torch.ops.onednn.qlinear_pointwise.default(
+            *(rounded, 1.0, 0),
             *(self.weight, self.scales, self.zero_points, None),
             *(1.0, 0, torch.float32, "none", [], ""),  # an fp32 result, with nothing fused
         )
-        return torch.addcmul(self.bias, product, steps, out=product)
-
-
-def _largest(rows: Tensor) -> Tensor:
-    return rows.abs().amax(1, keepdim=True).clamp_(min=1e-12)
+        torch.addcmul(self.bias, product, step.view(torch.float32), out=product)
+        return product.addcmul_(lowest.view(torch.float32), self.sums)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,7 +16,7 @@ from lsum_core.decoding.slots import Slots, most_slots
 
 @dataclass(frozen=True)
 class Cache:
-    source: Tensor  # [layers, 2, heads, tokens, head width]
+    source: list["_Layer"]
     summary: Tensor  # [layers, 2, heads, slots, head width]; pages that stay unused cost nothing
     slots: Slots
 
@@ -30,7 +31,7 @@ class RaggedBatch:
         return sum(len(request.source) + most_slots(request) for request in requests)
 
     def add(self, search: Search) -> None:
-        source = self.network.encode(search.request.source)
+        source = _layers(self.network.encode(search.request.source))
         summary = self.network.empty_cache(most_slots(search.request))
         self.caches[search] = Cache(source, summary, Slots())
 
@@ -47,24 +48,36 @@ class RaggedBatch:
         return self.network.decode(torch.tensor(tokens), torch.tensor(positions), _Step(caches))
 
 
+class _Layer(NamedTuple):
+    """Views of one layer's part of a cache."""
+
+    both: Tensor  # [2, heads, tokens, head width]
+    keys: Tensor  # [1, heads, tokens, head width]
+    values: Tensor
+
+
+def _layers(cache: Tensor) -> list[_Layer]:
+    """All at once. Between two products the processor's caches are cold, and any call is slow."""
+    return list(map(_Layer, cache.unbind(), cache[:, :1].unbind(), cache[:, 1:].unbind()))
+
+
 class _Step:
     def __init__(self, caches: list[Cache]) -> None:
-        self.dtype = caches[0].source.dtype
+        self.dtype = caches[0].summary.dtype
         self.beams = [len(cache.slots.newest) for cache in caches]
         self.newest = [torch.from_numpy(cache.slots.newest) for cache in caches]
         self.masks = [
             torch.where(torch.from_numpy(cache.slots.visible), 0.0, -torch.inf).to(self.dtype)
             for cache in caches
         ]
-        # For each request and layer: [2, heads, tokens, head width]
-        self.sources = [cache.source.unbind() for cache in caches]
-        self.summaries = [cache.summary[..., : len(cache.slots), :].unbind() for cache in caches]
+        self.sources = [cache.source for cache in caches]
+        self.summaries = [_layers(cache.summary[..., : len(cache.slots), :]) for cache in caches]
 
     def to_summary(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
         entries = [summary[layer] for summary in self.summaries]
-        arrivals = keys_values.to(self.dtype).movedim(0, 2).split(self.beams, 2)
+        arrivals = keys_values.to(self.dtype).movedim(0, 2).split_with_sizes(self.beams, 2)
         for entry, slots, arrival in zip(entries, self.newest, arrivals, strict=True):
-            entry[:, :, slots] = arrival
+            entry.both[:, :, slots] = arrival
         return self._attend(queries, entries, self.masks)
 
     def to_source(self, layer: int, queries: Tensor) -> Tensor:
@@ -72,12 +85,12 @@ class _Step:
         return self._attend(queries, entries, [None] * len(entries))
 
     def _attend(
-        self, queries: Tensor, entries: list[Tensor], masks: Sequence[Tensor | None]
+        self, queries: Tensor, entries: list[_Layer], masks: Sequence[Tensor | None]
     ) -> Tensor:
         """A request's beams are the queries of one call, which reads its keys and values once."""
-        groups = queries.to(self.dtype).transpose(0, 1)[None].split(self.beams, 2)
+        groups = queries.to(self.dtype).transpose(0, 1)[None].split_with_sizes(self.beams, 2)
         attended = [
-            scaled_dot_product_attention(group, *entry.split(1), mask).transpose(1, 2)
+            scaled_dot_product_attention(group, entry.keys, entry.values, mask)
             for group, entry, mask in zip(groups, entries, masks, strict=True)
         ]
-        return torch.cat(attended, 1)[0].to(queries.dtype)
+        return torch.cat(attended, 2)[0].transpose(0, 1).to(queries.dtype)

@@ -8,12 +8,12 @@ from lsum_core.decoding.precision import Int8Linear, Precision
 from lsum_core.decoding.ragged import RaggedBatch
 from lsum_core.decoding.search import Request, Search
 from lsum_core.decoding.settings import DecodingSettings
-from lsum_core.devices import has_int8_kernels
+from lsum_core.devices import has_onednn
 from lsum_core.errors import UserError
 from lsum_core.models.checkpoint import Checkpoint
 
 CPU = torch.device("cpu")
-INT8 = pytest.mark.skipif(not has_int8_kernels(CPU), reason="needs an x86 CPU with AVX2")
+INT8 = pytest.mark.skipif(not has_onednn(CPU), reason="needs an x86 CPU with AVX2")
 
 
 @pytest.mark.parametrize("batch", [RaggedBatch, PaddedBatch])
@@ -45,7 +45,9 @@ def test_an_int8_row_does_not_depend_on_its_neighbours():
 @pytest.mark.parametrize("sign", [1, -1])
 def test_the_largest_bytes_do_not_overflow(sign):
     linear = Int8Linear(torch.full((64, 512), sign * 2.0), torch.zeros(64))
-    torch.testing.assert_close(linear(torch.ones(4, 512)), torch.full((4, 64), sign * 1024.0))
+    rows = torch.ones(4, 512)
+    rows[:, 0] = 0  # so that the others become 255
+    torch.testing.assert_close(linear(rows), torch.full((4, 64), sign * 1022.0))
 
 
 @INT8
