@@ -47,7 +47,8 @@ def _export(
 ) -> None:
     from transformers import AutoTokenizer
 
-    from lsum_core.decoding.summarizer import Summarizer, start_engine
+    from lsum_core.decoding.engine import Engine
+    from lsum_core.decoding.summarizer import Summarizer
     from lsum_core.devices import best_device
     from lsum_core.evaluation.measure import score
     from lsum_core.models.bart import generation_config, load_for_training
@@ -63,7 +64,7 @@ def _export(
     decoded = job.settings.validation.decoded if job.settings.objective == "summarize" else 0
     documents = job.validation_documents[:decoded]
     # At the defaults, so that the scores are those of the summaries that users will get.
-    engine = start_engine(
+    engine = Engine.load(
         Checkpoint.of_model(model.bart), EngineSettings(), best_device(workers.gpu)
     )
     summarizer = Summarizer(engine, tokenizer, window, decoding)

@@ -5,15 +5,19 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from itertools import accumulate, pairwise, starmap
+from typing import Self
 
 import numpy as np
 import torch
 
 from lsum_core.decoding.network import Network
 from lsum_core.decoding.padded import PaddedBatch
+from lsum_core.decoding.precision import Precision
 from lsum_core.decoding.ragged import RaggedBatch
-from lsum_core.decoding.search import Request, Search
+from lsum_core.decoding.search import Indices, Request, Search
 from lsum_core.decoding.settings import EngineSettings
+from lsum_core.models.checkpoint import Checkpoint
 
 CPU_CACHE_GIB = 4.0
 
@@ -32,6 +36,11 @@ class Engine:
         self.waiting: deque[tuple[Search, Future[list[int]]]] = deque()
         self.running: dict[Search, Future[list[int]]] = {}
         self._submitted = threading.Event()
+
+    @classmethod
+    def load(cls, checkpoint: Checkpoint, settings: EngineSettings, device: torch.device) -> Self:
+        precision = Precision.choose(settings.precision, device, checkpoint.architecture.d_model)
+        return cls(Network(checkpoint, precision), settings)
 
     def submit(self, request: Request) -> Future[list[int]]:
         """The summary's tokens. Cancelling the future frees its place at the next step."""
@@ -55,25 +64,26 @@ class Engine:
         for search in list(self.running):
             with self._failing(search):
                 banned[search] = search.banned()
-        if not (searches := list(banned)):
-            return
+        if banned:
+            with self._failing(*banned):
+                self._advance(banned)
 
-        with self._failing(*searches):
-            scores = self.batch.step(searches)
-            firsts = np.cumsum([0, *(search.beams for search in searches)])
-            vocabulary = scores.shape[1]
-            ruled_out = [
-                first * vocabulary + banned[s] for first, s in zip(firsts, searches, strict=False)
-            ]
-            scores.view(-1)[torch.from_numpy(np.concatenate(ruled_out))] = -torch.inf
-            # Of a beam's candidates, only one can be </s>.
-            count = min(max(search.settings.beams for search in searches) + 1, vocabulary)
-            best, tokens = (each.cpu().numpy() for each in scores.topk(count))
-            for search, first, end in zip(searches, firsts, firsts[1:], strict=False):
-                with self._failing(search):
-                    search.advance(best[first:end], tokens[first:end])
-                    if search.is_done:
-                        self._retire(search, search.best())
+    def _advance(self, banned: dict[Search, Indices]) -> None:
+        searches = list(banned)
+        scores = self.batch.step(searches)  # [every search's beams, vocabulary]
+        rows = pairwise(accumulate((search.beams for search in searches), initial=0))
+        spans = dict(zip(searches, starmap(slice, rows), strict=True))
+        ruled_out = [spans[search].start * scores.shape[1] + banned[search] for search in searches]
+        scores.view(-1)[torch.from_numpy(np.concatenate(ruled_out))] = -torch.inf
+
+        # Of a beam's candidates, only one can be </s>.
+        count = min(max(search.settings.beams for search in searches) + 1, scores.shape[1])
+        best, tokens = (each.cpu().numpy() for each in scores.topk(count))
+        for search, span in spans.items():
+            with self._failing(search):
+                search.advance(best[span], tokens[span])
+                if search.is_done:
+                    self._retire(search, search.best())
 
     def _admit(self) -> None:
         """In order of arrival, so that a large request is not passed over for ever."""

@@ -6,11 +6,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Self
 
-import torch
-
 from lsum_core.decoding.engine import Engine
-from lsum_core.decoding.network import Network
-from lsum_core.decoding.precision import Precision
 from lsum_core.decoding.search import Request
 from lsum_core.decoding.settings import DecodingSettings, EngineSettings
 from lsum_core.devices import best_device
@@ -40,11 +36,6 @@ class Draft:
     tokens: Future[list[int]]
 
 
-def start_engine(checkpoint: Checkpoint, settings: EngineSettings, device: torch.device) -> Engine:
-    precision = Precision.choose(settings.precision, device, checkpoint.architecture.d_model)
-    return Engine(Network(checkpoint, precision), settings)
-
-
 @dataclass(frozen=True)
 class Summarizer:
     engine: Engine
@@ -61,7 +52,7 @@ class Summarizer:
         gpu_allowed: bool = True,
     ) -> Self:
         checkpoint = Checkpoint.of_folder(folder.path, folder.config)
-        engine = start_engine(checkpoint, settings or EngineSettings(), best_device(gpu_allowed))
+        engine = Engine.load(checkpoint, settings or EngineSettings(), best_device(gpu_allowed))
         return cls(engine, folder.tokenizer, folder.card.input, folder.card.decoding)
 
     def summarize(

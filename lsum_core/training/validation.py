@@ -11,8 +11,9 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
+from lsum_core.decoding.engine import Engine
 from lsum_core.decoding.settings import DecodingSettings, EngineSettings
-from lsum_core.decoding.summarizer import Summarizer, start_engine
+from lsum_core.decoding.summarizer import Summarizer
 from lsum_core.errors import Diverged
 from lsum_core.evaluation.rouge import rouge
 from lsum_core.models.bart import MultiLabelBart
@@ -55,7 +56,7 @@ def validate(
     if job.settings.validation.best == "rouge1" and step > 0:
         decoded = job.validation_documents[: job.settings.validation.decoded][mine]
         settings = EngineSettings(precision=compute.precision)
-        engine = start_engine(Checkpoint.of_model(model.bart), settings, model.bart.device)
+        engine = Engine.load(Checkpoint.of_model(model.bart), settings, model.bart.device)
         summarizer = Summarizer(engine, job.objective.tokenizer, job.objective.input, decoding)
         summaries = summarizer.summarize(document.text for document in decoded)
         scores = [

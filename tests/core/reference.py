@@ -1,9 +1,14 @@
-"""Small random BARTs, and what transformers' `generate` writes with them."""
+"""Small random BARTs, engines of them, and what transformers' `generate` writes with them."""
 
 import torch
 from transformers import BartConfig, BartForConditionalGeneration
 
+from lsum_core.decoding.engine import Engine
+from lsum_core.decoding.ragged import RaggedBatch
+from lsum_core.decoding.search import Request
+from lsum_core.decoding.settings import DecodingSettings, EngineSettings
 from lsum_core.models.bart import generation_config
+from lsum_core.models.checkpoint import Checkpoint
 
 
 def random_bart(seed, end_bias=0.0, **config):
@@ -24,3 +29,30 @@ def generate(bart, request, **options):
     config = generation_config(bart, request.settings)
     output = bart.generate(torch.tensor([request.source]), generation_config=config, **options)
     return output[0, 2:-1].tolist()
+
+
+CPU = torch.device("cpu")
+BARTS = [
+    random_bart(0),
+    random_bart(1, end_bias=4.0),
+    random_bart(2, end_bias=2.0, scale_embedding=True, activation_function="relu"),
+    random_bart(3, end_bias=3.0, tie_word_embeddings=False, decoder_attention_heads=4),
+]
+
+
+def engine_of(bart=BARTS[0], batch=RaggedBatch, **options):
+    engine = Engine.load(Checkpoint.of_model(bart), EngineSettings(**options), CPU)
+    engine.batch = batch(engine.network)
+    return engine
+
+
+def request_of(seed=0, length=10, constraint=None, source=5, **options):
+    words = torch.randint(4, 60, [source], generator=torch.Generator().manual_seed(seed)).tolist()
+    decoding = DecodingSettings(**{"min_tokens": length, "max_tokens": length} | options)
+    return Request([0, *words, 2], decoding, constraint)
+
+
+def drain(engine, futures):
+    while engine.running or engine.waiting:
+        engine.step()
+    return [future.result(0) for future in futures]

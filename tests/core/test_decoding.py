@@ -1,80 +1,18 @@
-"""The engine against transformers' `generate`, whatever the settings, neighbours and arrivals."""
+"""The engine's batch: its caches, its budget, its failures. It needs no Ray, and uses a GPU."""
 
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from reference import generate, random_bart
+from reference import BARTS, drain, engine_of, generate, random_bart, request_of
 
+from lsum_core.decoding.engine import Engine
 from lsum_core.decoding.padded import PaddedBatch
 from lsum_core.decoding.ragged import RaggedBatch
 from lsum_core.decoding.search import Request
-from lsum_core.decoding.settings import DecodingSettings, EngineSettings
-from lsum_core.decoding.summarizer import start_engine
+from lsum_core.decoding.settings import EngineSettings
 from lsum_core.errors import Failure
 from lsum_core.models.checkpoint import Checkpoint
 
-CPU = torch.device("cpu")
-BARTS = [
-    random_bart(0),
-    random_bart(1, end_bias=4.0),
-    random_bart(2, end_bias=2.0, scale_embedding=True, activation_function="relu"),
-    random_bart(3, end_bias=3.0, tie_word_embeddings=False, decoder_attention_heads=4),
-]
 BATCHES = pytest.mark.parametrize("batch", [RaggedBatch, PaddedBatch])
-
-
-def engine_of(bart=BARTS[0], batch=RaggedBatch, **options):
-    engine = start_engine(Checkpoint.of_model(bart), EngineSettings(**options), CPU)
-    engine.batch = batch(engine.network)
-    return engine
-
-
-def request_of(seed=0, length=10, constraint=None, source=5, **options):
-    words = torch.randint(4, 60, [source], generator=torch.Generator().manual_seed(seed)).tolist()
-    decoding = DecodingSettings(**{"min_tokens": length, "max_tokens": length} | options)
-    return Request([0, *words, 2], decoding, constraint)
-
-
-def drain(engine, futures):
-    while engine.running or engine.waiting:
-        engine.step()
-    return [future.result(0) for future in futures]
-
-
-@st.composite
-def requests(draw):
-    longest = draw(st.integers(1, 20))
-    decoding = DecodingSettings(
-        beams=draw(st.integers(1, 6)),
-        length_penalty=draw(st.sampled_from([-1.0, 0.0, 0.6, 1.0, 2.0])),
-        no_repeat_ngram=draw(st.integers(0, 4)),
-        min_tokens=draw(st.integers(0, longest)),
-        max_tokens=longest,
-    )
-    return Request([0, *draw(st.lists(st.integers(3, 59), max_size=12)), 2], decoding)
-
-
-@settings(max_examples=60)
-@given(
-    bart=st.sampled_from(BARTS),
-    arrivals=st.lists(st.tuples(requests(), st.integers(0, 8)), min_size=1, max_size=5),
-    max_batch=st.integers(1, 5),
-)
-def test_tokens_equal_generate_for_any_settings_and_arrivals(bart, arrivals, max_batch):
-    expected = [generate(bart, request) for request, _ in arrivals]
-    for batch in (RaggedBatch, PaddedBatch):
-        engine, futures = engine_of(bart, batch, max_batch=max_batch), []
-        for request, pause in arrivals:
-            futures.append(engine.submit(request))
-            for _ in range(pause):
-                engine.step()
-        assert drain(engine, futures) == expected
-
-
-def test_the_models_of_that_test_end_of_their_own_accord_and_read_their_source():
-    summaries = [generate(BARTS[1], request_of(seed, 20, min_tokens=0)) for seed in range(8)]
-    assert len(set(map(len, summaries))) > 2 and len(set(map(tuple, summaries))) > 4
 
 
 @BATCHES
@@ -163,8 +101,8 @@ def test_a_constraint_rules_tokens_out_as_transformers_does():
 def test_cuda_graphs_write_the_tokens_of_generate():
     asked = [request_of(seed, 30 * seed, beams=seed, source=40 * seed) for seed in range(1, 6)]
     checkpoint, gpu = Checkpoint.of_model(BARTS[0]), torch.device("cuda")
-    engine = start_engine(checkpoint, EngineSettings(precision="fp32", max_batch=3), gpu)
+    engine = Engine.load(checkpoint, EngineSettings(precision="fp32", max_batch=3), gpu)
     assert drain(engine, list(map(engine.submit, asked))) == [generate(BARTS[0], r) for r in asked]
-    engine = start_engine(checkpoint, EngineSettings(), gpu)
+    engine = Engine.load(checkpoint, EngineSettings(), gpu)
     lengths = map(len, drain(engine, list(map(engine.submit, asked))))
     assert list(lengths) == [30, 60, 90, 120, 150]

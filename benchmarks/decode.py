@@ -1,0 +1,256 @@
+"""lsum's decoding beside CTranslate2's and transformers', with bart-large-cnn and four beams.
+
+    python benchmarks/decode.py [--data FILE] [--cases CASE...] [--rivals NAME...] [--rounds N]
+    python benchmarks/decode.py --random     # for a GPU machine: no model, corpus or Ray needed
+
+Every run is a new process, and the systems take turns. lsum runs at its defaults. The first round
+tries each way to run a rival, and later rounds repeat its fastest.
+"""
+
+import json
+import os
+import random
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+from decoders import Job, Run
+
+from lsum_core.markdown import markdown_table
+
+MODEL = "facebook/bart-large-cnn"
+LSUM = [sys.executable, "-m", "lsum_jobs"]
+THREADS = os.cpu_count() or 1
+CLIENTS = 8
+MIXED_LENGTHS = (40, 320, 80, 160)
+
+Ways = dict[str, Callable[[], Run]]  # to run one system, by their description
+
+
+def finish(command: Sequence[str], given: str = "") -> tuple[str, float, float]:
+    """A process's output, its seconds, and its peak resident memory in GiB."""
+    began = time.perf_counter()
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as child:
+        assert child.stdin and child.stdout
+        child.stdin.write(given)
+        child.stdin.close()
+        output = child.stdout.read()
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"This failed: {' '.join(command)}")
+    return output, time.perf_counter() - began, usage.ru_maxrss / 2**20
+
+
+def run_decoder(job: Job) -> Run:
+    """With no warm-up, the time is the whole process's."""
+    script = str(Path(__file__).with_name("decoders.py"))
+    output, seconds, memory = finish([sys.executable, script], json.dumps(asdict(job)))
+    run = Run(**json.loads(output))
+    run = replace(run, memory=run.memory or memory)
+    return run if job.warm_up else replace(run, seconds=seconds, latency=seconds)
+
+
+def run_command(texts: Sequence[str], scratch: Path) -> Run:
+    file = scratch / "texts.jsonl"
+    file.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    output, seconds, memory = finish([*LSUM, "summarize", MODEL, str(file), "--json"])
+    tokens = sum(json.loads(line)["summary_tokens"] for line in output.strip().split("\n"))
+    return Run(seconds, tokens, seconds, memory)
+
+
+def run_server(texts: Sequence[str], lengths: Sequence[int]) -> Run:
+    import httpx
+
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        command = [*LSUM, "serve", MODEL, f"--port={probe.getsockname()[1]}"]
+    server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+    try:
+        assert server.stdout
+        client = httpx.Client(base_url=server.stdout.readline().strip(), timeout=None)
+
+        def ask(text: str, length: int) -> tuple[int, float]:
+            body = {"text": text, "min_tokens": length, "max_tokens": length}
+            response = client.post("/v1/summarize", json=body).raise_for_status()
+            return response.json()["summary_tokens"], response.elapsed.total_seconds()
+
+        ask("A warm-up.", 4)
+        began = time.perf_counter()
+        with ThreadPoolExecutor(CLIENTS) as clients:
+            tokens, waits = zip(*clients.map(ask, texts, lengths), strict=True)
+        return Run(time.perf_counter() - began, sum(tokens), fmean(waits))
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def convert(model: str, converted: Path) -> None:
+    if not converted.exists():
+        converter = Path(sys.executable).with_name("ct2-transformers-converter")
+        options = [f"--model={model}", f"--output_dir={converted}", "--quantization=int8"]
+        subprocess.run([converter, *options], check=True, capture_output=True)
+
+
+@dataclass(frozen=True)
+class Case:
+    job: Job
+    systems: dict[str, Ways]  # the first is compared with the others
+
+
+def side_by_side(job: Job, converted: Path) -> Case:
+    def ways(system: str, options: dict[str, dict[str, Any]]) -> Ways:
+        jobs = {name: replace(job, system=system, options=each) for name, each in options.items()}
+        return {name: partial(run_decoder, each) for name, each in jobs.items()}
+
+    count = len(job.sources)
+    layouts = {(1, count), (1, max(1, count // 2)), (min(count, THREADS), max(1, count // THREADS))}
+    ctranslate2 = {
+        f"{workers} worker(s), batches of {batch}": {
+            "workers": workers,
+            "batch": batch,
+            "converted": str(converted),
+        }
+        for workers, batch in sorted(layouts)
+    }
+    transformers = {f"batches of {n}": {"batch": n} for n in sorted({count, max(1, count // 4)})}
+    systems = {
+        "lsum": ways("lsum", {"defaults": {}}),
+        "ctranslate2": ways("ctranslate2", ctranslate2),
+        "transformers": ways("transformers", transformers),
+    }
+    return Case(job, systems)
+
+
+def real_cases(data: str, scratch: Path, converted: Path) -> dict[str, Case]:
+    from lsum_core.documents.columns import Columns
+    from lsum_core.documents.read import read_all
+    from lsum_core.models.folder import open_model
+    from lsum_core.text.window import encode_source
+
+    folder = open_model(MODEL)
+    convert(str(folder.path), converted)
+    texts = [document.text for document in islice(read_all([data], Columns()), 2 * CLIENTS)]
+    sources = [encode_source(text, folder.tokenizer, folder.card.input).tokens for text in texts]
+
+    def job(lengths: Sequence[int | None], **options: Any) -> Job:
+        decodings = [folder.decoding(min_tokens=n, max_tokens=n).model_dump() for n in lengths]
+        return Job(str(folder.path), sources[: len(lengths)], decodings, THREADS, **options)
+
+    process = side_by_side(job([None] * 8, warm_up=False), converted)
+    process.systems["lsum"] = {"defaults": partial(run_command, texts[:8], scratch)}
+    lengths = list(islice(cycle(MIXED_LENGTHS), len(texts)))
+    mixed = job(lengths, options={"clients": CLIENTS})
+    over_http: dict[str, Ways] = {
+        "lsum": {"served": partial(run_server, texts, lengths)},
+        "engine": {"in process": partial(run_decoder, mixed)},
+    }
+    return {
+        "batch": side_by_side(job([400] * 8), converted),
+        "single": side_by_side(job([400]), converted),
+        "process": process,
+        "http": Case(mixed, over_http),
+    }
+
+
+def random_case(documents: int, length: int) -> Case:
+    rng = random.Random(0)
+    sources = [[0, *rng.choices(range(4, 50_000), k=998), 2] for _ in range(documents)]
+    decodings = [{"beams": 4, "min_tokens": length, "max_tokens": length}] * documents
+    case = side_by_side(Job(None, sources, decodings, THREADS), Path())
+    del case.systems["ctranslate2"]
+    return case
+
+
+def speed(run: Run) -> float:
+    return run.tokens / run.seconds
+
+
+def race(name: str, systems: dict[str, Ways], rounds: int) -> dict[str, list[Run]]:
+    runs: dict[str, list[Run]] = {system: [] for system in systems}
+    for _ in range(rounds):
+        for system, ways in systems.items():
+            tried = {}
+            for way, run in ways.items():
+                tried[way] = run()
+                print(f"{name}, {system}, {way}: {tried[way]}", file=sys.stderr, flush=True)
+            best = min(tried, key=lambda way: tried[way].seconds)
+            systems[system] = {best: ways[best]}
+            runs[system].append(tried[best])
+    return runs
+
+
+def spread(values: Iterator[float], digits: int) -> str:
+    ordered = sorted(values)
+    low, middle, high = (f"{x:.{digits}f}" for x in (ordered[0], median(ordered), ordered[-1]))
+    return f"{middle} ({low} to {high})" if high != low else middle if ordered[-1] else "-"
+
+
+def report(results: dict[str, dict[str, list[Run]]]) -> None:
+    """Medians with their range. A speed-up is a ratio of times within one round."""
+    rows = [["Case", "System", "Tokens/s", "Latency, s", "Peak GiB", "lsum's speed-up"]]
+    speedups: dict[str, dict[str, float]] = {}
+    for case, systems in results.items():
+        for system, runs in systems.items():
+            pairs = zip(runs, systems["lsum"], strict=True)
+            ratios = [theirs.seconds / ours.seconds for theirs, ours in pairs]
+            speedups.setdefault(case, {})[system] = round(median(ratios), 2)
+            figures = (
+                spread(map(speed, runs), 1),
+                spread((run.latency for run in runs), 1),
+                spread((run.memory for run in runs), 2),
+                spread(iter(ratios), 2),
+            )
+            rows.append([case, system, *figures])
+    print(markdown_table(rows), json.dumps({"speedup": speedups}), sep="\n\n")
+
+
+def arguments() -> Namespace:
+    parser = ArgumentParser(description=(__doc__ or "").partition("\n")[0])
+    parser.add_argument("--data", default="${LSUM_CORPORA}/cochrane/val.jsonl")
+    parser.add_argument("--cases", nargs="+", choices=["batch", "single", "process", "http"])
+    parser.add_argument("--rivals", nargs="*", choices=["ctranslate2", "transformers"])
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--converted", type=Path, help="a folder to keep CTranslate2's model in")
+    parser.add_argument("--random", action="store_true", help="random weights and tokens")
+    parser.add_argument("--documents", type=int, default=64, help="with --random")
+    parser.add_argument("--tokens", type=int, default=400, help="with --random")
+    return parser.parse_args()
+
+
+def main(options: Namespace, scratch: Path) -> None:
+    if options.random:
+        cases = {"random": random_case(options.documents, options.tokens)}
+    else:
+        converted = options.converted or scratch / "converted"
+        cases = real_cases(os.path.expandvars(options.data), scratch, converted)
+    results = {}
+    for name in options.cases or cases:
+        systems = cases[name].systems
+        if options.rivals is not None:
+            for rival in {"ctranslate2", "transformers"} - set(options.rivals):
+                systems.pop(rival, None)
+        results[name] = race(name, systems, options.rounds)
+
+    from decode_limit import describe  # only now: a child's peak memory starts at its parent's
+
+    for name in results.keys() & {"batch", "single", "random"}:
+        step = median(run.step for run in results[name]["lsum"])
+        print(f"{name}: {describe(cases[name].job, step)}\n")
+    report(results)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(arguments(), Path(folder))

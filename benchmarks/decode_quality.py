@@ -1,0 +1,114 @@
+"""Does the engine write the right summaries with real models?
+
+    python benchmarks/decode_quality.py tokens MODEL DATA [--limit 10]
+    python benchmarks/decode_quality.py precision MODEL DATA [--limit 100] [--precision auto]
+
+`tokens` compares fp32 with transformers' `generate`. `precision` compares a faster precision with
+fp32: it may be a default if its loss is within 1%, and the interval of its paired ROUGE-1
+difference does not lie wholly below -0.3. Either exits with 1 if the comparison fails.
+"""
+
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import islice
+from statistics import fmean
+
+import torch
+from torch import Tensor
+from torch.nn.functional import scaled_dot_product_attention
+from tqdm import tqdm
+
+from lsum_core.decoding.settings import OPENING_TOKENS, EngineSettings
+from lsum_core.decoding.summarizer import Summarizer
+from lsum_core.documents.columns import Columns
+from lsum_core.documents.document import Document
+from lsum_core.documents.read import read_all
+from lsum_core.evaluation.measure import estimate
+from lsum_core.evaluation.rouge import rouge
+from lsum_core.models.bart import generation_config, load_bart
+from lsum_core.models.folder import ModelFolder, open_model
+
+
+def same_tokens(folder: ModelFolder, documents: Sequence[Document]) -> bool:
+    summarizer = Summarizer.load(folder, EngineSettings(precision="fp32"))
+    drafts = [summarizer.submit(summarizer.read(d.text), summarizer.decoding) for d in documents]
+    while not all(draft.tokens.done() for draft in drafts):
+        summarizer.engine.step()
+    bart, agreed = load_bart(folder.path), []
+    for document, draft in zip(documents, drafts, strict=True):
+        config = generation_config(bart, draft.decoding)
+        output = bart.generate(torch.tensor([draft.source.tokens]), generation_config=config)
+        theirs, ours = output[0, OPENING_TOKENS:-1].tolist(), draft.tokens.result()
+        agreed.append(ours == theirs)
+        verdict = "equal" if agreed[-1] else f"differ:\n{ours}\n{theirs}"
+        print(f"{document.id}: {len(theirs)} tokens, {verdict}", flush=True)
+    return all(agreed)
+
+
+@dataclass(frozen=True)
+class TeacherForcing:
+    """The rows are one summary's tokens, in order. Keys are rounded as the engine's cache is."""
+
+    source: Tensor
+
+    def to_summary(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
+        return self.attend(queries, keys_values.to(self.source.dtype).movedim(0, 2), causal=True)
+
+    def to_source(self, layer: int, queries: Tensor) -> Tensor:
+        return self.attend(queries, self.source[layer], causal=False)
+
+    def attend(self, queries: Tensor, entries: Tensor, *, causal: bool) -> Tensor:
+        heads = queries.to(entries.dtype).transpose(0, 1)[None]
+        attended = scaled_dot_product_attention(heads, entries[:1], entries[1:], is_causal=causal)
+        return attended[0].transpose(0, 1).to(queries.dtype)
+
+
+@torch.inference_mode()
+def loss(summarizer: Summarizer, documents: Sequence[Document]) -> float:
+    network, tokenizer, total, count = summarizer.engine.network, summarizer.tokenizer, 0.0, 0
+    shape, device = network.architecture, network.precision.device
+    for document in tqdm(documents, "loss", mininterval=30):
+        text = tokenizer.encode(document.summary)[: shape.max_position_embeddings - OPENING_TOKENS]
+        framed = [shape.decoder_start_token_id, tokenizer.bos, *text, tokenizer.eos]
+        tokens, positions = torch.tensor(framed, device=device), torch.arange(len(framed) - 1)
+        attention = TeacherForcing(network.encode(summarizer.read(document.text).tokens))
+        scores = network.decode(tokens[:-1], positions, attention)
+        total, count = total - scores[positions, tokens[1:]].sum().item(), count + len(positions)
+    return total / count
+
+
+def as_good(folder: ModelFolder, documents: Sequence[Document], faster: EngineSettings) -> bool:
+    losses, scores = [], []
+    for settings in (EngineSettings(precision="fp32"), faster):
+        summarizer = Summarizer.load(folder, settings)
+        losses.append(loss(summarizer, documents))
+        summaries = summarizer.summarize(document.text for document in documents)
+        pairs = zip(summaries, tqdm(documents, "summaries", mininterval=30), strict=True)
+        scores.append([rouge(s.summary, d.summary, ["rouge1"])["rouge1"] for s, d in pairs])
+        name = summarizer.engine.network.precision.name
+        print(f"{name}: loss {losses[-1]:.4f}, ROUGE-1 {fmean(scores[-1]):.2f}", flush=True)
+    change = losses[1] / losses[0] - 1
+    gain = estimate([fast - exact for exact, fast in zip(*scores, strict=True)])
+    print(f"Loss {change:+.2%}. ROUGE-1 {gain.mean:+.2f} ({gain.low:+.2f} to {gain.high:+.2f}).")
+    return abs(change) <= 0.01 and gain.high is not None and gain.high >= -0.3
+
+
+def main() -> bool:
+    parser = ArgumentParser(description=(__doc__ or "").partition("\n")[0])
+    parser.add_argument("check", choices=["tokens", "precision"])
+    parser.add_argument("model")
+    parser.add_argument("data")
+    parser.add_argument("--limit", type=int)
+    parser.add_argument("--precision", choices=["auto", "bf16", "int8"], default="auto")
+    options = parser.parse_args()
+    folder, rows = open_model(options.model), read_all([options.data], Columns(("text", "summary")))
+    if options.check == "tokens":
+        return same_tokens(folder, list(islice(rows, options.limit or 10)))
+    faster = EngineSettings(precision=options.precision)
+    return as_good(folder, list(islice(rows, options.limit or 100)), faster)
+
+
+if __name__ == "__main__":
+    sys.exit(not main())
