@@ -1,10 +1,10 @@
 """Does the engine write the right summaries with real models?
 
     python benchmarks/decode_quality.py tokens MODEL DATA [--limit 10]
-    python benchmarks/decode_quality.py precision MODEL DATA [--limit 100] [--precision auto]
+    python benchmarks/decode_quality.py precision MODEL DATA [--limit 100] [--precision NAME...]
 
-`tokens` compares fp32 with transformers' `generate`. `precision` compares a faster precision with
-fp32: it may be a default if its loss is within 1%, and the interval of its paired ROUGE-1
+`tokens` compares fp32 with transformers' `generate`. `precision` compares faster precisions with
+fp32: one may be a default if its loss is within 1%, and the interval of its paired ROUGE-1
 difference does not lie wholly below -0.3. Either exits with 1 if the comparison fails.
 """
 
@@ -20,7 +20,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from tqdm import tqdm
 
-from lsum_core.decoding.settings import OPENING_TOKENS, EngineSettings
+from lsum_core.decoding.settings import OPENING_TOKENS, EngineSettings, PrecisionName
 from lsum_core.decoding.summarizer import Summarizer
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
@@ -79,20 +79,33 @@ def loss(summarizer: Summarizer, documents: Sequence[Document]) -> float:
     return total / count
 
 
-def as_good(folder: ModelFolder, documents: Sequence[Document], faster: EngineSettings) -> bool:
-    losses, scores = [], []
-    for settings in (EngineSettings(precision="fp32"), faster):
-        summarizer = Summarizer.load(folder, settings)
-        losses.append(loss(summarizer, documents))
-        summaries = summarizer.summarize(document.text for document in documents)
-        pairs = zip(summaries, tqdm(documents, "summaries", mininterval=30), strict=True)
-        scores.append([rouge(s.summary, d.summary, ["rouge1"])["rouge1"] for s, d in pairs])
-        name = summarizer.engine.network.precision.name
-        print(f"{name}: loss {losses[-1]:.4f}, ROUGE-1 {fmean(scores[-1]):.2f}", flush=True)
-    change = losses[1] / losses[0] - 1
-    gain = estimate([fast - exact for exact, fast in zip(*scores, strict=True)])
-    print(f"Loss {change:+.2%}. ROUGE-1 {gain.mean:+.2f} ({gain.low:+.2f} to {gain.high:+.2f}).")
-    return abs(change) <= 0.01 and gain.high is not None and gain.high >= -0.3
+def quality(
+    folder: ModelFolder, documents: Sequence[Document], precision: PrecisionName
+) -> tuple[float, list[float]]:
+    """The loss, and each document's ROUGE-1."""
+    summarizer = Summarizer.load(folder, EngineSettings(precision=precision))
+    forced = loss(summarizer, documents)
+    summaries = summarizer.summarize(document.text for document in documents)
+    pairs = zip(summaries, tqdm(documents, "summaries", mininterval=30), strict=True)
+    scores = [rouge(s.summary, d.summary, ["rouge1"])["rouge1"] for s, d in pairs]
+    name = summarizer.engine.network.precision.name
+    print(f"{name}: loss {forced:.4f}, ROUGE-1 {fmean(scores):.2f}", flush=True)
+    return forced, scores
+
+
+def as_good(
+    folder: ModelFolder, documents: Sequence[Document], faster: Sequence[PrecisionName]
+) -> bool:
+    exact_loss, exact_scores = quality(folder, documents, "fp32")
+    passed = True
+    for precision in faster:
+        forced, scores = quality(folder, documents, precision)
+        change = forced / exact_loss - 1
+        gain = estimate([fast - exact for fast, exact in zip(scores, exact_scores, strict=True)])
+        interval = f"{gain.low:+.2f} to {gain.high:+.2f}"
+        print(f"  against fp32: loss {change:+.2%}, ROUGE-1 {gain.mean:+.2f} ({interval})")
+        passed &= abs(change) <= 0.01 and gain.high is not None and gain.high >= -0.3
+    return passed
 
 
 def main() -> bool:
@@ -101,13 +114,14 @@ def main() -> bool:
     parser.add_argument("model")
     parser.add_argument("data")
     parser.add_argument("--limit", type=int)
-    parser.add_argument("--precision", choices=["auto", "bf16", "int8"], default="auto")
+    parser.add_argument(
+        "--precision", nargs="+", choices=["auto", "bf16", "int8"], default=["auto"]
+    )
     options = parser.parse_args()
     folder, rows = open_model(options.model), read_all([options.data], Columns(("text", "summary")))
     if options.check == "tokens":
         return same_tokens(folder, list(islice(rows, options.limit or 10)))
-    faster = EngineSettings(precision=options.precision)
-    return as_good(folder, list(islice(rows, options.limit or 100)), faster)
+    return as_good(folder, list(islice(rows, options.limit or 100)), options.precision)
 
 
 if __name__ == "__main__":

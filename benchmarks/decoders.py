@@ -8,6 +8,7 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,8 @@ def lsum(job: Job) -> Decoder:
         settings = (DecodingSettings(**decoding) for decoding in job.decodings)
         requests = list(map(Request, job.sources, settings))
         clients = job.options.get("clients", len(requests))
-        asked, waits, tokens, clock = {}, [], 0, [time.perf_counter()]
+        asked: dict[Future[list[int]], float] = {}
+        waits, tokens, clock = [], 0, [time.perf_counter()]
         while requests or asked:
             while requests and len(asked) < clients:
                 asked[engine.submit(requests.pop(0))] = clock[-1]

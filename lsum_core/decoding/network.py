@@ -77,8 +77,8 @@ class Parts:
         return self.precision.linear(weight, torch.cat(biases))
 
     def norm(self, name: str) -> Callable[[Tensor], Tensor]:
-        affine = {part: self.tensor(f"{name}.{part}", self.width) for part in ("weight", "bias")}
-        return partial(functional.layer_norm, normalized_shape=[self.width], **affine)
+        gain, bias = (self.tensor(f"{name}.{part}", self.width) for part in ("weight", "bias"))
+        return partial(torch.layer_norm, normalized_shape=[self.width], weight=gain, bias=bias)
 
     def feed_forward(self, name: str, inner: int) -> Callable[[Tensor], Tensor]:
         widen = self.linear(f"{name}.fc1", shape=(inner, self.width))
@@ -130,8 +130,8 @@ class EncoderLayer:
         self.feed_forward = parts.feed_forward(name, parts.architecture.encoder_ffn_dim)
 
     def __call__(self, rows: Tensor) -> Tensor:
-        qkv = self.qkv(rows).view(1, len(rows), 3, self.heads, -1).transpose(1, 3).unbind(2)
-        attended = functional.scaled_dot_product_attention(*qkv)[0].transpose(0, 1)
+        q, k, v = self.qkv(rows).view(1, len(rows), 3, self.heads, -1).transpose(1, 3).unbind(2)
+        attended = functional.scaled_dot_product_attention(q, k, v)[0].transpose(0, 1)
         return self.feed_forward(self.norm(self.out(attended.flatten(1)).add_(rows)))
 
 

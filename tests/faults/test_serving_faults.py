@@ -25,6 +25,8 @@ from serve.served import (
 from lsum_core.errors import UserError
 from lsum_serve.settings import ServeSettings
 
+SCALING = ["--max-replicas=2", "--max-batch=8"]  # Serve aims for one open request a replica
+
 
 @pytest.fixture
 def port(ray_cluster):
@@ -76,7 +78,7 @@ def writers(answers, **models):
 
 
 def test_one_replica_becomes_two_under_load_and_one_again(deploy, url, old):
-    assert deploy(old, "--max-replicas=2").returncode == 0
+    assert deploy(old, *SCALING).returncode == 0
     assert len(replicas()) == 1
     with load(url, clients=4) as answers:
         wait_until(lambda: len(replicas()) == 2)
@@ -140,7 +142,7 @@ def test_a_folder_that_is_written_over_is_served_only_once_deployed(deploy, url,
 def test_a_model_that_fails_to_load_leaves_the_old_one_able_to_scale(deploy, url, old, broken):
     from ray import serve
 
-    assert deploy(old, "--max-replicas=2").returncode == 0
+    assert deploy(old, *SCALING).returncode == 0
     with load(url, clients=1) as answers:
         result = deploy(broken)
         assert result.returncode == 2 and "Cannot load the weights" in result.stderr
