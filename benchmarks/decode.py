@@ -34,6 +34,11 @@ LSUM = [sys.executable, "-m", "lsum_jobs"]
 THREADS = os.cpu_count() or 1
 CLIENTS = 8
 MIXED_LENGTHS = (40, 320, 80, 160)
+CTRANSLATE2_BACKENDS = {
+    "oneDNN": {"CT2_USE_MKL": "0"},
+    "MKL": {"CT2_USE_MKL": "1"},
+    "packed MKL": {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"},
+}
 
 Ways = dict[str, Callable[[], Run]]  # to run one system, by their description
 
@@ -75,7 +80,7 @@ def run_server(texts: Sequence[str], lengths: Sequence[int]) -> Run:
     import httpx
 
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        command = [*LSUM, "serve", MODEL, f"--port={probe.getsockname()[1]}"]
+        command = [*LSUM, "serve", MODEL, f"--cpus={THREADS}", f"--port={probe.getsockname()[1]}"]
     server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
     try:
         assert server.stdout
@@ -109,7 +114,18 @@ class Case:
     systems: dict[str, Ways]  # the first is compared with the others
 
 
-def side_by_side(job: Job, converted: Path) -> Case:
+def set_up_ctranslate2(job: Job, converted: Path) -> dict[str, Any]:
+    """The options for whichever of its matmul libraries runs a short job fastest."""
+    layout = {"converted": str(converted), "workers": 1, "batch": len(job.sources)}
+    seconds = {}
+    for name, environment in CTRANSLATE2_BACKENDS.items():
+        options = layout | {"environment": environment}
+        seconds[name] = run_decoder(replace(job, system="ctranslate2", options=options)).seconds
+    print(f"CTranslate2's backends, in seconds: {seconds}", file=sys.stderr)
+    return layout | {"environment": CTRANSLATE2_BACKENDS[min(seconds, key=seconds.__getitem__)]}
+
+
+def side_by_side(job: Job, set_up: dict[str, Any]) -> Case:
     def ways(system: str, options: dict[str, dict[str, Any]]) -> Ways:
         jobs = {name: replace(job, system=system, options=each) for name, each in options.items()}
         return {name: partial(run_decoder, each) for name, each in jobs.items()}
@@ -117,11 +133,7 @@ def side_by_side(job: Job, converted: Path) -> Case:
     count = len(job.sources)
     layouts = {(1, count), (1, max(1, count // 2)), (min(count, THREADS), max(1, count // THREADS))}
     ctranslate2 = {
-        f"{workers} worker(s), batches of {batch}": {
-            "workers": workers,
-            "batch": batch,
-            "converted": str(converted),
-        }
+        f"{workers} worker(s), batches of {batch}": set_up | {"workers": workers, "batch": batch}
         for workers, batch in sorted(layouts)
     }
     transformers = {f"batches of {n}": {"batch": n} for n in sorted({count, max(1, count // 4)})}
@@ -148,7 +160,8 @@ def real_cases(data: str, scratch: Path, converted: Path) -> dict[str, Case]:
         decodings = [folder.decoding(min_tokens=n, max_tokens=n).model_dump() for n in lengths]
         return Job(str(folder.path), sources[: len(lengths)], decodings, THREADS, **options)
 
-    process = side_by_side(job([None] * 8, warm_up=False), converted)
+    set_up = set_up_ctranslate2(job([100] * 2), converted)
+    process = side_by_side(job([None] * 8, warm_up=False), set_up)
     process.systems["lsum"] = {"defaults": partial(run_command, texts[:8], scratch)}
     lengths = list(islice(cycle(MIXED_LENGTHS), len(texts)))
     mixed = job(lengths, options={"clients": CLIENTS})
@@ -157,8 +170,8 @@ def real_cases(data: str, scratch: Path, converted: Path) -> dict[str, Case]:
         "engine": {"in process": partial(run_decoder, mixed)},
     }
     return {
-        "batch": side_by_side(job([400] * 8), converted),
-        "single": side_by_side(job([400]), converted),
+        "batch": side_by_side(job([400] * 8), set_up),
+        "single": side_by_side(job([400]), set_up),
         "process": process,
         "http": Case(mixed, over_http),
     }
@@ -168,7 +181,7 @@ def random_case(documents: int, length: int) -> Case:
     rng = random.Random(0)
     sources = [[0, *rng.choices(range(4, 50_000), k=998), 2] for _ in range(documents)]
     decodings = [{"beams": 4, "min_tokens": length, "max_tokens": length}] * documents
-    case = side_by_side(Job(None, sources, decodings, THREADS), Path())
+    case = side_by_side(Job(None, sources, decodings, THREADS), {})
     del case.systems["ctranslate2"]
     return case
 
@@ -233,6 +246,7 @@ def main(options: Namespace, scratch: Path) -> None:
     if options.random:
         cases = {"random": random_case(options.documents, options.tokens)}
     else:
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""  # CTranslate2 runs on the CPU here, so all do
         converted = options.converted or scratch / "converted"
         cases = real_cases(os.path.expandvars(options.data), scratch, converted)
     results = {}

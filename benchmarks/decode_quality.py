@@ -42,8 +42,11 @@ def same_tokens(folder: ModelFolder, documents: Sequence[Document]) -> bool:
         output = bart.generate(torch.tensor([draft.source.tokens]), generation_config=config)
         theirs, ours = output[0, OPENING_TOKENS:-1].tolist(), draft.tokens.result()
         agreed.append(ours == theirs)
-        verdict = "equal" if agreed[-1] else f"differ:\n{ours}\n{theirs}"
-        print(f"{document.id}: {len(theirs)} tokens, {verdict}", flush=True)
+        print(f"{document.id}: {len(theirs)} tokens, {'equal' if agreed[-1] else 'not equal'}")
+        for text in () if agreed[-1] else (ours, theirs):  # a tie shows as equal scores
+            framed = torch.tensor([[config.bos_token_id, *text, config.eos_token_id]])
+            mean = bart(torch.tensor([draft.source.tokens]), labels=framed).loss.item()
+            print(f"  log-probability {-mean * framed.numel():.5f}: {text}")
     return all(agreed)
 
 

@@ -5,10 +5,11 @@ pays for its own alone.
 """
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -85,15 +86,17 @@ def lsum(job: Job) -> Decoder:
 
 def transformers(job: Job) -> Decoder:
     import torch
+    from transformers import BartForConditionalGeneration
 
     from lsum_core.decoding.settings import OPENING_TOKENS, DecodingSettings
     from lsum_core.devices import best_device, bf16_is_fast
-    from lsum_core.models.bart import generation_config, load_bart, pad
+    from lsum_core.models.bart import generation_config, pad
 
     torch.set_num_threads(job.threads)
     device = best_device()
-    bart = load_bart(Path(job.model)) if job.model else random_bart()
-    bart.to(device, torch.bfloat16 if bf16_is_fast(device) else torch.float32)
+    dtype = torch.bfloat16 if bf16_is_fast(device) else torch.float32
+    load = BartForConditionalGeneration.from_pretrained
+    bart = (load(job.model, dtype=dtype) if job.model else random_bart()).to(device, dtype)
 
     def decode(job: Job) -> Run:
         config = generation_config(bart, DecodingSettings(**job.decodings[0]))
@@ -112,6 +115,7 @@ def transformers(job: Job) -> Decoder:
 
 
 def ctranslate2(job: Job) -> Decoder:
+    os.environ.update(job.options["environment"])
     import ctranslate2
     from tokenizers import Tokenizer
 
@@ -134,9 +138,15 @@ def ctranslate2(job: Job) -> Decoder:
             no_repeat_ngram_size=decoding["no_repeat_ngram"],
             min_decoding_length=decoding["min_tokens"] + 1,
             max_decoding_length=decoding["max_tokens"] + 1,
+            asynchronous=True,
         )
-        seconds = time.perf_counter() - began
-        return Run(seconds, sum(len(result.hypotheses[0]) - 1 for result in results), seconds)
+
+        def wait(result: Any) -> tuple[int, float]:
+            return len(result.result().hypotheses[0]) - 1, time.perf_counter() - began
+
+        with ThreadPoolExecutor(len(results)) as waiters:
+            tokens, waits = zip(*waiters.map(wait, results), strict=True)
+        return Run(max(waits), sum(tokens), sum(waits) / len(waits))
 
     return decode
 

@@ -8,6 +8,12 @@ def best_device(gpu_allowed: bool = True) -> torch.device:
     return torch.device("cuda" if gpu_allowed and torch.cuda.is_available() else "cpu")
 
 
+def free_gib(gpu: torch.device) -> float:
+    """With what PyTorch has reserved and does not use, as after a training step."""
+    idle = torch.cuda.memory_reserved(gpu) - torch.cuda.memory_allocated(gpu)
+    return (torch.cuda.mem_get_info(gpu)[0] + idle) / 2**30
+
+
 def bf16_is_fast(device: torch.device) -> bool:
     """PyTorch and DeepSpeed accept bf16 everywhere, also where it is many times slower."""
     if device.type == "cuda":

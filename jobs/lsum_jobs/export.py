@@ -63,13 +63,15 @@ def _export(
 
     decoded = job.settings.validation.decoded if job.settings.objective == "summarize" else 0
     documents = job.validation_documents[:decoded]
-    # At the defaults, so that the scores are those of the summaries that users will get.
-    engine = Engine.load(
-        Checkpoint.of_model(model.bart), EngineSettings(), best_device(workers.gpu)
-    )
-    summarizer = Summarizer(engine, tokenizer, window, decoding)
-    summaries = list(summarizer.summarize(document.text for document in documents))
-    scores = score([each.summary for each in summaries], documents) if documents else None
+    summaries, scores = [], None
+    if documents:
+        # At the defaults, so that the scores are those of the summaries that users will get.
+        checkpoint = Checkpoint.of_model(model.bart)
+        engine = Engine.load(checkpoint, EngineSettings(), best_device(workers.gpu))
+        summarizer = Summarizer(engine, tokenizer, window, decoding)
+        summaries = list(summarizer.summarize(document.text for document in documents))
+        scores = score([each.summary for each in summaries], documents)
+        origin |= {"scored_in": engine.network.precision.name}
     lines = ({"id": d.id, **asdict(s)} for d, s in zip(documents, summaries, strict=True))
     (out / SUMMARIES_FILE).write_bytes("".join(json.dumps(line) + "\n" for line in lines).encode())
 

@@ -17,6 +17,7 @@ from lsum_core.decoding.precision import Precision
 from lsum_core.decoding.ragged import RaggedBatch
 from lsum_core.decoding.search import Indices, Request, Search
 from lsum_core.decoding.settings import EngineSettings
+from lsum_core.devices import free_gib
 from lsum_core.models.checkpoint import Checkpoint
 
 CPU_CACHE_GIB = 4.0
@@ -31,7 +32,7 @@ class Engine:
         self.network = network
         self.batch = PaddedBatch(network) if on_gpu else RaggedBatch(network)
         self.most_requests = settings.batch_on(gpu=on_gpu)
-        default = torch.cuda.mem_get_info(device)[0] / 2**31 if on_gpu else CPU_CACHE_GIB
+        default = free_gib(device) / 2 if on_gpu else CPU_CACHE_GIB
         self.most_tokens = (settings.cache_gib or default) * 2**30 // network.empty_cache(1).nbytes
         self.waiting: deque[tuple[Search, Future[list[int]]]] = deque()
         self.running: dict[Search, Future[list[int]]] = {}
@@ -114,6 +115,8 @@ class Engine:
         except Exception as error:
             for search in self.running.keys() & searches:
                 self._retire(search, error)
+            if (device := self.network.precision.device).type == "cuda":
+                torch.cuda.synchronize(device)  # raises if the GPU is lost to every later request
 
     def _retire(self, search: Search, outcome: list[int] | Exception | None = None) -> None:
         future = self.running.pop(search)

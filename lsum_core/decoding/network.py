@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lsum_core.decoding.precision import Linear, Precision
+from lsum_core.errors import UserError
 from lsum_core.models.checkpoint import Checkpoint
 
 POSITION_OFFSET = 2  # BART's table of positions begins with two unused rows
@@ -102,9 +103,11 @@ class Parts:
 def _activation(name: str) -> Callable[[Tensor], Tensor]:
     if name == "gelu":
         return functional.gelu
-    from transformers.activations import get_activation  # slow to import, and seldom needed
+    from transformers.activations import ACT2FN  # slow to import, and seldom needed
 
-    return get_activation(name)
+    if name not in ACT2FN:
+        raise UserError(f"The model's config.json names an unknown activation, {name!r}.")
+    return ACT2FN[name]
 
 
 class Embedding:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -36,8 +37,12 @@ class Shape(NamedTuple):
     def tokens(self) -> int:
         return self.places * (self.source + self.slots)
 
-    def holds(self, other: Self) -> bool:
-        return all(mine >= theirs for mine, theirs in zip(self, other, strict=True))
+    def suits(self, needed: Self) -> bool:
+        return (
+            all(mine >= theirs for mine, theirs in zip(self, needed, strict=True))
+            and self.beams == needed.beams
+            and self.tokens < MOST_WASTE * needed.tokens
+        )
 
 
 class PaddedBatch:
@@ -89,7 +94,7 @@ class PaddedBatch:
         """Give every search a place, in a new frame if the old one no longer suits."""
         requests = [search.request for search in searches]
         shape, old = Shape.around(requests, max(map(len, self.slots.values()))), self.frame
-        if old and old.shape.holds(shape) and old.shape.tokens < MOST_WASTE * shape.tokens:
+        if old and old.shape.suits(shape):
             frame = old
         else:
             frame = self.frame = _Frame(self.network, shape)
@@ -152,14 +157,20 @@ class _Frame:
         return attended.transpose(1, 2).flatten(0, 1).to(queries.dtype)
 
 
+@cache
+def _side_stream() -> torch.cuda.Stream:
+    """One for all captures, since cuBLAS keeps a workspace for each stream."""
+    return torch.cuda.Stream()
+
+
 def _capture(step: Callable[[], Tensor]) -> tuple[torch.cuda.CUDAGraph, Tensor]:
     """The step runs once beforehand, as capturing requires. Twice, it writes the same slots."""
-    side = torch.cuda.Stream()
+    side = _side_stream()
     side.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(side):
         step()
     torch.cuda.current_stream().wait_stream(side)
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+    with torch.cuda.graph(graph, stream=side, capture_error_mode="thread_local"):
         output = step()
     return graph, output

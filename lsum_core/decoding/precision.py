@@ -73,6 +73,8 @@ class Int8Linear:
         # Without VNNI the kernel adds pairs of products in 16 bits, which full bytes overflow.
         levels = 127 if torch.cpu._is_vnni_supported() else 63
         self.scales = torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-12) / levels
+        if not (self.scales + bias).isfinite().all():  # rounding to bytes would hide it
+            raise UserError("The model's weights are damaged: some are not finite numbers.")
         rounded = (weight / self.scales[:, None]).round_()
         self.weight = torch.ops.onednn.qlinear_prepack(rounded.to(torch.int8), None)
         self.zero_points = torch.zeros(len(weight), dtype=torch.long)

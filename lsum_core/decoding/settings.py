@@ -19,7 +19,7 @@ PrecisionName = Literal["auto", "fp32", "bf16", "int8"]
 
 class DecodingSettings(Settings):
     beams: int = Field(default=4, ge=1, le=MAX_BEAMS)
-    length_penalty: float = 2.0
+    length_penalty: float = Field(default=2.0, ge=-10, le=10)
     no_repeat_ngram: int = Field(default=3, ge=0)
     # Left unset in a recipe, the lengths come from the training targets.
     min_tokens: int | None = Field(default=None, ge=0)

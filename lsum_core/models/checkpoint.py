@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, PositiveInt, ValidationError, model_validator
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
@@ -21,20 +21,30 @@ TIED = ("shared", "decoder.embed_tokens", "encoder.embed_tokens", "lm_head")
 class Architecture(BaseModel):
     """What decoding needs of config.json, with transformers' defaults."""
 
-    vocab_size: int = 50265
-    max_position_embeddings: int = 1024
-    d_model: int = 1024
-    encoder_layers: int = 12
-    decoder_layers: int = 12
-    encoder_attention_heads: int = 16
-    decoder_attention_heads: int = 16
-    encoder_ffn_dim: int = 4096
-    decoder_ffn_dim: int = 4096
+    vocab_size: PositiveInt = 50265
+    max_position_embeddings: PositiveInt = 1024
+    d_model: PositiveInt = 1024
+    encoder_layers: PositiveInt = 12
+    decoder_layers: PositiveInt = 12
+    encoder_attention_heads: PositiveInt = 16
+    decoder_attention_heads: PositiveInt = 16
+    encoder_ffn_dim: PositiveInt = 4096
+    decoder_ffn_dim: PositiveInt = 4096
     activation_function: str = "gelu"
     scale_embedding: bool = False
     bos_token_id: int = 0
     eos_token_id: int = 2
     decoder_start_token_id: int = 2
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        heads = (self.encoder_attention_heads, self.decoder_attention_heads)
+        if any(self.d_model % count for count in heads):
+            raise ValueError("the attention heads do not divide d_model")
+        special = (self.bos_token_id, self.eos_token_id, self.decoder_start_token_id)
+        if not all(0 <= token < self.vocab_size for token in special):
+            raise ValueError("a special token lies outside the vocabulary")
+        return self
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,8 @@ class Checkpoint:
     def of_model(cls, bart: Any) -> Self:
         """From transformers' model, in memory."""
         architecture = Architecture.model_validate(bart.config.to_dict())
-        return cls("The model", architecture, _held(bart.state_dict()))
+        weights = dict(bart.named_parameters()) | dict(bart.named_buffers())  # a tied table once
+        return cls("The model", architecture, _held(weights))
 
     @classmethod
     def of_folder(cls, folder: Path, config: Mapping[str, Any]) -> Self:

@@ -74,11 +74,14 @@ class ModelFolder:
         own = self._json("generation_config.json") if has_own else self.config
         own = {key: value for key, value in own.items() if value is not None}
         longest = min(own.get("max_length", self.positions), self.positions) - FRAME_TOKENS
-        decoding = DecodingSettings(
-            beams=min(own.get("num_beams", 1), MAX_BEAMS),
-            length_penalty=own.get("length_penalty", 1.0),
-            no_repeat_ngram=own.get("no_repeat_ngram_size", 0),
-        ).with_lengths(max(0, own.get("min_length", 0) - OPENING_TOKENS), longest)
+        try:
+            decoding = DecodingSettings(
+                beams=min(own.get("num_beams", 1), MAX_BEAMS),
+                length_penalty=own.get("length_penalty", 1.0),
+                no_repeat_ngram=own.get("no_repeat_ngram_size", 0),
+            ).with_lengths(max(0, own.get("min_length", 0) - OPENING_TOKENS), longest)
+        except (TypeError, ValueError) as error:
+            raise UserError(f"{self.name}: its generation settings are damaged. {error}") from error
         window = InputSettings(max_tokens=self.positions)
         return Card(name=self.name, input=window, decoding=decoding)
 

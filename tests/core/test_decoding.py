@@ -22,6 +22,16 @@ def test_long_requests_outgrow_their_frame_and_keep_their_tokens(batch):
     assert drain(engine, list(map(engine.submit, asked))) == [generate(BARTS[0], r) for r in asked]
 
 
+def test_a_frame_narrows_once_its_widest_request_has_left():
+    asked = [request_of(0, 3, beams=8), request_of(1, 20, beams=2)]
+    engine = engine_of(batch=PaddedBatch)
+    futures = list(map(engine.submit, asked))
+    for _ in range(10):
+        engine.step()
+    assert engine.batch.frame.shape.beams == 2
+    assert drain(engine, futures) == [generate(BARTS[0], request) for request in asked]
+
+
 def test_beams_share_the_slots_of_their_common_past():
     engine = engine_of()
     engine.submit(request_of(length=150, beams=4))

@@ -114,6 +114,7 @@ def test_a_format_1_card_opens_whole(copy):
         ("model.safetensors", "cut", "Cannot load the weights"),
         ("tokenizer.json", None, "has no tokenizer"),
         ("tokenizer.json", "{", "tokenizer is damaged"),
+        ("generation_config.json", '{"length_penalty": 400}', "generation settings are damaged"),
         ("lsum.json", '{"format": 99}', "Upgrade lsum"),
         ("run.json", "{}", "no finished model yet"),
     ],
@@ -130,6 +131,10 @@ def test_bad_folders(copy, file, content, message):
         ({"decoder_layers": 2}, "lacks some of BART's weights, such as decoder.layers.1"),
         ({"encoder_ffn_dim": 8}, r"fc1.weight is \[64, 32\], and config.json makes it \[8, 32\]"),
         ({"d_model": "wide"}, "config.json is damaged"),
+        ({"decoder_layers": 0}, "config.json is damaged"),
+        ({"decoder_attention_heads": 5}, "heads do not divide"),
+        ({"eos_token_id": 10**6}, "outside the vocabulary"),
+        ({"activation_function": "wobble"}, "unknown activation"),
     ],
 )
 def test_weights_that_do_not_match_their_config(copy, change, message):

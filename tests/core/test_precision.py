@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 from reference import random_bart
@@ -48,6 +52,29 @@ def test_the_largest_bytes_do_not_overflow(sign):
     rows = torch.ones(4, 512)
     rows[:, 0] = 0  # so that the others become 255
     torch.testing.assert_close(linear(rows), torch.full((4, 64), sign * 1022.0))
+
+
+@INT8
+def test_nor_do_they_without_vnni():
+    """oneDNN can be held to AVX2, in a new process."""
+    script = """
+import torch
+from lsum_core.decoding.precision import Int8Linear
+
+torch.cpu._is_vnni_supported = lambda: False
+rows = torch.ones(4, 512).index_fill(1, torch.tensor(0), 0)
+print(Int8Linear(torch.full((64, 512), 2.0), torch.zeros(64))(rows).mean().item())
+"""
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    output = subprocess.check_output([sys.executable, "-c", script], env=environment)
+    assert float(output) == pytest.approx(1022)
+
+
+@INT8
+@pytest.mark.parametrize("damage", [torch.nan, torch.inf])
+def test_int8_does_not_hide_damaged_weights(damage):
+    with pytest.raises(UserError, match="weights are damaged"):
+        Int8Linear(torch.ones(8, 8).fill_diagonal_(damage), torch.zeros(8))
 
 
 @INT8
