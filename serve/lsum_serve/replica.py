@@ -2,7 +2,9 @@
 
 import asyncio
 import threading
+from concurrent.futures import Future
 from dataclasses import asdict
+from typing import TYPE_CHECKING
 
 import ray
 
@@ -11,29 +13,41 @@ from lsum_core.models.folder import open_model
 from lsum_serve.schema import SummaryReply, SummaryRequest
 from lsum_serve.settings import ServeSettings
 
+if TYPE_CHECKING:
+    from lsum_core.decoding.summarizer import Summarizer
+
 
 class Replica:
     def __init__(self, settings: ServeSettings, threads: int) -> None:
+        self._folder = open_model(settings.model)
+        self._card = self._folder.card
+        loaded: Future[Summarizer] = Future()
+
+        def decode() -> None:
+            try:
+                loaded.set_result(self._load(settings, threads))
+            except Exception as error:
+                loaded.set_exception(error)
+            else:
+                loaded.result().engine.run_forever()
+
+        # Off the event loop, which must go on answering Serve's health checks. The same thread
+        # loads, since with a second team of threads, OpenMP's would sleep between any two products.
+        self._decoder = threading.Thread(target=decode, name="decoder", daemon=True)
+        self._decoder.start()
+        self._summarizer = loaded.result()
+
+    def _load(self, settings: ServeSettings, threads: int) -> "Summarizer":
         # Imported here, so that neither the command nor the ingress pays for PyTorch.
         import torch
 
         from lsum_core.decoding.summarizer import Summarizer
 
         torch.set_num_threads(threads)
-        self._folder = open_model(settings.model)
-        self._card = self._folder.card
         summarizer = Summarizer.load(self._folder, settings, gpu_allowed=bool(ray.get_gpu_ids()))
         # A model that loads but cannot write must fail now, before it replaces one that can.
         list(summarizer.summarize(["Ready."], self._folder.decoding(max_tokens=1)))
-        self._summarizer = summarizer
-
-        def decode() -> None:
-            torch.set_num_threads(threads)  # each thread has its own count
-            summarizer.engine.run_forever()
-
-        # Off the event loop, which must go on answering Serve's health checks.
-        self._decoder = threading.Thread(target=decode, name="decoder", daemon=True)
-        self._decoder.start()
+        return summarizer
 
     async def check_health(self) -> None:
         """Serve calls this, and replaces a replica that raises."""
