@@ -20,10 +20,11 @@ from lsum_core.settings import fingerprint
 from lsum_core.storage import Location
 from lsum_core.training.dataset import write_shard
 from lsum_jobs.cluster import not_shared
-from lsum_jobs.corpus import Corpus
+from lsum_jobs.corpus import Corpus, Reader, training_documents
 
 BLOCK_BYTES = 4 << 20  # of text: what one task holds, and what becomes one shard
 READERS = 2
+READ_TASKS = 16  # at most, however many files there are
 ROWS_PER_FILE = 1 << 40  # a row's order is its file's number, then its own
 
 
@@ -47,16 +48,16 @@ def _build(corpus: Corpus, objective: Objective, cache: Location) -> dict[str, A
     logging.getLogger("ray.data").setLevel(logging.ERROR)
 
     # Reading holds no CPU: it waits on the tokenizers, and a head node may have none to give.
-    files = len(corpus.files)
+    tasks = min(len(corpus.files), READ_TASKS)
     rows = ray.data.read_datasource(
-        _Documents(corpus), num_cpus=0, concurrency=min(files, READERS), override_num_blocks=files
+        _Documents(corpus), num_cpus=0, concurrency=min(tasks, READERS), override_num_blocks=tasks
     )
     tokenize = partial(_tokenize, objective=objective, cache=cache)
     shards = rows.map_batches(tokenize, batch_size=None, batch_format="pyarrow").take_all()
 
     totals = {key: sum(int(shard[key]) for shard in shards) for key in shards[0]}
     if totals["rows"] != corpus.rows:
-        raise UserError(f"{corpus.files[0]} changed while it was read. Run the command again.")
+        raise UserError("A data file changed while it was read. Run the command again.")
     if len(cache.children("*.arrow")) < len(shards):  # on a node that has only just started
         raise not_shared(cache.parent.parent)
     cache.seal(totals)
@@ -79,15 +80,19 @@ class _Documents(ray.data.Datasource):
 
     def get_read_tasks(self, parallelism: int, *_: Any, **__: Any) -> list[ray.data.ReadTask]:
         unknown = BlockMetadata(num_rows=None, size_bytes=None, input_files=None, exec_stats=None)
-        numbers = range(len(self._corpus.files))
-        return [ray.data.ReadTask(partial(_read, self._corpus, n), unknown) for n in numbers]
+        files = list(enumerate(self._corpus.files.items()))
+        shares = filter(None, (files[first::READ_TASKS] for first in range(READ_TASKS)))
+        reader = self._corpus.reader
+        return [ray.data.ReadTask(partial(_read, reader, share), unknown) for share in shares]
 
 
-def _read(corpus: Corpus, file_number: int) -> Iterator[pa.Table]:
-    documents = corpus.training_documents(corpus.files[file_number])
+def _read(
+    reader: Reader, files: list[tuple[int, tuple[Location, frozenset[int]]]]
+) -> Iterator[pa.Table]:
     rows = (
         {"order": order, "text": document.text, "summary": document.summary}
-        for order, document in enumerate(documents, file_number * ROWS_PER_FILE)
+        for number, file in files
+        for order, document in enumerate(training_documents(reader, *file), number * ROWS_PER_FILE)
     )
     while batch := list(islice(rows, 128)):
         yield pa.Table.from_pylist(batch)

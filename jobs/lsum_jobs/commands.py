@@ -4,9 +4,10 @@ import json
 import logging
 import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import redirect_stdout
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +15,16 @@ from lsum_core.decoding.settings import EngineSettings
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
+from lsum_core.documents.selection import select
+from lsum_core.errors import UserError
 from lsum_core.settings import Settings
 from lsum_core.storage import Location
+from lsum_core.text.window import WindowSettings
 from lsum_serve.settings import ServeSettings
 
 if TYPE_CHECKING:
     from lsum_core.decoding.summarizer import Summary
+    from lsum_core.models.folder import ModelFolder
     from lsum_jobs.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -56,19 +61,21 @@ def tune(arguments: Namespace) -> None:
 
 def summarize(arguments: Namespace) -> None:
     columns = Columns(text=arguments.text_column)
-    documents = list(read_all(arguments.files, columns))  # a bad row is found before any work
-    name, summaries = _summaries(arguments, documents)
-    for document, summary in zip(documents, summaries, strict=True):
+    # A bad row is found before any work.
+    documents = list(read_all(arguments.files, columns, skip_bad=arguments.skip_bad))
+    folder, documents = _as_given(arguments, documents)
+    assert folder
+    for document, summary in zip(documents, _summaries(arguments, folder, documents), strict=True):
         if arguments.json:
-            reply = {"id": document.id, **asdict(summary), "model": name}
-            print(json.dumps(reply, ensure_ascii=False), flush=True)
+            reply = {**asdict(summary), "notes": document.notes, "model": folder.card.name}
+            print(json.dumps({"id": document.id, **reply}, ensure_ascii=False), flush=True)
             continue
         heading = f"## {document.id}\n" if len(documents) > 1 else ""
         print(heading + summary.summary, end="\n\n" if heading else "\n", flush=True)
-        if summary.input_truncated:
-            log.warning(
-                "%s: only its first %d tokens were read.", document.id, summary.input_tokens
-            )
+        for note in document.notes:
+            log.warning("%s: %s", document.id, note)
+        if count := len(summary.left_out):
+            log.warning("%s: %d sentence(s) did not fit; --json lists them.", document.id, count)
         if summary.hit_length_limit:
             log.warning("%s: the summary was cut at its limit; see --max-tokens.", document.id)
 
@@ -78,10 +85,13 @@ def evaluate(arguments: Namespace) -> None:
     from lsum_core.evaluation.predictions import read_predictions
 
     columns = Columns(("text", "summary"), arguments.text_column, arguments.summary_column)
-    documents = list(islice(read_all([arguments.data], columns), arguments.limit))
-    if arguments.model:
-        _, generated = _summaries(arguments, documents)
-        system, summaries = "model", [each.summary for each in _counted(generated, len(documents))]
+    rows = read_all([arguments.data], columns, skip_bad=arguments.skip_bad)
+    folder, documents = _as_given(arguments, list(islice(rows, arguments.limit)))
+    for note, count in Counter(note for each in documents for note in each.notes).items():
+        log.warning("%d document(s): %s", count, note)
+    if folder:
+        generated = _counted(_summaries(arguments, folder, documents), len(documents))
+        system, summaries = "model", [each.summary for each in generated]
     elif arguments.predictions:
         system, summaries = "predictions", read_predictions(arguments.predictions, documents)
     else:
@@ -124,17 +134,32 @@ def _recipe_and_folder(arguments: Namespace) -> tuple["Recipe", Location]:
     return recipe, Location.of(arguments.out or f"runs/{recipe.name}")
 
 
-def _summaries(arguments: Namespace, documents: list[Document]) -> tuple[str, Iterator["Summary"]]:
+def _as_given(
+    arguments: Namespace, documents: list[Document]
+) -> tuple["ModelFolder | None", list[Document]]:
+    """The model, if there is one, and the documents with the parts that it reads as their text."""
     from lsum_core.models.folder import open_model
 
-    folder = open_model(arguments.model)
+    if not documents:
+        raise UserError("No document is left.")
+    folder = open_model(arguments.model) if arguments.model is not None else None
+    selection = arguments.select or (folder.card.input if folder else WindowSettings()).select
+    return folder, [select(document, selection) for document in documents]
+
+
+def _summaries(
+    arguments: Namespace, folder: "ModelFolder", documents: list[Document]
+) -> Iterator["Summary"]:
     decoding = folder.decoding(
         beams=arguments.beams, min_tokens=arguments.min_tokens, max_tokens=arguments.max_tokens
     )
     from lsum_core.decoding.summarizer import Summarizer
 
     summarizer = Summarizer.load(folder, EngineSettings(**_given(arguments, EngineSettings)))
-    return folder.card.name, summarizer.summarize((each.text for each in documents), decoding)
+    if arguments.overflow:
+        window = summarizer.input.model_copy(update={"overflow": arguments.overflow})
+        summarizer = replace(summarizer, input=window)
+    return summarizer.summarize((each.text for each in documents), decoding)
 
 
 def _counted(summaries: Iterable["Summary"], total: int) -> Iterable["Summary"]:

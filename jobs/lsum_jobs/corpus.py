@@ -1,111 +1,167 @@
-"""One pass over a stage's files, before anything loads: it checks, counts and fingerprints them."""
+"""A recipe's data, before anything loads: it is checked, counted, fingerprinted and kept apart."""
 
 import hashlib
+import heapq
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
-from lsum_core.documents.read import find_files, read_file
+from lsum_core.documents.files import find_files
+from lsum_core.documents.overlap import Seen, Sketch
+from lsum_core.documents.read import read_file, warn_and_skip
+from lsum_core.documents.selection import is_complete, select
 from lsum_core.errors import UserError
 from lsum_core.settings import fingerprint
 from lsum_core.storage import Location
-from lsum_jobs.recipe import Stage
+from lsum_core.text.window import Selection
+from lsum_jobs.recipe import Recipe, Stage
 
 HELD_OUT_SHARE = 0.1  # at most, where a stage names no validation file
 
 
 @dataclass(frozen=True)
-class Corpus:
-    files: tuple[Location, ...]
+class Reader:
+    """How a stage reads a file."""
+
     columns: Columns
+    selection: Selection
+    complete_papers: bool
+    skip_bad_files: bool
+
+    def rows(self, file: Location, *, quietly: bool = False) -> Iterator[tuple[Document, str]]:
+        """Each document as the model gets it, and the reason, if any, why it is of no use."""
+        on_bad = (lambda _: None) if quietly else warn_and_skip
+        for document in read_file(file, self.columns, on_bad if self.skip_bad_files else None):
+            flaw = "" if all(map(document.has, self.columns.needed)) else "empty"
+            if self.complete_papers and not is_complete(document):
+                flaw = flaw or "with no abstract or introduction"
+            if document.summary and "summary" not in self.columns.needed:
+                document = replace(document, summary="")
+            yield select(document, self.selection), flaw
+
+    def usable(self, files: Iterable[Location], *, quietly: bool = False) -> Iterator[Document]:
+        rows = (row for file in files for row in self.rows(file, quietly=quietly))
+        return (document for document, flaw in rows if not flaw)
+
+
+@dataclass(frozen=True)
+class Corpus:
+    reader: Reader
+    files: Mapping[Location, frozenset[int]]  # each with the rows that validation or test takes
     validation: tuple[Document, ...]
     rows: int  # for training
-    empty_rows: int
-    leaked_rows: int  # repeat a validation text, and are kept out of training
+    left_out: Mapping[str, int]  # by reason
+    notes: Mapping[str, int]  # how many training rows have each
     digest: str  # of the content, so that a file may be moved or saved in another format
 
-    def training_documents(self, file: Location) -> Iterator[Document]:
-        held_out = {document.text for document in self.validation}
-        for document in read_file(file, self.columns):
-            if _is_usable(document, self.columns) and document.text not in held_out:
-                yield document
+
+def training_documents(reader: Reader, file: Location, taken: frozenset[int]) -> Iterator[Document]:
+    for row, (document, flaw) in enumerate(reader.rows(file, quietly=True)):
+        if not flaw and row not in taken:
+            yield document
 
 
-def survey(stage: Stage) -> Corpus:
-    if not stage.data.train:
+@dataclass(frozen=True)
+class Split:
+    """A stage's files and its validation rows."""
+
+    stage: Stage
+    reader: Reader
+    files: list[Location]
+    validation: list[Document]
+
+
+def survey(recipe: Recipe) -> dict[str, Corpus]:
+    """By stage. None trains on what any stage validates or tests on."""
+    held_out = Seen()
+    splits = [split(stage, recipe.input.select, held_out) for stage in recipe.stages]
+    return {each.stage.name: sift(each, held_out) for each in splits}
+
+
+def split(stage: Stage, selection: Selection, held_out: Seen) -> Split:
+    """Choose the validation rows, and add all that must not be trained on to `held_out`."""
+    data, most = stage.data, stage.validation.rows
+    if not data.train:
         raise UserError(f"Stage {stage.name} has no data. Give your pairs with --data FILE.")
     needed = ("text", "summary") if stage.objective == "summarize" else ("text",)
-    columns = Columns(needed, stage.data.text_column, stage.data.summary_column)
-    files = _find(stage.data.train)
+    columns = Columns(needed, data.text_column, data.summary_column)
+    reader = Reader(columns, selection, stage.complete_papers, data.skip_bad_files)
+    files = _find(data.train)
 
-    named = (each for file in _find(stage.data.validation) for each in read_file(file, columns))
-    usable_named = (document for document in named if _is_usable(document, columns))
-    validation = list(islice(usable_named, stage.validation.rows))
-    if stage.data.validation and not validation:
-        raise UserError(_no_rows(stage.data.validation, needed))
+    def held(documents: Iterable[Document], label: str) -> Iterator[Document]:
+        for document in documents:
+            held_out.add(Sketch.of(document), label)
+            yield document
 
-    sample = _Sample(stage.validation.rows)
-    repeats = Counter({document.text: 0 for document in validation})
-    content, usable, empty = hashlib.sha256(), 0, 0
-    for document in (each for file in files for each in read_file(file, columns)):
-        if not _is_usable(document, columns):
-            empty += 1
-            continue
-        usable += 1
-        content.update(f"{document.text}\0{document.summary}\0".encode())
-        if not validation:
-            sample.offer(document)
-        elif document.text in repeats:
-            repeats[document.text] += 1
-    if not usable:
-        raise UserError(_no_rows(stage.data.train, needed))
-
-    held_out = leaked = repeats.total()
+    tests = replace(reader, columns=Columns(text=data.text_column), complete_papers=False)
+    for _ in held(tests.usable(_find(data.test)), "test"):
+        pass
+    if data.validation:
+        named = held(reader.usable(_find(data.validation)), "validation")
+        validation = [document for number, document in enumerate(named) if number < most]
+    else:
+        validation = list(held(_sample(reader.usable(files, quietly=True), most), "validation"))
     if not validation:
-        validation, held_out = sample.take(max(1, int(HELD_OUT_SHARE * usable)))
-        leaked = held_out - len(validation)
-    if held_out == usable:
-        raise UserError(
-            f"{', '.join(stage.data.train)}: no usable rows are left, since validation has the "
-            "same texts. Training needs at least one other."
-        )
-    digest = fingerprint(content.hexdigest(), [(each.text, each.summary) for each in validation])
-    return Corpus(
-        tuple(files), columns, tuple(validation), usable - held_out, empty, leaked, digest
-    )
+        raise UserError(_no_rows(data.validation or data.train, stage, needed))
+    return Split(stage, reader, files, [replace(each, sections=()) for each in validation])
 
 
-class _Sample:
+def _sample(documents: Iterator[Document], most: int) -> list[Document]:
     """The texts with the lowest hashes: a fair sample, whatever the rows' order or the seed."""
-
-    def __init__(self, size: int) -> None:
-        self._size = size
-        self._lowest: dict[bytes, tuple[Document, int]] = {}  # with how often each text occurs
-
-    def offer(self, document: Document) -> None:
-        key = hashlib.sha256(document.text.encode()).digest()
-        first, count = self._lowest.get(key, (document, 0))
-        self._lowest[key] = first, count + 1
-        if len(self._lowest) > 2 * self._size:
-            self._lowest = dict(sorted(self._lowest.items())[: self._size])
-
-    def take(self, at_most: int) -> tuple[list[Document], int]:
-        """The documents, and the number of rows that have their texts."""
-        taken = [self._lowest[key] for key in sorted(self._lowest)[: min(at_most, self._size)]]
-        return [document for document, _ in taken], sum(count for _, count in taken)
+    lowest: dict[bytes, Document] = {}
+    count = 0
+    while batch := list(islice(documents, most)):
+        count += len(batch)
+        lowest = {
+            hashlib.sha256(each.text.encode()).digest(): each for each in batch[::-1]
+        } | lowest
+        lowest = {key: lowest[key] for key in heapq.nsmallest(most, lowest)}
+    return list(lowest.values())[: max(1, int(HELD_OUT_SHARE * count))]
 
 
-def _is_usable(document: Document, columns: Columns) -> bool:
-    return all(getattr(document, role) for role in columns.needed)
+def sift(split: Split, held_out: Seen) -> Corpus:
+    stage, content, rows = split.stage, hashlib.sha256(), 0
+    taken: dict[Location, set[int]] = {file: set() for file in split.files}
+    left_out: Counter[str] = Counter()
+    notes: Counter[str] = Counter()
+    own = set() if stage.data.validation else {each.text for each in split.validation}
+    for file in split.files:
+        for row, (document, flaw) in enumerate(split.reader.rows(file)):
+            if flaw:
+                left_out[flaw] += 1
+            elif document.text in own:
+                own.remove(document.text)
+                taken[file].add(row)
+            elif match := held_out.match(Sketch.of(document)):
+                left_out["overlapping {} by {}".format(*match)] += 1
+                taken[file].add(row)
+            else:
+                rows += 1
+                notes.update(document.notes)
+                content.update(f"{document.text}\0{document.summary}\0".encode())
+    if not any(taken.values()) and not rows:
+        raise UserError(_no_rows(stage.data.train, stage, split.reader.columns.needed))
+    if not rows:
+        raise UserError(
+            f"{', '.join(stage.data.train)}: no usable rows are left, since validation or test has "
+            "the same texts or ids. Training needs at least one other."
+        )
+    digest = fingerprint(content.hexdigest(), [(d.text, d.summary) for d in split.validation])
+    files = {file: frozenset(numbers) for file, numbers in taken.items()}
+    return Corpus(split.reader, files, tuple(split.validation), rows, left_out, notes, digest)
 
 
-def _no_rows(paths: Iterable[str], needed: tuple[str, ...]) -> str:
-    return f"{', '.join(paths)}: no usable rows. A row needs a {' and a '.join(needed)}."
+def _no_rows(paths: Sequence[str], stage: Stage, needed: Sequence[str]) -> str:
+    papers = " With complete_papers, it needs an abstract and an introduction."
+    return (
+        f"{', '.join(paths)}: no usable rows. A row needs a {' and a '.join(needed)}."
+        f"{papers if stage.complete_papers else ''}"
+    )
 
 
 def _find(paths: Iterable[str]) -> list[Location]:

@@ -1,14 +1,17 @@
 """`lsum run --dry-run`: what a run would do, and all that it lacks. It writes nothing."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from lsum_core.documents.overlap import Seen
 from lsum_core.errors import UserError
 from lsum_core.models import hub
 from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.storage import Location
 from lsum_core.training.job import StageJob
 from lsum_jobs import run_folder
-from lsum_jobs.corpus import survey
+from lsum_jobs.corpus import sift, split
 from lsum_jobs.plan import make_plan
 from lsum_jobs.recipe import Recipe
 from lsum_jobs.run import rows_of
@@ -16,17 +19,25 @@ from lsum_jobs.run import rows_of
 
 def dry_run(recipe: Recipe, out: Location) -> None:
     problems, corpora, start = [], {}, None
-    try:
-        start = _model_if_at_hand(os.path.expandvars(recipe.model))
-        print(f"Model: {recipe.model}{'' if start else ' (not here yet; it will be downloaded)'}")
-    except UserError as error:
-        problems.append(str(error))
-        print(f"Model: {recipe.model} (missing)")
-    for stage in recipe.stages:
+
+    @contextmanager
+    def noting_problems() -> Iterator[None]:
         try:
-            corpora[stage.name] = survey(stage)
+            yield
         except UserError as error:
             problems.append(str(error))
+
+    with noting_problems():
+        start = _model_if_at_hand(os.path.expandvars(recipe.model))
+    absence = " (missing)" if problems else " (not here yet; it will be downloaded)"
+    print(f"Model: {recipe.model}{'' if start else absence}")
+    held_out, splits = Seen(), []
+    for stage in recipe.stages:
+        with noting_problems():
+            splits.append(split(stage, recipe.input.select, held_out))
+    for each in splits:
+        with noting_problems():
+            corpora[each.stage.name] = sift(each, held_out)
 
     plan = make_plan(recipe, start, corpora, out) if start and not problems else None
     for number, stage in enumerate(recipe.stages):

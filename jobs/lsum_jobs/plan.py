@@ -102,6 +102,8 @@ def _jobs(
 def _objective(recipe: Recipe, stage: Stage, start: ModelFolder) -> Objective:
     window = InputSettings(
         max_tokens=min(recipe.input.max_tokens, start.positions),
+        select=recipe.input.select,
+        overflow=recipe.input.overflow,
         sentence_markers=stage.extractive_weight > 0,
     )
     if stage.objective == "denoise":

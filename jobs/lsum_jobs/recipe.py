@@ -19,13 +19,16 @@ Paths = Annotated[
 class Data(Settings):
     train: Paths = ()
     validation: Paths = ()  # if none is named, rows are held out of `train`
+    test: Paths = ()  # read only to keep what overlaps it out of training
     text_column: str | None = None
     summary_column: str | None = None
+    skip_bad_files: bool = False
 
 
 class Stage(StageSettings):
     name: Name
     data: Data = Data()
+    complete_papers: bool = False  # leave out those with no abstract or introduction
 
 
 class Compute(ComputeSettings):

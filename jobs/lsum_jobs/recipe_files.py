@@ -114,6 +114,5 @@ def _anchor_paths(tree: Tree, folder: Path) -> None:
         tree["model"] = anchored(model)
     for stage in tree.get("stages", []):
         if isinstance(data := stage.get("data"), dict):
-            data.update(
-                {key: anchored(data[key]) for key in ("train", "validation") if key in data}
-            )
+            splits = data.keys() & {"train", "validation", "test"}
+            data.update({split: anchored(data[split]) for split in splits})

@@ -41,7 +41,7 @@ def run(recipe: Recipe, out: Location) -> None:
 
 def prepare(recipe: Recipe, out: Location) -> Plan:
     """Everything that can be checked before Ray starts."""
-    corpora = {stage.name: survey(stage) for stage in recipe.stages}
+    corpora = survey(recipe)
     plan = make_plan(recipe, open_model(os.path.expandvars(recipe.model)), corpora, out)
     run_folder.check_usable(out, plan)
     for change in run_folder.changes_since_last_run(out, plan):
@@ -53,13 +53,10 @@ def prepare(recipe: Recipe, out: Location) -> Plan:
 
 
 def rows_of(corpus: Corpus) -> str:
-    left_out = {
-        "empty": corpus.empty_rows,
-        "repeating a validation text": corpus.leaked_rows,
-    }
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in left_out.items() if count)
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in corpus.left_out.items())
     counts = f"{corpus.rows:,} training and {len(corpus.validation):,} validation rows"
-    return f"{counts} (left out: {reasons})" if reasons else counts
+    notes = (f"\n  {count:,} of them: {note}" for note, count in corpus.notes.items())
+    return (f"{counts} (left out: {reasons})" if reasons else counts) + "".join(notes)
 
 
 def train_stages(

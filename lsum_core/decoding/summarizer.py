@@ -23,6 +23,7 @@ class Summary:
     summary: str
     input_tokens: int  # that the model saw
     input_truncated: bool
+    left_out: list[str]  # the sentences that it did not see whole
     summary_tokens: int
     hit_length_limit: bool
 
@@ -90,6 +91,7 @@ class Summarizer:
             summary=normalize(self.tokenizer.decode(tokens)),
             input_tokens=len(draft.source.tokens),
             input_truncated=draft.source.truncated,
+            left_out=draft.source.left_out,
             summary_tokens=len(tokens),
             hit_length_limit=len(tokens) == draft.decoding.max_tokens,
         )

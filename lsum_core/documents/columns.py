@@ -3,20 +3,29 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from lsum_core.documents.document import Document
+from lsum_core.documents.document import Document, Section
+from lsum_core.documents.outline import Block, outline
 from lsum_core.errors import UserError
 from lsum_core.text.normalize import normalize
 
 # `source` and `target` often mean something else (a journal, an audience), so they come second.
 USUAL_NAMES = {
     "text": (("text", "abstract", "article"), ("source",)),
-    "summary": (("summary", "pls", "highlights"), ("target",)),
+    "summary": (
+        ("summary", "pls", "highlights"),
+        ("digest", "lay summary", "plain language summary"),
+        ("target",),
+    ),
     "id": (("id",),),
+    "pmid": (("pmid", "pubmedid", "pubmed id"),),
+    "doi": (("doi",),),
+    "title": (("title",),),
+    "headings": (("section headings",),),  # BioLaySumm's: one for each line of the text
 }
 
 
 def fold(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    return " ".join(name.replace("_", " ").split()).casefold()
 
 
 @dataclass(frozen=True)
@@ -40,20 +49,21 @@ class Columns:
         return sum(bool(self._matches(role, header)) for role in self.needed)
 
     def locate(self, header: Iterable[str], place: str) -> dict[str, str]:
-        """Each needed role's column, and the id's if there is one."""
+        """Each needed role's column, and the others' where there is just one."""
         header = list(header)
         located = {}
-        for role in dict.fromkeys((*self.needed, "id")):
+        for role in dict.fromkeys((*self.needed, *USUAL_NAMES)):
             matches = self._matches(role, header)
+            needed = role in self.needed or (role == "summary" and self.summary)
             remedy = f" with --{role}-column, or with data.{role}_column in a recipe"
-            if len(matches) > 1:
+            if len(matches) == 1:
+                located[role] = matches[0]
+            elif matches and (needed or role == "id"):
                 raise UserError(
                     f"{place}: the {role} could be in {' or '.join(map(repr, matches))}. "
                     + ("Rename one." if role == "id" else f"Rename one, or choose{remedy}.")
                 )
-            if matches:
-                located[role] = matches[0]
-            elif role in self.needed:
+            elif needed:
                 wanted = " or ".join(repr(name) for tier in self._names(role) for name in tier)
                 present = ", ".join(repr(name[:40]) for name in header[:12]) or "no columns"
                 raise UserError(
@@ -62,18 +72,37 @@ class Columns:
                 )
         return located
 
+    def to_document(
+        self, row: Mapping[str, object], located: Mapping[str, str], default_id: str, place: str
+    ) -> Document:
+        values = {role: row.get(name) for role, name in located.items()}
 
-def to_document(
-    row: Mapping[str, object], located: Mapping[str, str], default_id: str, place: str
-) -> Document:
-    def text_of(role: str) -> str:
-        value = row.get(located[role]) if role in located else None
-        if not isinstance(value, str | None):
-            raise UserError(
-                f"{place}: {located[role]!r} must be text, but it is {repr(value)[:40]}."
-            )
-        return normalize(value or "")
+        def text_of(role: str) -> str:
+            value = values.get(role)
+            if not isinstance(value, str) and as_text(value) and role in self.needed:
+                raise UserError(
+                    f"{place}: {located[role]!r} must be text, but it is {repr(value)[:40]}."
+                )
+            return normalize(value) if isinstance(value, str) else ""
 
-    given = row.get(located["id"]) if "id" in located else None
-    name = "" if given is None else normalize(str(given))
-    return Document(name or default_id, text_of("text"), text_of("summary"), place)
+        ids = (as_text(values[role]) for role in ("id", "pmid", "doi") if role in values)
+        given = tuple(filter(None, map(normalize, ids)))
+        text, sections = _outlined(text_of("text"), values.get("headings"))
+        name = given[0] if given else default_id
+        return Document(name, text, text_of("summary"), place, text_of("title"), sections, given)
+
+
+def as_text(cell: object) -> str:
+    """Spreadsheets and data frames keep the id 12 as 12.0, and a missing one as NaN."""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    return "" if cell is None or cell != cell else str(cell)
+
+
+def _outlined(text: str, headings: object) -> tuple[str, tuple[Section, ...]]:
+    if not isinstance(headings, list) or len(headings) != text.count("\n") + 1:
+        return text, ()
+    pairs = zip(map(str, headings), text.split("\n"), strict=True)
+    blocks = (block for name, line in pairs for block in (Block(name, 1), Block(line)))
+    found = outline("", "", blocks)
+    return found.text, found.sections

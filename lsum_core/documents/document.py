@@ -1,11 +1,55 @@
 """What every reader gives."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+
+ABSTRACT = 0  # the level of an abstract's sections. The body's start at 1.
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str
+    text: str  # a paragraph a line
+    level: int = ABSTRACT
 
 
 @dataclass(frozen=True)
 class Document:
+    """All its text is normalised, and empty where the file has none."""
+
     id: str
-    text: str  # normalised, like the summary; either is empty where the file has none
+    text: str  # a table's cell, or a paper's abstract; after `select`, what the model is given
     summary: str = ""
     place: str = field(default="", compare=False)  # for messages: "pairs.csv, line 12"
+    title: str = ""
+    sections: tuple[Section, ...] = ()  # where the file has more structure than `text` shows
+    identifiers: tuple[str, ...] = ()  # that the file itself gives, such as a DOI
+    notes: tuple[str, ...] = ()  # what had to be done without
+
+    @property
+    def body(self) -> list[Section]:
+        return [section for section in self.sections if section.level > ABSTRACT]
+
+    def has(self, role: str) -> bool:
+        """A text, a summary or an id. A paper's body can stand in for its abstract."""
+        return bool(getattr(self, role)) or (role == "text" and any(s.text for s in self.body))
+
+
+def joined(sections: Iterable[Section]) -> str:
+    """A heading or a paragraph a line, as in a Cochrane abstract."""
+    return "\n".join(filter(None, (line for s in sections for line in (s.heading, s.text))))
+
+
+def paper(
+    name: str,
+    place: str,
+    sections: Iterable[Section],
+    *,
+    title: str = "",
+    summary: str = "",
+    identifiers: Iterable[str] = (),
+) -> Document:
+    """It is called by its first identifier, or else by `name`."""
+    sections, given = tuple(sections), tuple(filter(None, identifiers))
+    abstract = joined(s for s in sections if s.level == ABSTRACT and s.text)
+    return Document(given[0] if given else name, abstract, summary, place, title, sections, given)

@@ -1,66 +1,158 @@
 """Files to documents, by their suffix."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import PurePath
+import logging
+import sys
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import PureWindowsPath
 
-from lsum_core.documents import tables
-from lsum_core.documents.columns import Columns, to_document
+from lsum_core.documents import corpora, jats, json_tables, markup, prose, pubmed, tables
+from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
+from lsum_core.documents.files import SUFFIXES, find_files, name_parts
+from lsum_core.documents.streams import MAX_FILE_BYTES, MIB
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
-from lsum_core.text.normalize import normalize
 
-TABLES = {
-    ".jsonl": tables.json_lines_rows,
-    ".ndjson": tables.json_lines_rows,
+log = logging.getLogger(__name__)
+
+STANDARD_INPUT = "-"
+
+_TABLES = {
     ".csv": tables.csv_rows,
     ".tsv": tables.csv_rows,
+    ".xlsx": tables.excel_rows,
     ".parquet": tables.parquet_rows,
+    ".json": json_tables.json_rows,
+    ".jsonl": json_tables.json_lines_rows,
+    ".ndjson": json_tables.json_lines_rows,
+}
+_ONE_DOCUMENT = {
+    ".txt": prose.read_text,
+    ".md": prose.read_markdown,
+    ".markdown": prose.read_markdown,
+    ".docx": prose.read_word,
+    ".story": corpora.read_story,
+}
+_XML_RECORDS = {
+    "article": jats.read_article,
+    "art": jats.read_biomed_central,
+    "PubmedArticle": pubmed.read_citation,
+    "PubmedBookArticle": pubmed.read_citation,
+}
+_SIGNATURES = {
+    b"%PDF": ".pdf",
+    b"PK\3\4": ".docx",
+    b"<?xml": ".xml",
+    b'{"': ".json",
+    b"[{": ".json",
 }
 
-
-def find_files(patterns: Iterable[str]) -> list[Location]:
-    """The files that the paths or URIs name, with `*` and `?` as in a shell."""
-    files = []
-    for pattern in patterns:
-        where = Location.of(pattern)
-        if where.is_folder():
-            raise UserError(f"{where} is a folder. Name its files, as in '{where}/*.csv'.")
-        matches = where.matches()
-        if not matches:
-            raise UserError(f"No such file: {where}")
-        files += matches
-    return list(dict.fromkeys(files))  # patterns may overlap
+OnBadFile = Callable[[UserError], None]
 
 
-def read_file(file: Location, columns: Columns) -> Iterator[Document]:
-    """Stream a file's documents, those with an empty text or summary included."""
-    name = PurePath(file.name.removesuffix(".gz"))
-    suffix = name.suffix.lower()
+def warn_and_skip(error: UserError) -> None:
+    log.warning("The rest of a file is skipped. %s", error)
+
+
+def read_file(
+    file: Location, columns: Columns, on_bad: OnBadFile | None = None
+) -> Iterator[Document]:
+    """Stream a file's documents, empty ones included. With `on_bad`, a fault only ends the file."""
     try:
-        if suffix in TABLES:
-            for number, (place, located, row) in enumerate(TABLES[suffix](file, columns), 1):
-                yield to_document(row, located, f"{name.stem}:{number}", place)
-        elif suffix == ".txt":
-            with tables.open_text(file) as stream:
-                yield Document(name.stem, normalize(stream.read()), place=str(file))
-        else:
-            raise UserError(f"{file}: the name must end in {', '.join(TABLES)} or .txt.")
-    except UnicodeDecodeError as error:
-        near = error.object[max(0, error.start - 30) : error.end + 10]
-        raise UserError(f"{file} is not UTF-8 text, near {near!r}. Save it as UTF-8.") from error
-    except OSError as error:
-        raise UserError(f"Cannot read {file}: {error}") from error
+        try:
+            yield from _documents(file, columns)
+        except UnicodeDecodeError as error:
+            near = error.object[max(0, error.start - 30) : error.end + 10]
+            raise UserError(
+                f"{file} is not UTF-8 text, near {near!r}. Save it as UTF-8."
+            ) from error
+        except OSError as error:
+            raise UserError(f"Cannot read {file}: {error}") from error
+    except UserError as error:
+        if on_bad is None:
+            raise
+        on_bad(error)
 
 
-def read_all(patterns: Iterable[str], columns: Columns) -> Iterator[Document]:
+def _documents(file: Location, columns: Columns) -> Iterator[Document]:
+    name, suffix = name_parts(file)
+    if file.name == corpora.CITATIONS_FILE:
+        yield corpora.read_scisummnet(file)
+    elif corpora.is_laysumm(file):
+        yield corpora.read_laysumm(file)
+    elif suffix in _TABLES:
+        for number, (place, located, row) in enumerate(_TABLES[suffix](file, columns), 1):
+            yield columns.to_document(row, located, f"{name}:{number}", place)
+    elif suffix in (".xml", ".nxml"):
+        for number, record in enumerate(markup.records(file, _XML_RECORDS), 1):
+            place = f"{file}, line {record.sourceline}"
+            yield _XML_RECORDS[record.tag](record, f"{name}:{number}", place)
+    elif suffix in (".nbib", ".medline") or (suffix == ".txt" and pubmed.is_medline(file)):
+        yield from pubmed.read_medline(file)
+    elif suffix == ".source":
+        yield from corpora.read_aligned(file, name)
+    elif suffix == ".pdf":
+        from lsum_core.documents.pdf import read_pdf  # slow to import
+
+        yield read_pdf(file, name)
+    elif suffix in _ONE_DOCUMENT:
+        yield _ONE_DOCUMENT[suffix](file, name)
+    else:
+        raise UserError(f"{file}: the name must end in one of {', '.join(SUFFIXES)}.")
+
+
+def read_content(name: str, content: bytes, columns: Columns) -> Iterator[Document]:
+    """Of a file that is on no disk. If its name has no suffix, its first bytes tell the format."""
+    name = PureWindowsPath(name.replace("\0", "")).name[-60:].lstrip(".") or "file"
+    if "." not in name:
+        opening = b"".join(content[:100].removeprefix(b"\xef\xbb\xbf").split())
+        name += next(
+            (end for start, end in _SIGNATURES.items() if opening.startswith(start)), ".txt"
+        )
+    with tempfile.TemporaryDirectory(prefix="lsum-") as scratch:
+        (file := Location(scratch) / name).write_bytes(content)
+        try:
+            for document in read_file(file, columns):
+                yield replace(document, place=document.place.replace(f"{scratch}/", ""))
+        except UserError as error:
+            raise UserError(str(error).replace(f"{scratch}/", "")) from error
+
+
+def read_any(
+    patterns: Iterable[str], columns: Columns, on_bad: OnBadFile | None = None
+) -> Iterator[Document]:
+    """Stream the documents of all these files, empty ones included."""
+    patterns = list(patterns)
+    files = find_files(pattern for pattern in patterns if pattern != STANDARD_INPUT)
+    if STANDARD_INPUT in patterns:
+        if len(content := sys.stdin.buffer.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
+            raise UserError(f"Standard input is over {MAX_FILE_BYTES // MIB} MiB. Give a file.")
+        yield from read_content("stdin", content, columns)
+    for file in files:
+        try:
+            documents = read_file(file, columns)
+            if (first := next(documents, None)) is None:
+                raise UserError(f"{file} has no rows.")
+            yield first
+            yield from documents
+        except UserError as error:
+            if on_bad is None:
+                remedy = " To go on without such files, add --skip-bad." if files[1:] else ""
+                raise UserError(f"{error}{remedy}") from error
+            on_bad(error)
+
+
+def read_all(
+    patterns: Iterable[str], columns: Columns, *, skip_bad: bool = False
+) -> Iterator[Document]:
     """Stream documents for a command that owes an answer for each, so none may be empty."""
-    for file in find_files(patterns):
-        document = None
-        for document in read_file(file, columns):
-            for role in columns.needed:
-                if not getattr(document, role):
-                    raise UserError(f"{document.place}: the {role} is empty. Fill or remove it.")
+    for document in read_any(patterns, columns, warn_and_skip if skip_bad else None):
+        if not (lacking := [role for role in columns.needed if not document.has(role)]):
             yield document
-        if document is None:
-            raise UserError(f"{file} has no rows.")
+        elif skip_bad:
+            log.warning("%s is skipped: the %s is empty.", document.place, lacking[0])
+        else:
+            remedy = "Fill or remove it, or add --skip-bad."
+            raise UserError(f"{document.place}: the {lacking[0]} is empty. {remedy}")

@@ -1,19 +1,24 @@
-"""Rows of JSON Lines, CSV and Parquet files, streamed, each with its place in the file."""
+"""Rows of CSV, Excel and Parquet files, streamed, each with its place in the file."""
 
 import csv
 import io
-import json
-from collections.abc import Iterator
+import logging
+import warnings
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import Any, TextIO
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lsum_core.documents.columns import Columns, fold
+from lsum_core.documents.columns import Columns, as_text, fold
+from lsum_core.documents.streams import MIB, lines_of, malformed, office_file, whole_bytes
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
 
+log = logging.getLogger(__name__)
+
+MAX_WORKBOOK_BYTES = 512 * MIB  # unpacked
 MAX_CELL_CHARACTERS = 10_000_000
 HEADER_SEARCH_LINES = 20
 
@@ -21,82 +26,113 @@ HEADER_SEARCH_LINES = 20
 Row = tuple[str, dict[str, str], dict[str, Any]]
 
 
-def open_text(file: Location) -> TextIO:
-    stream = file.filesystem.open_input_stream(file.path)  # unpacks by the file's suffix
-    return io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
-
-
-def json_lines_rows(file: Location, columns: Columns) -> Iterator[Row]:
-    located: dict[str, str] = {}
-    with open_text(file) as lines:
-        for number, line in enumerate(lines, 1):
-            if not line.strip():
-                continue
-            place = f"{file}, line {number}"
-            try:
-                row = json.loads(line)
-            except (ValueError, RecursionError) as error:
-                reason = getattr(error, "msg", error)
-                raise UserError(
-                    f"{place}: not valid JSON ({reason}). Each line must be one whole object."
-                ) from error
-            if not isinstance(row, dict):
-                raise UserError(f"{place}: each line must be a JSON object, in braces.")
-            # Writers often leave a null out, so a row that lacks a column has it empty.
-            if not located or columns.count_in(list(row)) == len(columns.needed):
-                located = columns.locate(row, place)
-            yield place, located, row
-
-
 def csv_rows(file: Location, columns: Columns) -> Iterator[Row]:
     csv.field_size_limit(MAX_CELL_CHARACTERS)
-    with open_text(file) as lines:
-        opening = list(islice(lines, HEADER_SEARCH_LINES))
-        if not "".join(opening).strip():
-            return
-        skipped, delimiter = _find_header(opening, columns)
-        reader = csv.reader(chain(opening[skipped:], lines), delimiter=delimiter, strict=True)
-        place = f"{file}, line {skipped + 1}"
+    lines = lines_of(file)
+    opening = list(islice(lines, HEADER_SEARCH_LINES))
+    if not "".join(opening).strip():
+        return
+    candidates = (
+        (_find_header((_cells(line, delimiter) for line in opening), columns), delimiter)
+        for delimiter in ",;\t|"
+    )
+    (_, minus_skipped, _), delimiter = max(candidates)
+    reader = csv.reader(chain(opening[-minus_skipped:], lines), delimiter=delimiter, strict=True)
+    place = f"{file}, line {1 - minus_skipped}"
+    try:
+        header = next(reader)
+        located = columns.locate(header, place)
+        needed = (name for role, name in located.items() if role in (*columns.needed, "id"))
+        shortest = 1 + max(map(header.index, needed))
+        name = str(file)
+        place = f"{name}, line {reader.line_num + 1 - minus_skipped}"
+        for cells in reader:
+            if _is_data(cells, header):
+                if len(cells) < shortest or any(map(str.strip, cells[len(header) :])):
+                    raise csv.Error(f"{len(cells)} cells under a header of {len(header)}")
+                yield place, located, dict(zip(header, cells, strict=False))
+            place = f"{name}, line {reader.line_num + 1 - minus_skipped}"
+    except csv.Error as error:
+        raise UserError(
+            f"{place}: broken row ({error}). Put a cell that holds {delimiter!r}, a quote or "
+            'a line break in quotes, and write a quote inside it as "".'
+        ) from error
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line[:MAX_CELL_CHARACTERS]], delimiter=delimiter), [])
+
+
+def _find_header(rows: Iterable[list[str]], columns: Columns) -> tuple[int, int, int]:
+    """The row that names most of the needed columns, since a title may come first.
+
+    It gives their count, the row's number negated, and its width: the more of each the better.
+    """
+    candidates, widest_above = [(0, 0, 0)], 0
+    for number, cells in enumerate(rows):
+        width, named = sum(bool(cell.strip()) for cell in cells), columns.count_in(cells)
+        # Under a line as wide as itself, one "Article" is a value and not a column's name.
+        if width and (named > 1 or widest_above < max(2, width)):
+            candidates.append((named, -number, width))
+        widest_above = max(widest_above, width)
+    return max(candidates[1:] or candidates)
+
+
+def _is_data(cells: list[str], header: list[str]) -> bool:
+    repeats_header = len(cells) == len(header) and all(
+        fold(cell[:200]) == fold(name) for cell, name in zip(cells, header, strict=True)
+    )
+    return any(map(str.strip, cells)) and not repeats_header
+
+
+def excel_rows(file: Location, columns: Columns) -> Iterator[Row]:
+    """Of every sheet that has the needed columns."""
+    refusals, was_read = [], False
+    for title, rows in _sheets(file):
+        opening = list(islice(rows, HEADER_SEARCH_LINES))
+        _, minus_skipped, width = _find_header(opening, columns)
+        if not width:
+            continue
+        header, *below = opening[-minus_skipped:]
+        sheet = f"{file}, sheet {title!r}"
         try:
-            header = next(reader)
-            located = columns.locate(header, place)
-            shortest = 1 + max(map(header.index, located.values()))
-            place = f"{file}, line {skipped + reader.line_num + 1}"
-            for cells in reader:
-                repeats_header = len(cells) == len(header) and all(
-                    fold(cell[:200]) == fold(name) for cell, name in zip(cells, header, strict=True)
-                )
-                if any(map(str.strip, cells)) and not repeats_header:
-                    if len(cells) < shortest or any(map(str.strip, cells[len(header) :])):
-                        raise csv.Error(f"{len(cells)} cells under a header of {len(header)}")
-                    yield place, located, dict(zip(header, cells, strict=False))
-                place = f"{file}, line {skipped + reader.line_num + 1}"
-        except csv.Error as error:
-            raise UserError(
-                f"{place}: broken row ({error}). Put a cell that holds {delimiter!r}, a quote or "
-                'a line break in quotes, and write a quote inside it as "".'
-            ) from error
+            located = columns.locate(header, f"{sheet}, row {1 - minus_skipped}")
+        except UserError as error:
+            refusals.append(error)
+            continue
+        was_read = True
+        for number, cells in enumerate(chain(below, rows), 2 - minus_skipped):
+            if _is_data(cells, header):
+                yield f"{sheet}, row {number}", located, dict(zip(header, cells, strict=False))
+    for refusal in refusals:
+        if not was_read:
+            raise refusal
+        log.warning("A sheet is passed over. %s", refusal)
 
 
-def _find_header(lines: list[str], columns: Columns) -> tuple[int, str]:
-    """The line and the separator that give most of the needed columns. A title may come first."""
-    candidates = []
-    for delimiter in ",;\t|":
-        widest_above = 0
-        for number, line in enumerate(lines):
-            cells = next(csv.reader([line[:MAX_CELL_CHARACTERS]], delimiter=delimiter), [])
-            width, named = sum(bool(cell.strip()) for cell in cells), columns.count_in(cells)
-            # Under a line as wide as itself, one "Article" is a value and not a column's name.
-            if width and (named > 1 or widest_above < max(2, width)):
-                candidates.append((named, -number, width, delimiter))
-            widest_above = max(widest_above, width)
-    _, minus_number, _, delimiter = max(candidates)
-    return -minus_number, delimiter
+def _sheets(file: Location) -> Iterator[tuple[str, Iterator[list[str]]]]:
+    import openpyxl
+    from openpyxl.utils.escape import unescape
+
+    def rows(sheet: Any) -> Iterator[list[str]]:
+        sheet.reset_dimensions()  # which some programs state wrongly
+        with malformed(file, "workbook"):
+            for cells in sheet.values:
+                yield [unescape(as_text(cell)) for cell in cells]
+
+    content = office_file(file, MAX_WORKBOOK_BYTES)
+    with malformed(file, "workbook"), warnings.catch_warnings(action="ignore"):  # about styles
+        book = openpyxl.load_workbook(content, read_only=True, data_only=True)
+    return ((sheet.title, rows(sheet)) for sheet in book.worksheets)
 
 
 def parquet_rows(file: Location, columns: Columns) -> Iterator[Row]:
     try:
-        with file.filesystem.open_input_file(file.path) as stream:
+        packed = file.name.lower().endswith(".gz")
+        opened = (
+            io.BytesIO(whole_bytes(file)) if packed else file.filesystem.open_input_file(file.path)
+        )
+        with opened as stream:
             # Buffered and unprefetched, or one large row group would be read whole.
             table = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
             located = columns.locate(table.schema_arrow.names, str(file))

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
-from lsum_core.documents.read import find_files, read_file
+from lsum_core.documents.files import find_files
+from lsum_core.documents.read import read_file
 from lsum_core.errors import UserError
 
 

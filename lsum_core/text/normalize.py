@@ -6,11 +6,23 @@ import unicodedata
 # Publishers use U+2010 and U+2212 for hyphens and minus signs alike.
 _HYPHEN = re.compile("[\u2010\u2011\u2212]")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff\ud800-\udfff]")
+_NO_EXPONENT = re.compile(r"st|nd|rd|th|TM|[\s®™*†‡°]*")
 
 
 def normalize(text: str) -> str:
     """Single spaces, plain hyphens, and one line break between lines that have text."""
+    if text.isascii() and text.isprintable() and "  " not in text:  # as most abstracts are
+        return text.strip()
     # NFC, since NFKC would turn 10² into 102.
     text = unicodedata.normalize("NFC", _HYPHEN.sub("-", _INVISIBLE.sub("", text)))
     lines = (" ".join(line.split()) for line in text.splitlines())
     return "\n".join(line for line in lines if line)
+
+
+def raised(text: str) -> str:
+    """A superscript in plain text, where 10 to the 5th must not become 105."""
+    if _NO_EXPONENT.fullmatch(text):
+        return text
+    exponent = text.strip()
+    space = text[len(text.rstrip()) :]
+    return f"^({exponent}){space}" if " " in exponent else f"^{exponent}{space}"

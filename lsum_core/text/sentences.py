@@ -1,28 +1,31 @@
 """The one sentence splitter. It runs in linear time, and a line break always ends a sentence."""
 
 import re
-from itertools import pairwise
 
-_WORD = re.compile(r"\S+")
 _OPENERS = "\"'([\u2018\u201c"
 _CLOSERS = "\"')]\u2019\u201d"
+_LINE = re.compile(r"\S(?:[^\n]*\S)?")
+_STOP = re.compile(
+    rf"[.?!][{re.escape(_CLOSERS)}]*+(?P<gap>\s++)(?=[{re.escape(_OPENERS)}]*+(?P<next>\w))"
+)
 _TITLES = {"dr", "mr", "mrs", "ms", "prof", "st"}
 _NEVER_LAST = _TITLES | {"approx", "cf", "e.g", "eq", "fig", "figs", "i.e", "v", "viz", "vs"}
 _NOT_LAST_BEFORE_A_NUMBER = {"al", "ca", "no", "p", "pp", "ref", "refs", "vol"}
+_LOOK_BACK = 12  # characters; more than any of those words has
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
     """Each sentence's start and end. Only white space lies between them."""
-    words = list(_WORD.finditer(text))
-    if not words:
-        return []
-    spans, start = [], words[0].start()
-    for word, following in pairwise(words):
-        gap = text[word.end() : following.start()]
-        if "\n" in gap or _ends_sentence(word[0], following[0]):
-            spans.append((start, word.end()))
-            start = following.start()
-    return [*spans, (start, words[-1].end())]
+    spans = []
+    for line in _LINE.finditer(text):
+        start = line.start()
+        for stop in _STOP.finditer(text, *line.span()):
+            word = text[max(0, stop.start() - _LOOK_BACK) : stop.start() + 1].split()[-1]
+            if _ends_sentence(word, stop["next"]):
+                spans.append((start, stop.start("gap")))
+                start = stop.end()
+        spans.append((start, line.end()))
+    return spans
 
 
 def split_sentences(text: str) -> list[str]:
@@ -30,11 +33,7 @@ def split_sentences(text: str) -> list[str]:
 
 
 def _ends_sentence(word: str, following: str) -> bool:
-    word = word.rstrip(_CLOSERS)
-    if not word.endswith((".", "?", "!")):
-        return False
-    first = following.lstrip(_OPENERS)[:1]
-    if not (first.isupper() or first.isdigit()):  # "E. coli"
+    if not (following.isupper() or following.isdigit()):  # "E. coli"
         return False
     stem = word.removesuffix(".").lstrip(_OPENERS).lower()
-    return not (stem in _NEVER_LAST or (first.isdigit() and stem in _NOT_LAST_BEFORE_A_NUMBER))
+    return not (stem in _NEVER_LAST or (following.isdigit() and stem in _NOT_LAST_BEFORE_A_NUMBER))

@@ -1,15 +1,26 @@
 """A text to the encoder's input: the same code in training, evaluation and serving."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Literal
 
 from pydantic import Field
 
 from lsum_core.settings import Settings
+from lsum_core.text.fit import choose_sentences
+from lsum_core.text.sentences import sentence_spans, split_sentences
 from lsum_core.text.tokenizer import Tokenizer
+
+# Of a paper. The first four are those of Yu et al.; `intro` is the introduction's first paragraph.
+Selection = Literal[
+    "abstract", "abstract+intro", "abstract+whole-intro", "abstract+intro+conclusion", "all"
+]
 
 
 class WindowSettings(Settings):
     max_tokens: int = Field(default=1024, ge=8)
+    select: Selection = "abstract"
+    overflow: Literal["fit", "truncate"] = "fit"
 
 
 class InputSettings(WindowSettings):
@@ -21,12 +32,27 @@ class InputSettings(WindowSettings):
 class Source:
     tokens: list[int]  # <s> ... </s>
     sentences: list[list[int]]  # what was kept of each sentence, with no special tokens
-    truncated: bool
+    left_out: list[str]  # the sentences that are missing, or cut short
+
+    @property
+    def truncated(self) -> bool:
+        return bool(self.left_out)
 
 
 def encode_source(text: str, tokenizer: Tokenizer, settings: InputSettings) -> Source:
-    """Keep as much of the start of a normalised text as fits."""
+    """As much of a normalised text as the window holds."""
     sentences = tokenizer.encode_sentences(text)
+    start = _truncated(text, sentences, tokenizer, settings)
+    if not start.truncated or settings.overflow == "truncate":
+        return start
+    fitted = _fitted(text, sentences, tokenizer, settings)
+    # Little is left of a text whose sentences are as long as the window, as without punctuation.
+    return fitted if len(fitted.tokens) > settings.max_tokens // 4 else start
+
+
+def _truncated(
+    text: str, sentences: list[list[int]], tokenizer: Tokenizer, settings: InputSettings
+) -> Source:
     tokens = [tokenizer.bos]
     kept: list[list[int]] = []
     for sentence in sentences:
@@ -36,4 +62,27 @@ def encode_source(text: str, tokenizer: Tokenizer, settings: InputSettings) -> S
             break
         kept.append(sentence[:room])
         tokens += marker + kept[-1]
-    return Source([*tokens, tokenizer.eos], kept, truncated=kept != sentences)
+    whole = sum(map(list.__eq__, kept, sentences))
+    left_out = split_sentences(text)[whole:] if whole < len(sentences) else []
+    return Source([*tokens, tokenizer.eos], kept, left_out)
+
+
+def _fitted(
+    text: str, sentences: list[list[int]], tokenizer: Tokenizer, settings: InputSettings
+) -> Source:
+    spans = sentence_spans(text)
+    texts = [text[start:end] for start, end in spans]
+    costs = [len(sentence) + settings.sentence_markers for sentence in sentences]
+    room = settings.max_tokens - 2 + settings.sentence_markers
+    while True:
+        kept = choose_sentences(texts, costs, room)
+        shorter = "".join(texts[number] for number in kept[:1]) + "".join(
+            ("\n" if "\n" in text[spans[before][1] : spans[number][0]] else " ") + texts[number]
+            for before, number in pairwise(kept)
+        )
+        source = _truncated(shorter, tokenizer.encode_sentences(shorter), tokenizer, settings)
+        if not source.truncated:
+            dropped = sorted(set(range(len(texts))) - set(kept))
+            return replace(source, left_out=[texts[number] for number in dropped])
+        # A sentence that now starts a line may take a token or two more.
+        room = sum(costs[number] for number in kept) - 1

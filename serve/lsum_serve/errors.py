@@ -5,7 +5,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from lsum_serve.schema import ErrorReply, Problem, SummaryRequest
+from lsum_serve.limits import is_upload
+from lsum_serve.schema import ErrorReply, Problem, SummaryRequest, UploadRequest
 
 RETRY_AFTER_S = 5
 
@@ -20,9 +21,10 @@ def handle_errors(api: FastAPI) -> None:
     api.exception_handler(Exception)(_failed)
 
 
-async def _refused(_: Request, error: HTTPException) -> JSONResponse:
+async def _refused(request: Request, error: HTTPException) -> JSONResponse:
     if error.status_code == 400:  # FastAPI's word for a body that it cannot even decode
-        error = HTTPException(422, "The body is not valid JSON in UTF-8.")
+        kind = "a valid form" if is_upload(request.scope) else "valid JSON in UTF-8"
+        error = HTTPException(422, f"The body is not {kind}.")
     reply = ErrorReply(error=Problem(status=error.status_code, message=error.detail))
     return JSONResponse(reply.model_dump(), error.status_code, error.headers)
 
@@ -33,7 +35,8 @@ async def _invalid(request: Request, error: RequestValidationError) -> JSONRespo
     if problem["type"] == "json_invalid":
         message = f"The body is not valid JSON, at character {place[0]}."
     elif problem["type"] == "extra_forbidden":
-        message = f"Unknown field. The fields are {', '.join(SummaryRequest.model_fields)}."
+        fields = (UploadRequest if is_upload(request.scope) else SummaryRequest).model_fields
+        message = f"Unknown field. The fields are {', '.join(reversed(fields))}."
     elif place:
         message = f"{place[0]}: {problem['msg']}."
     else:

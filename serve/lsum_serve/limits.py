@@ -7,6 +7,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 1_000_000
 MAX_SECONDS = 600  # waiting included; a long summary takes minutes on a CPU
+MAX_UPLOAD_BYTES = 50_000_000
+MAX_READING_SECONDS = 120
+
+
+def is_upload(scope: Scope) -> bool:
+    kind = dict(scope.get("headers", ())).get(b"content-type", b"")
+    return kind.lower().startswith(b"multipart/form-data")
 
 
 @dataclass(frozen=True)
@@ -16,14 +23,14 @@ class BodyLimit:
     app: ASGIApp
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        size = 0
+        size, limit = 0, MAX_UPLOAD_BYTES if is_upload(scope) else MAX_BODY_BYTES
 
         async def counted() -> Message:
             nonlocal size
             message = await receive()
             size += len(message.get("body", b""))
-            if size > MAX_BODY_BYTES:
-                raise HTTPException(413, f"The body is over {MAX_BODY_BYTES:,} bytes.")
+            if size > limit:
+                raise HTTPException(413, f"The body is over {limit:,} bytes.")
             return message
 
         await self.app(scope, counted, send)

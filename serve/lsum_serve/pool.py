@@ -12,11 +12,12 @@ from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle, DeploymentResponse
 from starlette.exceptions import HTTPException
 
+from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
 from lsum_core.models.card import Card
 from lsum_serve.errors import unavailable
 from lsum_serve.limits import MAX_SECONDS
-from lsum_serve.schema import SummaryReply, SummaryRequest
+from lsum_serve.schema import Options, SummaryReply
 
 CARD_SECONDS = 1
 
@@ -33,9 +34,11 @@ class Pool:
         self._replicas = replicas
         self._card: Card | None = None
 
-    async def summarize(self, request: SummaryRequest) -> SummaryReply:
+    async def summarize(self, document: Document, options: Options) -> SummaryReply:
         try:
-            reply, self._card = await self._call("summarize", request, seconds=MAX_SECONDS)
+            reply, self._card = await self._call(
+                "summarize", document, options, seconds=MAX_SECONDS
+            )
         except RayTaskError as error:
             if isinstance(error.cause, UserError):
                 raise HTTPException(422, str(error.cause)) from None

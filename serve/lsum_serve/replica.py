@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 import ray
 
+from lsum_core.documents.document import Document
+from lsum_core.documents.selection import select
 from lsum_core.models.card import Card
 from lsum_core.models.folder import open_model
-from lsum_serve.schema import SummaryReply, SummaryRequest
+from lsum_serve.schema import Options, SummaryReply
 from lsum_serve.settings import ServeSettings
 
 if TYPE_CHECKING:
@@ -57,10 +59,12 @@ class Replica:
     async def card(self) -> Card:
         return self._card
 
-    async def summarize(self, request: SummaryRequest) -> tuple[SummaryReply, Card]:
-        decoding = self._folder.decoding(**request.model_dump(exclude={"text"}))
-        source = await asyncio.to_thread(self._summarizer.read, request.text)
+    async def summarize(self, document: Document, options: Options) -> tuple[SummaryReply, Card]:
+        decoding = self._folder.decoding(**options.model_dump())
+        document = select(document, self._card.input.select)
+        source = await asyncio.to_thread(self._summarizer.read, document.text)
         draft = self._summarizer.submit(source, decoding)
         await asyncio.wrap_future(draft.tokens)  # which passes a cancellation on to the engine
         summary = self._summarizer.finish(draft)
-        return SummaryReply(**asdict(summary), model=self._card.name), self._card
+        reply = SummaryReply(**asdict(summary), notes=list(document.notes), model=self._card.name)
+        return reply, self._card

@@ -2,6 +2,7 @@ import csv
 import gzip
 import json
 
+import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lsum_core.documents.columns import Columns
+from lsum_core.documents.files import SUFFIXES
 from lsum_core.documents.read import read_all
 from lsum_core.errors import UserError
 from lsum_core.text.normalize import normalize
@@ -56,14 +58,25 @@ def test_every_format_gives_back_what_was_written(tmp_path_factory, pairs, delim
     (folder / "b.jsonl").write_bytes(lines)
     (folder / "c.jsonl.gz").write_bytes(gzip.compress(lines))
     pq.write_table(pa.Table.from_pylist(rows), folder / "d.parquet")
+    by_column = {key: [row[key] for row in rows] for key in rows[0]}
+    shapes = {
+        "list": rows,
+        "wrapped": {"version": 1, "data": rows},
+        "by id": {row["id"]: {"text": row["text"], "pls": row["summary"]} for row in rows},
+        "columns": by_column,
+        "frame": {key: dict(enumerate(cells)) for key, cells in by_column.items()},
+    }
+    for name, shape in shapes.items():
+        (folder / f"{name}.json").write_text(json.dumps(shape, indent=1))
+    (folder / "lines.json").write_bytes(lines)
     expected = [(row["id"], normalize(row["text"]), normalize(row["summary"])) for row in rows]
-    assert read(folder / "*") == 4 * expected
+    assert read(folder / "*") == read(folder) == 10 * expected
 
 
-@given(st.binary(max_size=200), st.sampled_from(["csv", "jsonl", "parquet", "csv.gz", "txt"]))
+@given(st.binary(max_size=200), st.sampled_from([*SUFFIXES, ".csv.gz", ".xml.gz"]))
 def test_any_bytes_give_documents_or_a_message_naming_the_file(tmp_path_factory, junk, suffix):
-    file = tmp_path_factory.mktemp("junk") / f"junk.{suffix}"
-    file.write_bytes(b"text,summary\n" * (suffix == "csv") + junk)
+    file = tmp_path_factory.mktemp("junk") / f"junk{suffix}"
+    file.write_bytes(b"text,summary\n" * (suffix == ".csv") + junk)
     try:
         assert all(text and summary for _, text, summary in read(file))
     except UserError as error:
@@ -97,7 +110,7 @@ def test_a_source_column_yields_to_an_abstract(tmp_path):
         ("a.jsonl", b"[1]\n", "line 1: each line must be a JSON object"),
         ("a.jsonl", b'{"text": ["a"], "pls": "b"}\n', "line 1: 'text' must be text"),
         ("a.parquet", b"PAR1 cut short", "a.parquet is not a whole Parquet file"),
-        ("a.doc", b"", "must end in .jsonl"),
+        ("a.doc", b"", "must end in one of .csv"),
     ],
 )
 def test_bad_files(tmp_path, name, content, message):
@@ -114,3 +127,65 @@ def test_overlapping_patterns_read_a_file_once(tmp_path):
 def test_a_missing_file(tmp_path):
     with pytest.raises(UserError, match=r"No such file: .*nothing/\*\.csv"):
         read(tmp_path / "nothing" / "*.csv")
+
+
+def test_a_workbook_as_people_save_it(tmp_path, caplog):
+    book = openpyxl.Workbook()
+    book.active.append(["Made in March"])
+    sheet = book.create_sheet("Reviews")
+    for row in (["Our reviews"], [], [None, "ID", "Abstract", "Lay_summary"], []):
+        sheet.append(row)
+    sheet.append([None, "007", "Pain fell; a lot._x000D_\nIt was safe.", "It works, mostly."])
+    sheet.append([None, 8.0, "Two", 2])
+    book.save(tmp_path / "a.xlsx")
+    assert read(tmp_path / "a.xlsx") == EXPECTED
+    assert "A sheet is passed over" in caplog.text and "'Sheet'" in caplog.text
+
+
+def test_a_folder_reports_what_it_passes_over_and_a_bad_file_can_be_skipped(tmp_path, caplog):
+    (tmp_path / "deeper").mkdir()
+    for name in ("deeper/a.txt", "c.txt", "README.md", "photo.png", ".hidden.txt"):
+        (tmp_path / name).write_text("Pain fell.")
+    (tmp_path / "b.pdf").write_text("Not a PDF")
+    with pytest.raises(UserError, match=r"b\.pdf is not a whole PDF.*--skip-bad"):
+        read(tmp_path, Columns())
+    assert [each.id for each in read_all([str(tmp_path)], Columns(), skip_bad=True)] == ["c", "a"]
+    assert "2 file(s) are not documents: README.md, photo.png" in caplog.text
+    assert "b.pdf is not a whole PDF" in caplog.text
+
+
+def test_a_link_is_read_by_its_own_name(tmp_path):
+    (tmp_path / "3fa9").write_text("text\nPain fell.\n")
+    (tmp_path / "a.csv").symlink_to("3fa9")
+    assert read(tmp_path / "a.csv", Columns()) == [("a:1", "Pain fell.", "")]
+
+
+def test_hub_datasets_from_a_local_cache_in_their_layout(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+
+    def cached(dataset, file, row):
+        folder, commit = tmp_path / f"datasets--{dataset.replace('/', '--')}", 40 * "a"
+        for path in (folder / "refs/main", folder / "snapshots" / commit / file):
+            path.parent.mkdir(parents=True)
+        (folder / "refs/main").write_text(commit)
+        pq.write_table(pa.Table.from_pylist([row]), folder / "snapshots" / commit / file)
+
+    news = {"article": "Rain fell.", "highlights": "Rain", "id": "0a"}
+    cached("abisee/cnn_dailymail", "3.0.0/train-00000-of-00003.parquet", news)
+    uri = "hf://datasets/abisee/cnn_dailymail/3.0.0/train-*.parquet"
+    assert read(uri) == [("0a", "Rain fell.", "Rain")]
+
+    paper = {"article": "Flies sleep.\nSleep matters.", "summary": "Lay", "title": "Flies"}
+    paper |= {"section_headings": ["Abstract", "Introduction"], "keywords": ["a"], "year": 2020}
+    cached("BioLaySumm/BioLaySumm2025-eLife", "data/train-00000-of-00001.parquet", paper)
+    [found] = read_all(["hf://datasets/BioLaySumm/BioLaySumm2025-eLife/data/train*"], PAIRS)
+    assert (found.title, found.text, found.summary) == ("Flies", "Flies sleep.", "Lay")
+    assert [(each.heading, each.text) for each in found.body] == [
+        ("Introduction", "Sleep matters.")
+    ]
+
+    with pytest.raises(UserError, match="Cannot download hf://datasets/a/b/c"):
+        read("hf://datasets/a/b/c")
+    with pytest.raises(UserError, match="name a dataset and one split's files"):
+        read("hf://abisee/cnn_dailymail")

@@ -72,10 +72,9 @@ def test_special_tokens_in_a_text_are_text_in_a_worker_too(tokenizer):
 
 
 @given(texts.map(normalize).filter(bool), st.integers(8, 60), st.booleans())
-def test_the_window_keeps_the_start_and_says_if_it_cut(tokenizer, text, limit, markers):
-    source = encode_source(
-        text, tokenizer, InputSettings(max_tokens=limit, sentence_markers=markers)
-    )
+def test_truncating_keeps_the_start_and_says_if_it_cut(tokenizer, text, limit, markers):
+    settings = InputSettings(max_tokens=limit, sentence_markers=markers, overflow="truncate")
+    source = encode_source(text, tokenizer, settings)
     whole = tokenizer.encode(text)
     kept = [token for token in source.tokens if token not in (tokenizer.bos, tokenizer.eos)]
     assert (source.tokens[0], source.tokens[-1]) == (tokenizer.bos, tokenizer.eos)

@@ -12,8 +12,8 @@ from toy import write_toy_recipe
 
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
-from lsum_jobs.corpus import survey
-from lsum_jobs.recipe import Compute, Stage
+from lsum_jobs.corpus import survey, training_documents
+from lsum_jobs.recipe import Compute, Recipe, Stage
 from lsum_jobs.recipe_files import load_recipe
 from lsum_jobs.resources import Capacity, Node, Workers, choose_workers
 from lsum_jobs.run import prepare
@@ -22,7 +22,8 @@ from lsum_jobs.run import prepare
 def corpus_of(folder, rows, validation_rows=64):
     data = {"train": str(write_jsonl(folder / "pairs.jsonl", rows))}
     validation = {"rows": validation_rows}
-    return survey(Stage(name="a", objective="summarize", data=data, validation=validation))
+    stage = Stage(name="a", objective="summarize", data=data, validation=validation)
+    return survey(Recipe(name="r", model="m", stages=[stage]))["a"]
 
 
 @given(st.lists(st.integers(0, 150), min_size=2, max_size=200).map(lambda n: [*n, *range(20)]))
@@ -30,11 +31,13 @@ def test_the_made_split_shares_no_text_with_training_and_ignores_order(tmp_path_
     folder = tmp_path_factory.mktemp("split")
     rows = [{"text": f"Text {number}", "summary": "Lay"} for number in numbers]
     corpus = corpus_of(folder, [*rows, {"text": "No summary"}], validation_rows=3)
-    training = [document.text for document in corpus.training_documents(corpus.files[0])]
+    [file] = corpus.files.items()
+    training = [document.text for document in training_documents(corpus.reader, *file)]
     validation = [document.text for document in corpus.validation]
     assert len(validation) == min(3, len(rows) // 10) and not set(validation) & set(training)
-    assert len(training) == corpus.rows == len(rows) - len(validation) - corpus.leaked_rows
-    assert corpus.empty_rows == 1
+    leaked = corpus.left_out["overlapping validation by text"]
+    assert len(training) == corpus.rows == len(rows) - len(validation) - leaked
+    assert corpus.left_out["empty"] == 1
     assert [each.text for each in corpus_of(folder, rows[::-1], 3).validation] == validation
 
 

@@ -24,7 +24,7 @@ from lsum_core.training.curves import read_points
 from lsum_core.training.dataset import open_dataset
 from lsum_jobs.cli import main
 from lsum_jobs.corpus import survey
-from lsum_jobs.recipe import Compute, Stage
+from lsum_jobs.recipe import Compute, Recipe, Stage
 from lsum_jobs.resources import choose_workers, cluster_capacity
 
 pytestmark = pytest.mark.usefixtures("ray_cluster")
@@ -173,7 +173,8 @@ def test_ray_data_caches_three_formats_in_order(tiny_bart, tmp_path):
     (tmp_path / "b.csv").write_text("abstract,pls\n" + "".join(lines))
     (tmp_path / "c.csv").write_text("abstract,pls\nNo summary,\n")
     pq.write_table(pa.Table.from_pylist(rows[600:]), tmp_path / "d.parquet")
-    corpus = survey(Stage(name="a", objective="summarize", data={"train": f"{tmp_path}/*.*"}))
+    stage = Stage(name="a", objective="summarize", data={"train": f"{tmp_path}/*.*"})
+    corpus = survey(Recipe(name="r", model="m", stages=[stage]))["a"]
     folder, cache = open_model(str(tiny_bart)), Location.of(tmp_path / "cache")
     build_cache(corpus, Summarize(folder.tokenizer, folder.card.input, 96), cache)
 

@@ -42,7 +42,8 @@ def offline(model, texts=TEXTS, **options):
     folder = open_model(str(model))
     summarizer, decoding = Summarizer.load(folder), folder.decoding(**options)
     return {
-        text: asdict(next(summarizer.summarize([text], decoding))) | {"model": folder.card.name}
+        text: asdict(next(summarizer.summarize([text], decoding)))
+        | {"notes": [], "model": folder.card.name}
         for text in texts
     }
 

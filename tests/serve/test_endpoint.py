@@ -76,6 +76,21 @@ def test_the_reply_says_what_was_cut(url):
     assert not post(url, TEXTS[0], max_tokens=3).json()["input_truncated"]
     reply = post(url, " ".join(TEXTS * 3), min_tokens=3, max_tokens=3).json()
     assert reply["input_truncated"] and reply["hit_length_limit"]
+    assert reply["left_out"] and all(sentence in " ".join(TEXTS) for sentence in reply["left_out"])
+
+
+def upload(url, name, content, **options):
+    return http().post(f"{url}/v1/summarize", files={"file": (name, content)}, data=options)
+
+
+def test_an_upload_equals_its_text(url):
+    paper = f"# Title\n\n## Abstract\n\n{TEXTS[0]}\n\n## Introduction\n\n{'Long. ' * 200_000}"
+    assert upload(url, "../a.md", paper, beams=2).json() == post(url, TEXTS[0], beams=2).json()
+    assert "No abstract" in upload(url, "a.txt", "Introduction\nCats.").json()["notes"][0]
+    assert message(upload(url, "a.pdf", SECRET), 422).startswith("a.pdf is not a whole PDF")
+    assert "several documents" in message(upload(url, "a.csv", "text\nA.\nB."), 422)
+    assert "Unknown field" in message(upload(url, "a.txt", "A.", text=SECRET), 422)
+    assert "multipart/form-data" in http().get(f"{url}/openapi.json").text
 
 
 def test_the_other_routes(url, model):

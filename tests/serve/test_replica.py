@@ -5,9 +5,10 @@ import asyncio
 import pytest
 from served import TEXTS, offline, write_model
 
+from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
 from lsum_serve.replica import Replica
-from lsum_serve.schema import SummaryRequest
+from lsum_serve.schema import Options
 from lsum_serve.settings import ServeSettings
 
 
@@ -22,7 +23,7 @@ def replica(ray_cluster, model):
 
 
 def ask(replica, text, **options):
-    return asyncio.create_task(replica.summarize(SummaryRequest(text=text, **options)))
+    return asyncio.create_task(replica.summarize(Document("", text), Options(**options)))
 
 
 def test_requests_share_a_batch_and_a_bad_one_fails_alone(replica, model):

@@ -8,14 +8,14 @@ stages:
       train: # nothing is scored on CNN/DM, so a small copy's validation file may serve too
         - ${LSUM_CORPORA}/cnn_dailymail/*validation*.csv
         - ${LSUM_CORPORA}/cnn_dailymail/train*.csv
-    steps: 30
+    steps: 20
     batch_size: 8
     validation: {rows: 64, times: 1}
 
   - name: pubmed
     objective: denoise
     data: {train: "${LSUM_CORPORA}/pubmed/*/*.csv"}
-    steps: 40
+    steps: 24
     batch_size: 8
     validation: {rows: 64, times: 1}
 
@@ -24,7 +24,8 @@ stages:
     data:
       train: ${LSUM_CORPORA}/cochrane/train.jsonl
       validation: ${LSUM_CORPORA}/cochrane/val.jsonl
-    steps: 250
+      test: ${LSUM_CORPORA}/cochrane/test.jsonl
+    steps: 140
     batch_size: 4
     optimizer: {learning_rate: 1.0e-4}
     extractive_weight: 0.1

@@ -1,5 +1,6 @@
 description: For `lsum tune`. The rates of the CNN/DM and PubMed stages, scored after Cochrane.
 extends: cochrane-cpu
+input: {overflow: truncate}
 
 stages:
   - name: cnn

@@ -3,6 +3,7 @@
 # lengths, so the epochs and the early stopping are lsum's choice.
 description: Guo et al. 2021 at full scale, for GPUs and the whole corpora.
 model: facebook/bart-large
+input: {overflow: truncate}
 decoding: {beams: 4, length_penalty: 2.0, no_repeat_ngram: 3, min_tokens: 100, max_tokens: 700}
 
 stages:
@@ -39,6 +40,7 @@ stages:
     data:
       train: ${LSUM_CORPORA}/cochrane/train.jsonl
       validation: ${LSUM_CORPORA}/cochrane/val.jsonl
+      test: ${LSUM_CORPORA}/cochrane/test.jsonl
     epochs: 20
     batch_size: 64
     <<: *training

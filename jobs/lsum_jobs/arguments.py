@@ -1,0 +1,188 @@
+"""The commands and their flags."""
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError
+from contextlib import suppress
+from functools import partial
+from typing import Any, get_args
+
+from lsum_core.text.window import Selection
+
+MODEL_HELP = "a model folder, a run's folder, or a name on the Hugging Face Hub"
+FILES_HELP = "tables, papers, folders or patterns; - is standard input"
+
+
+def _command(commands: Any, name: str, purpose: str) -> ArgumentParser:
+    # An abbreviated flag would stop working on the day that a similar one is added.
+    return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+
+
+def make_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="lsum",
+        description="Train, tune and serve models that put biomedical research in plain language.",
+    )
+    command = partial(
+        _command, parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    )
+
+    run = command("run", "Train a recipe and export its model. Run again, it resumes.")
+    _add_recipe(run)
+    run.add_argument("--dry-run", action="store_true", help="check, and print the stages")
+
+    tune = command("tune", "Search a recipe's settings and export the winner. It resumes too.")
+    _add_recipe(tune)
+    tune.add_argument("--trials", type=_positive, metavar="N", help="default: the recipe's, or 8")
+    tune.add_argument("--hours", type=float, metavar="H", help="for the trials; default: no limit")
+
+    summarize = command("summarize", "Write a plain-language summary of each document.")
+    summarize.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    summarize.add_argument("files", metavar="FILE", nargs="+", help=FILES_HELP)
+    summarize.add_argument("--json", action="store_true", help="a JSON line for each document")
+    _add_reading(summarize, "text")
+    _add_decoding(summarize)
+
+    evaluate = command("evaluate", "Score summaries against the references in DATA.")
+    evaluate.add_argument("data", metavar="DATA", help="a table of texts and their summaries")
+    system = evaluate.add_mutually_exclusive_group(required=True)
+    system.add_argument("--model", help=MODEL_HELP)
+    system.add_argument("--predictions", metavar="FILE", help="JSON lines of id and summary")
+    system.add_argument("--baseline", choices=["copy"], help="copy: the source itself")
+    evaluate.add_argument("--limit", type=_positive, metavar="N", help="only the first N rows")
+    evaluate.add_argument("--json", action="store_true", help="the scores as JSON")
+    _add_reading(evaluate, "text", "summary")
+    _add_decoding(evaluate)
+
+    serve = command("serve", "Answer over HTTP until stopped.")
+    _add_serving(serve)
+
+    deploy = command("deploy", "Put a model on the running cluster, or replace the one there.")
+    _add_serving(deploy)
+
+    read = command("read", "Show what is understood of each document, as JSON lines.")
+    read.add_argument("files", metavar="FILE", nargs="+", help=FILES_HELP)
+    _add_reading(read, "text", "summary")
+
+    _add_data(command("data", "Describe a corpus, or clean and split it."))
+    return parser
+
+
+def _add_data(parser: ArgumentParser) -> None:
+    command = partial(
+        _command, parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    )
+    stats = command("stats", "Print counts, lengths, vocabulary and readability.")
+    stats.add_argument("--model", default="facebook/bart-base", help="for its tokens and window")
+
+    prepare = command("prepare", "Write training, validation and test files with no overlap.")
+    prepare.add_argument("--out", metavar="DIR", required=True, help="a folder or a URI")
+    for split in ("validation", "test"):
+        prepare.add_argument(
+            f"--{split}", metavar="FILE", action="append", default=[], help="this split's own rows"
+        )
+        prepare.add_argument(
+            f"--{split}-share", type=_share, default=0.1, metavar="X", help="without; default: 0.1"
+        )
+    for role, paper in (("text", "300 1000"), ("summary", "100 700")):
+        prepare.add_argument(
+            f"--{role}-words",
+            type=int,
+            nargs=2,
+            metavar=("MIN", "MAX"),
+            help=f"Guo et al.: {paper}",
+        )
+    prepare.add_argument(
+        "--complete-papers", action="store_true", help="with an abstract and an introduction only"
+    )
+    prepare.add_argument("--text-only", action="store_true", help="rows need no summary")
+
+    for each in (stats, prepare):
+        each.add_argument("files", metavar="FILE", nargs="+", help=FILES_HELP)
+        each.add_argument("--json", action="store_true", help="the figures as JSON")
+        _add_reading(each, "text", "summary")
+
+
+def _add_reading(parser: ArgumentParser, *roles: str) -> None:
+    _add_columns(parser, *roles)
+    parser.add_argument("--select", choices=get_args(Selection), help="the parts of a paper to use")
+    parser.add_argument(
+        "--skip-bad", action="store_true", help="report a bad file or an empty row, and go on"
+    )
+
+
+def _add_serving(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument("--port", type=_port, metavar="N", help="default: 8000")
+    parser.add_argument("--min-replicas", type=_positive, metavar="N", help="default: 1")
+    parser.add_argument("--max-replicas", type=_positive, metavar="N", help="under load")
+    parser.add_argument("--cpus", type=float, metavar="N", help="for each replica")
+    parser.add_argument("--gpus", type=float, metavar="N", help="for each replica, such as 0.5")
+    parser.add_argument("--max-queued", type=_positive, metavar="N", help="requests, before 503")
+    _add_engine(parser)
+
+
+def _add_recipe(parser: ArgumentParser) -> None:
+    parser.add_argument("recipe", metavar="RECIPE", help="a YAML file, or a built-in recipe's name")
+    parser.add_argument("--out", metavar="DIR", help="a folder or a URI; default: runs/RECIPE")
+    parser.add_argument(
+        "--data", metavar="FILE", action="append", help="your own pairs, for the last stage"
+    )
+    parser.add_argument(
+        "--set",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="change a setting: compute.workers=2, stages.NAME.epochs=3, or epochs=3 for the last",
+    )
+    _add_columns(parser, "text", "summary")
+
+
+def _add_columns(parser: ArgumentParser, *roles: str) -> None:
+    for role in roles:
+        parser.add_argument(f"--{role}-column", metavar="NAME", help=f"the column with the {role}")
+
+
+def _add_decoding(parser: ArgumentParser) -> None:
+    for flag in ("--beams", "--min-tokens", "--max-tokens"):
+        parser.add_argument(flag, type=int, metavar="N", help="default: the model's own")
+    parser.add_argument(
+        "--overflow", choices=["fit", "truncate"], help="for a long text; default: the model's own"
+    )
+    _add_engine(parser)
+
+
+def _add_engine(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--precision",
+        choices=["auto", "fp32", "bf16", "int8"],
+        default="auto",
+        help="default: auto, which is the fastest on this device",
+    )
+    parser.add_argument("--max-batch", type=_positive, metavar="N", help="documents at once")
+    parser.add_argument("--cache-gib", type=_amount, metavar="N", help="memory for a batch")
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _amount(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise ArgumentTypeError(f"{text!r} is not a number above 0")
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(text) < 1:
+            return float(text)
+    raise ArgumentTypeError(f"{text!r} is not a number from 0 to below 1")
+
+
+def _port(text: str) -> int:
+    if _positive(text) > 65535:
+        raise ArgumentTypeError(f"{text} is above 65535")
+    return int(text)

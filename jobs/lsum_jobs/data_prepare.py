@@ -1,0 +1,145 @@
+"""`lsum data prepare`: any readable files to clean training, validation and test files."""
+
+import hashlib
+import json
+import logging
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lsum_core.documents.columns import Columns
+from lsum_core.documents.document import Document
+from lsum_core.documents.overlap import Seen, Sketch
+from lsum_core.documents.read import read_any, warn_and_skip
+from lsum_core.documents.selection import is_complete, select
+from lsum_core.errors import UserError
+from lsum_core.markdown import markdown_table
+from lsum_core.storage import Location
+from lsum_core.text.window import Selection
+
+log = logging.getLogger(__name__)
+
+SPLITS = ("test", "validation", "train")  # of two copies, the one in the earlier split stays
+DROPPED_FILE = "dropped.jsonl"
+FILES = (*(f"{split}.jsonl" for split in SPLITS), DROPPED_FILE)
+
+
+@dataclass(frozen=True)
+class Rules:
+    columns: Columns
+    selection: Selection
+    complete_papers: bool
+    words: Mapping[str, Sequence[int]]  # the fewest and the most, for the text and the summary
+    skip_bad: bool
+
+    def flaw(self, document: Document, selected: Document) -> str | None:
+        for role in self.columns.needed:
+            if not document.has(role):
+                return f"no {role}"
+        if self.complete_papers and not is_complete(document):
+            return "no abstract or introduction"
+        for role, (fewest, most) in self.words.items():
+            if not fewest <= (count := len(getattr(selected, role).split())) <= most:
+                return f"{role} too {'short' if count < fewest else 'long'}"
+        return None
+
+
+def prepare(
+    inputs: Mapping[str, Sequence[str]], shares: Mapping[str, float], rules: Rules, out: Location
+) -> dict[str, Any]:
+    """A split that has no `inputs` of its own takes its share of the training rows."""
+    if out.is_file() or any((out / name).is_file() for name in FILES):
+        raise UserError(f"{out} already holds such files. Give --out another folder.")
+    shares = {split: share for split, share in shares.items() if not inputs[split]}
+    if sum(shares.values()) >= 1:
+        raise UserError("The validation and test shares must add up to less than 1.")
+
+    with tempfile.TemporaryDirectory(prefix="lsum-") as scratch:
+        folder, cleaner = Path(scratch), _Cleaner(rules)
+        for split in SPLITS:
+            _write(folder / f"{split}.jsonl", cleaner.rows(inputs[split], split))
+        _write(folder / DROPPED_FILE, cleaner.dropped)
+        kept = _deal(folder, shares)
+        reasons = Counter(row["reason"] for row in cleaner.dropped)
+        if not kept["train"]:
+            why = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
+            raise UserError(f"No training rows are left ({why}).")
+        Location(scratch).copy_files_to(out)
+    for note, count in cleaner.notes.items():
+        log.warning("%s document(s): %s", f"{count:,}", note)
+    return {"kept": kept, "dropped": dict(reasons)}
+
+
+class _Cleaner:
+    def __init__(self, rules: Rules) -> None:
+        self._rules, self._seen = rules, Seen()
+        self._ids: Counter[str] = Counter()
+        self.dropped: list[dict[str, str]] = []
+        self.notes: Counter[str] = Counter()
+
+    def rows(self, patterns: Sequence[str], split: str) -> Iterator[dict[str, str]]:
+        rules = self._rules
+        for whole in read_any(patterns, rules.columns, self._skip if rules.skip_bad else None):
+            document = select(whole, rules.selection)
+            if reason := rules.flaw(whole, document) or self._repeat(document, split):
+                self.dropped.append({"id": document.id, "place": document.place, "reason": reason})
+                continue
+            self.notes.update(document.notes)
+            self._ids[document.id] += 1  # files' names and rows' numbers can recur
+            copy = f":{count}" if (count := self._ids[document.id]) > 1 else ""
+            row = {
+                "id": document.id + copy,
+                "doi": next((each for each in document.identifiers if "10." in each), ""),
+                "title": document.title,
+                "text": document.text,
+                "summary": document.summary,
+            }
+            yield {key: value for key, value in row.items() if value}
+
+    def _repeat(self, document: Document, split: str) -> str | None:
+        if match := self._seen.match(sketch := Sketch.of(document)):
+            other, reason = match
+            return f"duplicate by {reason}" if other == split else f"overlaps {other} by {reason}"
+        self._seen.add(sketch, split)
+        return None
+
+    def _skip(self, error: UserError) -> None:
+        warn_and_skip(error)
+        self.dropped.append({"place": str(error), "reason": "unreadable file"})
+
+
+def _write(file: Path, rows: Iterable[Mapping[str, str]]) -> None:
+    with file.open("w", encoding="utf-8") as lines:
+        lines.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def _deal(folder: Path, shares: Mapping[str, float]) -> dict[str, int]:
+    """Move training rows to the other splits by their text's hash, so that order plays no part."""
+    pool = (folder / "train.jsonl").rename(folder / "pool")
+    with pool.open("rb") as lines:
+        hashes = [hashlib.sha256(json.loads(line)["text"].encode()).digest() for line in lines]
+    order, homes = sorted(hashes), {}
+    for split, share in shares.items():
+        count = min(max(round(share * len(hashes)), share > 0), max(0, len(order) - 1))
+        homes |= dict.fromkeys(order[:count], split)
+        del order[:count]
+    with ExitStack() as stack, pool.open("rb") as lines:
+        files = {
+            name: stack.enter_context((folder / f"{name}.jsonl").open("a+b")) for name in SPLITS
+        }
+        for key, line in zip(hashes, lines, strict=True):
+            files[homes.get(key, "train")].write(line)
+        pool.unlink()
+        for file in files.values():
+            file.seek(0)
+        return {name: sum(1 for _ in files[name]) for name in reversed(SPLITS)}
+
+
+def counts_table(result: Mapping[str, Mapping[str, int]]) -> str:
+    kept = [[f"{split}.jsonl", f"{count:,}"] for split, count in result["kept"].items()]
+    dropped = [[f"Dropped: {why}", f"{count:,}"] for why, count in result["dropped"].items()]
+    return markdown_table([["", "Rows"], *kept, *dropped])

@@ -1,0 +1,135 @@
+"""Research corpora with layouts of their own, most of which spread a document over files."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import zip_longest
+
+from lsum_core.documents.document import Document, Section, paper
+from lsum_core.documents.streams import lines_of, malformed, whole_text
+from lsum_core.errors import UserError
+from lsum_core.storage import Location
+from lsum_core.text.headings import numbered_level, role_of
+from lsum_core.text.normalize import normalize
+
+CITATIONS_FILE = "citing_sentences_annotated.json"
+LAYSUMM_FILE = re.compile(r"(?:(.+)_)?(FULLTEXT|ABSTRACT|LAYSUMM)(?:-(.+?))?(?i:\.txt)?")
+_ALIGNED_FILE = re.compile(r"(.+\.)(source|target|doi)(\.gz)?")
+
+
+def main_file(file: Location) -> Location:
+    """The file whose reader takes this one in too. For most, that is the file itself."""
+    main = file
+    if _ALIGNED_FILE.fullmatch(file.name):
+        main = _aligned(file, "source")
+    elif LAYSUMM_FILE.fullmatch(file.name):
+        main = _laysumm(file, "FULLTEXT")
+    elif file.parent.name in ("Documents_xml", "summary"):
+        main = file.parent.parent / CITATIONS_FILE
+    return main if main != file and main.is_file() else file
+
+
+def _aligned(file: Location, kind: str) -> Location:
+    return file.parent / _ALIGNED_FILE.sub(rf"\1{kind}\3", file.name)
+
+
+def read_aligned(source: Location, name: str) -> Iterator[Document]:
+    """Line n of NAME.target summarises line n of NAME.source, and NAME.doi may name both."""
+    others = {kind: _aligned(source, kind) for kind in ("target", "doi")}
+    files = {"source": source} | {kind: file for kind, file in others.items() if file.is_file()}
+    counts = {
+        file: max((n for n, line in enumerate(lines_of(file), 1) if line.strip()), default=0)
+        for file in files.values()
+    }
+    if len(set(counts.values())) > 1:
+        sizes = " and ".join(f"{file} has {count:,}" for file, count in counts.items())
+        raise UserError(f"The files' lines must match one to one, but {sizes}.")
+    for number, lines in enumerate(zip_longest(*map(lines_of, files.values()), fillvalue=""), 1):
+        row = dict(zip(files, map(normalize, lines), strict=True))
+        if any(row.values()):
+            dois = (row["doi"],) if row.get("doi") else ()
+            place = f"{source}, line {number}"
+            summary = row.get("target", "")
+            yield Document(f"{name}:{number}", row["source"], summary, place, identifiers=dois)
+
+
+def read_story(file: Location, name: str) -> Document:
+    """CNN/Daily Mail's original files."""
+    article, *highlights = re.split(r"(?m)^@highlight[ \r]*$", whole_text(file))
+    summary = normalize("\n".join(highlights))
+    return Document(name, normalize(article), summary, str(file), identifiers=(name,))
+
+
+def read_scisummnet(citations: Location) -> Document:
+    """As Yu et al. use it: the abstract and the chosen citing sentences, to the gold summary."""
+    from lsum_core.documents.markup import plain, records
+
+    folder, name = citations.parent, citations.parent.name
+    title, abstract = "", ""
+    for root in records(folder / "Documents_xml" / f"{name}.xml", ["PAPER"]):
+        title, abstract = plain(root.find("S")), " ".join(map(plain, root.iterfind("ABSTRACT/S")))
+    with malformed(citations, "list of citing sentences"):
+        chosen = (each for each in json.loads(whole_text(citations)) if each["keep_for_gold"])
+        citing = normalize("\n".join(each["clean_text"] for each in chosen))
+    gold = folder / "summary" / f"{name}.gold.txt"
+    parts = (Section("Abstract", normalize(abstract)), Section("Citing sentences", citing))
+    document = paper(
+        name,
+        str(folder),
+        (part for part in parts if part.text),
+        title=title,
+        summary=normalize(whole_text(gold)) if gold.is_file() else "",
+        identifiers=[name],
+    )
+    notes = () if parts[0].text else ("No abstract was found, so only citing sentences are used.",)
+    return replace(document, text=normalize(f"{abstract}\n{citing}"), notes=notes)
+
+
+def _laysumm(file: Location, kind: str) -> Location:
+    found = LAYSUMM_FILE.fullmatch(file.name)
+    assert found
+    return file.parent / (file.name[: found.start(2)] + kind + file.name[found.end(2) :])
+
+
+def is_laysumm(file: Location) -> bool:
+    return bool(LAYSUMM_FILE.fullmatch(file.name)) and "PARAGRAPH" in map(str.strip, lines_of(file))
+
+
+def read_laysumm(file: Location) -> Document:
+    """A paper of CL-LaySumm 2020. One of its test set has no lay summary."""
+    found = LAYSUMM_FILE.fullmatch(file.name)
+    assert found
+    (doi, title, body), (_, short_title, abstract), (_, _, summary) = (
+        _tagged(_laysumm(file, kind)) for kind in ("FULLTEXT", "ABSTRACT", "LAYSUMM")
+    )
+    name = found[1] or found[3] or file.parent.name
+    sections = [Section("", section.text) for section in abstract]
+    sections += [s for s in body if role_of(s.heading) not in ("abstract", "back matter")]
+    document = paper(
+        name,
+        str(file),
+        sections,
+        title=title or short_title,
+        summary="\n".join(section.text for section in summary),
+        identifiers=[doi],
+    )
+    return replace(document, id=name)
+
+
+def _tagged(file: Location) -> tuple[str, str, list[Section]]:
+    """The DOI, the title and the sections. A tag stands alone on a line, above its text."""
+    content = normalize(whole_text(file)) if file.is_file() else ""
+    opening, *pieces = re.split(r"(?m)^(TITLE|SECTION|PARAGRAPH)$", content)
+    title = ""
+    sections: list[tuple[str, list[str]]] = [("", [])]
+    for tag, lines in zip(pieces[::2], pieces[1::2], strict=True):
+        text = " ".join(lines.split())
+        if tag == "SECTION":
+            sections.append((text, []))
+        elif tag == "TITLE" and not title:
+            title = text
+        elif text:
+            sections[-1][1].append(text)
+    found = [Section(h, "\n".join(ps), numbered_level(h) or 1) for h, ps in sections if h or ps]
+    return opening.partition("\n")[0], title, found

@@ -1,0 +1,92 @@
+"""Paths, patterns, folders and URIs to the files that they name."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import PurePath
+
+from lsum_core.documents.corpora import LAYSUMM_FILE, main_file
+from lsum_core.errors import UserError
+from lsum_core.storage import Location
+
+log = logging.getLogger(__name__)
+
+SUFFIXES = (
+    *(".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet", ".source", ".story"),
+    *(".xml", ".nxml", ".nbib", ".medline", ".pdf", ".docx", ".md", ".markdown", ".txt"),
+)
+MAX_FOLDER_DEPTH = 32
+_ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|dataset_documentation)(\.\w+)?", re.I)
+_HUB_FILES = re.compile(r"hf://datasets/([^/]+/[^/@]+)(?:@([^/]+))?/(.+)")
+
+
+def name_parts(file: Location) -> tuple[str, str]:
+    """The stem, and the suffix in lower case. A last .gz is neither."""
+    name = PurePath(re.sub(r"(?i)\.gz$", "", file.name))
+    return name.stem, name.suffix.lower()
+
+
+def find_files(patterns: Iterable[str]) -> list[Location]:
+    """`*` and `?` are as in a shell, and a folder stands for all that is readable below it."""
+    files: list[Location] = []
+    for pattern in patterns:
+        where = _from_the_hub(pattern) if pattern.startswith("hf://") else _unresolved(pattern)
+        if not (matches := where.matches()):
+            raise UserError(f"No such file: {pattern if pattern.startswith('hf://') else where}")
+        for match in matches:
+            files += _in_folder(match) if match.is_folder() else [main_file(match)]
+    return list(dict.fromkeys(files))  # patterns may overlap
+
+
+def _unresolved(pattern: str) -> Location:
+    """A link's own name tells the format, where that of its target may be a hash."""
+    path = PurePath(pattern)
+    is_plain = "://" not in pattern and path.name not in ("", "..") and path.name[0] != "~"
+    return Location.of(str(path.parent)) / path.name if is_plain else Location.of(pattern)
+
+
+def _in_folder(folder: Location) -> list[Location]:
+    found = dict.fromkeys(map(main_file, _below(folder, MAX_FOLDER_DEPTH)))
+    files = [file for file in found if _holds_documents(file)]
+    if not files:
+        raise UserError(f"{folder} has no file that ends in {', '.join(SUFFIXES)}.")
+    if others := [file.path.removeprefix(f"{folder.path}/") for file in found.keys() - files]:
+        some = ", ".join(sorted(others)[:5]) + (", ..." if len(others) > 5 else "")
+        log.warning("%s: %d file(s) are not documents: %s", folder, len(others), some)
+    return files
+
+
+def _below(folder: Location, depth: int) -> Iterator[Location]:
+    if not depth:
+        raise UserError(f"{folder} lies over {MAX_FOLDER_DEPTH} folders deep. Does a link loop?")
+    for entry in folder.listing():
+        # Hidden files, Office's locks, and what macOS leaves in an archive.
+        if not entry.base_name.startswith((".", "~$", "__MACOSX")):
+            child = folder / entry.base_name
+            yield from [child] if entry.is_file else _below(child, depth - 1)
+
+
+def _holds_documents(file: Location) -> bool:
+    if _ABOUT_THE_DATA.fullmatch(file.name) or file.parent.name == "url_lists":  # CNN/DM's splits
+        return False
+    return name_parts(file)[1] in SUFFIXES or bool(LAYSUMM_FILE.fullmatch(file.name))
+
+
+def _from_the_hub(uri: str) -> Location:
+    """Downloaded into Hugging Face's cache, since a run reads its data more than once."""
+    from huggingface_hub import snapshot_download
+
+    if not (found := _HUB_FILES.fullmatch(uri)):
+        raise UserError(
+            f"{uri}: name a dataset and one split's files, as in "
+            "hf://datasets/abisee/cnn_dailymail/3.0.0/train-*.parquet."
+        )
+    dataset, revision, files = found.groups()
+    try:
+        folder = snapshot_download(
+            dataset, repo_type="dataset", revision=revision, allow_patterns=[files, f"{files}/*"]
+        )
+    except Exception as error:  # its own errors, and those of its HTTP client
+        reason = str(error).strip().partition("\n")[0]
+        raise UserError(f"Cannot download {uri} from the Hugging Face Hub: {reason}") from error
+    return Location.of(str(folder)) / files

@@ -1,0 +1,73 @@
+"""A journal's article in JATS, as eLife, PLOS and PubMed Central publish it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lsum_core.documents.document import ABSTRACT, Document, Section, joined, paper
+from lsum_core.documents.markup import NOT_PROSE, Element, plain
+from lsum_core.text.headings import role_of
+
+_LAY_TYPES = {"executive-summary", "plain-language-summary", "summary", "lay-summary", "lay"}
+_DOI_LINE = re.compile(r"(DOI: ?)?(https?://(dx\.)?doi\.org/)?10\.\d+/\S+", re.I)
+_ARTICLE_IDS = ("doi", "pmid", "pmcid", "pmc")
+
+
+def read_article(article: Element, name: str, place: str) -> Document:
+    abstracts, lay = [], []
+    for abstract in article.iterfind("front/article-meta/abstract"):
+        kind, role = abstract.get("abstract-type"), role_of(plain(abstract.find("title")))
+        # A lone abstract may be typed "summary" too.
+        is_lay = role == "lay summary" or (kind in _LAY_TYPES and bool(abstracts))
+        if is_lay or kind in (None, "structured", *_LAY_TYPES):  # not a teaser or a graphical one
+            (lay if is_lay else abstracts).append(_untitled(abstract))
+    # Some journals put the lay summary inside the abstract, or into the body.
+    for section in article.xpath("front/article-meta/abstract//sec | body//sec | body//boxed-text"):
+        if (
+            role_of(plain(next(iter(section.xpath("title | caption/title")), None)))
+            == "lay summary"
+        ):
+            lay.append(_untitled(section))
+
+    body = [s for each in article.iterfind("body") for s in _sections(each, level=0)]
+    ids = {
+        each.get("pub-id-type"): plain(each) for each in article.findall("front/*/article-id")[::-1]
+    }
+    return paper(
+        name,
+        place,
+        [*next(filter(None, abstracts), []), *body],
+        title=plain(article.find("front/article-meta/title-group/article-title")),
+        summary=joined(lay[0]) if lay else "",
+        identifiers=(ids.get(kind, "") for kind in _ARTICLE_IDS),
+    )
+
+
+def _untitled(abstract: Element) -> list[Section]:
+    own, *parts = _sections(abstract, level=0, keep_empty=True)
+    sections = (replace(own, heading=""), *parts)
+    return [replace(s, level=ABSTRACT) for s in sections if s.text or s is not sections[0]]
+
+
+def _sections(element: Element, level: int, *, keep_empty: bool = False) -> Iterator[Section]:
+    """The element's own paragraphs, and then its subsections."""
+    prose = (c for c in element if isinstance(c.tag, str) and c.tag not in NOT_PROSE)
+    lines = (line for c in prose if c.tag not in ("sec", "title") for line in plain(c).splitlines())
+    text = "\n".join(line for line in lines if not _DOI_LINE.fullmatch(line))
+    heading = " ".join(plain(element.find("title")).split())
+    if text or heading or keep_empty:
+        yield Section(heading, text, max(level, 1))
+    for child in element.iterfind("sec"):
+        if role_of(plain(child.find("title"))) not in ("back matter", "lay summary"):
+            yield from _sections(child, level + 1)
+
+
+def read_biomed_central(art: Element, name: str, place: str) -> Document:
+    """BioMed Central's own format of before 2015, which differs in its names."""
+    for heading in art.iter("st"):
+        heading.tag = "title"
+    abstract = art.xpath("fm/abs/sec[normalize-space(title) = 'Abstract']") or art.xpath("fm/abs")
+    sections = [section for each in abstract for section in _untitled(each)]
+    sections += [section for each in art.iterfind("bdy") for section in _sections(each, level=0)]
+    ids = map(plain, art.xpath(".//pubid[@idtype='doi'][ancestor::fm]"))
+    return paper(name, place, sections, title=plain(art.find("fm/bibl/title")), identifiers=ids)

@@ -1,0 +1,85 @@
+"""Rows of JSON Lines, and of JSON in the shapes that data frames and datasets give it."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from lsum_core.documents.columns import Columns
+from lsum_core.documents.streams import MAX_FILE_BYTES, lines_of, whole_text
+from lsum_core.documents.tables import Row
+from lsum_core.errors import UserError
+from lsum_core.storage import Location
+
+
+def json_lines_rows(file: Location, columns: Columns) -> Iterator[Row]:
+    def objects() -> Iterator[tuple[str, object]]:
+        name = str(file)
+        for number, line in enumerate(lines_of(file), 1):
+            if line.strip():
+                place = f"{name}, line {number}"
+                try:
+                    yield place, json.loads(line, strict=False)
+                except (ValueError, RecursionError) as error:
+                    raise UserError(
+                        f"{place}: not valid JSON ({_reason(error)}). Each line must be one whole "
+                        "object."
+                    ) from error
+
+    return _rows(objects(), columns, "line")
+
+
+def json_rows(file: Location, columns: Columns) -> Iterator[Row]:
+    try:
+        value = json.loads(whole_text(file, MAX_FILE_BYTES), strict=False)
+    except (json.JSONDecodeError, RecursionError) as error:
+        if _reason(error) == "Extra data":  # JSON Lines, as Hugging Face's to_json writes
+            return json_lines_rows(file, columns)
+        line = getattr(error, "lineno", 1)
+        raise UserError(f"{file}, line {line}: not valid JSON ({_reason(error)}).") from error
+    records = enumerate(_records(value, columns), 1)
+    return _rows(((f"{file}, item {number}", each) for number, each in records), columns, "item")
+
+
+def _reason(error: Exception) -> str:
+    return "nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", "")
+
+
+def _records(value: Any, columns: Columns) -> list[Any]:
+    if not isinstance(value, dict):
+        return value if isinstance(value, list) else [value]
+    kinds = set(map(type, value.values()))
+    if columns.count_in(list(value)):
+        if kinds == {dict}:  # columns by row label, as pandas writes
+            labels = dict.fromkeys(label for cells in value.values() for label in cells)
+            return [{name: cells.get(label) for name, cells in value.items()} for label in labels]
+        if kinds == {list} and len(set(map(len, value.values()))) == 1:
+            return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
+        return [value]
+    if kinds == {dict}:  # rows by id
+        return [_from_pubmedqa({"id": name} | row) for name, row in value.items()]
+    lists = [each for each in value.values() if isinstance(each, list)]
+    tables = [each for each in lists if each and isinstance(each[0], dict)]
+    return tables[0] if len(tables) == 1 else [value]  # {"data": [...]}
+
+
+def _from_pubmedqa(row: dict[str, Any]) -> dict[str, Any]:
+    """PubMedQA keeps an abstract in pieces: its conclusion is the answer to its title."""
+    match row:
+        case {"LABELS": [*labels], "CONTEXTS": [*parts], "LONG_ANSWER": answer}:
+            pairs = [*zip(labels, parts, strict=False), ("CONCLUSIONS", answer)]
+            text = "\n".join(f"{label}\n{part}" for label, part in pairs)
+            return {"id": row["id"], "title": row.get("QUESTION"), "text": text}
+    return row
+
+
+def _rows(objects: Iterable[tuple[str, object]], columns: Columns, unit: str) -> Iterator[Row]:
+    located: dict[str, str] = {}
+    header: list[str] | None = None
+    for place, row in objects:
+        if not isinstance(row, dict):
+            raise UserError(f"{place}: each {unit} must be a JSON object, in braces.")
+        if header != (header := list(row)):
+            # Writers often leave a null out, so a row that lacks a column has it empty.
+            complete = not located or columns.count_in(header) == len(columns.needed)
+            located = columns.locate(header, place) if complete else located
+        yield place, located, row

@@ -1,0 +1,186 @@
+"""A PDF's lines to a paper: its running text, in reading order."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, groupby, pairwise
+from statistics import median
+
+from lsum_core.documents.document import Document
+from lsum_core.documents.outline import RUN_IN_HEADING, UNRANKED, Block, outline
+from lsum_core.documents.pdf_lines import Line, read_lines
+from lsum_core.errors import UserError
+from lsum_core.storage import Location
+from lsum_core.text.headings import role_of
+
+MARGIN = 0.12  # of a page's height, at its top and at its foot
+SMALL_PRINT = 0.92  # of the body's size: captions, tables, footnotes and side notes
+_SENTENCE_END = re.compile(r"[.?!:][\"')\]\u2019\u201d]*(\^[\d,\u2013-]+)?$")
+_PAGE_NUMBER = re.compile(r"(page )?\W*\d+\W*((of |/ ?)\d+)?", re.I)
+_CAPTION = re.compile(r"(Fig(ure|\.)|Table) ?\d+(\.|:| \||) [A-Z]")
+_WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)*")
+
+
+def read_pdf(file: Location, name: str) -> Document:
+    pages = read_lines(file)
+    letters = sum(sum(map(str.isalpha, line.text)) for line in chain(*pages))
+    if letters < 10 * len(pages) or not letters:
+        raise UserError(f"{file} has no text: it looks scanned. Run OCR on it first.")
+    pages = _without_running_heads(pages)
+    if not any(pages):
+        raise UserError(f"{file} has no text but running heads: it looks scanned. Run OCR first.")
+    body = _body_style(pages)
+    first = _in_reading_order(next(filter(None, pages)))
+    largest = max((line.size for line in first if len(line.text) > 3), default=0)  # no drop capital
+    title = [line for line in first if line.size == largest > 1.15 * body[1]]
+    title = [line for line in title if not role_of(line.text)]
+
+    sizes = _abstract_sizes(pages[:3])
+    kept = (
+        [
+            line
+            for line in page
+            if line.size >= SMALL_PRINT * body[1]
+            or (line.page, line.size) in sizes
+            or _starts_a_part(line)
+        ]
+        for page in pages
+    )
+    lines = [line for page in kept for line in _in_reading_order(page) if line not in title]
+    words = Counter(word.casefold() for line in lines for word in _WORD.findall(line.text))
+    blocks = (Block(_mended(group, words), level) for group, level in _blocks(lines, body))
+    prose = (block for block in blocks if not _CAPTION.match(block.text))
+    return outline(name, str(file), prose, _mended(title, words))
+
+
+def _without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
+    def key(line: Line) -> tuple[str, int] | None:
+        in_margin = not MARGIN < line.depth < 1 - MARGIN and not role_of(line.text)
+        return (re.sub(r"\d+", "", line.text), round(line.depth)) if in_margin else None
+
+    pages_with = Counter(each for page in pages for each in set(map(key, page)))
+    often = max(2, len(pages) // 4)
+
+    def is_text(line: Line) -> bool:
+        if line.text.isdecimal() and line.right < MARGIN:  # a manuscript's line number
+            return False
+        found = key(line)
+        return not found or not (pages_with[found] >= often or _PAGE_NUMBER.fullmatch(line.text))
+
+    return [list(filter(is_text, page)) for page in pages]
+
+
+def _body_style(pages: Sequence[list[Line]]) -> tuple[str, float]:
+    """The commonest up to the references, which can outweigh a short paper."""
+    styles: Counter[tuple[str, float]] = Counter()
+    for page in pages:
+        for line in page:
+            styles[line.style] += len(line.text)
+        if any(line.text.casefold() == "references" for line in page):
+            break
+    return styles.most_common(1)[0][0]
+
+
+def _starts_a_part(line: Line) -> bool:
+    """Journals set these headings in small print too."""
+    return role_of(line.text) == "abstract" or line.text.casefold() == "references"
+
+
+def _abstract_sizes(pages: Sequence[list[Line]]) -> set[tuple[int, float]]:
+    """An abstract is often in smaller type than the body. Its pages, each with that size."""
+    for page in pages:
+        for head in page:
+            run_in = RUN_IN_HEADING.match(head.text)
+            if role_of(run_in[1] if run_in else head.text) == "abstract":
+                near = (n for n in page if 0 <= n.depth - head.depth < 0.08 and n.right > head.left)
+                sizes = Counter(line.size for line in near if line.left < head.right or run_in)
+                return {(head.page + n, size) for size, _ in sizes.most_common(1) for n in (0, 1)}
+    return set()
+
+
+def _in_reading_order(page: list[Line]) -> list[Line]:
+    """A line that crosses the gutter ends a band. In a band, the left column comes first."""
+    gutter = min(
+        (0.5 + step / 200 for step in sorted(range(-30, 31), key=abs)),
+        key=lambda x: sum(line.left < x < line.right for line in page),
+    )
+    ordered: list[Line] = []
+    top_down = sorted(page, key=lambda line: line.depth)
+    for crosses, group in groupby(top_down, lambda line: line.left < gutter < line.right):
+        band = list(group)
+        right = [] if crosses else [line for line in band if line.left >= gutter]
+        left = band if crosses else [line for line in band if line.left < gutter]
+        ordered += [*_rows(left), *_rows(right)]
+    return ordered
+
+
+def _rows(column: list[Line]) -> Iterator[Line]:
+    """Wide gaps in justified text break a line into pieces."""
+    rows: list[list[Line]] = []
+    for line in column:
+        if not rows or line.depth - rows[-1][0].depth > line.height / 2:
+            rows.append([])
+        rows[-1].append(line)
+    for row in rows:
+        row.sort(key=lambda piece: piece.left)
+        text, longest = " ".join(p.text for p in row), max(row, key=lambda piece: len(piece.text))
+        yield replace(longest, text=text, left=row[0].left, right=row[-1].right)
+
+
+def _blocks(lines: list[Line], body: tuple[str, float]) -> Iterator[tuple[list[Line], int | None]]:
+    steps = [b.depth - a.depth for a, b in pairwise(lines) if b.depth > a.depth]
+    leading = median(steps or [0])
+    paragraph: list[Line] = []
+    for (style, is_named), group in groupby(lines, lambda n: (n.style, bool(role_of(n.text)))):
+        run = list(group)
+        mid_sentence = paragraph and not _SENTENCE_END.search(paragraph[-1].text)
+        stands_out = style != body and len(run) <= 2 and not run[0].text[0].islower()
+        is_short = sum(len(line.text) for line in run) < 150 and run[-1].text[-1] not in ".,;"
+        apart = paragraph and _starts_paragraph(paragraph[-1], run[0], leading)
+        if is_named or (stands_out and is_short and (apart or not mid_sentence)):
+            yield paragraph, None
+            yield from (([n], UNRANKED) for n in run) if is_named else [(run, UNRANKED)]
+            paragraph = []
+            continue
+        for line in run:
+            if paragraph and _starts_paragraph(paragraph[-1], line, leading):
+                yield paragraph, None
+                paragraph = []
+            paragraph.append(line)
+    yield paragraph, None
+
+
+def _starts_paragraph(last: Line, line: Line, leading: float) -> bool:
+    step = line.depth - last.depth if line.page == last.page else 0
+    if RUN_IN_HEADING.match(line.text) or abs(line.size - last.size) > 1:
+        return True
+    if not _SENTENCE_END.search(last.text):
+        return step > 2.5 * leading and not line.text[0].islower()
+    is_indented = step > 0 and line.left - last.left > 0.008
+    ends_short = len(last.text) < 0.8 * len(line.text)
+    return is_indented or ends_short or step > 1.3 * leading
+
+
+def _mended(lines: Iterable[Line], words: Counter[str]) -> str:
+    """The lines as one. The rest of the paper says whether a hyphen belongs to its word."""
+    pieces: list[str] = []
+    for line in lines:
+        if pieces and re.search(r"\S[-\u2010\u00ad\u2013\u2014]$", pieces[-1][-2:]):
+            before, after = re.search(r"[^\W\d]*.$", pieces[-1][-40:]), _WORD.match(line.text)
+            if before and after and _is_one_word(before[0], after[0].partition("-")[0], words):
+                pieces[-1] = pieces[-1][:-1]
+        elif pieces:
+            pieces.append(" ")
+        pieces.append(line.text)
+    return "".join(pieces)
+
+
+def _is_one_word(before: str, after: str, words: Counter[str]) -> bool:
+    start, hyphen = before[:-1].casefold(), before[-1]
+    if not start or hyphen in "\u2013\u2014" or not after.islower():
+        return False
+    closed, hyphenated = words[start + after], words[f"{start}-{after}"]
+    if closed or hyphenated:
+        return closed >= hyphenated
+    return not (len(start) > 2 and words[start] > 1 and words[after] > 1)  # each is here once

@@ -1,0 +1,123 @@
+"""A PDF's lines of text, each with its place and its type."""
+
+import io
+import logging
+import re
+import unicodedata
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby, islice
+from typing import Any
+
+from pdfminer.converter import PDFPageAggregator
+from pdfminer.layout import LAParams, LTChar, LTFigure, LTTextBox, LTTextLine
+from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
+from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
+from pdfminer.pdfpage import PDFPage
+from pdfminer.pdfparser import PDFParser
+from pdfminer.pdftypes import stream_value
+
+from lsum_core.documents.streams import MAX_FILE_BYTES, MIB, malformed, whole_bytes
+from lsum_core.errors import UserError
+from lsum_core.storage import Location
+from lsum_core.text.normalize import raised
+
+MAX_PAGES = 1000
+MAX_PAGE_BYTES = 20 * MIB  # of drawing instructions
+_LIGATURE = re.compile("[\ufb00-\ufb06]")
+_UNKNOWN_GLYPH = re.compile(r"\(cid:\d+\)")
+
+logging.getLogger("pdfminer").setLevel(logging.ERROR)  # it remarks on colours and fonts
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    page: int
+    left: float  # as shares of the page's width, like `right`
+    right: float
+    depth: float  # of its baseline, as a share of the page's height from the top
+    height: float  # of its type, on the same scale
+    font: str
+    size: float  # in points
+
+    @property
+    def style(self) -> tuple[str, float]:
+        return self.font, self.size
+
+
+class _TextOnly(PDFPageAggregator):
+    def paint_path(self, *_: Any) -> None:
+        """A plot can have a million."""
+
+
+def read_lines(file: Location) -> list[list[Line]]:
+    """For each page, in no order."""
+    content = whole_bytes(file)
+    _refuse_bombs(file, content)
+    with malformed(file, "PDF"):
+        try:
+            document = PDFDocument(PDFParser(io.BytesIO(content)))
+        except PDFEncryptionError as error:
+            raise UserError(f"{file} is locked with a password. Save an unlocked copy.") from error
+        pages = list(islice(PDFPage.create_pages(document), MAX_PAGES + 1))
+        if len(pages) > MAX_PAGES:
+            raise UserError(f"{file} has over {MAX_PAGES:,} pages. Save the article's own.")
+        fonts = PDFResourceManager()
+        # Its own reading order takes quadratic time, and knows nothing of columns.
+        device = _TextOnly(fonts, laparams=LAParams(boxes_flow=None, all_texts=True))
+        found = []
+        for number, page in enumerate(pages):
+            if sum(len(stream_value(each).get_data()) for each in page.contents) > MAX_PAGE_BYTES:
+                raise UserError(f"{file}: page {number + 1} is over {MAX_PAGE_BYTES // MIB} MiB.")
+            PDFPageInterpreter(fonts, device).process_page(page)
+            layout = device.get_result()
+            lines = (_line(each, number, layout) for each in _text_lines(layout))
+            found.append([line for line in lines if line])
+    return found
+
+
+def _refuse_bombs(file: Location, content: bytes) -> None:
+    """pdfminer would unpack a stream of any size."""
+    for stream in re.finditer(rb"(?<!end)stream\r?\n", content):
+        unpacker, size = zlib.decompressobj(), 0
+        with suppress(zlib.error):  # packed some other way
+            for start in range(stream.end(), len(content), 1 << 14):
+                size += len(unpacker.decompress(content[start : start + (1 << 14)]))
+                if size > MAX_FILE_BYTES:
+                    raise UserError(f"{file}: a part unpacks to over {MAX_FILE_BYTES // MIB} MiB.")
+                if unpacker.eof:
+                    break
+
+
+def _text_lines(container: Any) -> list[LTTextLine]:
+    """A figure's labels are no text, unless the figure is the page, as after stamping one."""
+    own = [line for box in container if isinstance(box, LTTextBox) for line in box]
+    inner = [_text_lines(figure) for figure in container if isinstance(figure, LTFigure)]
+    return own + [line for lines in inner if len(own) < 5 for line in lines]
+
+
+def _line(line: LTTextLine, page: int, layout: Any) -> Line | None:
+    letters = [each for each in line if isinstance(each, LTChar) and each.get_text().strip()]
+    if not letters or abs(letters[0].matrix[1]) > abs(letters[0].matrix[0]):  # set sideways
+        return None
+    styles = Counter((each.fontname.rpartition("+")[2], round(each.size, 1)) for each in letters)
+    [((font, size), _)] = styles.most_common(1)
+    baseline = next(each.y0 for each in letters if round(each.size, 1) == size)
+
+    def is_raised(each: Any) -> bool:
+        return isinstance(each, LTChar) and each.size < 0.85 * size < 5 * (each.y0 - baseline)
+
+    def pieces() -> Iterator[str]:
+        for above, group in groupby(line, is_raised):
+            text = "".join(each.get_text() for each in group)
+            yield raised(text) if above else text
+
+    text = _LIGATURE.sub(lambda m: unicodedata.normalize("NFKC", m[0]), "".join(pieces()))
+    # An unknown glyph may be a sign, so it leaves a mark.
+    text = " ".join(_UNKNOWN_GLYPH.sub("\ufffd", text).split())
+    across = (line.x0 / layout.width, line.x1 / layout.width)
+    return Line(text, page, *across, 1 - baseline / layout.height, size / layout.height, font, size)

@@ -1,0 +1,48 @@
+"""The parts of a paper that a model is given."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+
+from lsum_core.documents.document import Document, Section, joined
+from lsum_core.text.headings import Role, role_of
+from lsum_core.text.window import Selection
+
+
+def select(document: Document, selection: Selection) -> Document:
+    """The document with those parts as its text, and a note for each that it lacks."""
+    body, parts, notes = document.body, [document.text], []
+    if not document.text and body:
+        parts, notes = [joined(body)], ["No abstract was found, so the whole text is used."]
+    elif selection == "all":
+        parts.append(joined(body))
+    elif selection != "abstract":
+        if not (introduction := _paragraphs(body, "background")):
+            introduction = next((s.text.split("\n") for s in body if s.text), [])
+            instead = ", so the first section is used" if introduction else ""
+            notes.append(f"No introduction was found{instead}.")
+        parts += introduction if selection == "abstract+whole-intro" else introduction[:1]
+        if selection == "abstract+intro+conclusion":
+            if not (conclusion := _paragraphs(body, "conclusion")):
+                conclusion = _paragraphs(body, "discussion")[-1:]
+                instead = ", so the discussion's last paragraph is used" if conclusion else ""
+                notes.append(f"No conclusion was found{instead}.")
+            parts += conclusion
+    text = "\n".join(filter(None, parts))
+    unchanged = text == document.text and not notes
+    return document if unchanged else replace(document, text=text, notes=(*document.notes, *notes))
+
+
+def is_complete(paper: Document) -> bool:
+    """Yu et al. train only on papers that have both an abstract and an introduction."""
+    return bool(paper.text and _paragraphs(paper.body, "background"))
+
+
+def _paragraphs(body: Sequence[Section], role: Role) -> list[str]:
+    """Of the section with this role that stands highest, with its subsections."""
+    found = [number for number, section in enumerate(body) if role_of(section.heading) == role]
+    if not found:
+        return []
+    head, *rest = body[min(found, key=lambda number: body[number].level) :]
+    sections = [head, *takewhile(lambda section: section.level > head.level, rest)]
+    return [line for section in sections for line in section.text.split("\n") if line]

@@ -1,0 +1,96 @@
+"""Which sentences of a text to keep, when not all of them fit."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from lsum_core.text.headings import LONGEST_HEADING, Role, role_of
+
+# A sentence's rank is its section's first number, plus the second for each sentence before it.
+# Low ranks are kept. A lay summary draws on the results and the background, and little on methods.
+_RANKS: dict[Role | None, tuple[float, float]] = {
+    "conclusion": (1, 0.001),
+    "question": (2, 1),
+    "abstract": (2, 0.2),
+    "results": (3, 0.5),
+    "background": (4, 1.5),
+    None: (4, 1),
+    "discussion": (8, 1),
+    "methods": (20, 4),
+    "search": (30, 4),
+    "lay summary": (100, 1),
+    "keywords": (10, 1),
+    "back matter": (1000, 1),
+}
+_ESSENTIAL = 0
+# Lay summaries say how recent the evidence is. Without this sentence a model would invent a date.
+_SEARCH_DATE = 6
+_YEAR = re.compile(r"\b(19|20)\d\d\b")
+_CUES: dict[Role, re.Pattern[str]] = {  # for a text that has no such heading
+    "question": re.compile(r"\b(aim(ed|s)?|objectives?|purpose|whether|sought to)\b", re.I),
+    "results": re.compile(r"\b(we (found|included|show)|results?|showed)\b", re.I),
+    "conclusion": re.compile(r"\b(in (conclusion|summary)|we conclude)\b", re.I),
+}
+
+
+@dataclass
+class _Part:
+    role: Role | None
+    heading: list[int] = field(default_factory=list)  # numbers of sentences, like the next
+    sentences: list[int] = field(default_factory=list)
+    gap: float = math.inf  # the first that did not fit
+
+
+def choose_sentences(sentences: Sequence[str], costs: Sequence[int], room: int) -> list[int]:
+    """The numbers of the most useful sentences whose costs add up to at most `room`."""
+    parts = _parts(sentences)
+    part_of = {number: part for part in parts for number in part.sentences}
+    ranks = _ranks(sentences, parts)
+    kept: set[int] = set()
+    for number in sorted(ranks, key=lambda number: (ranks[number], number)):
+        part = part_of[number]
+        # What follows a gap could seem to be about the outcome before it.
+        if ranks[number] > _ESSENTIAL and number > part.gap:
+            continue
+        new = {number, *part.heading} - kept
+        if (cost := sum(costs[each] for each in new)) <= room:
+            kept |= new
+            room -= cost
+        else:
+            part.gap = min(part.gap, number)
+    return sorted(kept)
+
+
+def _parts(sentences: Sequence[str]) -> list[_Part]:
+    parts = [_Part(None)]
+    for number, sentence in enumerate(sentences):
+        label, _, rest = sentence[: LONGEST_HEADING + 2].partition(":")
+        role = role_of(label)
+        # Among the results, "Participants" or "Interventions" is a subheading.
+        if role is None or (role == "methods" and parts[-1].role == "results"):
+            parts[-1].sentences.append(number)
+        elif rest.strip():  # "RESULTS: We found"
+            parts.append(_Part(role, [], [number]))
+        else:
+            parts.append(_Part(role, [number]))
+    return [part for part in parts if part.sentences]
+
+
+def _ranks(sentences: Sequence[str], parts: Sequence[_Part]) -> dict[int, float]:
+    ranks: dict[int, float] = {}
+    for part in parts:
+        first, step = _RANKS[part.role]
+        ranks |= {number: first + step * place for place, number in enumerate(part.sentences)}
+        dated = [n for n in part.sentences if part.role == "search" and _YEAR.search(sentences[n])]
+        ranks |= dict.fromkeys(dated[-1:], _SEARCH_DATE)
+
+    prose = [n for part in parts if part.role != "back matter" for n in part.sentences]
+    for role, cue in _CUES.items():
+        labelled = [part.sentences[0] for part in parts if part.role == role]
+        cued = (number for number in prose if cue.search(sentences[number]))
+        if (start := next(iter(labelled), next(cued, None))) is not None:
+            ranks[start] = _ESSENTIAL
+    if not any(part.role == "conclusion" for part in parts):
+        ranks |= dict.fromkeys(prose[:1] + prose[-2:], _ESSENTIAL)
+    return ranks

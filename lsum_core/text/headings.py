@@ -1,0 +1,60 @@
+"""What a heading says of the text under it."""
+
+import re
+from typing import Literal
+
+Role = Literal[
+    "abstract",
+    "background",
+    "question",
+    "search",
+    "methods",
+    "results",
+    "discussion",
+    "conclusion",
+    "lay summary",
+    "keywords",
+    "back matter",
+]
+
+LONGEST_HEADING = 60
+
+# Without spaces or punctuation, so that "A B S T R A C T" and "Authors' conclusions:" match too.
+_NAMES: dict[Role, str] = {
+    "abstract": "(structured)?abstract",
+    "background": "introduction|background|context|importance|rationale|introductionandbackground",
+    "question": "((background|introduction|context)(and)?)?(study|review|research)?"
+    "(objectives?|aims?|purposes?|questions?)(ofthe(study|review))?",
+    "search": "search(methods|strategy)|datasources",
+    "methods": "((materials?|patients|subjects|design)(and)?)?method(s|ology)?(andmaterials)?"
+    "|(study)?design|settings?|designsettingandparticipants|participants|patients|interventions?"
+    "|(selection|eligibility)criteria|studyselection|datacollectionandanalysis|dataextraction"
+    "|(main)?outcomes?(and)?measures?|synthesismethods|experimentalprocedures|trialregistration",
+    "results": "(main|key|principal|synthesisof|methodsand|measurementsand(main)?"
+    "|methodologyprincipal)?(results?|findings)((and)?discussion)?|datasynthesis",
+    "discussion": "(general)?discussion|limitations",
+    "conclusion": "((authors|reviewers|main|discussionand|summaryand))?conclusions?"
+    "((and)?(relevance|significance|implications|perspectives|outlook|future(work|directions)))?"
+    "|interpretation|concludingremarks",
+    "lay summary": "(plain(language|english)|lay|authors?)(summary|abstract)|(elife)?digest",
+    "keywords": "keywords",
+    "back matter": "references(cited)?|bibliography|(literature|works)cited|acknowledge?ments?"
+    "|funding|(competing|conflicts?of|declarationof(competing)?)interests?|authors?contributions"
+    "|(supporting|supplementary)(information|materials?|data)|abbreviations|authordetails",
+}
+_PATTERNS = {role: re.compile(names) for role, names in _NAMES.items()}
+_NUMBER = re.compile(r"(\d+(?:\.\d+)*|[IVX]+(?=\.))\.?\s+")
+
+
+def role_of(heading: str) -> Role | None:
+    """None for an unusual heading, and for a line that is no heading."""
+    if len(heading) > LONGEST_HEADING or heading.endswith((".", ",")) or heading[:1].islower():
+        return None
+    number = _NUMBER.match(heading)
+    name = "".join(filter(str.isalnum, heading[number.end() if number else 0 :])).casefold()
+    return next((role for role, pattern in _PATTERNS.items() if pattern.fullmatch(name)), None)
+
+
+def numbered_level(heading: str) -> int | None:
+    """2 for "3.1 Patients"."""
+    return number[1].count(".") + 1 if (number := _NUMBER.match(heading)) else None

@@ -1,0 +1,69 @@
+"""An uploaded file to a document."""
+
+import asyncio
+from itertools import islice
+
+import ray
+from fastapi.routing import APIRoute
+from starlette.exceptions import HTTPException
+from starlette.routing import Match
+from starlette.types import Scope
+
+from lsum_core.documents.document import Document
+from lsum_core.errors import UserError
+from lsum_serve.errors import unavailable
+from lsum_serve.limits import MAX_READING_SECONDS, is_upload
+
+READERS, MOST_WAITING = 2, 16
+
+
+class UploadRoute(APIRoute):
+    """Takes forms alone, and leaves JSON to the next route on its path."""
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        return super().matches(scope) if is_upload(scope) else (Match.NONE, {})
+
+
+class Uploads:
+    """Each is read in another process, which a slow or damaged file can lose without harm."""
+
+    def __init__(self) -> None:
+        self._turns, self._open = asyncio.Semaphore(READERS), 0
+
+    async def read(self, name: str, content: bytes) -> Document:
+        if self._open >= READERS + MOST_WAITING:
+            raise unavailable("Too many files are waiting to be read.")
+        self._open += 1
+        try:
+            async with self._turns:
+                outcome = await _in_a_worker(name, content)
+        finally:
+            self._open -= 1
+        if isinstance(outcome, str):
+            raise HTTPException(422, outcome)
+        return outcome
+
+
+async def _in_a_worker(name: str, content: bytes) -> Document | str:
+    task = ray.remote(num_cpus=0, max_retries=0)(_read).remote(name, content)
+    try:
+        async with asyncio.timeout(MAX_READING_SECONDS):
+            return await task
+    except TimeoutError:
+        return f"The file could not be read in {MAX_READING_SECONDS} seconds. Send its text."
+    finally:
+        ray.cancel(task, force=True)  # nothing, if it has finished
+
+
+def _read(name: str, content: bytes) -> Document | str:
+    """A refusal is returned, since Ray would log an error, and with it some of the file."""
+    from lsum_core.documents.columns import Columns
+    from lsum_core.documents.read import read_content
+
+    try:
+        documents = list(islice(read_content(name, content, Columns()), 2))
+    except UserError as error:
+        return str(error)
+    if len(documents) != 1:
+        return f"The file has {'several documents' if documents else 'no document'}. Send one."
+    return documents[0]
