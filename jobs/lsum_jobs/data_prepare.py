@@ -122,7 +122,8 @@ def _deal(folder: Path, shares: Mapping[str, float]) -> dict[str, int]:
     pool = (folder / "train.jsonl").rename(folder / "pool")
     with pool.open("rb") as lines:
         hashes = [hashlib.sha256(json.loads(line)["text"].encode()).digest() for line in lines]
-    order, homes = sorted(hashes), {}
+    order = sorted(hashes)
+    homes: dict[bytes, str] = {}
     for split, share in shares.items():
         count = min(max(round(share * len(hashes)), share > 0), max(0, len(order) - 1))
         homes |= dict.fromkeys(order[:count], split)

@@ -14,7 +14,8 @@ _ARTICLE_IDS = ("doi", "pmid", "pmcid", "pmc")
 
 
 def read_article(article: Element, name: str, place: str) -> Document:
-    abstracts, lay = [], []
+    abstracts: list[list[Section]] = []
+    lay: list[list[Section]] = []
     for abstract in article.iterfind("front/article-meta/abstract"):
         kind, role = abstract.get("abstract-type"), role_of(plain(abstract.find("title")))
         # A lone abstract may be typed "summary" too.
