@@ -12,6 +12,12 @@ from lsum_core.storage import Location
 
 
 def json_lines_rows(file: Location, columns: Columns) -> Iterator[Row]:
+    opening = next(filter(None, map(str.strip, lines_of(file))), "")
+    is_array = opening == "[" or opening.startswith("[{")
+    return (json_rows if is_array else _line_rows)(file, columns)
+
+
+def _line_rows(file: Location, columns: Columns) -> Iterator[Row]:
     def objects() -> Iterator[tuple[str, object]]:
         name = str(file)
         for number, line in enumerate(lines_of(file), 1):
@@ -33,7 +39,7 @@ def json_rows(file: Location, columns: Columns) -> Iterator[Row]:
         value = json.loads(whole_text(file, MAX_FILE_BYTES), strict=False)
     except (json.JSONDecodeError, RecursionError) as error:
         if _reason(error) == "Extra data":  # JSON Lines, as Hugging Face's to_json writes
-            return json_lines_rows(file, columns)
+            return _line_rows(file, columns)
         line = getattr(error, "lineno", 1)
         raise UserError(f"{file}, line {line}: not valid JSON ({_reason(error)}).") from error
     records = enumerate(_records(value, columns), 1)

@@ -14,7 +14,7 @@ from lsum_core.text.normalize import raised
 
 MAX_WORD_BYTES = 50 * MIB  # unpacked, without its pictures
 WIDEST_WRAPPING = 130
-_FRONT_MATTER = re.compile(r"\A---\r?\n(?:\w+:.*\n(?:[ -]+\w.*\n)*)+(?:---|\.\.\.)\r?\n")
+_FRONT_MATTER = re.compile(r"\A\s*--- *\n[\w-]+:(?s:.*?)\n(?:---|\.\.\.) *\n")
 _SUPERSCRIPT = re.compile(r"<sup>([^<]{1,80})</sup>")
 
 
@@ -43,7 +43,8 @@ def _unwrapped(lines: list[str]) -> list[str]:
 def read_markdown(file: Location, name: str) -> Document:
     from markdown_it import MarkdownIt
 
-    source = _SUPERSCRIPT.sub(lambda m: raised(m[1]), _FRONT_MATTER.sub("", whole_text(file)))
+    source = "\n".join(whole_text(file).replace("\xa0", " ").splitlines())
+    source = _SUPERSCRIPT.sub(lambda m: raised(m[1]), _FRONT_MATTER.sub("", source))
     blocks, in_table = [], False
     for opening, token in pairwise(MarkdownIt().enable("table").parse(source)):
         in_table = (in_table or opening.type == "table_open") and opening.type != "table_close"

@@ -12,7 +12,7 @@ from lsum_core.storage import Location
 from lsum_core.text.normalize import normalize
 
 MAX_RECORD_LINES = 200_000  # a paper with 5,000 authors has a tenth of that
-_FIELD = re.compile(r"([A-Z][A-Z\d ]{3})- ?(.*)")
+_FIELD = re.compile(r"([A-Z]{2,4})\s{0,2}[-\u2013\u2014](?:\s|$)(.*)")
 _LABEL = re.compile(r"(?:^|(?<=[.?!)] ))([A-Z][A-Z ,&/'()-]{1,58}[A-Z)]): ")
 
 
@@ -53,7 +53,7 @@ def read_medline(file: Location) -> Iterator[Document]:
         if not first or number - first > MAX_RECORD_LINES:
             raise UserError(f"{file}, line {number}: a MEDLINE record must start with 'PMID- '.")
         if field:
-            fields[field[1].strip()].append(value := [field[2]])
+            fields[field[1]].append(value := [field[2]])
         else:
             value.append(line)
     if first:

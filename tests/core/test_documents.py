@@ -69,8 +69,9 @@ def test_every_format_gives_back_what_was_written(tmp_path_factory, pairs, delim
     for name, shape in shapes.items():
         (folder / f"{name}.json").write_text(json.dumps(shape, indent=1))
     (folder / "lines.json").write_bytes(lines)
+    (folder / "array.jsonl").write_text(json.dumps(rows))
     expected = [(row["id"], normalize(row["text"]), normalize(row["summary"])) for row in rows]
-    assert read(folder / "*") == read(folder) == 10 * expected
+    assert read(folder / "*") == read(folder) == 11 * expected
 
 
 @given(st.binary(max_size=200), st.sampled_from([*SUFFIXES, ".csv.gz", ".xml.gz"]))

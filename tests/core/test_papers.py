@@ -120,6 +120,7 @@ def as_pdf(**options):
     [
         ("a.txt", as_text),
         ("a.md", as_markdown),
+        ("a.md", lambda: as_markdown().replace("\n", " \r").replace("# ", "#\xa0")),
         ("a.docx", lambda: as_word(styled=True)),
         ("a.docx", lambda: as_word(styled=False)),
         ("a.xml", as_jats),
@@ -198,6 +199,7 @@ def test_medline_equals_pubmed_xml():
     medline = "\nPMID- 0123\nTI  - On\n      naps\n"
     medline += "AB  - AIM: To ask. RESULTS: It rose\n      (CI: 1 to 2).\n"
     assert one("a.nbib", medline) == one("a.txt", medline) == xml
+    assert one("a.nbib", medline.replace("TI  -", "TI\xa0 \u2013")) == xml
     assert (xml.id, xml.text) == ("0123", "AIM\nTo ask.\nRESULTS\nIt rose (CI: 1 to 2).")
 
 
