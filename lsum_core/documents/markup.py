@@ -14,7 +14,7 @@ from lsum_core.text.normalize import normalize, raised
 
 Element = Any
 
-MAX_RECORD_BYTES = 50 * MIB
+MAX_RECORD_BYTES = 20 * MIB
 
 NOT_PROSE = {
     *("annotation", "annotation-xml", "disp-formula", "tex-math"),

@@ -12,7 +12,7 @@ from lsum_core.storage import Location
 from lsum_core.text.headings import role_of
 from lsum_core.text.normalize import raised
 
-MAX_WORD_BYTES = 50 * MIB  # unpacked, without its pictures
+MAX_WORD_BYTES = 25 * MIB  # unpacked, without its pictures
 WIDEST_WRAPPING = 130
 _FRONT_MATTER = re.compile(r"\A\s*--- *\n[\w-]+:(?s:.*?)\n(?:---|\.\.\.) *\n")
 _SUPERSCRIPT = re.compile(r"<sup>([^<]{1,80})</sup>")

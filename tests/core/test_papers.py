@@ -265,7 +265,7 @@ def zipped(size):
         ("a.pdf", pdf_of, "a.pdf has no text: it looks scanned"),
         ("a.pdf", lambda: as_pdf(encrypt="secret"), "a.pdf is locked"),
         ("a.pdf", lambda: pdf_of(pages=1001), "over 1,000 pages"),
-        ("a.docx", lambda: zipped(51 << 20), "a.docx unpacks to over 50 MiB"),
+        ("a.docx", lambda: zipped(26 << 20), "a.docx unpacks to over 25 MiB"),
         ("a.docx", lambda: zipped(1), "a.docx is not a whole Word document"),
         ("a.xlsx", lambda: b"\xd0\xcf\x11\xe0", "locked with a password"),
         ("a.txt", lambda: b"a" * (11 << 20), "over the 10 MiB"),
