@@ -88,6 +88,10 @@ class Location:
     def filesystem(self) -> fs.FileSystem:
         return _filesystem(self.root)
 
+    @property
+    def size(self) -> int:
+        return self.filesystem.get_file_info(self.path).size
+
     def is_file(self) -> bool:
         return self.filesystem.get_file_info(self.path).type == fs.FileType.File
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import heapq
+import logging
 import os
 import re
 from collections import Counter
@@ -11,7 +12,7 @@ from itertools import islice
 
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
-from lsum_core.documents.files import find_files
+from lsum_core.documents.files import find_files, name_parts
 from lsum_core.documents.overlap import Seen, Sketch
 from lsum_core.documents.read import read_file, warn_and_skip
 from lsum_core.documents.selection import is_complete, select
@@ -19,8 +20,13 @@ from lsum_core.errors import UserError
 from lsum_core.settings import fingerprint
 from lsum_core.storage import Location
 from lsum_core.text.window import Selection
-from lsum_jobs.recipe import Recipe, Stage
+from lsum_jobs.recipe import Data, Recipe, Stage
 
+log = logging.getLogger(__name__)
+
+_SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(
+    ("validation", "valid", "val", "dev"), "validation"
+)
 HELD_OUT_SHARE = 0.1  # at most, where a stage names no validation file
 
 
@@ -85,6 +91,7 @@ def survey(recipe: Recipe) -> dict[str, Corpus]:
 
 def split(stage: Stage, selection: Selection, held_out: Seen) -> Split:
     """Choose the validation rows, and add all that must not be trained on to `held_out`."""
+    stage = stage.model_copy(update={"data": _by_split(stage.data)})
     data, most = stage.data, stage.validation.rows
     if not data.train:
         raise UserError(f"Stage {stage.name} has no data. Give your pairs with --data FILE.")
@@ -109,6 +116,22 @@ def split(stage: Stage, selection: Selection, held_out: Seen) -> Split:
     if not validation:
         raise UserError(_no_rows(data.validation or data.train, stage, needed))
     return Split(stage, reader, files, [replace(each, sections=()) for each in validation])
+
+
+def _by_split(data: Data) -> Data:
+    """A folder may hold all three splits, as one from `lsum data prepare` does."""
+    paths = {split: list(getattr(data, split)) for split in ("train", "validation", "test")}
+    for path in data.train:
+        folder = Location.of(os.path.expandvars(path))
+        files = [] if path.startswith("hf://") or not folder.is_folder() else folder.children()
+        splits = {file: _SPLIT_NAMES.get(name_parts(file)[0].casefold()) for file in files}
+        if "train" in splits.values() and {"validation", "test"} & set(splits.values()):
+            paths["train"].remove(path)
+            for file, split in splits.items():
+                if split and (file.is_folder() or file.size):
+                    log.info("%s data: %s", split.capitalize(), file)
+                    paths[split].append(file.uri)
+    return data.model_copy(update={split: tuple(found) for split, found in paths.items()})
 
 
 def _sample(documents: Iterator[Document], most: int) -> list[Document]:

@@ -50,7 +50,7 @@ def prepare(arguments: Namespace) -> None:
     words = {"text": arguments.text_words, "summary": arguments.summary_words}
     rules = Rules(
         Columns(needed, arguments.text_column, arguments.summary_column),
-        arguments.select or "abstract",
+        arguments.select,
         arguments.complete_papers,
         {role: sorted(bounds) for role, bounds in words.items() if bounds},
         arguments.skip_bad,
@@ -62,5 +62,6 @@ def prepare(arguments: Namespace) -> None:
 
 
 def _documents(arguments: Namespace) -> Iterator[Document]:
-    columns = Columns(text=arguments.text_column, summary=arguments.summary_column)
+    needed = ("text", "summary") if arguments.summary_column else ("text",)
+    columns = Columns(needed, arguments.text_column, arguments.summary_column)
     return read_any(arguments.files, columns, warn_and_skip if arguments.skip_bad else None)

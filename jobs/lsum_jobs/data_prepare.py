@@ -7,7 +7,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ FILES = (*(f"{split}.jsonl" for split in SPLITS), DROPPED_FILE)
 @dataclass(frozen=True)
 class Rules:
     columns: Columns
-    selection: Selection
+    selection: Selection | None  # with none, a paper keeps its body
     complete_papers: bool
     words: Mapping[str, Sequence[int]]  # the fewest and the most, for the text and the summary
     skip_bad: bool
@@ -81,10 +81,10 @@ class _Cleaner:
         self.dropped: list[dict[str, str]] = []
         self.notes: Counter[str] = Counter()
 
-    def rows(self, patterns: Sequence[str], split: str) -> Iterator[dict[str, str]]:
+    def rows(self, patterns: Sequence[str], split: str) -> Iterator[dict[str, object]]:
         rules = self._rules
         for whole in read_any(patterns, rules.columns, self._skip if rules.skip_bad else None):
-            document = select(whole, rules.selection)
+            document = select(whole, rules.selection or "abstract")
             if reason := rules.flaw(whole, document) or self._repeat(document, split):
                 self.dropped.append({"id": document.id, "place": document.place, "reason": reason})
                 continue
@@ -94,11 +94,13 @@ class _Cleaner:
             row = {
                 "id": document.id + copy,
                 "doi": next((each for each in document.identifiers if "10." in each), ""),
+                "pmid": next((each for each in document.identifiers[::-1] if each.isdecimal()), ""),
                 "title": document.title,
-                "text": document.text,
                 "summary": document.summary,
+                "body_sections": [] if rules.selection else list(map(asdict, document.body)),
             }
-            yield {key: value for key, value in row.items() if value}
+            text = document.text if rules.selection else whole.text
+            yield {key: value for key, value in row.items() if value} | {"text": text}
 
     def _repeat(self, document: Document, split: str) -> str | None:
         if match := self._seen.match(sketch := Sketch.of(document)):
@@ -112,7 +114,7 @@ class _Cleaner:
         self.dropped.append({"place": str(error), "reason": "unreadable file"})
 
 
-def _write(file: Path, rows: Iterable[Mapping[str, str]]) -> None:
+def _write(file: Path, rows: Iterable[Mapping[str, object]]) -> None:
     with file.open("w", encoding="utf-8") as lines:
         lines.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
@@ -121,7 +123,8 @@ def _deal(folder: Path, shares: Mapping[str, float]) -> dict[str, int]:
     """Move training rows to the other splits by their text's hash, so that order plays no part."""
     pool = (folder / "train.jsonl").rename(folder / "pool")
     with pool.open("rb") as lines:
-        hashes = [hashlib.sha256(json.loads(line)["text"].encode()).digest() for line in lines]
+        texts = (row["text"] or row["id"] for row in map(json.loads, lines))
+        hashes = [hashlib.sha256(text.encode()).digest() for text in texts]
     order = sorted(hashes)
     homes: dict[bytes, str] = {}
     for split, share in shares.items():

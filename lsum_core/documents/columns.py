@@ -1,10 +1,12 @@
 """Which column of a table holds the text, the summary and the id."""
 
+import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lsum_core.documents.document import Document, Section
 from lsum_core.documents.outline import Block, outline
+from lsum_core.documents.streams import malformed
 from lsum_core.errors import UserError
 from lsum_core.text.normalize import normalize
 
@@ -20,8 +22,11 @@ USUAL_NAMES = {
     "pmid": (("pmid", "pubmedid", "pubmed id"),),
     "doi": (("doi",),),
     "title": (("title",),),
+    "body": (("body sections",),),  # as `lsum data prepare` writes a paper's
     "headings": (("section headings",),),  # BioLaySumm's: one for each line of the text
 }
+# What spreadsheets, R, pandas and Scopus write for an empty cell.
+_MISSING = re.compile(r"#(N/A|REF!|VALUE!|NAME\?)|N/?A|n/a|NaN|nan|NULL|\[No abstract available\]")
 
 
 def fold(name: str) -> str:
@@ -44,9 +49,12 @@ class Columns:
         found = ([name for name in header if fold(name) in tier] for tier in self._names(role))
         return next(filter(None, found), [])
 
+    def has(self, role: str, header: list[str]) -> bool:
+        return bool(self._matches(role, header))
+
     def count_in(self, header: list[str]) -> int:
         """How many of the needed columns this row names."""
-        return sum(bool(self._matches(role, header)) for role in self.needed)
+        return sum(self.has(role, header) for role in self.needed)
 
     def locate(self, header: Iterable[str], place: str) -> dict[str, str]:
         """Each needed role's column, and the others' where there is just one."""
@@ -54,7 +62,7 @@ class Columns:
         located = {}
         for role in dict.fromkeys((*self.needed, *USUAL_NAMES)):
             matches = self._matches(role, header)
-            needed = role in self.needed or (role == "summary" and self.summary)
+            needed = role in self.needed
             remedy = f" with --{role}-column, or with data.{role}_column in a recipe"
             if len(matches) == 1:
                 located[role] = matches[0]
@@ -83,13 +91,26 @@ class Columns:
                 raise UserError(
                     f"{place}: {located[role]!r} must be text, but it is {repr(value)[:40]}."
                 )
-            return normalize(value) if isinstance(value, str) else ""
+            return _cell(value) if isinstance(value, str) else ""
 
         ids = (as_text(values[role]) for role in ("id", "pmid", "doi") if role in values)
-        given = tuple(filter(None, map(normalize, ids)))
-        text, sections = _outlined(text_of("text"), values.get("headings"))
-        name = given[0] if given else default_id
-        return Document(name, text, text_of("summary"), place, text_of("title"), sections, given)
+        given = tuple(each for each in map(_cell, ids) if each not in ("", "None", "-"))
+        name, text = given[0] if given else default_id, text_of("text")
+        document = Document(name, text, text_of("summary"), place, text_of("title"), (), given)
+        if isinstance(headings := values.get("headings"), list):
+            return _outlined(document, headings)
+        if isinstance(body := values.get("body"), list):
+            with malformed(place, "paper"):
+                sections = [Section("", text), *(Section(**each) for each in body)]
+                sections = [
+                    Section(normalize(s.heading), normalize(s.text), int(s.level)) for s in sections
+                ]
+            return replace(document, sections=tuple(sections))
+        return document
+
+
+def _cell(value: str) -> str:
+    return "" if _MISSING.fullmatch(text := normalize(value)) else text
 
 
 def as_text(cell: object) -> str:
@@ -99,10 +120,13 @@ def as_text(cell: object) -> str:
     return "" if cell is None or cell != cell else str(cell)
 
 
-def _outlined(text: str, headings: object) -> tuple[str, tuple[Section, ...]]:
-    if not isinstance(headings, list) or len(headings) != text.count("\n") + 1:
-        return text, ()
-    pairs = zip(map(str, headings), text.split("\n"), strict=True)
-    blocks = (block for name, line in pairs for block in (Block(name, 1), Block(line)))
-    found = outline("", "", blocks)
-    return found.text, found.sections
+def _outlined(document: Document, headings: list[object]) -> Document:
+    if len(headings) != len(lines := document.text.split("\n")):
+        return replace(
+            document, notes=("Its headings do not match its lines, so it is taken whole.",)
+        )
+    pairs = zip(map(str, headings), lines, strict=True)
+    found = outline(
+        "", "", (each for name, line in pairs for each in (Block(name, 1), Block(line)))
+    )
+    return replace(document, text=found.text, sections=found.sections)

@@ -105,7 +105,9 @@ def read_laysumm(file: Location) -> Document:
     )
     name = found[1] or found[3] or file.parent.name
     sections = [Section("", section.text) for section in abstract]
-    sections += [s for s in body if role_of(s.heading) not in ("abstract", "back matter")]
+    sections += [
+        s for s in body if role_of(s.heading) not in ("abstract", "references", "back matter")
+    ]
     document = paper(
         name,
         str(file),

@@ -16,7 +16,9 @@ SUFFIXES = (
     *(".xml", ".nxml", ".nbib", ".medline", ".pdf", ".docx", ".md", ".markdown", ".txt"),
 )
 MAX_FOLDER_DEPTH = 32
-_ABOUT_THE_DATA = re.compile(r"(readme|licen[cs]e|dataset_documentation)(\.\w+)?", re.I)
+_ABOUT_THE_DATA = re.compile(
+    r"(readme|licen[cs]e|dataset_documentation)(\.\w+)?|dropped\.jsonl", re.I
+)
 _HUB_FILES = re.compile(r"hf://datasets/([^/]+/[^/@]+)(?:@([^/]+))?/(.+)")
 
 

@@ -8,7 +8,8 @@ from lsum_core.documents.document import ABSTRACT, Document, Section, joined, pa
 from lsum_core.documents.markup import NOT_PROSE, Element, plain
 from lsum_core.text.headings import role_of
 
-_LAY_TYPES = {"executive-summary", "plain-language-summary", "summary", "lay-summary", "lay"}
+_LAY_TYPE = re.compile(r"summary|digest|^lay|plain")
+_TEASER_TYPE = re.compile(r"toc|teaser|graphical|highlights|precis|short|key|video|editor|synopsis")
 _DOI_LINE = re.compile(r"(DOI: ?)?(https?://(dx\.)?doi\.org/)?10\.\d+/\S+", re.I)
 _ARTICLE_IDS = ("doi", "pmid", "pmcid", "pmc")
 
@@ -16,12 +17,13 @@ _ARTICLE_IDS = ("doi", "pmid", "pmcid", "pmc")
 def read_article(article: Element, name: str, place: str) -> Document:
     abstracts: list[list[Section]] = []
     lay: list[list[Section]] = []
-    for abstract in article.iterfind("front/article-meta/abstract"):
-        kind, role = abstract.get("abstract-type"), role_of(plain(abstract.find("title")))
-        # A lone abstract may be typed "summary" too.
-        is_lay = role == "lay summary" or (kind in _LAY_TYPES and bool(abstracts))
-        if is_lay or kind in (None, "structured", *_LAY_TYPES):  # not a teaser or a graphical one
-            (lay if is_lay else abstracts).append(_untitled(abstract))
+    found = article.findall("front/article-meta/abstract")
+    found = [each for each in found if not _TEASER_TYPE.search(each.get("abstract-type", ""))]
+    for abstract in found:
+        kind, role = abstract.get("abstract-type", ""), role_of(plain(abstract.find("title")))
+        is_ordinary = kind == "summary" and len(found) == 1  # as some journals call an abstract
+        is_lay = role == "lay summary" or (_LAY_TYPE.search(kind) and not is_ordinary)
+        (lay if is_lay else abstracts).append(_untitled(abstract))
     # Some journals put the lay summary inside the abstract, or into the body.
     for section in article.xpath("front/article-meta/abstract//sec | body//sec | body//boxed-text"):
         if (
@@ -59,7 +61,7 @@ def _sections(element: Element, level: int, *, keep_empty: bool = False) -> Iter
     if text or heading or keep_empty:
         yield Section(heading, text, max(level, 1))
     for child in element.iterfind("sec"):
-        if role_of(plain(child.find("title"))) not in ("back matter", "lay summary"):
+        if role_of(plain(child.find("title"))) not in ("references", "back matter", "lay summary"):
             yield from _sections(child, level + 1)
 
 

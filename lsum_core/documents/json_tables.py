@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from lsum_core.documents.columns import Columns
@@ -35,9 +36,10 @@ def _line_rows(file: Location, columns: Columns) -> Iterator[Row]:
 
 
 def json_rows(file: Location, columns: Columns) -> Iterator[Row]:
+    text = whole_text(file, MAX_FILE_BYTES)
     try:
-        value = json.loads(whole_text(file, MAX_FILE_BYTES), strict=False)
-    except (json.JSONDecodeError, RecursionError) as error:
+        value = json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
         if _reason(error) == "Extra data":  # JSON Lines, as Hugging Face's to_json writes
             return _line_rows(file, columns)
         line = getattr(error, "lineno", 1)
@@ -47,12 +49,22 @@ def json_rows(file: Location, columns: Columns) -> Iterator[Row]:
 
 
 def _reason(error: Exception) -> str:
-    return "nested too deeply" if isinstance(error, RecursionError) else getattr(error, "msg", "")
+    too_deep = isinstance(error, RecursionError)
+    return "nested too deeply" if too_deep else getattr(error, "msg", "a number is too long")
 
 
 def _records(value: Any, columns: Columns) -> list[Any]:
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
+    match value:
+        case {"columns": [*names], "data": [[*_], *_] as rows}:  # pandas' "split"
+            return [dict(zip(map(str, names), row, strict=False)) for row in rows]
+    lists = [each for each in value.values() if isinstance(each, list) and each]
+    tables = [each for each in lists if isinstance(each[0], dict)]
+    named = [each for each in tables if columns.count_in(list(each[0])) == len(columns.needed)]
+    # {"source": "PubMed", "data": [...]}, but not a paper's own {"sections": [{"text": ...}]}
+    if len(named) == 1 and not any(len(each) > 200 for each in value.values() if type(each) is str):
+        return named[0]
     kinds = set(map(type, value.values()))
     if columns.count_in(list(value)):
         if kinds == {dict}:  # columns by row label, as pandas writes
@@ -63,9 +75,7 @@ def _records(value: Any, columns: Columns) -> list[Any]:
         return [value]
     if kinds == {dict}:  # rows by id
         return [_from_pubmedqa({"id": name} | row) for name, row in value.items()]
-    lists = [each for each in value.values() if isinstance(each, list)]
-    tables = [each for each in lists if each and isinstance(each[0], dict)]
-    return tables[0] if len(tables) == 1 else [value]  # {"data": [...]}
+    return tables[0] if len(tables) == 1 else [value]
 
 
 def _from_pubmedqa(row: dict[str, Any]) -> dict[str, Any]:
@@ -82,10 +92,13 @@ def _rows(objects: Iterable[tuple[str, object]], columns: Columns, unit: str) ->
     located: dict[str, str] = {}
     header: list[str] | None = None
     for place, row in objects:
+        is_first = header is None
         if not isinstance(row, dict):
             raise UserError(f"{place}: each {unit} must be a JSON object, in braces.")
         if header != (header := list(row)):
             # Writers often leave a null out, so a row that lacks a column has it empty.
-            complete = not located or columns.count_in(header) == len(columns.needed)
-            located = columns.locate(header, place) if complete else located
+            present = tuple(role for role in columns.needed if columns.has(role, header))
+            located = (columns if is_first else replace(columns, needed=present)).locate(
+                header, place
+            )
         yield place, located, row

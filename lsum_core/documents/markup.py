@@ -10,7 +10,7 @@ from lxml import etree
 from lsum_core.documents.streams import MIB, open_bytes
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
-from lsum_core.text.normalize import normalize, raised
+from lsum_core.text.normalize import EDGE, lowered, normalize, raised
 
 Element = Any
 
@@ -23,12 +23,11 @@ NOT_PROSE = {
 }
 _BLOCKS = frozenset({"p", "list-item", "def-item", "disp-quote"})
 _SCRIPTS = {"msup": 1, "msubsup": 2}  # which child is the exponent
-# Stand-ins, which XML cannot hold: for a numbered citation, and for a subscript's edges.
-_CITATION, _EDGE = "\0", "\1"
+_CITATION = "\0"  # stands in for a numbered one; XML cannot hold it
 _RUN = "\0(?:[ ,;\u2013\u2014-]{0,3}\0)*+"
 _CITATIONS = re.compile(rf" ?(?:\[{_RUN}\]|\({_RUN}\)|{_RUN})")
 _NUMBERS = re.compile(r"[\d\s,\[\]\u2013-]+")
-_EDGE_IN_A_NUMBER = re.compile(r"(?<=\d)\x01(?=\d)")
+_TEX = re.compile(r"\$+([^$]+)\$")
 
 
 def records(file: Location, tags: Collection[str]) -> Iterator[Element]:
@@ -75,8 +74,7 @@ def plain(element: Element | None) -> str:
     """Without figures, tables or numbered citations. Paragraphs and list items are lines."""
     if element is None:
         return ""
-    text = _CITATIONS.sub("", _inside(element))
-    return normalize(_EDGE_IN_A_NUMBER.sub(" ", text))
+    return normalize(_CITATIONS.sub("", _inside(element)))
 
 
 def _inside(element: Element) -> str:
@@ -99,13 +97,17 @@ def _whole(element: Element) -> str:
     if tag == "math":
         return _formula(element)
     text = _inside(element)
+    if tag == "inline-formula" and not text.strip():  # TeX alone, or a picture
+        tex = element.findtext(".//tex-math") or "[formula]"
+        return _spaced(found[1] if (found := _TEX.search(tex)) else tex)
     cites = tag == "abbrgrp" or (tag == "xref" and element.get("ref-type") in ("bibr", "fn"))
     if cites and _NUMBERS.fullmatch(text) and not re.fullmatch(r"(19|20)\d\d", text):
         return _CITATION
     if tag == "sup":
-        return _CITATION if _CITATION in text else raised(text) + _EDGE
+        exponent, citation, _ = text.partition(_CITATION)
+        return raised(exponent.strip("[(,") if citation else text) + citation
     if tag in ("sub", "inf"):
-        return _EDGE + text + _EDGE
+        return lowered(text)
     return f"\n{text}\n" if tag in _BLOCKS else text
 
 
@@ -121,4 +123,4 @@ def _formula(element: Element) -> str:
         return "/".join(part if part.isalnum() else f"({part})" for part in parts)
     if element.tag == "msqrt":
         return f"√({''.join(parts)})"
-    return (element.text or "").strip() + _EDGE.join(parts)
+    return (element.text or "").strip() + EDGE.join(parts)

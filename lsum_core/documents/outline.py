@@ -9,10 +9,10 @@ from lsum_core.documents.document import ABSTRACT, Document, Section, joined, pa
 from lsum_core.text.headings import numbered_level, role_of
 from lsum_core.text.normalize import normalize
 
-RUN_IN_HEADING = re.compile(
-    r"(Abstract|ABSTRACT|Key ?[wW]ords|KEY ?WORDS)(?: ?[:.\u2013\u2014-] ?| (?=[A-Z]))(?=\S)"
-)
+_RUN_IN_HEADING = re.compile(r"(Abstract|Key ?words) ?(?:[:.\u2013\u2014]|- ) ?(?=\S)", re.I)
+LONGEST_ABSTRACT = 10_000  # characters; Cochrane's come near it
 LONGEST_FRONT_MATTER = 6000  # characters; more above an abstract is part of the paper
+_BACK_MATTER = ("keywords", "back matter")
 UNRANKED = -1  # a heading whose level the file does not give
 
 
@@ -25,8 +25,8 @@ def sections_of(blocks: Iterable[Block]) -> list[Section]:
     """A paragraph that is just a usual heading counts as one, however it was typed."""
     found: list[tuple[str, int, list[str]]] = [("", 1, [])]
     for text, level in _lines(blocks):
-        if level is None and role_of(found[-1][0]) == "keywords":  # they take one paragraph
-            found[-1] = ("", 1, [])
+        if level is None and role_of(found[-1][0]) == "keywords" and not role_of(text):
+            found[-1] = ("", 1, [])  # they take one paragraph
         elif level is None and not role_of(text):
             found[-1][2].append(text)
         elif level is None or level == UNRANKED:
@@ -39,7 +39,7 @@ def sections_of(blocks: Iterable[Block]) -> list[Section]:
 def _lines(blocks: Iterable[Block]) -> Iterator[Block]:
     for block in blocks:
         for line in normalize(block.text).splitlines():
-            if run_in := RUN_IN_HEADING.match(line):
+            if line[0].isupper() and (run_in := _RUN_IN_HEADING.match(line)):
                 yield from (Block(run_in[1], UNRANKED), Block(line[run_in.end() :]))
             else:
                 yield Block(line, block.level)
@@ -59,37 +59,49 @@ def outline(name: str, place: str, blocks: Iterable[Block], title: str = "") -> 
         sections = [*above, *sections[start + len(abstract) :]]
         abstract[0] = replace(abstract[0], heading="")
 
-    lay = _under(sections, "lay summary") if abstract else []
-    dropped = set(map(id, [*lay, *_under(sections, "back matter")]))
-    body = [section for section in sections if id(section) not in dropped]
-    if not abstract and not any("introduction" in s.heading.casefold() for s in body):
+    if not abstract and not any("introduction" in s.heading.casefold() for s in sections):
         # Not a paper but an abstract or an article, which is taken whole, as a table's cell is.
-        whole = tuple(replace(section, level=ABSTRACT) for section in body)
-        return Document(name, joined(whole), "", place, normalize(title), whole)
+        whole = [
+            replace(s, level=ABSTRACT) for s in _without(sections, _under(sections, "references"))
+        ]
+        return Document(name, joined(whole), "", place, normalize(title), tuple(whole))
+    lay = _under(sections, "lay summary")
+    back = [section for section in sections if role_of(section.heading) in _BACK_MATTER]
+    body = _without(sections, lay + back + _under(sections, "references"))
     abstract = [replace(section, level=ABSTRACT) for section in abstract if section.text]
     summary = joined([replace(section, heading="") for section in lay[:1]] + lay[1:])
     return paper(name, place, abstract + body, title=normalize(title), summary=summary)
 
 
+def titled(name: str, place: str, blocks: list[Block]) -> Document:
+    """An opening heading that is none of the usual ones is the title."""
+    blocks = [block for block in blocks if block.text.strip()]
+    has_title = len(blocks) > 1 and blocks[0].level and not role_of(blocks[0].text.strip())
+    title = " ".join(blocks.pop(0).text.split()) if has_title else ""
+    return outline(name, place, blocks, title)
+
+
 def _abstract(sections: list[Section]) -> list[Section]:
     """The first section, and those after it that are its labelled parts."""
     head, *rest = sections
-    if head.text:
-        return [head]
-    parts, concluded = [head], False
+    parts, size, is_under_way = [head], len(head.text), bool(head.text)
     for section in rest:
         role = role_of(section.heading)
-        starts_body = len(parts) > 1 and role == "background" and role_of(parts[-1].heading) != role
-        if (
-            concluded
-            or starts_body
-            or role in ("lay summary", "back matter")
-            or not section.heading
-        ):
+        starts_body = not section.heading or (role == "background" and is_under_way)
+        if starts_body or role in ("lay summary", "references"):
             break
+        if (size := size + len(section.text)) > LONGEST_ABSTRACT:  # a body with no introduction
+            return [head] if head.text else parts
         parts.append(section)
-        concluded = role == "conclusion"
+        if role == "conclusion":
+            break
+        is_under_way |= role in ("methods", "results")
     return parts
+
+
+def _without(sections: list[Section], others: list[Section]) -> list[Section]:
+    dropped = set(map(id, others))
+    return [section for section in sections if id(section) not in dropped]
 
 
 def _under(sections: list[Section], role: str) -> list[Section]:

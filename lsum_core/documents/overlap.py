@@ -27,7 +27,9 @@ FEWEST_PHRASES = 6  # in a sample. A shorter text must match word for word.
 CANDIDATES = 8
 
 _REVIEW = re.compile(r"\b(?:CD|MR)\d{6}(?!\d)", re.I)
-_ROW_NUMBER = re.compile(r"\d{1,6}|.*:\d+")  # which each file counts anew
+_ROW_NUMBER = re.compile(
+    r"(?i)((row|doc|item|id|sample|example|pair)[-_ ]?)?\d{1,6}|.*:\d+"
+)  # which each file counts anew
 _DOI_PREFIX = re.compile(r"^(https?://(dx\.)?doi\.org/|doi: ?)")
 _PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _MIXERS = np.array([0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D, 0x27D4EB2F, 0x165667B1], np.uint32)

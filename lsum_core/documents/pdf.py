@@ -8,7 +8,7 @@ from itertools import chain, groupby, pairwise
 from statistics import median
 
 from lsum_core.documents.document import Document
-from lsum_core.documents.outline import RUN_IN_HEADING, UNRANKED, Block, outline
+from lsum_core.documents.outline import UNRANKED, Block, outline
 from lsum_core.documents.pdf_lines import Line, read_lines
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
@@ -19,6 +19,11 @@ SMALL_PRINT = 0.92  # of the body's size: captions, tables, footnotes and side n
 _SENTENCE_END = re.compile(r"[.?!:][\"')\]\u2019\u201d]*(\^[\d,\u2013-]+)?$")
 _PAGE_NUMBER = re.compile(r"(page )?\W*\d+\W*((of |/ ?)\d+)?", re.I)
 _CAPTION = re.compile(r"(Fig(ure|\.)|Table) ?\d+(\.|:| \||) [A-Z]")
+# Set off by its type alone, as in "Abstract Seals know each other".
+_RUN_IN_HEADING = re.compile(
+    r"^(Abstract|ABSTRACT|Key ?[wW]ords|KEY ?WORDS)(?:\W{1,3}(?=[A-Z])|: )"
+)
+_SIGN = re.compile(r"\D [-\u2212]\d")  # parted from its number by the line's end
 _WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)*")
 
 
@@ -49,7 +54,10 @@ def read_pdf(file: Location, name: str) -> Document:
     )
     lines = [line for page in kept for line in _in_reading_order(page) if line not in title]
     words = Counter(word.casefold() for line in lines for word in _WORD.findall(line.text))
-    blocks = (Block(_mended(group, words), level) for group, level in _blocks(lines, body))
+    blocks = (
+        Block(_RUN_IN_HEADING.sub(r"\1: ", _mended(group, words)), level)
+        for group, level in _blocks(lines, body)
+    )
     prose = (block for block in blocks if not _CAPTION.match(block.text))
     return outline(name, str(file), prose, _mended(title, words))
 
@@ -91,7 +99,7 @@ def _abstract_sizes(pages: Sequence[list[Line]]) -> set[tuple[int, float]]:
     """An abstract is often in smaller type than the body. Its pages, each with that size."""
     for page in pages:
         for head in page:
-            run_in = RUN_IN_HEADING.match(head.text)
+            run_in = _RUN_IN_HEADING.match(head.text)
             if role_of(run_in[1] if run_in else head.text) == "abstract":
                 near = (n for n in page if 0 <= n.depth - head.depth < 0.08 and n.right > head.left)
                 sizes = Counter(line.size for line in near if line.left < head.right or run_in)
@@ -132,13 +140,11 @@ def _blocks(lines: list[Line], body: tuple[str, float]) -> Iterator[tuple[list[L
     steps = [b.depth - a.depth for a, b in pairwise(lines) if b.depth > a.depth]
     leading = median(steps or [0])
     paragraph: list[Line] = []
-    for (style, is_named), group in groupby(lines, lambda n: (n.style, bool(role_of(n.text)))):
-        run = list(group)
-        mid_sentence = paragraph and not _SENTENCE_END.search(paragraph[-1].text)
-        stands_out = style != body and len(run) <= 2 and not run[0].text[0].islower()
-        is_short = sum(len(line.text) for line in run) < 150 and run[-1].text[-1] not in ".,;"
-        apart = paragraph and _starts_paragraph(paragraph[-1], run[0], leading)
-        if is_named or (stands_out and is_short and (apart or not mid_sentence)):
+    groups = groupby(lines, lambda line: (line.style, bool(role_of(line.text))))
+    runs = [list(group) for _, group in groups]
+    for run, following in pairwise([*runs, []]):
+        is_named = bool(role_of(run[0].text))
+        if _is_heading(run, paragraph[-1:], following[:1], body, leading):
             yield paragraph, None
             yield from (([n], UNRANKED) for n in run) if is_named else [(run, UNRANKED)]
             paragraph = []
@@ -151,9 +157,28 @@ def _blocks(lines: list[Line], body: tuple[str, float]) -> Iterator[tuple[list[L
     yield paragraph, None
 
 
+def _is_heading(
+    run: list[Line], before: list[Line], after: list[Line], body: tuple[str, float], leading: float
+) -> bool:
+    """`run` is all in one type, and the others are the lines beside it, if there are any."""
+    text, stands_out = " ".join(line.text for line in run), run[0].style != body
+    interrupts = any(
+        not (_SENTENCE_END.search(last.text) or _starts_paragraph(last, run[0], leading))
+        for last in before
+    )
+    goes_on = any(line.text[:2].islower() and line.text[:2].isalpha() for line in after)
+    if role_of(run[0].text):
+        return stands_out or not (interrupts and goes_on)
+    is_short = len(run) <= 2 and len(text) < 150 and text[-1] not in ".,;"
+    is_labelled = role_of(text.partition(":")[0]) or _RUN_IN_HEADING.match(text)
+    return (
+        stands_out and is_short and not (interrupts or goes_on or is_labelled or text[0].islower())
+    )
+
+
 def _starts_paragraph(last: Line, line: Line, leading: float) -> bool:
     step = line.depth - last.depth if line.page == last.page else 0
-    if RUN_IN_HEADING.match(line.text) or abs(line.size - last.size) > 1:
+    if _RUN_IN_HEADING.match(line.text) or abs(line.size - last.size) > 1:
         return True
     if not _SENTENCE_END.search(last.text):
         return step > 2.5 * leading and not line.text[0].islower()
@@ -168,9 +193,11 @@ def _mended(lines: Iterable[Line], words: Counter[str]) -> str:
     for line in lines:
         if pieces and re.search(r"\S[-\u2010\u00ad\u2013\u2014]$", pieces[-1][-2:]):
             before, after = re.search(r"[^\W\d]*.$", pieces[-1][-40:]), _WORD.match(line.text)
-            if before and after and _is_one_word(before[0], after[0].partition("-")[0], words):
+            if after and after[0] in ("and", "or") and "-" in line.text[:24]:  # "short- and long-"
+                pieces.append(" ")
+            elif before and after and _is_one_word(before[0], after[0].partition("-")[0], words):
                 pieces[-1] = pieces[-1][:-1]
-        elif pieces:
+        elif pieces and not _SIGN.fullmatch(pieces[-1][-3:] + line.text[0]):
             pieces.append(" ")
         pieces.append(line.text)
     return "".join(pieces)

@@ -6,7 +6,7 @@ import re
 import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby, islice
@@ -23,10 +23,13 @@ from pdfminer.pdftypes import stream_value
 from lsum_core.documents.streams import MAX_FILE_BYTES, MIB, malformed, whole_bytes
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
-from lsum_core.text.normalize import raised
+from lsum_core.text.normalize import lowered, raised, without_edges
 
 MAX_PAGES = 1000
 MAX_PAGE_BYTES = 20 * MIB  # of drawing instructions
+# Its own reading order takes quadratic time, and knows nothing of columns. A subscript may
+# overlap its line by little.
+_LAYOUT = LAParams(boxes_flow=None, line_overlap=0.25, all_texts=True)
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _UNKNOWN_GLYPH = re.compile(r"\(cid:\d+\)")
 
@@ -67,8 +70,7 @@ def read_lines(file: Location) -> list[list[Line]]:
         if len(pages) > MAX_PAGES:
             raise UserError(f"{file} has over {MAX_PAGES:,} pages. Save the article's own.")
         fonts = PDFResourceManager()
-        # Its own reading order takes quadratic time, and knows nothing of columns.
-        device = _TextOnly(fonts, laparams=LAParams(boxes_flow=None, all_texts=True))
+        device = _TextOnly(fonts, laparams=_LAYOUT)
         found = []
         for number, page in enumerate(pages):
             if sum(len(stream_value(each).get_data()) for each in page.contents) > MAX_PAGE_BYTES:
@@ -108,15 +110,15 @@ def _line(line: LTTextLine, page: int, layout: Any) -> Line | None:
     [((font, size), _)] = styles.most_common(1)
     baseline = next(each.y0 for each in letters if round(each.size, 1) == size)
 
-    def is_raised(each: Any) -> bool:
-        return isinstance(each, LTChar) and each.size < 0.85 * size < 5 * (each.y0 - baseline)
+    def script(each: Any) -> Callable[[str], str]:
+        if not isinstance(each, LTChar) or each.size >= 0.85 * size:
+            return str
+        return raised if each.y0 - baseline > size / 6 else lowered
 
-    def pieces() -> Iterator[str]:
-        for above, group in groupby(line, is_raised):
-            text = "".join(each.get_text() for each in group)
-            yield raised(text) if above else text
-
-    text = _LIGATURE.sub(lambda m: unicodedata.normalize("NFKC", m[0]), "".join(pieces()))
+    pieces = (plain("".join(c.get_text() for c in group)) for plain, group in groupby(line, script))
+    text = _LIGATURE.sub(
+        lambda m: unicodedata.normalize("NFKC", m[0]), without_edges("".join(pieces))
+    )
     # An unknown glyph may be a sign, so it leaves a mark.
     text = " ".join(_UNKNOWN_GLYPH.sub("\ufffd", text).split())
     across = (line.x0 / layout.width, line.x1 / layout.width)

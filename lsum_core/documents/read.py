@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import PureWindowsPath
 
-from lsum_core.documents import corpora, jats, json_tables, markup, prose, pubmed, tables
+from lsum_core.documents import corpora, jats, json_tables, markup, prose, pubmed, tables, word
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.files import SUFFIXES, find_files, name_parts
@@ -32,7 +32,7 @@ _ONE_DOCUMENT = {
     ".txt": prose.read_text,
     ".md": prose.read_markdown,
     ".markdown": prose.read_markdown,
-    ".docx": prose.read_word,
+    ".docx": word.read_word,
     ".story": corpora.read_story,
 }
 _XML_RECORDS = {

@@ -21,7 +21,7 @@ class _Limited(io.RawIOBase):
         self._stream = file.filesystem.open_input_stream(
             file.path, compression="gzip" if file.name.lower().endswith(".gz") else None
         )
-        size = file.filesystem.get_file_info(file.path).size
+        size = file.size
         self._left = MAX_TEXT_BYTES + MAX_UNPACKING * size
         self._refusal = f"{file} unpacks to over {MAX_UNPACKING} times its size. Unpack it first."
         if limit and limit < self._left:
@@ -87,7 +87,7 @@ def office_file(file: Location, most_xml_bytes: int) -> io.BytesIO:
 
 
 @contextmanager
-def malformed(file: Location, kind: str) -> Iterator[None]:
+def malformed(file: Location | str, kind: str) -> Iterator[None]:
     """Around a format's library, which may raise anything at all over a damaged file."""
     try:
         yield

@@ -21,12 +21,14 @@ _RANKS: dict[Role | None, tuple[float, float]] = {
     "search": (30, 4),
     "lay summary": (100, 1),
     "keywords": (10, 1),
-    "back matter": (1000, 1),
+    "back matter": (100, 1),
+    "references": (1000, 1),
 }
 _ESSENTIAL = 0
 # Lay summaries say how recent the evidence is. Without this sentence a model would invent a date.
 _SEARCH_DATE = 6
 _YEAR = re.compile(r"\b(19|20)\d\d\b")
+_AFTERWORD = re.compile(r"\b(Funded by|NCT\d{8}|ISRCTN|PROSPERO)|©")
 _CUES: dict[Role, re.Pattern[str]] = {  # for a text that has no such heading
     "question": re.compile(r"\b(aim(ed|s)?|objectives?|purpose|whether|sought to)\b", re.I),
     "results": re.compile(r"\b(we (found|included|show)|results?|showed)\b", re.I),
@@ -66,7 +68,7 @@ def _parts(sentences: Sequence[str]) -> list[_Part]:
     parts = [_Part(None)]
     for number, sentence in enumerate(sentences):
         label, _, rest = sentence[: LONGEST_HEADING + 2].partition(":")
-        role = role_of(label)
+        role = role_of(label.removesuffix("."))
         # Among the results, "Participants" or "Interventions" is a subheading.
         if role is None or (role == "methods" and parts[-1].role == "results"):
             parts[-1].sentences.append(number)
@@ -85,7 +87,8 @@ def _ranks(sentences: Sequence[str], parts: Sequence[_Part]) -> dict[int, float]
         dated = [n for n in part.sentences if part.role == "search" and _YEAR.search(sentences[n])]
         ranks |= dict.fromkeys(dated[-1:], _SEARCH_DATE)
 
-    prose = [n for part in parts if part.role != "back matter" for n in part.sentences]
+    main = (part for part in parts if part.role not in ("back matter", "references"))
+    prose = [n for part in main for n in part.sentences if not _AFTERWORD.search(sentences[n])]
     for role, cue in _CUES.items():
         labelled = [part.sentences[0] for part in parts if part.role == role]
         cued = (number for number in prose if cue.search(sentences[number]))

@@ -14,6 +14,7 @@ Role = Literal[
     "conclusion",
     "lay summary",
     "keywords",
+    "references",
     "back matter",
 ]
 
@@ -29,7 +30,7 @@ _NAMES: dict[Role, str] = {
     "methods": "((materials?|patients|subjects|design)(and)?)?method(s|ology)?(andmaterials)?"
     "|(study)?design|settings?|designsettingandparticipants|participants|patients|interventions?"
     "|(selection|eligibility)criteria|studyselection|datacollectionandanalysis|dataextraction"
-    "|(main)?outcomes?(and)?measures?|synthesismethods|experimentalprocedures|trialregistration",
+    "|(main)?outcomes?(and)?measures?|synthesismethods|experimentalprocedures",
     "results": "(main|key|principal|synthesisof|methodsand|measurementsand(main)?"
     "|methodologyprincipal)?(results?|findings)((and)?discussion)?|datasynthesis",
     "discussion": "(general)?discussion|limitations",
@@ -38,7 +39,8 @@ _NAMES: dict[Role, str] = {
     "|interpretation|concludingremarks",
     "lay summary": "(plain(language|english)|lay|authors?)(summary|abstract)|(elife)?digest",
     "keywords": "keywords",
-    "back matter": "references(cited)?|bibliography|(literature|works)cited|acknowledge?ments?"
+    "references": "references(cited)?|bibliography|(literature|works)cited",
+    "back matter": "acknowledge?ments?|(trial|systematicreview)?registration"
     "|funding|(competing|conflicts?of|declarationof(competing)?)interests?|authors?contributions"
     "|(supporting|supplementary)(information|materials?|data)|abbreviations|authordetails",
 }

@@ -6,6 +6,8 @@ import unicodedata
 # Publishers use U+2010 and U+2212 for hyphens and minus signs alike.
 _HYPHEN = re.compile("[\u2010\u2011\u2212]")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff\ud800-\udfff]")
+EDGE = "\x01"  # of a subscript or a superscript: between two digits it becomes a space
+_EDGE_IN_A_NUMBER = re.compile(rf"(?<=\d){EDGE}+(?=\d)")
 _NO_EXPONENT = re.compile(r"st|nd|rd|th|TM|[\s®™*†‡°]*")
 
 
@@ -13,6 +15,7 @@ def normalize(text: str) -> str:
     """Single spaces, plain hyphens, and one line break between lines that have text."""
     if text.isascii() and text.isprintable() and "  " not in text:  # as most abstracts are
         return text.strip()
+    text = without_edges(text)
     # NFC, since NFKC would turn 10² into 102.
     text = unicodedata.normalize("NFC", _HYPHEN.sub("-", _INVISIBLE.sub("", text)))
     lines = (" ".join(line.split()) for line in text.splitlines())
@@ -25,4 +28,13 @@ def raised(text: str) -> str:
         return text
     exponent = text.strip()
     space = text[len(text.rstrip()) :]
-    return f"^({exponent}){space}" if " " in exponent else f"^{exponent}{space}"
+    return f"^({exponent}){space}" if " " in exponent else f"^{exponent}{EDGE}{space}"
+
+
+def lowered(text: str) -> str:
+    """A subscript in plain text."""
+    return EDGE + text + EDGE
+
+
+def without_edges(text: str) -> str:
+    return _EDGE_IN_A_NUMBER.sub(" ", text).replace(EDGE, "") if EDGE in text else text

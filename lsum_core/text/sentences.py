@@ -5,11 +5,16 @@ import re
 _OPENERS = "\"'([\u2018\u201c"
 _CLOSERS = "\"')]\u2019\u201d"
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")
+_CITATION = r"\^[\d,\u2013-]{1,20}+|\[[\d,\u2013-]{1,20}+\]"
 _STOP = re.compile(
-    rf"[.?!][{re.escape(_CLOSERS)}]*+(?P<gap>\s++)(?=[{re.escape(_OPENERS)}]*+(?P<next>\w))"
+    rf"[.?!][{re.escape(_CLOSERS)}]*+(?:{_CITATION})?(?P<gap>\s++)"
+    rf"(?=[{re.escape(_OPENERS)}]*+(?P<next>\w\w?))"
 )
 _TITLES = {"dr", "mr", "mrs", "ms", "prof", "st"}
-_NEVER_LAST = _TITLES | {"approx", "cf", "e.g", "eq", "fig", "figs", "i.e", "v", "viz", "vs"}
+_NEVER_LAST = {
+    *_TITLES,
+    *("approx", "cf", "e.g", "eq", "fig", "figs", "i.e", "suppl", "u.k", "u.s", "v", "viz", "vs"),
+}
 _NOT_LAST_BEFORE_A_NUMBER = {"al", "ca", "no", "p", "pp", "ref", "refs", "vol"}
 _LOOK_BACK = 12  # characters; more than any of those words has
 
@@ -33,7 +38,11 @@ def split_sentences(text: str) -> list[str]:
 
 
 def _ends_sentence(word: str, following: str) -> bool:
-    if not (following.isupper() or following.isdigit()):  # "E. coli"
+    """`following` is the next word's first two characters."""
+    if following.isascii() and following.isalpha() and following.islower():  # "E. coli", not "mRNA"
         return False
     stem = word.removesuffix(".").lstrip(_OPENERS).lower()
-    return not (stem in _NEVER_LAST or (following.isdigit() and stem in _NOT_LAST_BEFORE_A_NUMBER))
+    if following[0].islower() and (stem in _NOT_LAST_BEFORE_A_NUMBER or "." in stem):  # "i.v. mAb"
+        return False
+    is_number = following[0].isdigit()
+    return not (stem in _NEVER_LAST or (is_number and stem in _NOT_LAST_BEFORE_A_NUMBER))

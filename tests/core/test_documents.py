@@ -61,7 +61,8 @@ def test_every_format_gives_back_what_was_written(tmp_path_factory, pairs, delim
     by_column = {key: [row[key] for row in rows] for key in rows[0]}
     shapes = {
         "list": rows,
-        "wrapped": {"version": 1, "data": rows},
+        "wrapped": {"source": "PubMed", "data": rows},
+        "split": {"columns": list(rows[0]), "data": [list(row.values()) for row in rows]},
         "by id": {row["id"]: {"text": row["text"], "pls": row["summary"]} for row in rows},
         "columns": by_column,
         "frame": {key: dict(enumerate(cells)) for key, cells in by_column.items()},
@@ -71,7 +72,7 @@ def test_every_format_gives_back_what_was_written(tmp_path_factory, pairs, delim
     (folder / "lines.json").write_bytes(lines)
     (folder / "array.jsonl").write_text(json.dumps(rows))
     expected = [(row["id"], normalize(row["text"]), normalize(row["summary"])) for row in rows]
-    assert read(folder / "*") == read(folder) == 11 * expected
+    assert read(folder / "*") == read(folder) == 12 * expected
 
 
 @given(st.binary(max_size=200), st.sampled_from([*SUFFIXES, ".csv.gz", ".xml.gz"]))
@@ -106,6 +107,8 @@ def test_a_source_column_yields_to_an_abstract(tmp_path):
         ("a.csv", b"text,pls\nalone\n", "a.csv, line 2: broken row"),
         ("a.csv", b"text,pls\na,b\n ,c\n", "line 3: the text is empty"),
         ("a.csv", b"text,pls\ncaf\xe9,b\n", "a.csv is not UTF-8.*caf"),
+        ("a.csv", b"text,pls\n#N/A,b\n", "line 2: the text is empty"),
+        ("a.json", b"9" * 5000, "a number is too long"),
         ("a.csv", b"text,pls\n", "a.csv has no rows"),
         ("a.jsonl", b'{"text": "a", "pls": "b"}\n\n{"text": "a\n', "line 3: not valid JSON"),
         ("a.jsonl", b"[1]\n", "line 1: each line must be a JSON object"),

@@ -24,7 +24,7 @@ def fitted(text, tokenizer, **settings):
     return source, tokenizer.decode(source.tokens)
 
 
-@pytest.mark.parametrize("heading", ["\n{}\n".format, lambda name: f" {name.upper()}: "])
+@pytest.mark.parametrize("heading", ["\n{}\n".format, " {}: ".format, " {}. ".format])
 def test_the_question_the_first_result_and_the_conclusions_stay(tokenizer, heading):
     parts = {
         "Background": FILLER,

@@ -172,6 +172,36 @@ def test_a_structured_abstract_ends_where_the_body_starts():
     assert one("a.txt", abstract).text == abstract
 
 
+@pytest.mark.parametrize(
+    "abstract",
+    [
+        "We did a trial.\nResults\nIt rose.\nConclusions\nSo.",
+        "Objectives\nTo ask.\nBackground\nWhy.\nFunding\nNone.\nConclusions\nSo.",
+    ],
+)
+def test_an_abstract_runs_to_its_conclusions(abstract):
+    assert one("a.txt", f"Title\nAbstract\n{abstract}\nIntroduction\nAt length.").text == abstract
+
+
+def test_a_text_that_is_no_paper_loses_nothing():
+    text = "We asked.\nAbstract Reasoning fell.\nFunding\nNone.\nHow sure are we?\nFairly."
+    assert one("a.txt", text).text == text
+
+
+def test_markdown_keeps_numbers():
+    text = "2*10^5 and 3*10^6, IC<sub>50</sub>5<br>*two*\n\n120. That is all\n\n<div>Boxed</div>"
+    assert one("a.md", text).text == "2*10^5 and 3*10^6, IC50 5\ntwo\n120. That is all\nBoxed"
+
+
+def test_a_lay_summary_may_come_first():
+    lay = f'<abstract abstract-type="summary"><p>{LAY}</p></abstract>'
+    main = f'<abstract abstract-type="main"><p>{ABSTRACT}</p></abstract>'
+    paper = one(
+        "a.xml", f"<article><front><article-meta>{lay}{main}</article-meta></front></article>"
+    )
+    assert (paper.text, paper.summary) == (ABSTRACT, LAY)
+
+
 def pubmed(abstract, doctype=""):
     return f"""{doctype}<PubmedArticleSet><PubmedArticle><MedlineCitation><PMID>0123</PMID>
       <Article><ArticleTitle>On <i>naps</i></ArticleTitle><Abstract>{abstract}</Abstract></Article>
@@ -186,6 +216,8 @@ def pubmed(abstract, doctype=""):
         ("log<sub>10</sub>5 and 10<sup>2</sup>3", "log10 5 and 10^2 3"),
         ("<math><msup><mn>10</mn><mn>6</mn></msup></math>", "10^6"),
         ("<math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", "1/2"),
+        ('m<sup>2<xref ref-type="bibr">3</xref></sup>', "m^2"),
+        ("<inline-formula><tex-math>$$p=0.03$$</tex-math></inline-formula>", "p=0.03"),
         ('in 12<sup><xref ref-type="bibr">7</xref></sup> trials', "in 12 trials"),
     ],
 )
@@ -218,8 +250,18 @@ def test_word_keeps_exponents_and_accepts_tracked_changes():
         run = paragraph.add_run(text)._r
         paragraph._p.append(change := docx.oxml.OxmlElement(f"w:{tag}"))
         change.append(run)
+    namespaces = docx.oxml.ns.nsdecls("w", "m")
+    paragraph.add_run(" 12")
+    for xml in (
+        f'<w:r {namespaces}><w:sym w:font="Symbol" w:char="F0B1"/></w:r>',
+        f"<m:oMath {namespaces}><m:r><m:t>4 </m:t></m:r></m:oMath>",
+    ):
+        paragraph._p.append(docx.oxml.parse_xml(xml))
+    paragraph.add_run("m").font.name = "Symbol"
+    paragraph.add_run("unseen").font.hidden = True
+    paragraph.add_run("g")
     document.save(file := io.BytesIO())
-    assert one("a.docx", file.getvalue()).text == "Up to 10^5 cells."
+    assert one("a.docx", file.getvalue()).text == "Up to 10^5 cells. 12±4 μg"
 
 
 def pdf_of(*lines, pages=1):
@@ -250,6 +292,9 @@ def test_a_pdfs_hyphens_and_exponents():
         "20 of 10^5",
     ]
     expected = "In a long-term trial the intervention had long-term gains in 10-20 of 10^5"
+    assert one("a.pdf", pdf_of(*lines)).text == expected
+    lines = ["The change in both short-", "and long-term scores was -", "3.5 points."]
+    expected = "The change in both short- and long-term scores was -3.5 points."
     assert one("a.pdf", pdf_of(*lines)).text == expected
 
 

@@ -43,6 +43,7 @@ def test_normalising_twice_changes_nothing(text):
         ["As in Li et al. [2004], E. coli grew.", "See Fig. 2 for drug vs. Placebo."],
         ['They asked "Does it work?"', "It does."],
         ["We gave vitamin D.", "Nothing changed."],
+        ["The U.S. Army gave i.v. mAb.^3,4", "mRNA rose.[5]", "p53 fell (Suppl. Table 2)."],
     ],
 )
 def test_sentences(sentences):

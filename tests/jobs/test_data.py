@@ -54,6 +54,7 @@ def test_an_edited_copy_and_an_excerpt_match_and_a_shared_opening_does_not(seed)
         ("10.1/AB", "https://doi.org/10.1/ab", "id"),
         ("29768149", "29768149", "id"),
         ("12", "12", None),
+        ("row_0", "row_0", None),
         ("CD000008", "CD000009", None),
     ],
 )
@@ -90,7 +91,7 @@ def test_stats(lsum, tiny_bart, tmp_path):
 
 def test_prepare_accounts_for_every_row(lsum, tmp_path):
     (raw := tmp_path / "raw").mkdir()
-    rows = [pair(seed) for seed in range(20)]
+    rows = [pair(seed, doi="N/A") for seed in range(20)]
     flawed = [pair(3), pair(100), pair(30, summary=""), pair(31, text="Short."), pair(32, id="A1")]
     write_jsonl(raw / "a.jsonl", rows + flawed)
     (raw / "b.pdf").write_text("Not a PDF")
@@ -110,6 +111,12 @@ def test_prepare_accounts_for_every_row(lsum, tmp_path):
     kept = lines(tmp_path / "out/train.jsonl") + lines(tmp_path / "out/validation.jsonl")
     assert sorted(row["text"] for row in kept) == sorted(row["text"] for row in rows)
     assert "already holds" in lsum(*command, "--out", tmp_path / "out", "--skip-bad").stderr
+
+
+def test_a_prepared_folder_keeps_its_splits_and_its_papers(lsum, corpora, tmp_path):
+    assert lsum("data", "prepare", corpora / "plos", "--out", tmp_path).returncode == 0
+    [corpus] = survey(load_recipe("yu-2020", [("data.train", str(tmp_path))])).values()
+    assert (corpus.rows, len(corpus.validation), corpus.left_out) == (16, 2, {})
 
 
 def test_no_stage_trains_on_another_stages_validation_or_test(tmp_path):
