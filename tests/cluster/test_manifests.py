@@ -18,7 +18,7 @@ import jsonschema
 import pytest
 import yaml
 
-from lsum_jobs.cli import _parser
+from lsum_jobs.arguments import make_parser
 from lsum_jobs.recipe_files import load_recipe, parse_assignment
 from lsum_jobs.resources import Capacity, Node, choose_workers
 
@@ -147,7 +147,7 @@ def test_the_aws_file_fits_rays_schema():
 )
 def test_a_command_parses_and_its_cluster_can_grow_to_run_it(target, command):
     program, *words = shlex.split(command)
-    arguments = _parser().parse_args(words)
+    arguments = make_parser().parse_args(words)
     recipe = load_recipe(arguments.recipe, map(parse_assignment, arguments.set))
     workers = choose_workers(recipe.compute, Capacity([], [], largest_size(target)))
 
