@@ -33,7 +33,8 @@ class Curves:
         kept = [point for point in read_points(folder) if point["step"] < first_new]
         (self._local / METRICS_FILE).write_bytes("".join(map(_line, kept)).encode())
         # Not SummaryWriter: a full disk ends its thread, and every later call would block.
-        self._events = EventsWriter((self._local / "events").path)
+        # It names its file by the second, so a quick restart would write over the last one.
+        self._events = EventsWriter((self._local / "events").path, f".{time.time_ns()}")
         self._write_event(first_new, session_log=SessionLog(status=SessionLog.START))
 
     def add(self, split: str, step: int, values: dict[str, float]) -> None:

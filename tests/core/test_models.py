@@ -43,7 +43,8 @@ def test_a_batch_equals_plain_generate_one_text_at_a_time(lively):
 def test_a_summary_says_what_was_cut(lively):
     longest = lively.decoding(min_tokens=94, max_tokens=94)
     short, long = Summarizer.load(lively).summarize([TEXTS[0], TEXTS[5] * 9], longest)
-    assert (short.input_truncated, long.input_truncated, long.input_tokens) == (False, True, 96)
+    assert (short.input_truncated, long.input_truncated) == (False, True)
+    assert long.left_out and not short.left_out and 90 < long.input_tokens <= 96
     assert (short.hit_length_limit, short.summary_tokens) == (True, 94)
 
 

@@ -59,7 +59,8 @@ def test_shuffling_moves_whole_sentences(tokenizer):
 
 @given(st.integers(8, 40), seeds)
 def test_noise_never_outgrows_the_window(tokenizer, limit, rng):
-    objective = Denoise(tokenizer, InputSettings(max_tokens=limit), NoiseSettings(mean_span=1))
+    window = InputSettings(max_tokens=limit, overflow="truncate")  # which fills it
+    objective = Denoise(tokenizer, window, NoiseSettings(mean_span=1))
     example = objective.example(objective.tokenize(Document("", "Some cats are red. " * 20)), rng)
     assert len(example.source) <= limit == len(example.target)
 

@@ -1,6 +1,7 @@
 """A whole stage in this process, on one rank and with no Ray."""
 
 import itertools
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -16,7 +17,7 @@ from lsum_core.objectives.objective import Denoise, Summarize
 from lsum_core.storage import Location
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
-from lsum_core.training.curves import read_points
+from lsum_core.training.curves import Curves, read_points
 from lsum_core.training.dataset import open_dataset, write_shard
 from lsum_core.training.events import Started, Updated, Warned
 from lsum_core.training.job import StageJob
@@ -126,6 +127,14 @@ def test_resumed_equals_uninterrupted(make_job, settings):
     assert losses_of(broken) == losses_of(whole)
     assert broken.store.finished() == whole.store.finished()
     assert train(broken) == []
+
+
+def test_restarts_within_one_second_keep_the_whole_curve(tmp_path):
+    for step in range(1, 6):
+        with closing(Curves(Location.of(tmp_path), resumed_step=step - 1)) as curves:
+            curves.add("train", step, {"loss": 1.0})
+    curve = EventAccumulator(str(tmp_path)).Reload().Scalars("train/loss")
+    assert [point.step for point in curve] == [1, 2, 3, 4, 5]
 
 
 def test_a_cut_checkpoint_is_passed_over_and_its_curve_rewritten(make_job, tmp_path):

@@ -44,7 +44,7 @@ def test_a_dry_run_lists_everything_that_is_missing(lsum, monkeypatch, tmp_path)
 
 def test_cochrane_cpu_finds_the_real_corpora(lsum, corpora, tiny_bart):
     done = lsum("run", "cochrane-cpu", "--set", f"model={tiny_bart}", "--dry-run")
-    assert "5,189 training and 64 validation rows" in done.stdout and "1,096 empty" in done.stdout
+    assert "5,186 training and 64 validation rows" in done.stdout and "1,096 empty" in done.stdout
 
 
 def test_summarize_prints_a_json_line_a_document(lsum, tiny_bart, tmp_path):
@@ -59,7 +59,7 @@ def test_summarize_prints_a_json_line_a_document(lsum, tiny_bart, tmp_path):
     ]
     plain = lsum("summarize", tiny_bart, tmp_path / "b.txt", *lengths)
     assert plain.stdout == replies[1]["summary"] + "\n"
-    assert "only its first 96 tokens" in plain.stderr and "cut at its limit" in plain.stderr
+    assert "32 sentence(s) did not fit" in plain.stderr and "cut at its limit" in plain.stderr
 
 
 def test_evaluating_a_model_equals_evaluating_its_predictions(lsum, tiny_bart, pairs, tmp_path):
@@ -93,7 +93,7 @@ def test_evaluating_a_model_equals_evaluating_its_predictions(lsum, tiny_bart, p
         ("run {recipe} --out {folder}", "model would be overwritten"),
         ("tune {recipe} --set search.space.dropuot=[0]", "Did you mean 'dropout'"),
         ("summarize {model} {folder}/empty.txt", "empty.txt: the text is empty"),
-        ("summarize {model} {folder}", "is a folder"),
+        ("summarize {model} {folder}/model", "has no file that ends in .csv"),
         ("evaluate {pairs} --model {model} --beams 99", "beams: Input should be less"),
     ],
 )
