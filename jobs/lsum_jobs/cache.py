@@ -1,6 +1,7 @@
 """Ray Data streams a corpus through the tokenizer into Arrow shards."""
 
 import logging
+import os
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -99,6 +100,7 @@ def _read(
 
 
 def _tokenize(rows: pa.Table, objective: Objective, cache: Location) -> pa.Table:
+    os.environ["TOKENIZERS_PARALLELISM"] = "false"  # a task has one CPU, so threads only cost
     records = [
         objective.tokenize(Document("", row["text"], row["summary"])) | {"order": row["order"]}
         for row in rows.to_pylist()

@@ -51,7 +51,7 @@ class Denoise:
         original = encode_source(document.text, self.tokenizer, self.input)
         # With a space before it, the first sentence is not told apart after shuffling.
         first, *others = original.sentences
-        sentences = [self.tokenizer.encode(" " + self.tokenizer.decode(first)), *others]
+        sentences = [self.tokenizer.after_a_space(first), *others]
         return {
             "source": list(chain(*sentences)),
             "target": original.tokens,

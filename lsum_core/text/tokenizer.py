@@ -1,7 +1,7 @@
 """BART's byte-level tokenizer, without the cost of importing transformers or PyTorch."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -28,8 +28,8 @@ class Tokenizer:
 
         return cls(AutoTokenizer.from_pretrained(folder).backend_tokenizer.to_str())
 
-    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
-        return type(self), (self._definition,)  # the backend's own pickle drops the flag above
+    def __reduce__(self) -> tuple[Callable[[str], "Tokenizer"], tuple[str]]:
+        return _unpickle, (self._definition,)  # the backend's own pickle drops the flag above
 
     def __len__(self) -> int:
         return self._backend.get_vocab_size()
@@ -44,6 +44,12 @@ class Tokenizer:
         encodings = self._backend.encode_batch_fast(pieces, add_special_tokens=False)
         return [encoding.ids for encoding in encodings]
 
+    def after_a_space(self, tokens: list[int]) -> list[int]:
+        """The tokens of the same text with a space before it. Only its first word changes."""
+        starts = (at for at, token in enumerate(tokens) if token in self.word_starts)
+        second = next(starts, len(tokens))
+        return self.encode(" " + self.decode(tokens[:second])) + tokens[second:]
+
     def decode(self, tokens: Sequence[int]) -> str:
         return self._backend.decode(tokens, skip_special_tokens=True)
 
@@ -52,3 +58,9 @@ class Tokenizer:
         """The tokens that begin with a space or a line break, as byte-level BPE spells them."""
         vocabulary = self._backend.get_vocab()
         return frozenset(index for token, index in vocabulary.items() if token[0] in "ĠĊ")
+
+
+@lru_cache(maxsize=1)
+def _unpickle(definition: str) -> Tokenizer:
+    """A Ray worker is sent the same tokenizer with every task, and builds it once."""
+    return Tokenizer(definition)

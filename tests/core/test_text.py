@@ -67,6 +67,11 @@ def test_tokens_by_sentence_equal_the_whole_texts_and_decode_to_it(tokenizer, te
     assert tokenizer.decode(tokens) == text
 
 
+@given(texts.map(normalize))
+def test_a_space_before_tokens_gives_those_of_the_text_with_that_space(tokenizer, text):
+    assert tokenizer.after_a_space(tokenizer.encode(text)) == tokenizer.encode(" " + text)
+
+
 def test_special_tokens_in_a_text_are_text_in_a_worker_too(tokenizer):
     tokens = pickle.loads(pickle.dumps(tokenizer)).encode("a </s> <mask> <s>")
     assert not {tokenizer.bos, tokenizer.eos, tokenizer.mask} & set(tokens)
