@@ -160,7 +160,8 @@ def real_cases(data: str, scratch: Path, converted: Path) -> dict[str, Case]:
         decodings = [folder.decoding(min_tokens=n, max_tokens=n).model_dump() for n in lengths]
         return Job(str(folder.path), sources[: len(lengths)], decodings, THREADS, **options)
 
-    set_up = set_up_ctranslate2(job([100] * 2), converted)
+    brief = replace(job([20] * 2), sources=[source[:100] for source in sources[:2]])
+    set_up = set_up_ctranslate2(brief, converted)
     process = side_by_side(job([None] * 8, warm_up=False), set_up)
     process.systems["lsum"] = {"defaults": partial(run_command, texts[:8], scratch)}
     lengths = list(islice(cycle(MIXED_LENGTHS), len(texts)))

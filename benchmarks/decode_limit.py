@@ -36,8 +36,10 @@ def describe(job: Job, step: float) -> str:
     # A step reads each weight once, and each key and value of the sources and of half a summary.
     weights = layers * (6 * width + 2 * shape.decoder_ffn_dim) * width + shape.vocab_size * width
     weight_bytes = weights * (1 if precision.name == "int8" else precision.activations.itemsize)
-    keys = sum(map(len, job.sources)) + sum(each["max_tokens"] for each in job.decodings) / 2
-    cache_bytes = keys * layers * 2 * width * precision.cache.itemsize
+    size = precision.cache.itemsize
+    sources = sum(map(len, job.sources)) * (1 if precision.sources_in_bytes else size)
+    summaries = sum(each["max_tokens"] for each in job.decodings) / 2 * size
+    cache_bytes = (sources + summaries) * layers * 2 * width
     operations = 2 * weights * sum(each["beams"] for each in job.decodings)
     products, attention = max(operations / peak, weight_bytes / bandwidth), cache_bytes / bandwidth
     return (

@@ -20,6 +20,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from tqdm import tqdm
 
+from lsum_core.decoding.byte_attention import ByteAttention
 from lsum_core.decoding.settings import OPENING_TOKENS, EngineSettings, PrecisionName
 from lsum_core.decoding.summarizer import Summarizer
 from lsum_core.documents.columns import Columns
@@ -55,11 +56,16 @@ class TeacherForcing:
     """The rows are one summary's tokens, in order. Keys are rounded as the engine's cache is."""
 
     source: Tensor
+    in_bytes: bool
 
     def to_summary(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
         return self.attend(queries, keys_values.to(self.source.dtype).movedim(0, 2), causal=True)
 
     def to_source(self, layer: int, queries: Tensor) -> Tensor:
+        if self.in_bytes:
+            attend = ByteAttention(self.source[layer])
+            groups = queries.transpose(0, 1)[None].split(4, 2)  # as few as a request's beams
+            return torch.cat(list(map(attend, groups)), 2)[0].transpose(0, 1)
         return self.attend(queries, self.source[layer], causal=False)
 
     def attend(self, queries: Tensor, entries: Tensor, *, causal: bool) -> Tensor:
@@ -76,7 +82,8 @@ def loss(summarizer: Summarizer, documents: Sequence[Document]) -> float:
         text = tokenizer.encode(document.summary)[: shape.max_position_embeddings - OPENING_TOKENS]
         framed = [shape.decoder_start_token_id, tokenizer.bos, *text, tokenizer.eos]
         tokens, positions = torch.tensor(framed, device=device), torch.arange(len(framed) - 1)
-        attention = TeacherForcing(network.encode(summarizer.read(document.text).tokens))
+        source = network.encode(summarizer.read(document.text).tokens)
+        attention = TeacherForcing(source, network.precision.sources_in_bytes)
         scores = network.decode(tokens[:-1], positions, attention)
         total, count = total - scores[positions, tokens[1:]].sum().item(), count + len(positions)
     return total / count

@@ -1,5 +1,6 @@
 """The number formats of decoding, and a linear layer in each."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -42,9 +43,11 @@ class Precision:
     @property
     def cache(self) -> torch.dtype:
         """Of keys and values. Attention reads them all at every step, so their size is its cost."""
-        if self.name == "int8" and bf16_is_fast(self.device):
-            return torch.bfloat16
-        return self.activations
+        return torch.bfloat16 if self.name == "int8" else self.activations
+
+    @property
+    def sources_in_bytes(self) -> bool:
+        return self.name == "int8" and not bf16_is_fast(self.device)
 
     def place(self, tensor: Tensor) -> Tensor:
         return tensor.to(self.device, self.activations)
@@ -63,31 +66,48 @@ class Precision:
 
 
 class Int8Linear:
-    """oneDNN's integer product, with a scale for each output and for each row of the input.
+    """An integer product, with a scale for each output and for each row of the input.
 
     PyTorch's dynamic quantisation has one scale for a whole batch, under which a summary would
     depend on its neighbours.
     """
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
-        # Without VNNI the kernel adds pairs of products in 16 bits, which full bytes overflow.
-        levels = 127 if torch.cpu._is_vnni_supported() else 63
-        self.scales = torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-12) / levels
-        if not (self.scales + bias).isfinite().all():  # rounding to bytes would hide it
+        # Without VNNI the kernels add pairs of products in 16 bits, which full bytes overflow,
+        # and FBGEMM's are several times as fast as oneDNN's on a step's few rows.
+        levels, kernel = (127, _onednn) if torch.cpu._is_vnni_supported() else (63, _fbgemm)
+        scales = torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-12) / levels
+        if not (scales + bias).isfinite().all():  # rounding to bytes would hide it
             raise UserError("The model's weights are damaged: some are not finite numbers.")
-        rounded = (weight / self.scales[:, None]).round_()
-        self.weight = torch.ops.onednn.qlinear_prepack(rounded.to(torch.int8), None)
-        self.zero_points = torch.zeros(len(weight), dtype=torch.long)
-        self.sums, self.bias = rounded.sum(1) * self.scales, bias
+        rounded = (weight / scales[:, None]).round_()
+        self.product = kernel(rounded.to(torch.int8), scales)
+        self.sums, self.bias = rounded.sum(1) * scales, bias
 
     def __call__(self, rows: Tensor) -> Tensor:
         # One pass makes each row `lowest + step * bytes`, and appends those two numbers to it.
         packed = torch.ops.quantized.embedding_bag_byte_prepack.default(rows)
         rounded, step, lowest = packed.split_with_sizes([rows.shape[1], 4, 4], 1)
-        product = torch.ops.onednn.qlinear_pointwise.default(
-            *(rounded, 1.0, 0),
-            *(self.weight, self.scales, self.zero_points, None),
-            *(1.0, 0, torch.float32, "none", [], ""),  # an fp32 result, with nothing fused
-        )
+        product = self.product(rounded)
         torch.addcmul(self.bias, product, step.view(torch.float32), out=product)
         return product.addcmul_(lowest.view(torch.float32), self.sums)
+
+
+def _onednn(weight: Tensor, scales: Tensor) -> Linear:
+    """Unsigned bytes times the scaled weight, in fp32."""
+    packed = torch.ops.onednn.qlinear_prepack(weight, None)
+    zero_points = torch.zeros(len(weight), dtype=torch.long)
+    return lambda rows: torch.ops.onednn.qlinear_pointwise.default(
+        *(rows, 1.0, 0),
+        *(packed, scales, zero_points, None),
+        *(1.0, 0, torch.float32, "none", [], ""),  # an fp32 result, with nothing fused
+    )
+
+
+def _fbgemm(weight: Tensor, scales: Tensor) -> Linear:
+    """The same product."""
+    zero_points = torch.zeros(len(weight), dtype=torch.long)
+    with warnings.catch_warnings(action="ignore"):  # deprecated, but FBGEMM takes nothing else
+        quantized = torch._make_per_channel_quantized_tensor(weight, scales, zero_points, 0)
+    packed = torch.ops.quantized.linear_prepack(quantized, None)
+    product = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
+    return lambda rows: product(rows.float(), 1.0, 0, packed)

@@ -1,7 +1,8 @@
 """A batch for CPUs: each request attends to its own tensors, so nothing is spent on padding."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +10,19 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from lsum_core.decoding.byte_attention import ByteAttention
 from lsum_core.decoding.network import Network
+from lsum_core.decoding.precision import Precision
 from lsum_core.decoding.search import Request, Search
 from lsum_core.decoding.slots import Slots, most_slots
+
+# A request's beams are the queries of one call, which reads its keys and values once.
+Attend = Callable[[Tensor], Tensor]  # takes and gives [1, heads, beams, head width]
 
 
 @dataclass(frozen=True)
 class Cache:
-    source: list["_Layer"]
+    source: Sequence[Attend]  # for each layer
     summary: Tensor  # [layers, 2, heads, slots, head width]; pages that stay unused cost nothing
     slots: Slots
 
@@ -31,7 +37,9 @@ class RaggedBatch:
         return sum(len(request.source) + most_slots(request) for request in requests)
 
     def add(self, search: Search) -> None:
-        source = _layers(self.network.encode(search.request.source))
+        encoded = self.network.encode(search.request.source)
+        in_bytes = self.network.precision.sources_in_bytes
+        source = list(map(ByteAttention, encoded)) if in_bytes else _layers(encoded)
         summary = self.network.empty_cache(most_slots(search.request))
         self.caches[search] = Cache(source, summary, Slots())
 
@@ -45,7 +53,8 @@ class RaggedBatch:
             cache.slots.branch(search.parents)
         tokens = np.concatenate([search.tokens[:, -1] for search in searches])
         positions = [search.position for search in searches for _ in range(search.beams)]
-        return self.network.decode(torch.tensor(tokens), torch.tensor(positions), _Step(caches))
+        attention = _Step(caches, self.network.precision)
+        return self.network.decode(torch.tensor(tokens), torch.tensor(positions), attention)
 
 
 class _Layer(NamedTuple):
@@ -54,43 +63,44 @@ class _Layer(NamedTuple):
     both: Tensor  # [2, heads, tokens, head width]
     keys: Tensor  # [1, heads, tokens, head width]
     values: Tensor
+    mask: Tensor | None
+
+    def __call__(self, queries: Tensor) -> Tensor:
+        return scaled_dot_product_attention(queries, self.keys, self.values, self.mask)
 
 
-def _layers(cache: Tensor) -> list[_Layer]:
+def _layers(cache: Tensor, mask: Tensor | None = None) -> list[_Layer]:
     """All at once. Between two products the processor's caches are cold, and any call is slow."""
-    return list(map(_Layer, cache.unbind(), cache[:, :1].unbind(), cache[:, 1:].unbind()))
+    views = cache.unbind(), cache[:, :1].unbind(), cache[:, 1:].unbind()
+    return list(map(_Layer, *views, repeat(mask)))
 
 
 class _Step:
-    def __init__(self, caches: list[Cache]) -> None:
-        self.dtype = caches[0].summary.dtype
+    def __init__(self, caches: list[Cache], precision: Precision) -> None:
+        self.dtype = precision.cache
+        self.source_dtype = torch.float32 if precision.sources_in_bytes else self.dtype
         self.beams = [len(cache.slots.newest) for cache in caches]
         self.newest = [torch.from_numpy(cache.slots.newest) for cache in caches]
-        self.masks = [
-            torch.where(torch.from_numpy(cache.slots.visible), 0.0, -torch.inf).to(self.dtype)
+        self.sources = [cache.source for cache in caches]
+        self.summaries = [
+            _layers(
+                cache.summary[..., : len(cache.slots), :],
+                torch.where(torch.from_numpy(cache.slots.visible), 0.0, -torch.inf).to(self.dtype),
+            )
             for cache in caches
         ]
-        self.sources = [cache.source for cache in caches]
-        self.summaries = [_layers(cache.summary[..., : len(cache.slots), :]) for cache in caches]
 
     def to_summary(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
         entries = [summary[layer] for summary in self.summaries]
         arrivals = keys_values.to(self.dtype).movedim(0, 2).split_with_sizes(self.beams, 2)
         for entry, slots, arrival in zip(entries, self.newest, arrivals, strict=True):
             entry.both[:, :, slots] = arrival
-        return self._attend(queries, entries, self.masks)
+        return self._attend(queries, self.dtype, entries)
 
     def to_source(self, layer: int, queries: Tensor) -> Tensor:
-        entries = [source[layer] for source in self.sources]
-        return self._attend(queries, entries, [None] * len(entries))
+        return self._attend(queries, self.source_dtype, [source[layer] for source in self.sources])
 
-    def _attend(
-        self, queries: Tensor, entries: list[_Layer], masks: Sequence[Tensor | None]
-    ) -> Tensor:
-        """A request's beams are the queries of one call, which reads its keys and values once."""
-        groups = queries.to(self.dtype).transpose(0, 1)[None].split_with_sizes(self.beams, 2)
-        attended = [
-            scaled_dot_product_attention(group, entry.keys, entry.values, mask)
-            for group, entry, mask in zip(groups, entries, masks, strict=True)
-        ]
+    def _attend(self, queries: Tensor, dtype: torch.dtype, requests: Sequence[Attend]) -> Tensor:
+        groups = queries.to(dtype).transpose(0, 1)[None].split_with_sizes(self.beams, 2)
+        attended = [attend(group) for attend, group in zip(requests, groups, strict=True)]
         return torch.cat(attended, 2)[0].transpose(0, 1).to(queries.dtype)

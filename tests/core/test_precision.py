@@ -6,9 +6,10 @@ import pytest
 import torch
 from reference import random_bart
 
+from lsum_core.decoding.byte_attention import ByteAttention
 from lsum_core.decoding.network import Network
 from lsum_core.decoding.padded import PaddedBatch
-from lsum_core.decoding.precision import Int8Linear, Precision
+from lsum_core.decoding.precision import Int8Linear, Precision, _fbgemm, _onednn
 from lsum_core.decoding.ragged import RaggedBatch
 from lsum_core.decoding.search import Request, Search
 from lsum_core.decoding.settings import DecodingSettings
@@ -35,6 +36,26 @@ def test_each_precision_is_near_transformers(name, error, batch):
 
 
 @INT8
+@pytest.mark.parametrize("kernel", [_onednn, _fbgemm])
+def test_either_kernel_gives_the_exact_product(kernel):
+    torch.manual_seed(0)
+    weight, scales = torch.randint(-63, 64, (96, 64), dtype=torch.int8), torch.rand(96)
+    rows = torch.randint(256, (5, 64), dtype=torch.uint8)
+    expected = rows.float() @ weight.float().T * scales
+    torch.testing.assert_close(kernel(weight, scales)(rows), expected)
+
+
+@INT8
+@pytest.mark.parametrize("tokens", [1, 63, 64, 65, 200])
+@pytest.mark.parametrize("beams", [1, 5])
+def test_attention_to_bytes_is_near_the_exact_one(tokens, beams):
+    torch.manual_seed(0)
+    entries, queries = torch.randn(2, 3, tokens, 16), torch.randn(1, 3, beams, 16)
+    exact = torch.nn.functional.scaled_dot_product_attention(queries, entries[:1], entries[1:])
+    torch.testing.assert_close(ByteAttention(entries)(queries), exact, atol=0.02, rtol=0)
+
+
+@INT8
 def test_an_int8_row_does_not_depend_on_its_neighbours():
     torch.manual_seed(0)
     linear, rows = Int8Linear(torch.randn(96, 64), torch.randn(96)), torch.randn(5, 64)
@@ -56,7 +77,7 @@ def test_the_largest_bytes_do_not_overflow(sign):
 
 @INT8
 def test_nor_do_they_without_vnni():
-    """oneDNN can be held to AVX2, in a new process."""
+    """FBGEMM can be held to AVX2, in a new process."""
     script = """
 import torch
 from lsum_core.decoding.precision import Int8Linear
@@ -65,7 +86,7 @@ torch.cpu._is_vnni_supported = lambda: False
 rows = torch.ones(4, 512).index_fill(1, torch.tensor(0), 0)
 print(Int8Linear(torch.full((64, 512), 2.0), torch.zeros(64))(rows).mean().item())
 """
-    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    environment = os.environ | {"FBGEMM_ENABLE_INSTRUCTIONS": "AVX2"}
     output = subprocess.check_output([sys.executable, "-c", script], env=environment)
     assert float(output) == pytest.approx(1022)
 
