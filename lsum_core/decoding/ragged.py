@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import repeat
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -57,7 +56,8 @@ class RaggedBatch:
         return self.network.decode(torch.tensor(tokens), torch.tensor(positions), attention)
 
 
-class _Layer(NamedTuple):
+@dataclass(slots=True)
+class _Layer:
     """Views of one layer's part of a cache."""
 
     both: Tensor  # [2, heads, tokens, head width]
