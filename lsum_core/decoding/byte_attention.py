@@ -18,7 +18,7 @@ class ByteAttention:
         """One layer's, as [2, heads, tokens, head width]. Each table row has its own scale."""
         keys, values = keys_values.float()
         _, self.tokens, width = keys.shape
-        keys = functional.pad(keys, (0, 0, 0, -self.tokens % TILE), mode="replicate")
+        keys = functional.pad(keys * width**-0.5, (0, 0, 0, -self.tokens % TILE), mode="replicate")
         self.tiles = keys.shape[1] // TILE
         pack = torch.ops.quantized.embedding_bag_byte_prepack
         self.keys = pack(keys.view(-1, TILE, width).mT.reshape(-1, TILE))
@@ -26,10 +26,9 @@ class ByteAttention:
 
     def __call__(self, queries: Tensor) -> Tensor:
         """Takes and gives [1, heads, beams, head width], in fp32."""
-        width = queries.shape[-1]
-        for_each_tile = torch.cat([queries * width**-0.5] * self.tiles, -1)
-        scores = _weighted_sums(self.keys, for_each_tile, width)[..., : self.tokens]
-        return _weighted_sums(self.values, scores.softmax(-1), self.tokens)
+        for_each_tile = queries.unsqueeze(3).expand(-1, -1, -1, self.tiles, -1).contiguous()
+        scores = _weighted_sums(self.keys, for_each_tile.flatten(3), queries.shape[-1])
+        return _weighted_sums(self.values, scores[..., : self.tokens].softmax(-1), self.tokens)
 
 
 def _weighted_sums(table: Tensor, weights: Tensor, size: int) -> Tensor:
