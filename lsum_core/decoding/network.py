@@ -1,6 +1,7 @@
 """BART's layers for inference, over rows of tokens. The caller says what each row attends to."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Protocol
 
@@ -13,6 +14,7 @@ from lsum_core.errors import UserError
 from lsum_core.models.checkpoint import Checkpoint
 
 POSITION_OFFSET = 2  # BART's table of positions begins with two unused rows
+LOADERS = 2  # packing a weight takes one core, and each loader holds one in fp32
 
 
 class Attention(Protocol):
@@ -25,12 +27,14 @@ class Attention(Protocol):
 class Network:
     def __init__(self, checkpoint: Checkpoint, precision: Precision) -> None:
         self.architecture, self.precision = checkpoint.architecture, precision
-        parts = Parts(checkpoint, precision)
-        self.logits = parts.logits()
+        parts, shape = Parts(checkpoint, precision), checkpoint.architecture
         self.embed_source = Embedding(parts, "encoder")
         self.embed_summary = Embedding(parts, "decoder")
-        self.encoder = [EncoderLayer(parts, n) for n in range(self.architecture.encoder_layers)]
-        self.decoder = [DecoderLayer(parts, n) for n in range(self.architecture.decoder_layers)]
+        with ThreadPoolExecutor(LOADERS) as pool:
+            logits = pool.submit(parts.logits)
+            encoder = pool.map(partial(EncoderLayer, parts), range(shape.encoder_layers))
+            decoder = pool.map(partial(DecoderLayer, parts), range(shape.decoder_layers))
+        self.logits, self.encoder, self.decoder = logits.result(), list(encoder), list(decoder)
 
     def empty_cache(self, tokens: int, *places: int) -> Tensor:
         """Room for keys and values: [*places, layers, 2, heads, tokens, head width]."""
@@ -58,7 +62,7 @@ class Network:
 
 
 class Parts:
-    """Makes a layer's parts from a checkpoint, so that only one is ever held in fp32."""
+    """Makes a layer's parts from a checkpoint, one at a time, so that it is never whole in fp32."""
 
     def __init__(self, checkpoint: Checkpoint, precision: Precision) -> None:
         self.checkpoint, self.precision = checkpoint, precision
@@ -69,21 +73,25 @@ class Parts:
     def tensor(self, name: str, *shape: int) -> Tensor:
         return self.precision.place(self.checkpoint.read(name, *shape))
 
-    def linear(self, *names: str, shape: tuple[int, int] | None = None) -> Linear:
+    def linear(
+        self, *names: str, shape: tuple[int, int] | None = None, bulk: bool = False
+    ) -> Linear:
         """Several layers that read the same input become one product."""
         shape = shape or (self.width, self.width)
         weights = [self.checkpoint.read(f"{name}.weight", *shape) for name in names]
         biases = [self.checkpoint.read(f"{name}.bias", shape[0]) for name in names]
         weight = torch.cat(weights) if len(names) > 1 else weights[0]
-        return self.precision.linear(weight, torch.cat(biases))
+        return self.precision.linear(weight, torch.cat(biases), bulk=bulk)
 
     def norm(self, name: str) -> Callable[[Tensor], Tensor]:
         gain, bias = (self.tensor(f"{name}.{part}", self.width) for part in ("weight", "bias"))
         return partial(torch.layer_norm, normalized_shape=[self.width], weight=gain, bias=bias)
 
-    def feed_forward(self, name: str, inner: int) -> Callable[[Tensor], Tensor]:
-        widen = self.linear(f"{name}.fc1", shape=(inner, self.width))
-        narrow = self.linear(f"{name}.fc2", shape=(self.width, inner))
+    def feed_forward(
+        self, name: str, inner: int, *, bulk: bool = False
+    ) -> Callable[[Tensor], Tensor]:
+        widen = self.linear(f"{name}.fc1", shape=(inner, self.width), bulk=bulk)
+        narrow = self.linear(f"{name}.fc2", shape=(self.width, inner), bulk=bulk)
         activate = _activation(self.architecture.activation_function)
         norm = self.norm(f"{name}.final_layer_norm")
         return lambda rows: norm(narrow(activate(widen(rows))).add_(rows))
@@ -127,10 +135,10 @@ class EncoderLayer:
     def __init__(self, parts: Parts, number: int) -> None:
         name = f"encoder.layers.{number}"
         self.heads = parts.architecture.encoder_attention_heads
-        self.qkv = parts.linear(*(f"{name}.self_attn.{part}_proj" for part in "qkv"))
-        self.out = parts.linear(f"{name}.self_attn.out_proj")
+        self.qkv = parts.linear(*(f"{name}.self_attn.{part}_proj" for part in "qkv"), bulk=True)
+        self.out = parts.linear(f"{name}.self_attn.out_proj", bulk=True)
         self.norm = parts.norm(f"{name}.self_attn_layer_norm")
-        self.feed_forward = parts.feed_forward(name, parts.architecture.encoder_ffn_dim)
+        self.feed_forward = parts.feed_forward(name, parts.architecture.encoder_ffn_dim, bulk=True)
 
     def __call__(self, rows: Tensor) -> Tensor:
         q, k, v = self.qkv(rows).view(1, len(rows), 3, self.heads, -1).transpose(1, 3).unbind(2)
@@ -146,7 +154,7 @@ class DecoderLayer:
         self.out = parts.linear(f"{name}.self_attn.out_proj")
         self.norm = parts.norm(f"{name}.self_attn_layer_norm")
         self.q = parts.linear(f"{name}.encoder_attn.q_proj")
-        self.kv = parts.linear(*(f"{name}.encoder_attn.{part}_proj" for part in "kv"))
+        self.kv = parts.linear(*(f"{name}.encoder_attn.{part}_proj" for part in "kv"), bulk=True)
         self.source_out = parts.linear(f"{name}.encoder_attn.out_proj")
         self.source_norm = parts.norm(f"{name}.encoder_attn_layer_norm")
         self.feed_forward = parts.feed_forward(name, parts.architecture.decoder_ffn_dim)

@@ -52,10 +52,11 @@ class Precision:
     def place(self, tensor: Tensor) -> Tensor:
         return tensor.to(self.device, self.activations)
 
-    def linear(self, weight: Tensor, bias: Tensor) -> Linear:
+    def linear(self, weight: Tensor, bias: Tensor, *, bulk: bool = False) -> Linear:
+        """A `bulk` layer takes a whole source at once, and any other a step's few rows."""
         weight, bias = self.place(weight), self.place(bias)
         if self.name == "int8":
-            return Int8Linear(weight, bias)
+            return Int8Linear(weight, bias, bulk=bulk)
         if has_onednn(self.device) and (self.name == "fp32" or bf16_is_fast(self.device)):
             # With a step's few rows, laying the weight out takes nearly as long as the product.
             packed = torch.ops.mkldnn._reorder_linear_weight(weight, USUAL_ROWS)
@@ -72,10 +73,11 @@ class Int8Linear:
     depend on its neighbours.
     """
 
-    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor, *, bulk: bool = False) -> None:
         # Without VNNI the kernels add pairs of products in 16 bits, which full bytes overflow,
         # and FBGEMM's are several times as fast as oneDNN's on a step's few rows.
-        levels, kernel = (127, _onednn) if torch.cpu._is_vnni_supported() else (63, _fbgemm)
+        vnni = torch.cpu._is_vnni_supported()
+        levels, kernel = 127 if vnni else 63, _onednn if vnni or bulk else _fbgemm
         scales = torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-12) / levels
         if not (scales + bias).isfinite().all():  # rounding to bytes would hide it
             raise UserError("The model's weights are damaged: some are not finite numbers.")

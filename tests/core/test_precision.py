@@ -68,8 +68,9 @@ def test_an_int8_row_does_not_depend_on_its_neighbours():
 
 @INT8
 @pytest.mark.parametrize("sign", [1, -1])
-def test_the_largest_bytes_do_not_overflow(sign):
-    linear = Int8Linear(torch.full((64, 512), sign * 2.0), torch.zeros(64))
+@pytest.mark.parametrize("bulk", [False, True])
+def test_the_largest_bytes_do_not_overflow(sign, bulk):
+    linear = Int8Linear(torch.full((64, 512), sign * 2.0), torch.zeros(64), bulk=bulk)
     rows = torch.ones(4, 512)
     rows[:, 0] = 0  # so that the others become 255
     torch.testing.assert_close(linear(rows), torch.full((4, 64), sign * 1022.0))
