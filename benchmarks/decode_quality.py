@@ -58,7 +58,8 @@ class TeacherForcing:
     source: Tensor
     in_bytes: bool
 
-    def to_summary(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
+    def to_summary(self, layer: int, qkv: Tensor) -> Tensor:
+        queries, keys_values = qkv[:, 0], qkv[:, 1:]
         return self.attend(queries, keys_values.to(self.source.dtype).movedim(0, 2), causal=True)
 
     def to_source(self, layer: int, queries: Tensor) -> Tensor:

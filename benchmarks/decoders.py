@@ -90,7 +90,7 @@ def transformers(job: Job) -> Decoder:
 
     from lsum_core.decoding.settings import OPENING_TOKENS, DecodingSettings
     from lsum_core.devices import best_device, bf16_is_fast
-    from lsum_core.models.bart import generation_config, pad
+    from lsum_core.models.bart import generation_config
 
     torch.set_num_threads(job.threads)
     device = best_device()
@@ -103,7 +103,8 @@ def transformers(job: Job) -> Decoder:
         sources, size = sorted(job.sources, key=len), job.options["batch"]
         waits, tokens, began = [], 0, time.perf_counter()
         for first in range(0, len(sources), size):
-            batch = pad(sources[first : first + size], config.pad_token_id).to(device)
+            rows = [torch.tensor(source, device=device) for source in sources[first : first + size]]
+            batch = torch.nn.utils.rnn.pad_sequence(rows, True, config.pad_token_id)
             mask = batch != config.pad_token_id
             outputs = bart.generate(batch, attention_mask=mask, generation_config=config)
             for output in outputs[:, OPENING_TOKENS:].tolist():

@@ -1,5 +1,7 @@
 """Which device to use, and what it is fast at."""
 
+import time
+
 import torch
 
 
@@ -27,4 +29,27 @@ def has_onednn(device: torch.device) -> bool:
         device.type == "cpu"
         and torch.backends.mkldnn.is_available()
         and torch.cpu._is_avx2_supported()
+    )
+
+
+def matmul_peak(device: torch.device, dtype: torch.dtype, seconds: float = 0.03) -> float:
+    """FLOPs a second: the best of ever larger square products, until one takes `seconds`."""
+    best, size, took = 0.0, 128, 0.0
+    while took < seconds and size < 8192:
+        size *= 2
+        matrix = torch.randn(size, size, device=device, dtype=dtype)
+        product = torch.empty_like(matrix)
+        other = matrix.clone().T
+        for _ in range(3):
+            began = time.perf_counter()
+            torch.mm(matrix, other, out=product)[0, 0].item()  # which waits for a GPU
+            took = time.perf_counter() - began
+            best = max(best, 2 * size**3 / took)
+    return best
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """PyTorch has an exception for a GPU's memory, and only a message for the CPU's."""
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
+        isinstance(error, RuntimeError) and "DefaultCPUAllocator" in str(error)
     )

@@ -61,15 +61,16 @@ class Display:
             self._bar = None
 
     def _advance(self, event: Updated) -> None:
-        figures = f"loss {event.loss:.3f}, {event.tokens_per_second:,.0f} tokens/s"
+        pace = f"{event.tokens_per_second:,.0f} tokens/s, MFU {event.utilisation:.0%}"
+        figures = f"loss {event.loss:.3f}, {pace}"
         now = time.monotonic()
         if self._bar is not None:
             self._bar.set_postfix_str(figures, refresh=False)
             self._bar.update(event.step - self._bar.n)
         elif now - self._last_line >= SECONDS_BETWEEN_LINES or event.step == event.steps:
             self._last_line = now
-            pace = (now - self._began) / (event.step - self._first_step)
-            left = tqdm.format_interval(pace * (event.steps - event.step))
+            seconds = (now - self._began) / (event.step - self._first_step)
+            left = tqdm.format_interval(seconds * (event.steps - event.step))
             log.info(
                 "%s: step %d/%d, %s, %s left", event.stage, event.step, event.steps, figures, left
             )

@@ -91,7 +91,8 @@ def train(
     if error := fitting.exception():
         raise Failure(
             f"Training gave up, with compute.max_failures at {compute.max_failures}. "
-            f"{last_line(error)} The same command resumes; Ray's logs have the rest."
+            f"{last_line(error)} If workers are killed for their memory, lower "
+            "compute.micro_batch_tokens. The same command resumes; Ray's logs have the rest."
         ) from error
 
 

@@ -1,33 +1,26 @@
-"""BART's layers for inference, over rows of tokens. The caller says what each row attends to."""
+"""BART for inference: its layers, made from a checkpoint in one precision."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Protocol
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lsum_core.decoding.precision import Linear, Precision
+from lsum_core.decoding.precision import Precision
 from lsum_core.errors import UserError
 from lsum_core.models.checkpoint import Checkpoint
+from lsum_core.models.layers import Attention, DecoderLayer, EncoderLayer, Residual, Rowwise
 
 POSITION_OFFSET = 2  # BART's table of positions begins with two unused rows
 LOADERS = 2  # packing a weight takes one core, and each loader holds one in fp32
 
 
-class Attention(Protocol):
-    """The decoder's two attentions. Each takes and gives [rows, heads, head width]."""
-
-    def to_summary(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor: ...
-    def to_source(self, layer: int, queries: Tensor) -> Tensor: ...
-
-
 class Network:
     def __init__(self, checkpoint: Checkpoint, precision: Precision) -> None:
         self.architecture, self.precision = checkpoint.architecture, precision
-        parts, shape = Parts(checkpoint, precision), checkpoint.architecture
+        parts, shape = CheckpointParts(checkpoint, precision), checkpoint.architecture
         self.embed_source = Embedding(parts, "encoder")
         self.embed_summary = Embedding(parts, "decoder")
         with ThreadPoolExecutor(LOADERS) as pool:
@@ -48,9 +41,9 @@ class Network:
         cache = self.empty_cache(len(source))
         rows = self.embed_source(tokens, torch.arange(len(tokens), device=tokens.device))
         for layer in self.encoder:
-            rows = layer(rows)
+            rows = layer(rows, _attend_to_all)
         for reader, entry in zip(self.decoder, cache, strict=True):
-            entry.copy_(reader.kv(rows).view(len(rows), 2, reader.heads, -1).movedim(0, 2))
+            entry.copy_(reader.keys_values(rows).movedim(0, 2))
         return cache
 
     def decode(self, tokens: Tensor, positions: Tensor, attention: Attention) -> Tensor:
@@ -61,7 +54,7 @@ class Network:
         return self.logits(rows).log_softmax(-1, dtype=torch.float32)
 
 
-class Parts:
+class CheckpointParts:
     """Makes a layer's parts from a checkpoint, one at a time, so that it is never whole in fp32."""
 
     def __init__(self, checkpoint: Checkpoint, precision: Precision) -> None:
@@ -75,7 +68,7 @@ class Parts:
 
     def linear(
         self, *names: str, shape: tuple[int, int] | None = None, bulk: bool = False
-    ) -> Linear:
+    ) -> Rowwise:
         """Several layers that read the same input become one product."""
         shape = shape or (self.width, self.width)
         weights = [self.checkpoint.read(f"{name}.weight", *shape) for name in names]
@@ -83,20 +76,24 @@ class Parts:
         weight = torch.cat(weights) if len(names) > 1 else weights[0]
         return self.precision.linear(weight, torch.cat(biases), bulk=bulk)
 
-    def norm(self, name: str) -> Callable[[Tensor], Tensor]:
+    def norm(self, name: str) -> Rowwise:
         gain, bias = (self.tensor(f"{name}.{part}", self.width) for part in ("weight", "bias"))
         return partial(torch.layer_norm, normalized_shape=[self.width], weight=gain, bias=bias)
 
-    def feed_forward(
-        self, name: str, inner: int, *, bulk: bool = False
-    ) -> Callable[[Tensor], Tensor]:
-        widen = self.linear(f"{name}.fc1", shape=(inner, self.width), bulk=bulk)
-        narrow = self.linear(f"{name}.fc2", shape=(self.width, inner), bulk=bulk)
-        activate = _activation(self.architecture.activation_function)
-        norm = self.norm(f"{name}.final_layer_norm")
-        return lambda rows: norm(narrow(activate(widen(rows))).add_(rows))
+    def residual(self, name: str) -> Residual:
+        norm = self.norm(name)
+        return lambda output, rows: norm(output.add_(rows))
 
-    def logits(self) -> Linear:
+    def activation(self) -> Rowwise:
+        if (name := self.architecture.activation_function) == "gelu":
+            return functional.gelu
+        from transformers.activations import ACT2FN  # slow to import, and seldom needed
+
+        if name not in ACT2FN:
+            raise UserError(f"The model's config.json names an unknown activation, {name!r}.")
+        return ACT2FN[name]
+
+    def logits(self) -> Rowwise:
         size = self.architecture.vocab_size
         biased = "final_logits_bias" in self.checkpoint.readers
         bias = self.tensor("final_logits_bias", 1, size)[0] if biased else torch.zeros(size)
@@ -108,18 +105,8 @@ class Parts:
         return self.tables[name]
 
 
-def _activation(name: str) -> Callable[[Tensor], Tensor]:
-    if name == "gelu":
-        return functional.gelu
-    from transformers.activations import ACT2FN  # slow to import, and seldom needed
-
-    if name not in ACT2FN:
-        raise UserError(f"The model's config.json names an unknown activation, {name!r}.")
-    return ACT2FN[name]
-
-
 class Embedding:
-    def __init__(self, parts: Parts, stack: str) -> None:
+    def __init__(self, parts: CheckpointParts, stack: str) -> None:
         length = parts.architecture.max_position_embeddings + POSITION_OFFSET
         positions = parts.tensor(f"{stack}.embed_positions.weight", length, parts.width)
         self.positions = positions[POSITION_OFFSET:]
@@ -131,38 +118,6 @@ class Embedding:
         return self.norm(self.tokens[tokens] * self.scale + self.positions[positions])
 
 
-class EncoderLayer:
-    def __init__(self, parts: Parts, number: int) -> None:
-        name = f"encoder.layers.{number}"
-        self.heads = parts.architecture.encoder_attention_heads
-        self.qkv = parts.linear(*(f"{name}.self_attn.{part}_proj" for part in "qkv"), bulk=True)
-        self.out = parts.linear(f"{name}.self_attn.out_proj", bulk=True)
-        self.norm = parts.norm(f"{name}.self_attn_layer_norm")
-        self.feed_forward = parts.feed_forward(name, parts.architecture.encoder_ffn_dim, bulk=True)
-
-    def __call__(self, rows: Tensor) -> Tensor:
-        q, k, v = self.qkv(rows).view(1, len(rows), 3, self.heads, -1).transpose(1, 3).unbind(2)
-        attended = functional.scaled_dot_product_attention(q, k, v)[0].transpose(0, 1)
-        return self.feed_forward(self.norm(self.out(attended.flatten(1)).add_(rows)))
-
-
-class DecoderLayer:
-    def __init__(self, parts: Parts, number: int) -> None:
-        name = f"decoder.layers.{number}"
-        self.number, self.heads = number, parts.architecture.decoder_attention_heads
-        self.qkv = parts.linear(*(f"{name}.self_attn.{part}_proj" for part in "qkv"))
-        self.out = parts.linear(f"{name}.self_attn.out_proj")
-        self.norm = parts.norm(f"{name}.self_attn_layer_norm")
-        self.q = parts.linear(f"{name}.encoder_attn.q_proj")
-        self.kv = parts.linear(*(f"{name}.encoder_attn.{part}_proj" for part in "kv"), bulk=True)
-        self.source_out = parts.linear(f"{name}.encoder_attn.out_proj")
-        self.source_norm = parts.norm(f"{name}.encoder_attn_layer_norm")
-        self.feed_forward = parts.feed_forward(name, parts.architecture.decoder_ffn_dim)
-
-    def __call__(self, rows: Tensor, attention: Attention) -> Tensor:
-        qkv = self.qkv(rows).view(len(rows), 3, self.heads, -1)
-        attended = attention.to_summary(self.number, qkv[:, 0], qkv[:, 1:])
-        rows = self.norm(self.out(attended.flatten(1)).add_(rows))
-        attended = attention.to_source(self.number, self.q(rows).view(len(rows), self.heads, -1))
-        rows = self.source_norm(self.source_out(attended.flatten(1)).add_(rows))
-        return self.feed_forward(rows)
+def _attend_to_all(qkv: Tensor) -> Tensor:
+    queries, keys, values = qkv[None].transpose(1, 3).unbind(2)
+    return functional.scaled_dot_product_attention(queries, keys, values)[0].transpose(0, 1)

@@ -142,7 +142,8 @@ class _Frame:
         self.summary_mask.fill_(-torch.inf).masked_fill_(self.visible[:, None], 0.0)
         return self.network.decode(self.inputs[0].flatten(), self.inputs[1].flatten(), self)
 
-    def to_summary(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
+    def to_summary(self, layer: int, qkv: Tensor) -> Tensor:
+        queries, keys_values = qkv[:, 0], qkv[:, 1:]
         entries = self.summary[:, layer]
         arrivals = keys_values.to(entries.dtype).unflatten(0, self.shape[:2])
         entries[self.place_numbers, :, :, self.inputs[2]] = arrivals

@@ -1,7 +1,6 @@
 """The number formats of decoding, and a linear layer in each."""
 
 import warnings
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -13,8 +12,7 @@ from torch.nn import functional
 from lsum_core.decoding.settings import PrecisionName
 from lsum_core.devices import bf16_is_fast, has_onednn
 from lsum_core.errors import UserError
-
-Linear = Callable[[Tensor], Tensor]  # [rows, in] -> [rows, out]
+from lsum_core.models.layers import Rowwise
 
 NARROWEST_FOR_INT8 = 512  # in a narrower model, rounding the inputs costs more than int8 saves
 USUAL_ROWS = 32
@@ -52,7 +50,7 @@ class Precision:
     def place(self, tensor: Tensor) -> Tensor:
         return tensor.to(self.device, self.activations)
 
-    def linear(self, weight: Tensor, bias: Tensor, *, bulk: bool = False) -> Linear:
+    def linear(self, weight: Tensor, bias: Tensor, *, bulk: bool = False) -> Rowwise:
         """A `bulk` layer takes a whole source at once, and any other a step's few rows."""
         weight, bias = self.place(weight), self.place(bias)
         if self.name == "int8":
@@ -94,7 +92,7 @@ class Int8Linear:
         return product.addcmul_(lowest.view(torch.float32), self.sums)
 
 
-def _onednn(weight: Tensor, scales: Tensor) -> Linear:
+def _onednn(weight: Tensor, scales: Tensor) -> Rowwise:
     """Unsigned bytes times the scaled weight, in fp32."""
     packed = torch.ops.onednn.qlinear_prepack(weight, None)
     zero_points = torch.zeros(len(weight), dtype=torch.long)
@@ -105,7 +103,7 @@ def _onednn(weight: Tensor, scales: Tensor) -> Linear:
     )
 
 
-def _fbgemm(weight: Tensor, scales: Tensor) -> Linear:
+def _fbgemm(weight: Tensor, scales: Tensor) -> Rowwise:
     """The same product."""
     zero_points = torch.zeros(len(weight), dtype=torch.long)
     with warnings.catch_warnings(action="ignore"):  # deprecated, but FBGEMM takes nothing else

@@ -90,7 +90,8 @@ class _Step:
             for cache in caches
         ]
 
-    def to_summary(self, layer: int, queries: Tensor, keys_values: Tensor) -> Tensor:
+    def to_summary(self, layer: int, qkv: Tensor) -> Tensor:
+        queries, keys_values = qkv[:, 0], qkv[:, 1:]
         entries = [summary[layer] for summary in self.summaries]
         arrivals = keys_values.to(self.dtype).movedim(0, 2).split_with_sizes(self.beams, 2)
         for entry, slots, arrival in zip(entries, self.newest, arrivals, strict=True):

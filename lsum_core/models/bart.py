@@ -1,6 +1,6 @@
 """BART, with Yu et al.'s sentence classifier on its encoder where a stage asks for one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,15 +13,13 @@ from transformers.utils import logging
 
 from lsum_core.decoding.settings import FRAME_TOKENS, OPENING_TOKENS, DecodingSettings
 from lsum_core.errors import UserError
+from lsum_core.models.packed import Packed
+from lsum_core.models.packed_network import PackedNetwork
+from lsum_core.models.token_loss import TokenLoss
 
 HEAD_FILE = "extractive_head.safetensors"
 
 Weights = dict[str, Tensor]  # full fp32 tensors on the CPU, named as MultiLabelBart's parameters
-
-
-def pad(rows: Sequence[Sequence[int]], value: int) -> Tensor:
-    width = max(map(len, rows))
-    return torch.tensor([[*row, *[value] * (width - len(row))] for row in rows])
 
 
 def load_bart(folder: Path, **config: Any) -> BartForConditionalGeneration:
@@ -66,22 +64,21 @@ class MultiLabelBart(nn.Module):
     def __init__(self, bart: BartForConditionalGeneration, *, extractive: bool) -> None:
         super().__init__()
         self.bart = bart
+        self.network = PackedNetwork(bart)
+        self.architecture = self.network.parts.architecture
+        self.token_loss = TokenLoss(bart.lm_head.weight)
         self.head = nn.Linear(bart.lm_head.in_features, 1) if extractive else None
         if self.head is not None:  # every rank and every rerun must draw the same
             nn.init.xavier_uniform_(self.head.weight, generator=torch.Generator().manual_seed(0))
             nn.init.zeros_(self.head.bias)
 
-    def forward(self, source: Tensor, decoder_input: Tensor) -> tuple[Tensor, Tensor | None]:
-        """Logits of the next token [batch, target, vocabulary] and of a label [batch, source]."""
-        output = self.bart(
-            input_ids=source,
-            attention_mask=source != self.bart.config.pad_token_id,
-            decoder_input_ids=decoder_input,
-            use_cache=False,
-        )
-        if self.head is None:
-            return output.logits, None
-        return output.logits, self.head(output.encoder_last_hidden_state).squeeze(-1)
+    def forward(
+        self, source: Packed, summary: Packed, targets: Tensor, label_smoothing: float
+    ) -> tuple[Tensor, Tensor | None]:
+        """The targets' summed loss, and the logit of a label for each row of the source."""
+        encoded, decoded = self.network(source, summary)
+        loss = self.token_loss(decoded, self.bart.final_logits_bias, targets, label_smoothing)
+        return loss, None if self.head is None else self.head(encoded).squeeze(1)
 
     @torch.no_grad()
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
@@ -99,8 +96,7 @@ class MultiLabelBart(nn.Module):
 def load_for_training(
     folder: Path, vocabulary: int, *, extractive: bool, **dropouts: float
 ) -> MultiLabelBart:
-    # Ranks that skipped different layers would hang under ZeRO.
-    bart = load_bart(folder, encoder_layerdrop=0.0, decoder_layerdrop=0.0, **dropouts)
+    bart = load_bart(folder, **dropouts)
     if (rows := bart.config.vocab_size) < vocabulary:  # bart-large-cnn has no row for <mask>
         bart.resize_token_embeddings(vocabulary, mean_resizing=False)
         with torch.no_grad():  # the mean, since every rank and every rerun must agree

@@ -1,11 +1,12 @@
 """The DeepSpeed step, and its state as full fp32 tensors that no worker count is tied to.
 
-Every method is collective: all ranks call it together.
+Every method but `collate` is collective: all ranks call it together.
 """
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import deepspeed
@@ -13,13 +14,15 @@ import numpy as np
 import torch
 import torch.distributed as dist
 from deepspeed import utils as fragments
+from deepspeed.runtime.bf16_optimizer import BF16_Optimizer
 from torch import Tensor, nn
 
 from lsum_core.devices import bf16_is_fast
 from lsum_core.errors import Diverged
 from lsum_core.models.bart import MultiLabelBart, Weights
 from lsum_core.objectives.example import Example
-from lsum_core.training.losses import count_units, summed_losses
+from lsum_core.training import costs
+from lsum_core.training.losses import MicroBatch, count_units, summed_losses
 from lsum_core.training.plan import share_out
 from lsum_core.training.ranks import from_every_rank
 from lsum_core.training.settings import ComputeSettings, StageSettings
@@ -35,14 +38,24 @@ class Losses:
     extractive_loss: float
 
 
-def deepspeed_config(compute: ComputeSettings, clip: float, bf16: bool) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Batch:
+    """An update's work. The counts are of all ranks' examples."""
+
+    micro_batches: list[MicroBatch]  # this rank's
+    units: Tensor
+    tokens: int
+    flops: int
+
+
+def deepspeed_config(zero_stage: int, offload: bool, clip: float, bf16: bool) -> dict[str, Any]:
     zero: dict[str, Any] = {
-        "stage": compute.zero_stage,
+        "stage": zero_stage,
         "reduce_bucket_size": BUCKET_ELEMENTS,
         "allgather_bucket_size": BUCKET_ELEMENTS,
         "overlap_comm": False,
     }
-    if compute.offload_optimizer:
+    if offload:
         zero["offload_optimizer"] = {"device": "cpu"}
     return {
         # Micro-batches vary in size and number, so lsum does the counting and the scaling.
@@ -51,7 +64,7 @@ def deepspeed_config(compute: ComputeSettings, clip: float, bf16: bool) -> dict[
         "gradient_clipping": clip,
         "bf16": {"enabled": bf16},
         # ZeRO 0 can only accumulate in the weights' own type.
-        "data_types": {"grad_accum_dtype": "fp32" if compute.zero_stage else None},
+        "data_types": {"grad_accum_dtype": "fp32" if zero_stage else None},
         "zero_optimization": zero,
         "zero_force_ds_cpu_optimizer": False,
     }
@@ -66,17 +79,20 @@ class Engine:
         device: torch.device,
         seed: int,
     ) -> None:
-        self.stage, self.compute, self.device, self.seed = stage, compute, device, seed
+        self.stage, self.device, self.seed = stage, device, seed
         self.rank, self.ranks = dist.get_rank(), dist.get_world_size()
         fast = all(from_every_rank(bf16_is_fast(device)))
         bf16 = fast if compute.precision == "auto" else compute.precision == "bf16"
         self.dtype = torch.bfloat16 if bf16 else torch.float32
+        # On one rank ZeRO only adds copies, but in bf16 it is what accumulates in fp32.
+        useful = self.ranks > 1 or bf16 or compute.offload_optimizer
+        self.zero_stage = int(useful) if compute.zero_stage is None else compute.zero_stage
 
-        self.config = model.bart.config
+        self.architecture = model.architecture
+        model.network.recompute = compute.gradient_checkpointing
+        self.budget = compute.micro_batch_tokens or min(from_every_rank(self._fitting(model)))
         self.parameters = dict(model.named_parameters())
         exact = {name: parameter.detach() for name, parameter in self.parameters.items()}
-        if compute.gradient_checkpointing:
-            model.bart.gradient_checkpointing_enable({"use_reentrant": False})
         # One group, as in fairseq: biases and norms decay too.
         self.adam = torch.optim.AdamW(
             model.parameters(),
@@ -92,8 +108,13 @@ class Engine:
         self.deepspeed, *_ = deepspeed.initialize(
             model=model.train(),
             optimizer=self.adam,
-            config=deepspeed_config(compute, stage.optimizer.clip, bf16),
+            config=deepspeed_config(
+                self.zero_stage, compute.offload_optimizer, stage.optimizer.clip, bf16
+            ),
         )
+        # These two exchange by way of a flat copy of all gradients, even with nobody.
+        if self.zero_stage == 0 or isinstance(self.deepspeed.optimizer, BF16_Optimizer):
+            self.deepspeed.enable_backward_allreduce = self.ranks > 1
         if bf16:  # DeepSpeed made its master copy from the rounded weights
             self._scatter(exact)
         self._set_adam_step(0)  # in bf16, ZeRO 0 has already counted an empty update
@@ -102,20 +123,29 @@ class Engine:
     def layout(self) -> str:
         precision = "bf16" if self.dtype == torch.bfloat16 else "fp32"
         worker = "GPU" if self.device.type == "cuda" else f"{torch.get_num_threads()}-thread CPU"
-        return f"{self.ranks} x {worker}, ZeRO {self.compute.zero_stage}, {precision}"
+        return f"{self.ranks} x {worker}, ZeRO {self.zero_stage}, {precision}"
 
-    def update(self, examples: Sequence[Example], step: int, learning_rate: float) -> Losses:
-        """One optimiser update. Every rank is given all the examples, and takes its share."""
+    def collate(self, examples: Sequence[Example]) -> Batch:
+        """Every rank is given all the examples, and takes its share. Any thread may call this."""
+        flops = partial(costs.flops, self.architecture)
+        share = share_out(examples, self.ranks, self.budget, flops)[self.rank]
+        return Batch(
+            [MicroBatch.of(micro_batch, self.architecture) for micro_batch in share],
+            count_units(examples),
+            sum(example.tokens for example in examples),
+            sum(map(flops, examples)),
+        )
+
+    def update(self, batch: Batch, step: int, learning_rate: float) -> Losses:
         seeds = np.random.SeedSequence([self.seed, step, self.rank])
         torch.manual_seed(int(seeds.generate_state(1)[0]))  # dropout, so that a resume is exact
-        units = count_units(examples).to(self.device)
+        units = batch.units.to(self.device)
         weights = torch.tensor([1.0, self.stage.extractive_weight], device=self.device)
 
         means = torch.zeros(2, device=self.device)
-        shares = share_out(examples, self.ranks, self.compute.micro_batch_tokens)
-        for micro_batch in shares[self.rank] or [[]]:
+        for micro_batch in batch.micro_batches:
             sums = summed_losses(
-                self.deepspeed, self.config, micro_batch, self.device, self.stage.label_smoothing
+                self.deepspeed, micro_batch, self.device, self.stage.label_smoothing
             )
             # DeepSpeed averages over the ranks, and the objective is their sum.
             self.deepspeed.backward((sums / units * weights).sum() * self.ranks)
@@ -145,13 +175,24 @@ class Engine:
 
     def restore_optimizer(self, moments: Mapping[str, Tensor], step: int) -> None:
         """Go on from `step`. The model must have been given that step's weights."""
-        self.update([], step, learning_rate=0.0)  # Adam has no state before its first update
+        self.update(self.collate([]), step, 0.0)  # Adam has no state before its first update
         for moment in MOMENTS:
             self._scatter({name: moments[f"{name}.{moment}"] for name in self.parameters}, moment)
         self._set_adam_step(step)
 
     def close(self) -> None:
         self.deepspeed.destroy()
+
+    def _fitting(self, model: MultiLabelBart) -> int:
+        """By the device's whole memory, not what is free, so that a resume is laid out alike."""
+        if self.device.type != "cuda":
+            return costs.CPU_MICRO_BATCH
+        return costs.tokens_that_fit(
+            torch.cuda.get_device_properties(self.device).total_memory,
+            sum(parameter.numel() for parameter in model.parameters()),
+            costs.activations(model.architecture, recompute=model.network.recompute)
+            * self.dtype.itemsize,
+        )
 
     def _set_adam_step(self, step: int) -> None:
         for state in self.adam.state.values():
@@ -163,7 +204,7 @@ class Engine:
         return {name: self.adam.state[own][moment] if moment else own for name, own in masters}
 
     def _gather(self, moment: str | None) -> Iterator[tuple[str, Tensor]]:
-        if self.compute.zero_stage == 0:
+        if self.zero_stage == 0:
             yield from ((name, own.detach()) for name, own in self._unsharded(moment).items())
             return
         for name, parameter in self.parameters.items():
@@ -174,19 +215,19 @@ class Engine:
 
     @torch.no_grad()
     def _scatter(self, tensors: Mapping[str, Tensor], moment: str | None = None) -> None:
-        if self.compute.zero_stage == 0:
+        if self.zero_stage == 0:
             for name, own in self._unsharded(moment).items():
                 own.copy_(tensors[name])
             return
         set_weight = fragments.safe_set_full_fp32_param
         set_moment = fragments.safe_set_full_optimizer_state
-        if self.compute.zero_stage == 3:
+        if self.zero_stage == 3:
             # Its "full" setters fail on a tensor that the ranks do not divide evenly.
             set_weight = fragments.safe_set_local_fp32_param
             set_moment = fragments.safe_set_local_optimizer_state
         for name, parameter in self.parameters.items():
             value = tensors[name]
-            if self.compute.zero_stage == 3:
+            if self.zero_stage == 3:
                 padded = nn.functional.pad(value.flatten(), (0, -value.numel() % self.ranks))
                 value = padded.view(self.ranks, -1)[self.rank]
             if moment:

@@ -20,6 +20,7 @@ class Updated:
     steps: int
     loss: float
     tokens_per_second: float
+    utilisation: float  # model FLOPs a second, as a share of the workers' measured matmul peak
 
 
 @dataclass(frozen=True)

@@ -2,24 +2,26 @@
 
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict
 
 import numpy as np
 import torch
 
-from lsum_core.errors import Diverged
+from lsum_core.devices import is_out_of_memory, matmul_peak
+from lsum_core.errors import UserError
 from lsum_core.models.bart import MultiLabelBart, Weights, load_for_training
 from lsum_core.models.folder import open_model
-from lsum_core.objectives.example import Example
 from lsum_core.training.curves import Curves
 from lsum_core.training.dataset import open_dataset
-from lsum_core.training.engine import Engine
+from lsum_core.training.engine import Batch, Engine
 from lsum_core.training.events import Event, Finished, Started, Updated, Validated, Warned
 from lsum_core.training.job import StageJob
 from lsum_core.training.plan import rows_of_update
 from lsum_core.training.progress import Progress
-from lsum_core.training.ranks import on_first_rank
+from lsum_core.training.ranks import from_every_rank, on_first_rank
+from lsum_core.training.saver import Saver
 from lsum_core.training.schedule import learning_rate, validation_steps
 from lsum_core.training.settings import ComputeSettings
 from lsum_core.training.store import MOMENTS_FILE, WEIGHTS_FILE, load_tensors
@@ -35,7 +37,25 @@ def train_stage(
     if on_first_rank(job.store.finished):
         return True
     with ExitStack() as resources:
-        return _Stage(job, compute, device, watcher, resources).train()
+        stage = None
+        try:
+            stage = _Stage(job, compute, device, watcher, resources)
+            return stage.train()
+        except Exception as error:
+            if is_out_of_memory(error):
+                raise out_of_memory(job.name, stage.engine.budget if stage else None) from error
+            raise
+
+
+def out_of_memory(stage: str, budget: int | None) -> UserError:
+    shard = "shard the model over more workers with compute.zero_stage=3"
+    if budget is None:
+        return UserError(f"Stage {stage} ran out of memory while loading the model: {shard}.")
+    return UserError(
+        f"Stage {stage} ran out of memory. Lower compute.micro_batch_tokens, which was {budget}. "
+        f"If one example is too much, set compute.gradient_checkpointing=true, or {shard}. "
+        "The run resumes from its last checkpoint."
+    )
 
 
 class _Stage:
@@ -65,7 +85,11 @@ class _Stage:
         )
         if self.curves:
             resources.callback(self.curves.close)
-        self.saved_at = time.monotonic()
+        self.saver = Saver(job.store, compute.checkpoint_minutes)
+        resources.callback(self.saver.close)
+        self.peak = sum(from_every_rank(matmul_peak(device, self.engine.dtype)))
+        self.collator = resources.enter_context(ThreadPoolExecutor(1, "collator"))
+        self.upcoming = self.collator.submit(self.batch, self.progress.step + 1)
 
     def train(self) -> bool:
         job, progress = self.job, self.progress
@@ -76,20 +100,23 @@ class _Stage:
 
         while progress.step < job.steps and not progress.out_of_patience(job.settings.validation):
             if self.stop_asked:
+                self.saver.wait()
                 if progress.step and not on_first_rank(
                     job.store.checkpoint(progress.step).manifest
                 ):
                     self.save(self.engine.weights())
+                    self.saver.wait()
                 return False
             self.update()
-            if progress.step in validating:
+            if self.saver.is_due() or progress.step in validating:
+                self.saver.wait()
                 weights = self.engine.weights()
-                self.validate(weights)
+                if progress.step in validating:
+                    self.validate(weights)
                 self.save(weights)
                 del weights
-            elif on_first_rank(self.checkpoint_is_due):
-                self.save(self.engine.weights())
 
+        self.saver.wait()
         on_first_rank(lambda: job.store.finish(progress))
         self.tell(Finished(job.name, job.steps, progress))
         return True
@@ -117,24 +144,25 @@ class _Stage:
             model.load_weights(weights)
         return model
 
-    def examples(self, step: int) -> list[Example]:
+    def batch(self, step: int) -> Batch:
         job, data = self.job, self.training_data
         epoch, rows = rows_of_update(step, len(data), job.settings.batch_size, job.seed)
         noises = (np.random.default_rng([job.seed, epoch, row + 1]) for row in rows)
-        return list(map(job.objective.example, map(data.__getitem__, rows), noises))
+        examples = map(job.objective.example, map(data.__getitem__, rows), noises)
+        return self.engine.collate(list(examples))
 
     def update(self) -> None:
         job, step, began = self.job, self.progress.step + 1, time.perf_counter()
-        examples = self.examples(step)
+        batch, self.upcoming = self.upcoming.result(), self.collator.submit(self.batch, step + 1)
         rate = learning_rate(job.settings.optimizer, step, job.steps)
-        losses = self.engine.update(examples, step, rate)
+        losses = self.engine.update(batch, step, rate)
         self.progress.step = step
 
-        tokens = sum(example.tokens for example in examples)
-        speed = tokens / (time.perf_counter() - began)
-        pace = {"learning_rate": rate, "tokens": tokens, "tokens_per_second": speed}
-        self.plot("train", asdict(losses) | pace)
-        self.tell(Updated(job.name, step, job.steps, losses.loss, speed))
+        seconds = time.perf_counter() - began
+        speed, utilisation = batch.tokens / seconds, batch.flops / seconds / self.peak
+        pace = {"tokens": batch.tokens, "tokens_per_second": speed, "mfu": utilisation}
+        self.plot("train", asdict(losses) | {"learning_rate": rate} | pace)
+        self.tell(Updated(job.name, step, job.steps, losses.loss, speed, utilisation))
 
     def validate(self, weights: Weights) -> None:
         model = self.model(weights).to(self.device, self.engine.dtype).eval()
@@ -145,26 +173,15 @@ class _Stage:
             self.decoding,
             self.progress.step,
             self.compute,
+            self.engine.budget,
         )
         self.progress.record(validation, self.job.settings.validation)
         self.plot("validation", validation.model_dump(exclude={"step"}, exclude_none=True))
         self.tell(Validated(self.job.name, validation))
 
-    def checkpoint_is_due(self) -> bool:
-        return time.monotonic() - self.saved_at >= 60 * self.compute.checkpoint_minutes
-
     def save(self, weights: Weights) -> None:
-        moments = self.engine.moments()
-
-        def write() -> None:
-            if not all(tensor.isfinite().all() for tensor in (weights | moments).values()):
-                raise Diverged(f"The weights are not finite at step {self.progress.step}.")
-            assert self.curves is not None
-            self.curves.sync()
-            self.job.store.save(self.progress, weights, moments)
-
-        on_first_rank(write)
-        self.saved_at = time.monotonic()
+        on_first_rank(lambda: self.curves.sync() if self.curves else None)
+        self.saver.start(self.progress, weights, self.engine.moments())
 
     def plot(self, split: str, values: dict[str, float]) -> None:
         def add() -> None:

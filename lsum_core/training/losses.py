@@ -1,16 +1,16 @@
 """Examples to summed losses. The caller divides each by the whole update's count of its units."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lsum_core.models.bart import pad
+from lsum_core.models.checkpoint import Architecture
+from lsum_core.models.packed import Packed
 from lsum_core.objectives.example import Example
-
-IGNORED = -100
 
 
 def count_units(examples: Sequence[Example]) -> Tensor:
@@ -20,34 +20,42 @@ def count_units(examples: Sequence[Example]) -> Tensor:
     return torch.tensor([tokens, sentences]).clamp(min=1)
 
 
+@dataclass(frozen=True)
+class MicroBatch:
+    source: Packed
+    summary: Packed  # the decoder's input
+    targets: Tensor  # [summary rows]
+    markers: Tensor  # the source's rows that have a label
+    labels: Tensor
+    idle: bool
+
+    @classmethod
+    def of(cls, examples: Sequence[Example], architecture: Architecture) -> Self:
+        """With no examples a rank still runs every layer, to keep in step, and its losses are 0."""
+        idle, end = not examples, architecture.eos_token_id
+        examples = examples or [Example([end], [end])]
+        source = Packed.of([example.source for example in examples])
+        start = architecture.decoder_start_token_id
+        summary = Packed.of([[start, *example.target[:-1]] for example in examples])
+        targets = torch.tensor([token for example in examples for token in example.target])
+        labels = torch.tensor([label for example in examples for label in example.labels]).float()
+        markers = (source.tokens == architecture.bos_token_id).nonzero().squeeze(1)
+        return cls(source, summary, targets, markers, labels, idle)
+
+
 def summed_losses(
-    forward: Callable[[Tensor, Tensor], tuple[Tensor, Tensor | None]],
-    config: Any,
-    examples: Sequence[Example],
+    model: Callable[..., tuple[Tensor, Tensor | None]],
+    batch: MicroBatch,
     device: torch.device,
     label_smoothing: float = 0.0,
 ) -> Tensor:
     """The abstractive loss summed over tokens, and the extractive loss summed over sentences."""
-    # With no examples a rank still runs every layer, to keep in step, and its losses are 0.
-    examples = examples or [Example([config.eos_token_id], [IGNORED])]
-    source = pad([example.source for example in examples], config.pad_token_id).to(device)
-    target = pad([example.target for example in examples], IGNORED).to(device)
-    shifted = [[config.decoder_start_token_id, *example.target[:-1]] for example in examples]
-
-    token_logits, label_logits = forward(source, pad(shifted, config.pad_token_id).to(device))
-    abstractive = functional.cross_entropy(
-        token_logits.flatten(0, 1).float(),
-        target.flatten(),
-        ignore_index=IGNORED,
-        label_smoothing=label_smoothing,
-        reduction="sum",
-    )
+    source, summary = batch.source.to(device), batch.summary.to(device)
+    targets, markers, labels = (t.to(device) for t in (batch.targets, batch.markers, batch.labels))
+    abstractive, label_logits = model(source, summary, targets, label_smoothing)
     extractive = torch.zeros_like(abstractive)
     if label_logits is not None:
-        labels = [label for example in examples for label in example.labels]
         extractive = functional.binary_cross_entropy_with_logits(
-            label_logits[source == config.bos_token_id].float(),
-            torch.tensor(labels, dtype=torch.float32, device=device),
-            reduction="sum",
+            label_logits[markers].float(), labels, reduction="sum"
         )
-    return torch.stack([abstractive, extractive])
+    return torch.stack([abstractive, extractive]) * (not batch.idle)

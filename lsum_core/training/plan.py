@@ -4,16 +4,15 @@ The first is a function of the seed and the step alone, so a resume needs no sav
 the number of workers cannot change what is learnt.
 """
 
+import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lsum_core.objectives.example import Example
-
-MicroBatch = list[Example]
 
 
 @lru_cache(maxsize=1)
@@ -28,33 +27,35 @@ def rows_of_update(step: int, rows: int, batch_size: int, seed: int) -> tuple[in
     return finished_epochs + 1, order[turn * batch_size : (turn + 1) * batch_size].tolist()
 
 
-def padded_tokens(examples: Sequence[Example]) -> int:
-    widest_source = max(len(example.source) for example in examples)
-    return len(examples) * (widest_source + max(len(example.target) for example in examples))
+def share_out(
+    examples: Sequence[Example], ranks: int, budget: int, cost: Callable[[Example], int]
+) -> list[list[list[Example]]]:
+    """Each rank's micro-batches, of at most `budget` tokens unless they hold a single example.
 
-
-def pack(examples: Sequence[Example], budget: int) -> list[MicroBatch]:
-    """Group similar lengths within the budget. An example over the budget goes alone."""
-    micro_batches: list[MicroBatch] = []
-    for example in sorted(examples, key=lambda example: -example.tokens):
-        if micro_batches and padded_tokens([*micro_batches[-1], example]) <= budget:
-            micro_batches[-1].append(example)
-        else:
-            micro_batches.append([example])
-    return micro_batches
-
-
-def share_out(examples: Sequence[Example], ranks: int, budget: int) -> list[list[MicroBatch]]:
-    """Each rank's micro-batches: about equal tokens, and equally many, or ZeRO would hang.
-
-    A rank that is short of work gets empty micro-batches.
+    Ranks get about equal costs, and equally many micro-batches, or ZeRO would hang. These are of
+    about equal size too, since under ZeRO 2 and 3 the ranks meet in each. Some may be empty.
     """
-    shares: list[list[Example]] = [[] for _ in range(ranks)]
-    loads = [0] * ranks
-    for example in sorted(examples, key=lambda example: -example.tokens):
-        lightest = loads.index(min(loads))
-        shares[lightest].append(example)
-        loads[lightest] += example.tokens
-    packed = [pack(share, budget) for share in shares]
-    most = max(map(len, packed))
-    return [batches + [[] for _ in range(most - len(batches))] for batches in packed]
+    shares = _deal(examples, ranks, cost)
+    passes = max(1, *(min(len(share), math.ceil(_tokens(share) / budget)) for share in shares))
+    while True:
+        dealt = [_deal(share, passes, lambda example: example.tokens) for share in shares]
+        if all(len(batch) < 2 or _tokens(batch) <= budget for rank in dealt for batch in rank):
+            return dealt
+        passes += 1
+
+
+def _tokens(examples: Sequence[Example]) -> int:
+    return sum(example.tokens for example in examples)
+
+
+def _deal(
+    examples: Sequence[Example], count: int, cost: Callable[[Example], int]
+) -> list[list[Example]]:
+    """The costliest first, each to the hand that has least."""
+    hands: list[list[Example]] = [[] for _ in range(count)]
+    loads = [(0, number) for number in range(count)]
+    for example in sorted(examples, key=cost, reverse=True):
+        load, lightest = loads[0]
+        hands[lightest].append(example)
+        heapq.heapreplace(loads, (load + cost(example), lightest))
+    return hands

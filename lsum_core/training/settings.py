@@ -73,10 +73,10 @@ class StageSettings(Settings):
 
 
 class ComputeSettings(Settings):
-    zero_stage: int = Field(default=1, ge=0, le=3)
+    zero_stage: int | None = Field(default=None, ge=0, le=3)  # None: 1, where it saves anything
     offload_optimizer: bool = False
     precision: Literal["auto", "fp32", "bf16"] = "auto"
-    micro_batch_tokens: int = Field(default=2048, ge=1)  # source and target, padding included
+    micro_batch_tokens: int | None = Field(default=None, ge=1)  # None: what fits the device
     gradient_checkpointing: bool = False
     checkpoint_minutes: float = Field(default=10.0, ge=0)  # besides the one at each validation
 

@@ -20,8 +20,8 @@ from lsum_core.models.bart import MultiLabelBart
 from lsum_core.models.checkpoint import Checkpoint
 from lsum_core.objectives.example import Example
 from lsum_core.training.job import StageJob
-from lsum_core.training.losses import count_units, summed_losses
-from lsum_core.training.plan import pack
+from lsum_core.training.losses import MicroBatch, count_units, summed_losses
+from lsum_core.training.plan import share_out
 from lsum_core.training.progress import Validation
 from lsum_core.training.ranks import from_every_rank
 from lsum_core.training.settings import ComputeSettings
@@ -43,11 +43,14 @@ def validate(
     decoding: DecodingSettings,
     step: int,
     compute: ComputeSettings,
+    budget: int,
 ) -> Validation:
     mine = slice(dist.get_rank(), None, dist.get_world_size())
     sums = torch.zeros(2)
-    for micro_batch in pack(examples[mine], compute.micro_batch_tokens):
-        sums += summed_losses(model, model.bart.config, micro_batch, model.bart.device).cpu()
+    [share] = share_out(examples[mine], 1, budget, lambda example: example.tokens)
+    for micro_batch in share:
+        batch = MicroBatch.of(micro_batch, model.architecture)
+        sums += summed_losses(model, batch, model.bart.device).cpu()
     loss, extractive_loss = (sum(from_every_rank(sums)) / count_units(examples)).tolist()
     if not math.isfinite(loss + extractive_loss):
         raise Diverged(f"The validation loss is {loss + extractive_loss} at step {step}.")

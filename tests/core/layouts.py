@@ -27,6 +27,7 @@ class Layout:
     dropout: float = 0.0
     saves: str | None = None  # the state after step 2 goes under this name
     resumes: str | None = None
+    counts_exchanges: bool = False
 
 
 def examples_of(step):
@@ -83,7 +84,7 @@ def _run(model_folder, scratch, layout, device):
 
     losses = []
     for step in range(3 if layout.resumes else 1, STEPS + 1):
-        losses.append(engine.update(examples_of(step), step, RATE).loss)
+        losses.append(engine.update(engine.collate(examples_of(step)), step, RATE).loss)
         if step == 2 and layout.saves:
             weights, moments = engine.weights(), engine.moments()
             if engine.rank == 0:
@@ -91,6 +92,10 @@ def _run(model_folder, scratch, layout, device):
                 save_file(moments, scratch / f"{layout.saves}.moments")
             dist.barrier()
     result = {"losses": losses, "first": first, "weights": engine.weights()}
+    if layout.counts_exchanges:
+        with torch.profiler.profile() as profile:
+            engine.update(engine.collate(examples_of(1)), 1, RATE)
+        result["exchanges"] = sum(event.name.startswith("c10d::") for event in profile.events())
     engine.close()
     return result
 

@@ -5,11 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lsum_core.objectives.example import Example
-from lsum_core.training.plan import padded_tokens, rows_of_update, share_out
+from lsum_core.training.plan import rows_of_update, share_out
 from lsum_core.training.schedule import learning_rate, validation_steps
 from lsum_core.training.settings import OptimizerSettings
 
 lengths = st.lists(st.tuples(st.integers(1, 50), st.integers(1, 50)), min_size=1, max_size=30)
+
+
+def cost(example):
+    return len(example.source) ** 2 + 3 * len(example.target)
 
 
 @given(st.integers(1, 60), st.integers(1, 20), st.integers(0, 99), st.integers(1, 3))
@@ -30,15 +34,21 @@ def test_epochs_and_seeds_shuffle_differently():
 @given(lengths, st.integers(1, 5), st.integers(1, 300))
 def test_ranks_share_every_example_evenly_in_equally_many_micro_batches(lengths, ranks, budget):
     examples = [Example([n] * source, [n] * target) for n, (source, target) in enumerate(lengths)]
-    shares = share_out(examples, ranks, budget)
+    shares = share_out(examples, ranks, budget, cost)
     batches = [batch for share in shares for batch in share]
     assert sorted(each.source[0] for batch in batches for each in batch) == list(
         range(len(lengths))
     )
     assert len(shares) == ranks and len(set(map(len, shares))) == 1
-    assert all(len(batch) < 2 or padded_tokens(batch) <= budget for batch in batches)
-    loads = [sum(each.tokens for batch in share for each in batch) for share in shares]
-    assert max(loads) - min(loads) <= max(each.tokens for each in examples)
+    assert all(len(batch) < 2 or sum(e.tokens for e in batch) <= budget for batch in batches)
+    loads = [sum(cost(each) for batch in share for each in batch) for share in shares]
+    assert max(loads) - min(loads) <= max(map(cost, examples))
+
+
+def test_a_ranks_micro_batches_are_few_and_of_equal_size():
+    examples = [Example([0] * length, [0] * length) for length in (5, 5, 4, 4, 3, 3)]
+    [share] = share_out(examples, 1, 40, cost)
+    assert [sum(each.tokens for each in batch) for batch in share] == [24, 24]
 
 
 @pytest.mark.parametrize(

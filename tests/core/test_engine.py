@@ -19,6 +19,7 @@ VARIANTS = {
     for precision in ROUNDING
     for offload in ([False, True] if stage else [False])
 }
+ONE_EXCHANGE = [name for name in VARIANTS if name.startswith(("zero0", "zero1"))]
 
 
 def with_resumes(variants):
@@ -48,7 +49,16 @@ def two_ranks(tiny_bart, scratch, reference):
         layouts[f"recomputed zero{stage}"] = Layout(
             {"zero_stage": stage, "gradient_checkpointing": True}
         )
+    for name in ONE_EXCHANGE:
+        for budget in (1, 1000):
+            compute = VARIANTS[name] | {"micro_batch_tokens": budget}
+            layouts[f"{name} by {budget}"] = Layout(compute, counts_exchanges=True)
     return train(tiny_bart, scratch, layouts, ranks=2)
+
+
+@pytest.fixture(scope="module")
+def one_rank(tiny_bart, tmp_path_factory):
+    return train(tiny_bart, tmp_path_factory.mktemp("alone"), with_resumes(VARIANTS), ranks=1)
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +92,7 @@ def test_the_step_equals_a_plain_pytorch_loop_over_single_examples(tiny_bart, re
     assert distance({"weights": dict(model.named_parameters())}, reference) < ROUNDING["fp32"]
 
 
-@pytest.mark.parametrize("results", ["two_ranks", "on_gpu"])
+@pytest.mark.parametrize("results", ["one_rank", "two_ranks", "on_gpu"])
 @pytest.mark.parametrize("variant", VARIANTS)
 class TestEachVariant:
     def test_equals_one_cpu_rank_at_zero_0(self, request, results, variant, reference):
@@ -100,7 +110,7 @@ class TestEachVariant:
         whole, resumed = trained[f"{variant} whole"], trained[f"{variant} resumed"]
         assert whole["losses"] != trained[variant]["losses"]
         # Some GPU kernels add in an order that changes from run to run.
-        rounding = 0 if results == "two_ranks" else ROUNDING[VARIANTS[variant]["precision"]]
+        rounding = 0 if results != "on_gpu" else ROUNDING[VARIANTS[variant]["precision"]]
         assert distance(resumed, whole) <= rounding
 
 
@@ -112,3 +122,9 @@ def test_a_checkpoint_resumes_under_another_layout(two_ranks, reference, stage):
 @pytest.mark.parametrize("stage", range(4))
 def test_gradient_checkpointing_changes_nothing(two_ranks, reference, stage):
     assert distance(two_ranks[f"recomputed zero{stage}"], reference) < ROUNDING["fp32"]
+
+
+@pytest.mark.parametrize("variant", ONE_EXCHANGE)
+def test_more_micro_batches_make_no_more_exchanges_below_zero_2(two_ranks, variant):
+    many, one = (two_ranks[f"{variant} by {budget}"]["exchanges"] for budget in (1, 1000))
+    assert many == one > 0

@@ -1,6 +1,7 @@
 """A whole stage in this process, on one rank and with no Ray."""
 
 import itertools
+import threading
 from contextlib import closing
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from tiny import toy_pairs
 
 from lsum_core.decoding.settings import DecodingSettings
 from lsum_core.documents.document import Document
-from lsum_core.errors import Diverged
+from lsum_core.errors import Diverged, UserError
 from lsum_core.objectives.objective import Denoise, Summarize
 from lsum_core.storage import Location
 from lsum_core.text.tokenizer import Tokenizer
@@ -108,12 +109,10 @@ def test_the_cache_gives_rows_in_their_files_order(make_job):
 def test_noise_is_fresh_each_epoch(make_job):
     frozen = {"optimizer": {"learning_rate": 1e-30}, "dropout": 0, "batch_size": 12, "steps": 3}
     denoise, summarize = make_job("denoise", **frozen), make_job(**frozen)
-    for job, distinct in [(denoise, 3), (summarize, 1)]:
+    for job, fresh in [(denoise, True), (summarize, False)]:
         train(job)
-        assert (
-            len({round(loss, 5) for split, _, loss in losses_of(job) if split == "train"})
-            == distinct
-        )
+        losses = [loss for split, _, loss in losses_of(job) if split == "train"]
+        assert [abs(a - b) > 1e-5 for a, b in itertools.combinations(losses, 2)] == [fresh] * 3
 
 
 @pytest.mark.parametrize("settings", [{"objective": "denoise"}, {"extractive_weight": 0.1}])
@@ -194,3 +193,43 @@ def test_divergence_ends_the_stage_and_keeps_the_last_good_checkpoint(make_job, 
     assert damaged == [] and len(job.store.checkpoints.children()) <= 2
     saved = load_tensors(job.store.checkpoint(progress.step), WEIGHTS_FILE)
     assert all(tensor.isfinite().all() for tensor in saved.values())
+
+
+def test_updates_go_on_while_a_checkpoint_is_written_and_do_not_change_it(make_job):
+    from lsum_core.training.loop import train_stage
+
+    went_on, saved = threading.Event(), {}
+
+    class SlowStore(StageStore):
+        def save(self, progress, weights, moments):
+            assert went_on.wait(60)
+            super().save(progress, weights, moments)
+            saved[progress.step] = load_tensors(self.checkpoint(progress.step), WEIGHTS_FILE)
+
+    def watcher(event):
+        if isinstance(event, Updated) and event.step == 9:
+            went_on.set()
+        return False
+
+    job, twin = (make_job(validation={"times": 2}) for _ in range(2))
+    slow = replace(job, store=SlowStore(job.store.folder))
+    train_stage(slow, ComputeSettings(precision="fp32"), torch.device("cpu"), watcher)
+    train(twin, stop_after=6)
+    assert list(saved) == [6, 12]
+    at_6 = load_tensors(twin.store.checkpoint(6), WEIGHTS_FILE)
+    torch.testing.assert_close(saved[6], at_6, rtol=0, atol=0)
+
+
+def test_running_out_of_memory_names_the_setting_and_the_stage_resumes(make_job):
+    from lsum_core.training.loop import train_stage
+
+    def watcher(event):
+        if isinstance(event, Updated) and event.step == 5:
+            torch.empty(2**60, dtype=torch.uint8)
+        return False
+
+    job = make_job()
+    with pytest.raises(UserError, match=r"Lower compute\.micro_batch_tokens, which was 2048"):
+        train_stage(job, ComputeSettings(precision="fp32"), torch.device("cpu"), watcher)
+    assert train(job, micro_batch_tokens=50)[0].step == 3
+    assert job.store.finished().step == 12

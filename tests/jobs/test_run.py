@@ -57,7 +57,7 @@ def test_its_extractive_head_learns_the_labels(trained):
     for pair in toy_pairs(20, seed=2):
         source = encode_source(pair["text"], folder.tokenizer, folder.card.input)
         tokens = torch.tensor([source.tokens])
-        _, logits = model(tokens, torch.tensor([[2]]))
+        logits = model.head(model.bart.model.encoder(tokens).last_hidden_state)[..., 0]
         wanted = ["trial" in folder.tokenizer.decode(each) for each in source.sentences]
         assert (logits[tokens == folder.tokenizer.bos] > 0).tolist() == wanted
 

@@ -1,0 +1,75 @@
+"""Sequences laid end to end with no padding, and attention that stays within each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.attention.varlen import varlen_attn
+from torch.nn.functional import scaled_dot_product_attention
+
+
+@dataclass(frozen=True)
+class Packed:
+    tokens: Tensor  # [rows]
+    positions: Tensor  # [rows], from 0 in each sequence
+    bounds: Tensor  # [sequences + 1]
+    lengths: list[int]
+
+    @classmethod
+    def of(cls, sequences: Sequence[Sequence[int]]) -> Self:
+        lengths = list(map(len, sequences))
+        tokens = torch.from_numpy(np.concatenate(sequences))
+        positions = torch.from_numpy(np.concatenate([np.arange(length) for length in lengths]))
+        bounds = torch.tensor([0, *accumulate(lengths)], dtype=torch.int32)
+        return cls(tokens, positions, bounds, lengths)
+
+    def to(self, device: torch.device) -> Self:
+        tokens, positions, bounds = (
+            t.to(device) for t in (self.tokens, self.positions, self.bounds)
+        )
+        return replace(self, tokens=tokens, positions=positions, bounds=bounds)
+
+
+@dataclass(frozen=True)
+class PackedAttention:
+    """Sequence n of `readers` attends to sequence n of `read`, and to no other."""
+
+    readers: Packed
+    read: Packed
+    dropout: float
+    causal: bool = False
+
+    def __call__(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        """Takes and gives [rows, heads, head width]."""
+        flash = queries.is_cuda and queries.dtype == torch.bfloat16 and queries.shape[2] % 8 == 0
+        attend = self.in_one_kernel if flash and not self.dropout else self.one_by_one
+        return attend(queries, keys, values)
+
+    def in_one_kernel(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        attended = varlen_attn(
+            queries,
+            keys,
+            values,
+            self.readers.bounds,
+            self.read.bounds,
+            max(self.readers.lengths),
+            max(self.read.lengths),
+            window_size=(-1, 0 if self.causal else -1),
+        )
+        assert isinstance(attended, Tensor)
+        return attended
+
+    def one_by_one(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        def each(rows: Tensor, packed: Packed) -> list[Tensor]:  # [1, heads, length, head width]
+            return [part[None].transpose(1, 2) for part in rows.split(packed.lengths)]
+
+        triples = each(queries, self.readers), each(keys, self.read), each(values, self.read)
+        attended = [
+            scaled_dot_product_attention(*triple, dropout_p=self.dropout, is_causal=self.causal)
+            for triple in zip(*triples, strict=True)
+        ]
+        return torch.cat([part.transpose(1, 2).squeeze(0) for part in attended])

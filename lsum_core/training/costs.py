@@ -1,0 +1,30 @@
+"""What training costs in arithmetic and in memory, from the model's shape."""
+
+from lsum_core.models.checkpoint import Architecture
+from lsum_core.objectives.example import Example
+
+CPU_MICRO_BATCH = 2048  # the longest pair. On a CPU, more tokens at once are no faster
+STATE_BYTES = 20  # for a parameter: the weight, its master, its gradients and Adam's moments
+USABLE = 0.8  # of a GPU's memory; the rest is for the loss, buffers and fragmentation
+
+
+def flops(shape: Architecture, example: Example) -> int:
+    """Of the matmuls in one forward and backward pass, with no padding and no recomputation."""
+    source, target, width = len(example.source), len(example.target), shape.d_model
+    encoder = source * (4 * width + 2 * shape.encoder_ffn_dim + 2 * source)
+    decoder = target * (6 * width + 2 * shape.decoder_ffn_dim + target)  # causal: half a square
+    across = source * (2 * width + 2 * target)
+    layers = shape.encoder_layers * encoder + shape.decoder_layers * (decoder + across)
+    return 6 * width * (layers + target * shape.vocab_size)
+
+
+def activations(shape: Architecture, *, recompute: bool) -> int:
+    """At most this many numbers wait for the backward pass, for each source or target token."""
+    width, layers = shape.d_model, max(shape.encoder_layers, shape.decoder_layers)
+    layer = 15 * width + 2 * max(shape.encoder_ffn_dim, shape.decoder_ffn_dim)
+    return layer + width * (layers + 3) if recompute else layer * layers + 3 * width
+
+
+def tokens_that_fit(memory: int, parameters: int, bytes_a_token: int) -> int:
+    """The states are charged unsharded, so the answer holds for every ZeRO stage."""
+    return max(1, int(USABLE * memory - STATE_BYTES * parameters) // bytes_a_token)
