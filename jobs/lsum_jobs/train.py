@@ -20,6 +20,7 @@ from lsum_core.errors import Diverged, Failure
 from lsum_core.storage import Location
 from lsum_core.training.events import Event, Warned
 from lsum_core.training.job import StageJob
+from lsum_core.training.settings import HUGE_PAGES
 from lsum_jobs.cluster import last_line, on_this_node
 from lsum_jobs.recipe import Compute
 from lsum_jobs.resources import Workers, use_threads
@@ -27,6 +28,7 @@ from lsum_jobs.resources import Workers, use_threads
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
+ON_A_CPU = {"DS_ACCELERATOR": "cpu"} | HUGE_PAGES
 
 
 @ray.remote
@@ -143,7 +145,7 @@ def _trainer(
             storage_filesystem=scratch.filesystem,
             failure_config=FailureConfig(max_failures=compute.max_failures),
             callbacks=[TellOfFailures()],
-            worker_runtime_env={"env_vars": {} if workers.gpu else {"DS_ACCELERATOR": "cpu"}},
+            worker_runtime_env={"env_vars": {} if workers.gpu else ON_A_CPU},
         ),
     )
 

@@ -43,10 +43,10 @@ class Network:
         for layer in self.encoder:
             rows = layer(rows, _attend_to_all)
         for reader, entry in zip(self.decoder, cache, strict=True):
-            entry.copy_(reader.keys_values(rows).movedim(0, 2))
+            entry.copy_(reader.kv(rows).movedim(0, 2))
         return cache
 
-    def decode(self, tokens: Tensor, positions: Tensor, attention: Attention) -> Tensor:
+    def decode(self, tokens: Tensor, positions: Tensor, attention: Attention[Tensor]) -> Tensor:
         """The next token's log-probabilities in fp32: [rows, vocabulary]."""
         rows = self.embed_summary(tokens, positions)
         for layer in self.decoder:
@@ -67,14 +67,19 @@ class CheckpointParts:
         return self.precision.place(self.checkpoint.read(name, *shape))
 
     def linear(
-        self, *names: str, shape: tuple[int, int] | None = None, bulk: bool = False
+        self, name: str, *more: str, shape: tuple[int, int] | None = None, bulk: bool = False
     ) -> Rowwise:
         """Several layers that read the same input become one product."""
-        shape = shape or (self.width, self.width)
+        names, shape = (name, *more), shape or (self.width, self.width)
         weights = [self.checkpoint.read(f"{name}.weight", *shape) for name in names]
         biases = [self.checkpoint.read(f"{name}.bias", shape[0]) for name in names]
         weight = torch.cat(weights) if len(names) > 1 else weights[0]
         return self.precision.linear(weight, torch.cat(biases), bulk=bulk)
+
+    def heads(self, name: str, which: str, count: int, *, bulk: bool = False) -> Rowwise:
+        """Gives [rows, len(which), heads, head width]."""
+        project = self.linear(*(f"{name}.{part}_proj" for part in which), bulk=bulk)
+        return lambda rows: project(rows).view(len(rows), len(which), count, -1)
 
     def norm(self, name: str) -> Rowwise:
         gain, bias = (self.tensor(f"{name}.{part}", self.width) for part in ("weight", "bias"))

@@ -15,7 +15,7 @@ from lsum_core.decoding.settings import FRAME_TOKENS, OPENING_TOKENS, DecodingSe
 from lsum_core.errors import UserError
 from lsum_core.models.packed import Packed
 from lsum_core.models.packed_network import PackedNetwork
-from lsum_core.models.token_loss import TokenLoss
+from lsum_core.models.vocabulary import Tables, token_loss
 
 HEAD_FILE = "extractive_head.safetensors"
 
@@ -66,7 +66,7 @@ class MultiLabelBart(nn.Module):
         self.bart = bart
         self.network = PackedNetwork(bart)
         self.architecture = self.network.parts.architecture
-        self.token_loss = TokenLoss(bart.lm_head.weight)
+        self.tables = Tables(bart)
         self.head = nn.Linear(bart.lm_head.in_features, 1) if extractive else None
         if self.head is not None:  # every rank and every rerun must draw the same
             nn.init.xavier_uniform_(self.head.weight, generator=torch.Generator().manual_seed(0))
@@ -76,8 +76,10 @@ class MultiLabelBart(nn.Module):
         self, source: Packed, summary: Packed, targets: Tensor, label_smoothing: float
     ) -> tuple[Tensor, Tensor | None]:
         """The targets' summed loss, and the logit of a label for each row of the source."""
-        encoded, decoded = self.network(source, summary)
-        loss = self.token_loss(decoded, self.bart.final_logits_bias, targets, label_smoothing)
+        source_rows, summary_rows, table = self.tables(source.tokens, summary.tokens)
+        encoded = self.network.encode(source, source_rows)
+        decoded = self.network.decode(summary, summary_rows, source, encoded)
+        loss = token_loss(decoded, table, self.bart.final_logits_bias, targets, label_smoothing)
         return loss, None if self.head is None else self.head(encoded).squeeze(1)
 
     @torch.no_grad()

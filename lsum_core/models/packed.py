@@ -65,11 +65,13 @@ class PackedAttention:
 
     def one_by_one(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         def each(rows: Tensor, packed: Packed) -> list[Tensor]:  # [1, heads, length, head width]
-            return [part[None].transpose(1, 2) for part in rows.split(packed.lengths)]
+            parts = rows.split(packed.lengths) if len(packed.lengths) > 1 else [rows]
+            return [part[None].transpose(1, 2) for part in parts]
 
         triples = each(queries, self.readers), each(keys, self.read), each(values, self.read)
         attended = [
             scaled_dot_product_attention(*triple, dropout_p=self.dropout, is_causal=self.causal)
             for triple in zip(*triples, strict=True)
         ]
-        return torch.cat([part.transpose(1, 2).squeeze(0) for part in attended])
+        rows = [part.transpose(1, 2).squeeze(0) for part in attended]
+        return torch.cat(rows) if len(rows) > 1 else rows[0]

@@ -27,70 +27,68 @@ class PackedNetwork:
         self.decoder = [DecoderLayer(parts, n) for n in range(parts.architecture.decoder_layers)]
         self.recompute = False  # whether to keep only each layer's input for the backward pass
 
-    def __call__(self, source: Packed, summary: Packed) -> tuple[Tensor, Tensor]:
-        """The encoder's and the decoder's last rows."""
-        run: Callable[..., Tensor] = (
-            partial(checkpoint, use_reentrant=False) if self.recompute else _call
+    def encode(self, source: Packed, rows: Tensor) -> Tensor:
+        """`rows` are the tokens' rows of the table."""
+        attend = PackedAttention(source, source, self.parts.rate("attention_dropout"))
+        rows = self.parts.embed("encoder", rows, source.positions)
+        return self._through(self.encoder, rows, lambda qkv: attend(*qkv))
+
+    def decode(self, summary: Packed, rows: Tensor, source: Packed, encoded: Tensor) -> Tensor:
+        rate = self.parts.rate("attention_dropout")
+        within = PackedAttention(summary, summary, rate, causal=True)
+        attention = _Attention(
+            self.decoder, encoded, within, PackedAttention(summary, source, rate)
         )
-        dropout = self.parts.rate("attention_dropout")
-        within_source = PackedAttention(source, source, dropout)
-        encoded = self.parts.embed("encoder", source)
-        for encoder_layer in self.encoder:
-            encoded = run(encoder_layer, encoded, lambda qkv: within_source(*qkv.unbind(1)))
+        rows = self.parts.embed("decoder", rows, summary.positions)
+        return self._through(self.decoder, rows, attention)
 
-        within_summary = PackedAttention(summary, summary, dropout, causal=True)
-        across = PackedAttention(summary, source, dropout)
-        attention = _Attention(self.decoder, encoded, within_summary, across)
-        decoded = self.parts.embed("decoder", summary)
-        for decoder_layer in self.decoder:
-            decoded = run(decoder_layer, decoded, attention)
-        return encoded, decoded
-
-
-def _call(layer: Callable[..., Tensor], *inputs: Any) -> Tensor:
-    return layer(*inputs)
+    def _through(
+        self, layers: Sequence[Callable[..., Tensor]], rows: Tensor, attend: Any
+    ) -> Tensor:
+        for layer in layers:
+            run = partial(checkpoint, layer, use_reentrant=False) if self.recompute else layer
+            rows = run(rows, attend)
+        return rows
 
 
 @dataclass(frozen=True)
 class _Attention:
-    layers: Sequence[DecoderLayer]
+    layers: Sequence[DecoderLayer[list[Tensor]]]
     encoded: Tensor
-    within_summary: PackedAttention
+    within: PackedAttention
     across: PackedAttention
 
-    def to_summary(self, layer: int, qkv: Tensor) -> Tensor:
-        return self.within_summary(*qkv.unbind(1))
+    def to_summary(self, layer: int, qkv: list[Tensor]) -> Tensor:
+        return self.within(*qkv)
 
     def to_source(self, layer: int, queries: Tensor) -> Tensor:
-        return self.across(queries, *self.layers[layer].keys_values(self.encoded).unbind(1))
+        return self.across(queries, *self.layers[layer].kv(self.encoded))
 
 
 class ModuleParts:
     def __init__(self, bart: Any) -> None:
         self.bart, self.module = bart, bart.model.get_submodule
         self.architecture = Architecture.model_validate(bart.config.to_dict())
-        self.tied = bart.lm_head.weight is bart.model.decoder.embed_tokens.weight
 
     def rate(self, dropout: str) -> float:
         return getattr(self.bart.config, dropout) if self.bart.training else 0.0
 
-    def embed(self, stack: str, packed: Packed) -> Tensor:
-        table = self.module(f"{stack}.embed_tokens")
-        # The loss gives a tied table a dense gradient. Adding rows to it spares making two more.
-        table.sparse = self.tied and packed.tokens.is_cpu
-        places = self.module(f"{stack}.embed_positions")(
-            packed.tokens, position_ids=packed.positions
-        )
-        rows = table(packed.tokens) + places.squeeze(0)
+    def embed(self, stack: str, rows: Tensor, positions: Tensor) -> Tensor:
+        scale = self.architecture.d_model**0.5 if self.architecture.scale_embedding else 1.0
+        places = self.module(f"{stack}.embed_positions")(positions, position_ids=positions)
+        rows = places.squeeze(0).add(rows, alpha=scale)
         return dropout(self.module(f"{stack}.layernorm_embedding")(rows), self.rate("dropout"))
 
     def linear(
-        self, *names: str, shape: tuple[int, int] | None = None, bulk: bool = False
+        self, name: str, *, shape: tuple[int, int] | None = None, bulk: bool = False
     ) -> Rowwise:
-        layers = list(map(self.module, names))
-        if len(layers) == 1:
-            return layers[0]
-        return lambda rows: torch.cat([layer(rows) for layer in layers], 1)
+        return self.module(name)
+
+    def heads(
+        self, name: str, which: str, count: int, *, bulk: bool = False
+    ) -> Callable[[Tensor], list[Tensor]]:
+        layers = [self.module(f"{name}.{part}_proj") for part in which]
+        return lambda rows: [layer(rows).view(len(rows), count, -1) for layer in layers]
 
     def residual(self, name: str) -> Residual:
         norm = self.module(name)
@@ -108,4 +106,4 @@ def dropout(rows: Tensor, rate: float) -> Tensor:
     dropped = min(round(rate * LEVELS), LEVELS - 1)
     bits = torch.empty(-(-rows.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
     kept = bits.view(torch.int16)[: rows.numel()].view_as(rows) >= dropped - LEVELS // 2
-    return (rows * kept).mul_(LEVELS / (LEVELS - dropped))
+    return (rows * kept.view(torch.uint8)).mul_(LEVELS / (LEVELS - dropped))

@@ -14,6 +14,10 @@ from lsum_core.settings import Settings
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 
+# A pass frees and takes again gigabytes of tensors. In 4 KiB pages, a CPU worker spends a tenth of
+# its time on page faults. PyTorch reads this once, before its first tensor.
+HUGE_PAGES = {"THP_MEM_ALLOC_ENABLE": "1"}
+
 
 class OptimizerSettings(Settings):
     """AdamW."""

@@ -77,7 +77,7 @@ def test_a_missing_mask_row_is_added_the_same_way_each_time_and_stays_tied(tmp_p
     )
     torch.testing.assert_close(first.state_dict(), second.state_dict(), rtol=0, atol=0)
     assert first.bart.lm_head.weight is first.bart.model.encoder.embed_tokens.weight
-    assert first.token_loss.table is first.bart.lm_head.weight
+    assert first.tables.output is first.bart.lm_head.weight
     source = torch.tensor([[0, folder.tokenizer.mask, 2]])
     logits = first.bart(source, decoder_input_ids=torch.tensor([[2, 0]])).logits
     assert logits.shape == (1, 2, len(folder.tokenizer))

@@ -13,7 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from lsum_core.models.bart import MultiLabelBart
 from lsum_core.models.packed import Packed, PackedAttention
 from lsum_core.models.packed_network import dropout
-from lsum_core.models.token_loss import CHUNK_ROWS
+from lsum_core.models.vocabulary import CHUNK_ROWS
 from lsum_core.objectives.example import Example
 from lsum_core.training import costs
 from lsum_core.training.losses import MicroBatch, summed_losses
