@@ -1,0 +1,143 @@
+"""lsum's training step beside `Seq2SeqTrainer`'s, with bart-base on each stage's real examples.
+
+    python benchmarks/train.py [--rounds N] [--stages STAGE...]
+    python benchmarks/train.py --random     # for a GPU machine: bart-large's shape, random tokens
+
+The systems take turns on the same updates, and lsum runs at its defaults. The Trainer's batch size
+is chosen on the middle update. Its other ways to run are timed on that update alone.
+"""
+
+import json
+import sys
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from train_examples import MODEL, STAGES, grouped_updates
+from trainers import Timing, started
+
+from lsum_core.devices import best_device, bf16_is_fast, matmul_peak
+from lsum_core.markdown import markdown_table
+from lsum_core.models.checkpoint import Architecture
+from lsum_core.objectives.example import Example
+from lsum_core.training.costs import flops
+
+DEFAULT_BATCH = 8  # the Trainer's
+
+Update = list[Example]
+
+
+@dataclass(frozen=True)
+class Result:
+    system: str
+    timings: dict[int, Timing]  # by the update's number
+
+    @property
+    def memory(self) -> float:
+        return max(timing.memory for timing in self.timings.values())
+
+    def seconds(self, numbers: Sequence[int] = ()) -> float:
+        return sum(self.timings[number].seconds for number in numbers or self.timings)
+
+
+def try_batch_sizes(
+    precision: str, updates: dict[str, Update], real: bool
+) -> dict[str, dict[int, Timing]]:
+    with started(precision, real=real) as time:
+        return {
+            stage: {2**n: time(update, 2**n) for n in range(min(len(update), 64).bit_length())}
+            for stage, update in updates.items()
+        }
+
+
+def compare(
+    updates: dict[str, list[Update]], precision: str, real: bool, peaks: list[float]
+) -> dict[str, list[Result]]:
+    """For each stage: lsum, the Trainer's best, and its other ways. Adds to `peaks` as it goes."""
+    middle = len(next(iter(updates.values()))) // 2
+    middles = {stage: each[middle] for stage, each in updates.items()}
+    tried = try_batch_sizes(precision, middles, real)
+    best = {stage: min(each, key=lambda size: each[size].seconds) for stage, each in tried.items()}
+    print(f"The Trainer by batch size: {tried}", file=sys.stderr)
+
+    results = {}
+    dtype = torch.float32 if precision == "fp32" else torch.bfloat16
+    with started("lsum", real=real) as lsum, started(precision, real=real) as trainer:
+        for stage, size in best.items():
+            ours, theirs = Result("lsum", {}), Result(f"Trainer, {precision}, batch {size}", {})
+            for number, update in enumerate(updates[stage]):
+                for result, time in [(ours, lsum), (theirs, trainer)][:: (-1) ** number]:
+                    result.timings[number] = time(update, size)
+                peaks.append(matmul_peak(best_device(), dtype, seconds=0.1))
+            results[stage] = [ours, theirs]
+
+    def also(system: str, name: str, sizes: dict[str, int], *, huge_pages: bool = False) -> None:
+        with started(name, real=real, huge_pages=huge_pages) as time:
+            for stage, size in sizes.items():
+                known = tried[stage].get(size) if name == precision and not huge_pages else None
+                results[stage].append(Result(system, {middle: known or time(middles[stage], size)}))
+
+    also("Its defaults", "fp32", {s: min(DEFAULT_BATCH, len(u)) for s, u in middles.items()})
+    if precision == "bf16":
+        also("In pure bf16", "pure bf16", best)
+    if best_device().type == "cpu":
+        also("With lsum's huge pages", precision, best, huge_pages=True)
+    return results
+
+
+def report(
+    results: dict[str, list[Result]],
+    updates: dict[str, list[Update]],
+    shape: Architecture,
+    peak: float,
+) -> None:
+    def share(stage: str, result: Result) -> float:
+        examples = [example for n in result.timings for example in updates[stage][n]]
+        return sum(flops(shape, example) for example in examples) / result.seconds() / peak
+
+    rows = []
+    for stage, (ours, *_) in results.items():
+        for result in results[stage]:
+            tokens = sum(example.tokens for n in result.timings for example in updates[stage][n])
+            gains = [result.seconds([n]) / ours.seconds([n]) for n in result.timings]
+            gain = f"{result.seconds() / ours.seconds(list(result.timings)):.2f}"
+            gain += f" ({min(gains):.2f} to {max(gains):.2f})" if len(gains) > 1 else ""
+            figures = f"{tokens / result.seconds():,.0f}", f"{share(stage, result):.0%}"
+            memory = f"{result.memory:.2f}"
+            rows.append([stage, result.system, *figures, memory, "" if result is ours else gain])
+    header = ["Stage", "System", "Tokens/s", "Share of the peak", "Peak GiB", "lsum's speed-up"]
+    print(f"Matmul peak: {peak / 1e9:,.0f} GFLOP/s\n\n{markdown_table([header, *rows])}\n")
+
+    pairs = {stage: each[:2] for stage, each in results.items()}
+    summary = {  # the share and the ratio are the worst stage's
+        "speedup": {stage: round(b.seconds() / a.seconds(), 3) for stage, (a, b) in pairs.items()},
+        "peak_share": round(min(share(stage, a) for stage, (a, _) in pairs.items()), 3),
+        "memory_ratio": round(max(a.memory / b.memory for a, b in pairs.values()), 3),
+    }
+    print(json.dumps(summary))
+
+
+def main() -> None:
+    parser = ArgumentParser(description=(__doc__ or "").partition("\n")[0])
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--stages", nargs="+", choices=list(STAGES), default=list(STAGES))
+    parser.add_argument("--random", action="store_true")
+    options = parser.parse_args()
+    real, shape = not options.random, Architecture()
+    if real:
+        from lsum_core.models.folder import open_model
+
+        shape = Architecture.model_validate(open_model(MODEL).config)
+    precision = "bf16" if bf16_is_fast(best_device()) else "fp32"
+    if precision == "fp32":
+        emulated = matmul_peak(best_device(), torch.bfloat16) / 1e9
+        print(f"bf16 is left out: this device emulates it, at {emulated:.1f} GFLOP/s.")
+    updates = {stage: grouped_updates(stage, options.rounds, real=real) for stage in options.stages}
+    peaks: list[float] = []
+    results = compare(updates, precision, real, peaks)
+    report(results, updates, shape, max(peaks))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,168 @@
+"""lsum's step and `Seq2SeqTrainer`'s, each in a process of its own, an update at a time."""
+
+import multiprocessing
+import os
+import re
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch.nn.utils.rnn import pad_sequence
+from train_examples import MODEL
+
+from lsum_core.devices import best_device
+from lsum_core.objectives.example import Example
+from lsum_core.training.settings import HUGE_PAGES
+
+DROPOUT: dict[str, Any] = {"dropout": 0.1, "attention_dropout": 0.0, "activation_dropout": 0.0}
+RATE = 3e-5
+WARM_UP = [Example([0, 9, 2], [0, 9, 2])]
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    memory: float  # the peak, in GiB: the process's resident size, or what is allocated on a GPU
+
+
+@cache
+def bart(real: bool) -> Any:
+    from transformers import BartConfig, BartForConditionalGeneration
+
+    from lsum_core.models.bart import load_bart
+    from lsum_core.models.hub import fetch
+
+    if real:
+        return load_bart(fetch(MODEL), attn_implementation="sdpa", **DROPOUT)
+    return BartForConditionalGeneration(BartConfig(**DROPOUT))  # SDPA is the default
+
+
+def engine_of(model: Any, **compute: Any) -> Any:
+    from lsum_core.models.bart import MultiLabelBart
+    from lsum_core.training.engine import Engine
+    from lsum_core.training.settings import ComputeSettings, StageSettings
+
+    model, stage = MultiLabelBart(model, extractive=False), StageSettings(objective="summarize")
+    return Engine(model, stage, ComputeSettings(**compute), best_device(), seed=0)
+
+
+def lsum(real: bool) -> Callable[[Sequence[Example], int], float]:
+    os.environ.update(LOCAL_RANK="0", GLOO_SOCKET_IFNAME="lo")
+    backend = "nccl" if best_device().type == "cuda" else "gloo"
+    dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
+    engine = engine_of(bart(real))
+
+    def update(examples: Sequence[Example], _: int) -> float:
+        began = _now()
+        engine.update(engine.collate(examples), 1, RATE)
+        return _now() - began
+
+    return update
+
+
+def trainer(precision: str, real: bool) -> Callable[[Sequence[Example], int], float]:
+    """Its clock leaves out collating, and the examples come already grouped."""
+    from transformers import (
+        PrinterCallback,
+        Seq2SeqTrainer,
+        Seq2SeqTrainingArguments,
+        TrainerCallback,
+    )
+
+    model = bart(real).to(best_device(), torch.bfloat16 if precision == "pure bf16" else None)
+    adam = torch.optim.AdamW(model.parameters(), RATE, fused=True)  # its moments outlive a Trainer
+    times: list[float] = []
+
+    class Clock(TrainerCallback):
+        def on_step_begin(self, *_: Any, **__: Any) -> None:
+            times.append(_now())
+
+        on_step_end = on_step_begin
+
+    def collate(examples: list[Example]) -> dict[str, torch.Tensor]:
+        pad = model.config.pad_token_id
+        source = pad_sequence([torch.tensor(each.source) for each in examples], True, pad)
+        labels = pad_sequence([torch.tensor(each.target) for each in examples], True, -100)
+        inputs = {"input_ids": source, "attention_mask": (source != pad).long(), "labels": labels}
+        return inputs | {"decoder_input_ids": model.prepare_decoder_input_ids_from_labels(labels)}
+
+    def update(examples: Sequence[Example], batch_size: int) -> float:
+        with tempfile.TemporaryDirectory() as scratch:
+            arguments = Seq2SeqTrainingArguments(
+                scratch,
+                max_steps=1,
+                per_device_train_batch_size=batch_size,
+                gradient_accumulation_steps=-(-len(examples) // batch_size),
+                train_sampling_strategy="sequential",
+                label_smoothing_factor=0.1,
+                bf16=precision == "bf16",
+                use_cpu=model.device.type == "cpu",
+                remove_unused_columns=False,
+                save_strategy="no",
+                disable_tqdm=True,
+            )
+            data: Any = list(examples)
+            run = Seq2SeqTrainer(model, arguments, collate, data, optimizers=(adam, None))
+            run.remove_callback(PrinterCallback)
+            run.add_callback(Clock)
+            run.train()
+            run.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
+        return times[-1] - times[-2]
+
+    return update
+
+
+@cache
+def _system(name: str, real: bool) -> Callable[[Sequence[Example], int], float]:
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # the libraries' logs are not results
+    update = lsum(real) if name == "lsum" else trainer(name, real)
+    update(WARM_UP, 1)
+    return update
+
+
+def _measure(name: str, real: bool, examples: Sequence[Example], batch_size: int) -> Timing:
+    update = _system(name, real)
+    if best_device().type == "cpu":
+        Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+        seconds = update(examples, batch_size)
+        peak = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]
+        return Timing(seconds, int(peak) / 2**20)
+    try:
+        update(examples, batch_size)  # fills the allocator's cache, which is given up below
+        torch.cuda.reset_peak_memory_stats()
+        return Timing(update(examples, batch_size), torch.cuda.max_memory_allocated() / 2**30)
+    except torch.OutOfMemoryError:
+        bart(real).zero_grad()
+        return Timing(torch.inf, torch.inf)
+    finally:
+        torch.cuda.empty_cache()
+
+
+def _set_environment(environment: dict[str, str]) -> None:
+    os.environ.update(environment)
+
+
+def _now() -> float:
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
+@contextmanager
+def started(
+    name: str, *, real: bool = True, huge_pages: bool = False
+) -> Iterator[Callable[..., Timing]]:
+    """`name` is "lsum", or the Trainer's precision: "fp32", "bf16" or "pure bf16"."""
+    environment = HUGE_PAGES if huge_pages or name == "lsum" else {}  # as `lsum run` sets it
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, spawn, _set_environment, (environment,)) as process:
+        yield lambda update, size=1: process.submit(_measure, name, real, update, size).result()
