@@ -3,8 +3,9 @@
     python benchmarks/train.py [--rounds N] [--stages STAGE...]
     python benchmarks/train.py --random     # for a GPU machine: bart-large's shape, random tokens
 
-The systems take turns on the same updates, and lsum runs at its defaults. The Trainer's batch size
-is chosen on the middle update. Its other ways to run are timed on that update alone.
+The systems take turns on the same updates, and lsum runs at its defaults. The Trainer, which needs
+accelerate, gets the batch size that is fastest on the middle update. Its other ways to run are
+timed on that update alone.
 """
 
 import json
@@ -69,6 +70,8 @@ def compare(
             for number, update in enumerate(updates[stage]):
                 for result, time in [(ours, lsum), (theirs, trainer)][:: (-1) ** number]:
                     result.timings[number] = time(update, size)
+                if theirs.memory == torch.inf and size > 1:  # longer than the middle update
+                    theirs.timings[number] = trainer(update, size // 2)
                 peaks.append(matmul_peak(best_device(), dtype, seconds=0.1))
             results[stage] = [ours, theirs]
 
@@ -78,7 +81,11 @@ def compare(
                 known = tried[stage].get(size) if name == precision and not huge_pages else None
                 results[stage].append(Result(system, {middle: known or time(middles[stage], size)}))
 
-    also("Its defaults", "fp32", {s: min(DEFAULT_BATCH, len(u)) for s, u in middles.items()})
+    also(
+        "Its default precision and batch",
+        "fp32",
+        {s: min(DEFAULT_BATCH, len(u)) for s, u in middles.items()},
+    )
     if precision == "bf16":
         also("In pure bf16", "pure bf16", best)
     if best_device().type == "cpu":
@@ -115,7 +122,7 @@ def report(
         "peak_share": round(min(share(stage, a) for stage, (a, _) in pairs.items()), 3),
         "memory_ratio": round(max(a.memory / b.memory for a, b in pairs.values()), 3),
     }
-    print(json.dumps(summary))
+    print(json.dumps(summary, allow_nan=False))
 
 
 def main() -> None:

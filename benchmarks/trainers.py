@@ -25,6 +25,7 @@ from lsum_core.training.settings import HUGE_PAGES
 
 DROPOUT: dict[str, Any] = {"dropout": 0.1, "attention_dropout": 0.0, "activation_dropout": 0.0}
 RATE = 3e-5
+REPEATS = 2 if torch.cuda.is_available() else 1  # the first fills the GPU allocator's cache
 WARM_UP = [Example([0, 9, 2], [0, 9, 2])]
 
 
@@ -62,8 +63,9 @@ def lsum(real: bool) -> Callable[[Sequence[Example], int], float]:
     engine = engine_of(bart(real))
 
     def update(examples: Sequence[Example], _: int) -> float:
-        began = _now()
-        engine.update(engine.collate(examples), 1, RATE)
+        for _repeat in range(REPEATS):
+            began = _now()
+            engine.update(engine.collate(examples), 1, RATE)
         return _now() - began
 
     return update
@@ -81,6 +83,8 @@ def trainer(precision: str, real: bool) -> Callable[[Sequence[Example], int], fl
     model = bart(real).to(best_device(), torch.bfloat16 if precision == "pure bf16" else None)
     adam = torch.optim.AdamW(model.parameters(), RATE, fused=True)  # its moments outlive a Trainer
     times: list[float] = []
+    computed: set[torch.dtype] = set()
+    model.lm_head.register_forward_hook(lambda _, __, logits: computed.add(logits.dtype))
 
     class Clock(TrainerCallback):
         def on_step_begin(self, *_: Any, **__: Any) -> None:
@@ -99,7 +103,7 @@ def trainer(precision: str, real: bool) -> Callable[[Sequence[Example], int], fl
         with tempfile.TemporaryDirectory() as scratch:
             arguments = Seq2SeqTrainingArguments(
                 scratch,
-                max_steps=1,
+                max_steps=REPEATS,
                 per_device_train_batch_size=batch_size,
                 gradient_accumulation_steps=-(-len(examples) // batch_size),
                 train_sampling_strategy="sequential",
@@ -115,7 +119,8 @@ def trainer(precision: str, real: bool) -> Callable[[Sequence[Example], int], fl
             run.remove_callback(PrinterCallback)
             run.add_callback(Clock)
             run.train()
-            run.accelerator.unwrap_model(model, keep_fp32_wrapper=False)
+        if computed != {torch.float32 if precision == "fp32" else torch.bfloat16}:
+            raise RuntimeError(f"The {precision} Trainer computed in {computed}.")
         return times[-1] - times[-2]
 
     return update
@@ -137,14 +142,13 @@ def _measure(name: str, real: bool, examples: Sequence[Example], batch_size: int
         peak = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]
         return Timing(seconds, int(peak) / 2**20)
     try:
-        update(examples, batch_size)  # fills the allocator's cache, which is given up below
         torch.cuda.reset_peak_memory_stats()
         return Timing(update(examples, batch_size), torch.cuda.max_memory_allocated() / 2**30)
     except torch.OutOfMemoryError:
         bart(real).zero_grad()
         return Timing(torch.inf, torch.inf)
     finally:
-        torch.cuda.empty_cache()
+        torch.cuda.empty_cache()  # the other system needs the room
 
 
 def _set_environment(environment: dict[str, str]) -> None:

@@ -11,6 +11,8 @@ from torch import Tensor
 from torch.nn.attention.varlen import varlen_attn
 from torch.nn.functional import scaled_dot_product_attention
 
+from lsum_core.devices import bf16_is_fast
+
 
 @dataclass(frozen=True)
 class Packed:
@@ -45,8 +47,9 @@ class PackedAttention:
 
     def __call__(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         """Takes and gives [rows, heads, head width]."""
-        flash = queries.is_cuda and queries.dtype == torch.bfloat16 and queries.shape[2] % 8 == 0
-        attend = self.in_one_kernel if flash and not self.dropout else self.one_by_one
+        bf16 = queries.dtype == torch.bfloat16 and queries.is_cuda and bf16_is_fast(queries.device)
+        flash = bf16 and queries.shape[2] % 8 == 0 and not self.dropout
+        attend = self.in_one_kernel if flash else self.one_by_one
         return attend(queries, keys, values)
 
     def in_one_kernel(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:

@@ -4,7 +4,6 @@ from lsum_core.models.checkpoint import Architecture
 from lsum_core.objectives.example import Example
 
 CPU_MICRO_BATCH = 2048  # the longest pair. On a CPU, more tokens at once are no faster
-STATE_BYTES = 20  # for a parameter: the weight, its master, its gradients and Adam's moments
 USABLE = 0.8  # of a GPU's memory; the rest is for the loss, buffers and fragmentation
 
 
@@ -25,6 +24,13 @@ def activations(shape: Architecture, *, recompute: bool) -> int:
     return layer + width * (layers + 3) if recompute else layer * layers + 3 * width
 
 
-def tokens_that_fit(memory: int, parameters: int, bytes_a_token: int) -> int:
-    """The states are charged unsharded, so the answer holds for every ZeRO stage."""
-    return max(1, int(USABLE * memory - STATE_BYTES * parameters) // bytes_a_token)
+def state_bytes(parameters: int, zero_stage: int, ranks: int, *, offload: bool) -> int:
+    """A rank's weights, gradients, and master weights with Adam's moments, at their most."""
+    weights = 4 / ranks if zero_stage >= 3 else 4
+    gradients = 4 / ranks if zero_stage >= 2 else 4
+    optimizer = 0 if offload else 12 / ranks if zero_stage >= 1 else 12
+    return int(parameters * (weights + gradients + optimizer))
+
+
+def tokens_that_fit(memory: int, states: int, bytes_a_token: int) -> int:
+    return max(1, int(USABLE * memory - states) // bytes_a_token)

@@ -90,7 +90,9 @@ class Engine:
 
         self.architecture = model.architecture
         model.network.recompute = compute.gradient_checkpointing
-        self.budget = compute.micro_batch_tokens or min(from_every_rank(self._fitting(model)))
+        fitting = min(from_every_rank(self._fitting(model, offload=compute.offload_optimizer)))
+        self.budget = compute.micro_batch_tokens or fitting
+        self.largest_pass = 0  # in tokens, for the message if memory runs out
         self.parameters = dict(model.named_parameters())
         exact = {name: parameter.detach() for name, parameter in self.parameters.items()}
         # One group, as in fairseq: biases and norms decay too.
@@ -144,6 +146,7 @@ class Engine:
 
         means = torch.zeros(2, device=self.device)
         for micro_batch in batch.micro_batches:
+            self.largest_pass = max(self.largest_pass, micro_batch.tokens)
             sums = summed_losses(
                 self.deepspeed, micro_batch, self.device, self.stage.label_smoothing
             )
@@ -183,15 +186,16 @@ class Engine:
     def close(self) -> None:
         self.deepspeed.destroy()
 
-    def _fitting(self, model: MultiLabelBart) -> int:
+    def _fitting(self, model: MultiLabelBart, *, offload: bool) -> int:
         """By the device's whole memory, not what is free, so that a resume is laid out alike."""
         if self.device.type != "cuda":
             return costs.CPU_MICRO_BATCH
+        parameters = sum(parameter.numel() for parameter in model.parameters())
+        numbers = costs.activations(model.architecture, recompute=model.network.recompute)
         return costs.tokens_that_fit(
             torch.cuda.get_device_properties(self.device).total_memory,
-            sum(parameter.numel() for parameter in model.parameters()),
-            costs.activations(model.architecture, recompute=model.network.recompute)
-            * self.dtype.itemsize,
+            costs.state_bytes(parameters, self.zero_stage, self.ranks, offload=offload),
+            numbers * self.dtype.itemsize,
         )
 
     def _set_adam_step(self, step: int) -> None:

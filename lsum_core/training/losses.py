@@ -42,6 +42,10 @@ class MicroBatch:
         markers = (source.tokens == architecture.bos_token_id).nonzero().squeeze(1)
         return cls(source, summary, targets, markers, labels, idle)
 
+    @property
+    def tokens(self) -> int:
+        return len(self.source.tokens) + len(self.targets)
+
 
 def summed_losses(
     model: Callable[..., tuple[Tensor, Tensor | None]],

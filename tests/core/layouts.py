@@ -27,6 +27,7 @@ class Layout:
     dropout: float = 0.0
     saves: str | None = None  # the state after step 2 goes under this name
     resumes: str | None = None
+    untied: bool = False
     counts_exchanges: bool = False
 
 
@@ -68,13 +69,18 @@ def _rank(rank, model_folder, scratch, layouts, ranks, device):
 
 
 def _run(model_folder, scratch, layout, device):
-    from lsum_core.models.bart import load_for_training
+    from lsum_core.models.bart import MultiLabelBart, load_for_training
     from lsum_core.training.engine import Engine
     from lsum_core.training.settings import ComputeSettings, StageSettings
 
     stage = StageSettings(objective="summarize", extractive_weight=0.5, optimizer=OPTIMIZER)
     compute = ComputeSettings(**{"precision": "fp32", "zero_stage": 0} | layout.compute)
     model = load_for_training(model_folder, 0, extractive=True, dropout=layout.dropout)
+    if layout.untied:
+        bart = model.bart
+        for table in (bart.model.decoder.embed_tokens, bart.lm_head):
+            table.weight = torch.nn.Parameter(table.weight.detach().clone())
+        model = MultiLabelBart(bart, extractive=True)
     if layout.resumes:
         model.load_weights(load_file(scratch / f"{layout.resumes}.weights"))
     engine = Engine(model, stage, compute, device, seed=0)

@@ -49,6 +49,7 @@ def two_ranks(tiny_bart, scratch, reference):
         layouts[f"recomputed zero{stage}"] = Layout(
             {"zero_stage": stage, "gradient_checkpointing": True}
         )
+        layouts[f"untied zero{stage}"] = Layout({"zero_stage": stage}, untied=True)
     for name in ONE_EXCHANGE:
         for budget in (1, 1000):
             compute = VARIANTS[name] | {"micro_batch_tokens": budget}
@@ -128,3 +129,10 @@ def test_gradient_checkpointing_changes_nothing(two_ranks, reference, stage):
 def test_more_micro_batches_make_no_more_exchanges_below_zero_2(two_ranks, variant):
     many, one = (two_ranks[f"{variant} by {budget}"]["exchanges"] for budget in (1, 1000))
     assert many == one > 0
+
+
+@pytest.mark.parametrize("stage", [1, 2, 3])
+def test_untied_tables_learn_the_same_under_zero(two_ranks, stage):
+    untied = two_ranks["untied zero0"]
+    assert "bart.lm_head.weight" in untied["weights"]
+    assert distance(two_ranks[f"untied zero{stage}"], untied) < ROUNDING["fp32"]

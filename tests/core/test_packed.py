@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.flop_counter import FlopCounterMode
 
 from lsum_core.models.bart import MultiLabelBart
+from lsum_core.models.checkpoint import Architecture
 from lsum_core.models.packed import Packed, PackedAttention
 from lsum_core.models.packed_network import dropout
 from lsum_core.models.vocabulary import CHUNK_ROWS
@@ -164,3 +165,13 @@ def test_the_gpus_attention_kernel_equals_attending_one_by_one(causal):
         attended = attend(*inputs)
         results.append([attended, *torch.autograd.grad(attended.square().sum(), inputs)])
     torch.testing.assert_close(*results, rtol=0.05, atol=0.1)
+
+
+def test_sharding_or_offloading_the_states_leaves_room_for_more_tokens():
+    def budget(gib, zero_stage, ranks, offload=False):  # of bart-large in bf16
+        states = costs.state_bytes(406_000_000, zero_stage, ranks, offload=offload)
+        a_token = 2 * costs.activations(Architecture(), recompute=False)
+        return costs.tokens_that_fit(gib * 2**30, states, a_token)
+
+    assert budget(8, 1, 1) == 1 < 2048 < budget(8, 1, 1, offload=True)
+    assert budget(16, 0, 8) < budget(16, 1, 8) < budget(16, 2, 8) < budget(16, 3, 8)

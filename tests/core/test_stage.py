@@ -229,7 +229,7 @@ def test_running_out_of_memory_names_the_setting_and_the_stage_resumes(make_job)
         return False
 
     job = make_job()
-    with pytest.raises(UserError, match=r"Lower compute\.micro_batch_tokens, which was 2048"):
+    with pytest.raises(UserError, match=r"to \d{3} tokens .* Set compute\.micro_batch_tokens"):
         train_stage(job, ComputeSettings(precision="fp32"), torch.device("cpu"), watcher)
     assert train(job, micro_batch_tokens=50)[0].step == 3
     assert job.store.finished().step == 12
