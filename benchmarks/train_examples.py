@@ -11,7 +11,7 @@ from lsum_core.objectives.example import Example
 
 MODEL = "facebook/bart-base"
 STAGES = {  # the files, and the examples in an update
-    "cnn": ("cnn_dailymail/train*.csv", 4),
+    "cnn": ("cnn_dailymail/*.csv", 4),
     "pubmed": ("pubmed/*/*.csv", 8),
     "cochrane": ("cochrane/train.jsonl", 4),
 }
@@ -25,7 +25,7 @@ GROUPED_UPDATES = 50  # the Trainer sorts this many updates' examples by length
 
 def real_examples(stage: str, count: int) -> list[Example]:
     from lsum_core.documents.columns import Columns
-    from lsum_core.documents.read import read_all
+    from lsum_core.documents.read import read_any
     from lsum_core.models.folder import open_model
     from lsum_core.objectives.denoise import NoiseSettings
     from lsum_core.objectives.objective import Denoise, Objective, Summarize
@@ -37,7 +37,7 @@ def real_examples(stage: str, count: int) -> list[Example]:
     if stage == "pubmed":
         objective, columns = Denoise(tokenizer, window, NoiseSettings()), Columns(("text",))
     files = str(Path(os.environ["LSUM_CORPORA"], STAGES[stage][0]))
-    documents = (document for document in read_all([files], columns) if document.text.strip())
+    documents = (document for document in read_any([files], columns, None) if document.text.strip())
     rng = np.random.default_rng(0)
     return [objective.example(objective.tokenize(each), rng) for each in islice(documents, count)]
 
