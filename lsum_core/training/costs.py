@@ -26,7 +26,7 @@ def activations(shape: Architecture, *, recompute: bool) -> int:
 
 def state_bytes(parameters: int, zero_stage: int, ranks: int, *, offload: bool) -> int:
     """A rank's weights, gradients, and master weights with Adam's moments, at their most."""
-    weights = 4 / ranks if zero_stage >= 3 else 4
+    weights = 4  # even ZeRO 3 keeps a model of this size gathered during a pass
     gradients = 4 / ranks if zero_stage >= 2 else 4
     optimizer = 0 if offload else 12 / ranks if zero_stage >= 1 else 12
     return int(parameters * (weights + gradients + optimizer))

@@ -174,4 +174,4 @@ def test_sharding_or_offloading_the_states_leaves_room_for_more_tokens():
         return costs.tokens_that_fit(gib * 2**30, states, a_token)
 
     assert budget(8, 1, 1) == 1 < 2048 < budget(8, 1, 1, offload=True)
-    assert budget(16, 0, 8) < budget(16, 1, 8) < budget(16, 2, 8) < budget(16, 3, 8)
+    assert budget(16, 0, 8) < budget(16, 1, 8) < budget(16, 2, 8)
