@@ -2,19 +2,22 @@
 
     python benchmarks/train_run.py [--minutes 10]
 
-The run writes one checkpoint and does not validate in that time. The bare step is timed on the
-first few of its updates before it and on the last few after it, and scaled by FLOPs to all.
+The run writes one checkpoint and does not validate in that time. After every third update all its
+processes are suspended, and the bare step is timed on that update. The run's clock leaves those
+pauses out, and the bare step's time is scaled by FLOPs to all updates.
 """
 
 import os
-import subprocess
 import sys
 import tempfile
 import time
 from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import islice
 from pathlib import Path
 
+import psutil
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from train_examples import MODEL, STAGES, real_examples
 from trainers import started
@@ -22,13 +25,14 @@ from trainers import started
 from lsum_core.models.checkpoint import Architecture
 from lsum_core.models.folder import open_model
 from lsum_core.training.costs import flops
+from lsum_core.training.curves import METRICS_FILE
 from lsum_core.training.plan import rows_of_update
 
 FILE, BATCH_SIZE = STAGES["cochrane"]
-ROWS, SAMPLED = 200, 3
+ROWS, EVERY = 200, 3
 
 
-def run(scratch: Path, steps: int, minutes: float) -> EventAccumulator:
+def start(scratch: Path, steps: int, minutes: float) -> psutil.Popen:
     with Path(os.environ["LSUM_CORPORA"], FILE).open() as lines:
         (scratch / "train.jsonl").write_text("".join(islice(lines, ROWS)))
         (scratch / "validation.jsonl").write_text(next(lines))
@@ -37,14 +41,26 @@ def run(scratch: Path, steps: int, minutes: float) -> EventAccumulator:
         "steps": steps,
         "batch_size": BATCH_SIZE,
         "validation": "{rows: 1, decoded: 0, times: 1}",
-        "compute.checkpoint_minutes": 0.6 * minutes,
+        "compute.checkpoint_minutes": 0.8 * minutes,
     }
     command = [sys.executable, "-m", "lsum_jobs", "run", "finetune", f"--out={scratch / 'run'}"]
     overrides = [f"--set={key}={value}" for key, value in settings.items()]
     data = f"--data={scratch / 'train.jsonl'}"
-    subprocess.run([*command, data, *overrides], check=True, stdout=sys.stderr)
-    [stage] = (scratch / "run/stages").iterdir()
-    return EventAccumulator(str(stage)).Reload()
+    return psutil.Popen([*command, data, *overrides], stdout=sys.stderr)
+
+
+def updates_done(scratch: Path) -> int:
+    files = scratch.glob(f"run/stages/*/{METRICS_FILE}")
+    return sum(file.read_text().count('"train"') for file in files)
+
+
+@contextmanager
+def suspended(run: psutil.Popen) -> Iterator[None]:
+    with ExitStack() as resume:
+        for process in (run, *run.children(recursive=True)):
+            process.suspend()
+            resume.callback(process.resume)
+        yield
 
 
 def main() -> None:
@@ -58,22 +74,33 @@ def main() -> None:
         for step in range(1, 1000)
     ]
 
-    with started("lsum") as bare, tempfile.TemporaryDirectory() as scratch:
-        seconds = sum(bare(update).seconds for update in updates[:SAMPLED])
-        del updates[round(60 * minutes * SAMPLED / seconds) :]
-        launched = time.time()
-        curves = run(Path(scratch), len(updates), minutes)
-        seconds += sum(bare(update).seconds for update in updates[-SAMPLED:])
+    sampled: dict[int, float] = {}
+    paused = 0.0
+    with started("lsum") as bare, tempfile.TemporaryDirectory() as folder:
+        scratch, seconds = Path(folder), sum(bare(update).seconds for update in updates[:2]) / 2
+        del updates[round(60 * minutes / seconds) :]
+        launched, run = time.time(), start(scratch, len(updates), minutes)
+        for step in range(EVERY, len(updates) - 1, EVERY):
+            while updates_done(scratch) < step and run.poll() is None:
+                time.sleep(1)
+            with suspended(run):
+                began = time.time()
+                sampled[step - 1] = bare(updates[step - 1]).seconds
+                paused += time.time() - began
+        if run.wait():
+            raise SystemExit("The run failed.")
+        [stage] = (scratch / "run/stages").iterdir()
+        curves = EventAccumulator(str(stage)).Reload()
 
     points, speeds = curves.Scalars("train/tokens"), curves.Scalars("train/tokens_per_second")
     tokens = [sum(example.tokens for example in update) for update in updates]
     if [point.value for point in points] != tokens:
         raise SystemExit("The run took other examples than the bare step.")
     began = points[0].wall_time - tokens[0] / speeds[0].value
-    whole = points[-1].wall_time - began
+    whole = points[-1].wall_time - began - paused
     work = [sum(flops(shape, example) for example in update) for update in updates]
-    ideal = seconds * sum(work) / sum(work[:SAMPLED] + work[-SAMPLED:])
-    inside = sum(count / speed.value for count, speed in zip(tokens, speeds, strict=True))
+    ideal = sum(sampled.values()) * sum(work) / sum(work[number] for number in sampled)
+    inside = sum(count / speed.value for count, speed in zip(tokens, speeds, strict=True)) - paused
     print(f"Start-up: {began - launched:.0f} s")
     print(f"{len(updates)} updates: {whole:.0f} s, of which {whole - inside:.1f} s between updates")
     print(f"lsum run: {sum(tokens) / whole:.0f} tokens/s; bare: {sum(tokens) / ideal:.0f} tokens/s")

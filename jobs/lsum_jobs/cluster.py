@@ -16,6 +16,15 @@ from lsum_core.storage import Location
 # Workers' output stays in Ray's log files. What a user needs of it comes as events and errors.
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
 _OWN_TOKEN = secrets.token_hex(32)  # an embedded Ray's, so nothing is written to the user's home
+# Ray's bookkeeping takes an eighth of a core, and whenever that displaces one of a model's threads,
+# the others wait. One node with no dashboard needs little of it.
+_LESS_BOOKKEEPING = {
+    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
+    "RAY_raylet_report_resources_period_milliseconds": "1000",
+    "RAY_task_events_report_interval_ms": "0",
+    "RAY_enable_metrics_collection": "0",
+    "RAY_event_stats": "0",
+}
 
 
 def is_embedded() -> bool:
@@ -30,6 +39,9 @@ def connected(**embedded_options: Any) -> Iterator[None]:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # or Ray binds the outward address
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
         os.environ.setdefault("RAY_AUTH_TOKEN", _OWN_TOKEN)
+        if not embedded_options.get("include_dashboard"):
+            for name, value in _LESS_BOOKKEEPING.items():
+                os.environ.setdefault(name, value)
     import ray
 
     if ray.is_initialized():  # the caller's own connection, which is the caller's to end

@@ -1,7 +1,6 @@
 """`lsum serve` and `lsum deploy`: what can be checked before Ray starts, and their lifetimes."""
 
 import logging
-import os
 import signal
 import socket
 import sys
@@ -20,15 +19,6 @@ from lsum_serve.settings import ServeSettings
 
 HOST = "127.0.0.1"
 DEFAULT_PORT = 8000
-# For an embedded Ray. Its bookkeeping takes an eighth of a core, and whenever that displaces one of
-# the engine's threads, the others wait. One node with no dashboard needs little of it.
-LESS_BOOKKEEPING = {
-    "RAY_SERVE_CONTROL_LOOP_INTERVAL_S": "0.5",
-    "RAY_raylet_report_resources_period_milliseconds": "1000",
-    "RAY_task_events_report_interval_ms": "0",
-    "RAY_enable_metrics_collection": "0",
-    "RAY_event_stats": "0",
-}
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +27,6 @@ def serve(port: int | None, options: Mapping[str, object]) -> None:
     settings = _settings(options)
     if is_embedded():
         _require_free(port or DEFAULT_PORT)
-        for name, value in LESS_BOOKKEEPING.items():
-            os.environ.setdefault(name, value)
     with _connected_quietly() as results:
         from lsum_jobs import rollout
 

@@ -27,7 +27,7 @@ from lsum_jobs.resources import Workers, use_threads
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.5
 ON_A_CPU = {"DS_ACCELERATOR": "cpu"} | HUGE_PAGES
 
 
