@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import signal
+import socket
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -121,14 +122,20 @@ def _start(private_home: Path, options: dict[str, Any]) -> None:
     (private_home / "ray_bootstrap_config.yaml").write_text("{}")
     home = str(Path.home())
     os.environ["HOME"] = str(private_home)
+    # Ray Train frees a stopped trial's workers after asking the state API. Untold, that would ask
+    # the last cluster that `ray start` made on this machine, alive or not.
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = os.environ["RAY_GCS_SERVER_PORT"] = str(probe.getsockname()[1])
+    environment = {"HOME": home, "RAY_API_SERVER_ADDRESS": f"127.0.0.1:{port}"}
     try:
         defaults: dict[str, Any] = {
             "include_dashboard": False,
-            "runtime_env": {"env_vars": {"HOME": home}},
+            "runtime_env": {"env_vars": environment},
         }
         ray.init("local", **(_QUIET | defaults | options))
     finally:
         os.environ["HOME"] = home
+        del os.environ["RAY_GCS_SERVER_PORT"]
 
 
 def _join() -> None:

@@ -129,6 +129,21 @@ def test_every_trial_gives_its_resources_back(searched):
     assert {group["state"] for group in groups} == {"REMOVED"}
 
 
+@pytest.mark.usefixtures("ray_cluster")
+def test_what_frees_a_trial_is_not_misled_by_an_earlier_clusters_address(tmp_path):
+    import ray
+    from ray.util.state import get_node
+
+    (tmp_path / "ray").mkdir()
+    (tmp_path / "ray/ray_current_cluster").write_text("127.0.0.1:1")
+
+    @ray.remote(runtime_env={"env_vars": {"RAY_TMPDIR": str(tmp_path)}})
+    def state_of_own_node():
+        return get_node(ray.get_runtime_context().get_node_id()).state
+
+    assert ray.get(state_of_own_node.remote(), timeout=60) == "ALIVE"
+
+
 def test_tensorboard_gets_hyperparameters_and_the_report_needs_no_other_file(searched):
     folder, _ = ledger_of(searched.path)
     events = EventAccumulator((folder / "tune/trial-001").path).Reload()
