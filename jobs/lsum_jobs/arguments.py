@@ -9,6 +9,8 @@ from typing import Any, get_args
 from lsum_core.text.window import Selection
 
 MODEL_HELP = "a model folder, a run's folder, or a name on the Hugging Face Hub"
+RUN_HELP = "a run, a search, or a folder from `lsum evaluate --out`"
+BASELINES = ("copy", "lead", "sections", "oracle", "oracle-per-sentence")
 FILES_HELP = "tables, papers, folders or patterns; - is standard input"
 
 
@@ -47,11 +49,24 @@ def make_parser() -> ArgumentParser:
     system = evaluate.add_mutually_exclusive_group(required=True)
     system.add_argument("--model", help=MODEL_HELP)
     system.add_argument("--predictions", metavar="FILE", help="JSON lines of id and summary")
-    system.add_argument("--baseline", choices=["copy"], help="copy: the source itself")
+    system.add_argument("--baseline", choices=BASELINES, help="a system with no model")
     evaluate.add_argument("--limit", type=_positive, metavar="N", help="only the first N rows")
     evaluate.add_argument("--json", action="store_true", help="the scores as JSON")
+    evaluate.add_argument("--out", metavar="DIR", help="keep the summaries and the scores here")
+    evaluate.add_argument("--name", help="the system's, in tables")
+    evaluate.add_argument("--workers", type=_positive, metavar="N", help="on a cluster")
     _add_reading(evaluate, "text", "summary")
     _add_decoding(evaluate)
+
+    report = command("report", "Compare systems on one HTML page, and in tables.")
+    report.add_argument("runs", metavar="RUN", nargs="+", help=RUN_HELP)
+    report.add_argument("--out", metavar="DIR", default="report", help="default: report")
+    report.add_argument("--examples", type=_positive, default=5, metavar="N", help="default: 5")
+
+    _add_rate(command("rate", "Run a blinded study in which people rate summaries."))
+
+    recipes = command("recipes", "List the built-in recipes and baselines, or print a recipe.")
+    recipes.add_argument("name", metavar="RECIPE", nargs="?", help="print it whole, for editing")
 
     serve = command("serve", "Answer over HTTP until stopped.")
     _add_serving(serve)
@@ -65,6 +80,28 @@ def make_parser() -> ArgumentParser:
 
     _add_data(command("data", "Describe a corpus, or clean and split it."))
     return parser
+
+
+def _add_rate(parser: ArgumentParser) -> None:
+    command = partial(
+        _command, parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    )
+    sheets = command("sheets", "Write a sheet for each rater, and the key apart from them.")
+    sheets.add_argument("runs", metavar="RUN", nargs="+", help=RUN_HELP)
+    sheets.add_argument("--out", metavar="DIR", required=True, help="the study's folder")
+    sheets.add_argument("--documents", type=_positive, default=20, metavar="N", help="default: 20")
+    sheets.add_argument("--raters", type=_positive, metavar="N", help="default: the fewest")
+    sheets.add_argument(
+        "--per-summary", type=_positive, default=2, metavar="N", help="raters; default: 2"
+    )
+    sheets.add_argument("--format", choices=["xlsx", "csv"], default="xlsx", help="default: xlsx")
+    sheets.add_argument("--seed", type=int, metavar="N", help="default: a secret one")
+
+    results = command("results", "Read the filled sheets, and print means and agreement.")
+    results.add_argument("study", metavar="DIR", help="the study's folder, with its key")
+    results.add_argument("files", metavar="SHEET", nargs="*", help="default: those in DIR/sheets")
+    results.add_argument("--synthetic", action="store_true", help="mark them as not by people")
+    results.add_argument("--json", action="store_true", help="the figures as JSON")
 
 
 def _add_data(parser: ArgumentParser) -> None:

@@ -1,0 +1,56 @@
+"""A finished evaluation's folder: every summary with its measures, and their means."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from pydantic import BaseModel
+
+from lsum_core.errors import UserError
+from lsum_core.evaluation.scores import Scores
+from lsum_core.storage import Location
+
+ROWS_FILE = "summaries.jsonl"
+SCORES_FILE = "scores.json"
+SPLITS = ("test", "validation")  # a run's evaluations, the better first
+
+
+class Row(BaseModel):
+    id: str
+    source: str
+    reference: str
+    summary: str
+    measures: dict[str, float]  # an empty summary has no grades
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    name: str  # of the system
+    scores: Scores
+    rows: list[Row]
+
+    def save(self, folder: Location) -> None:
+        with folder.writing({"name": self.name}) as local:
+            lines = "".join(row.model_dump_json() + "\n" for row in self.rows)
+            (local / ROWS_FILE).write_text(lines, encoding="utf-8")
+            (local / SCORES_FILE).write_text(self.scores.model_dump_json(indent=2), encoding="utf-8")
+
+    @classmethod
+    def read(cls, folder: Location) -> Self | None:
+        """None unless the folder holds a whole evaluation."""
+        manifest = folder.manifest()
+        if manifest is None or ROWS_FILE not in manifest["files"]:
+            return None
+        lines = (folder / ROWS_FILE).read_bytes().splitlines()
+        scores = Scores.model_validate((folder / SCORES_FILE).read_json())
+        return cls(manifest["name"], scores, list(map(Row.model_validate_json, lines)))
+
+
+def find_evaluation(where: Location) -> tuple[Location, Evaluation]:
+    """That of `lsum evaluate --out`, or a run's or a search's."""
+    for folder in (where, *(where / split for split in SPLITS)):
+        if evaluation := Evaluation.read(folder):
+            return folder, evaluation
+    raise UserError(
+        f"{where} holds no finished evaluation. Give a run's folder, or one from "
+        "`lsum evaluate --out`."
+    )
