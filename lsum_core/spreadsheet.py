@@ -1,0 +1,9 @@
+"""Text for files that people open in a spreadsheet program."""
+
+# The wide forms start a formula in East Asian editions of Excel.
+FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+
+
+def as_text(cell: str) -> str:
+    """Keep a CSV cell from becoming a formula. Quoting does not, but an apostrophe does."""
+    return f"'{cell}" if cell.lstrip().startswith(FORMULA_SIGNS) else cell
