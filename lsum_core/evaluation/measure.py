@@ -1,36 +1,103 @@
-"""Means over documents with their intervals, beside those of copying the source."""
+"""Each document's measures, and their means beside those of the baselines."""
 
-from collections.abc import Sequence
-
-import numpy as np
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
 
 from lsum_core.documents.document import Document
-from lsum_core.evaluation.readability import GRADES, grades
-from lsum_core.evaluation.rouge import ROUGES, rouge
-from lsum_core.evaluation.scores import Estimate, Scores
+from lsum_core.evaluation.baselines import BASELINES, LEAD_WORDS
+from lsum_core.evaluation.intervals import RESAMPLES, SEED, Measures, difference, estimate
+from lsum_core.evaluation.novelty import novelty
+from lsum_core.evaluation.readability import grades
+from lsum_core.evaluation.rouge import rouge_measures
+from lsum_core.evaluation.scores import TITLES, Estimate, Scores
+from lsum_core.evaluation.stored import Evaluation, Row
 
-RESAMPLES = 2000
+LIBRARIES = ("lsum", "rouge-score", "nltk", "textstat", "pyphen", "numpy", "scipy")
+METHOD = {"stemmed": True, "resamples": RESAMPLES, "seed": SEED, "lead_words": LEAD_WORDS}
 
 
-def estimate(values: Sequence[float]) -> Estimate:
-    if not values:
-        return Estimate()
-    rng, sample = np.random.default_rng(0), np.array(values)
-    means = [rng.choice(sample, len(sample)).mean() for _ in range(RESAMPLES)]
-    low, high = np.percentile(means, [2.5, 97.5])
-    return Estimate(mean=round(sample.mean(), 4), low=round(low, 4), high=round(high, 4))
+@dataclass(frozen=True)
+class Measured:
+    """Of one document."""
+
+    row: Row
+    baselines: dict[str, Measures]
+    source: Measures
+    reference: Measures
+
+
+def evaluation(
+    name: str,
+    summaries: Sequence[str],
+    documents: Sequence[Document],
+    settings: Mapping[str, Any] = {},
+) -> Evaluation:
+    pairs = zip(summaries, documents, strict=True)
+    return averaged(name, [measure(*pair) for pair in pairs], settings)
 
 
 def score(summaries: Sequence[str], documents: Sequence[Document]) -> Scores:
-    sources = [document.text for document in documents]
-    metrics = _measure(summaries, documents)
-    copy = metrics if summaries == sources else _measure(sources, documents)
-    return Scores(n=len(documents), metrics=metrics, baselines={"copy": copy})
+    return evaluation("model", summaries, documents).scores
 
 
-def _measure(summaries: Sequence[str], documents: Sequence[Document]) -> dict[str, Estimate]:
-    rows = [
-        rouge(summary, document.summary) | grades(summary)
-        for summary, document in zip(summaries, documents, strict=True)
-    ]
-    return {key: estimate([row[key] for row in rows if key in row]) for key in (*ROUGES, *GRADES)}
+def measure(summary: str, document: Document) -> Measured:
+    source, reference = document.text, document.summary
+
+    @cache  # a baseline often equals another, or the system
+    def measures(text: str) -> dict[str, float]:
+        return rouge_measures(text, reference) | _style(text) | novelty(text, source)
+
+    row = Row(
+        id=document.id,
+        source=source,
+        reference=reference,
+        summary=summary,
+        measures=measures(summary),
+    )
+    baselines: dict[str, Measures] = {
+        name: measures(baseline(source)) for name, baseline in BASELINES.items()
+    }
+    return Measured(row, baselines, _style(source), _style(reference) | novelty(reference, source))
+
+
+def averaged(
+    name: str,
+    measured: Sequence[Measured],
+    settings: Mapping[str, Any],
+    libraries: Iterable[str] = (),
+) -> Evaluation:
+    baselines = {key: _means([each.baselines[key] for each in measured]) for key in BASELINES}
+    best = max(baselines, key=lambda key: baselines[key]["rouge1"].mean or 0)
+    pairs = [(each.row.measures, each.baselines[best]) for each in measured]
+    source = _means([each.source for each in measured])
+    reference = _means([each.reference for each in measured])
+    scores = Scores(
+        n=len(measured),
+        metrics=_means([each.row.measures for each in measured]),
+        baselines=baselines,
+        best_baseline=best,
+        differences={key: difference(pairs, key) for key in TITLES},
+        source={key: value for key, value in source.items() if value.mean is not None},
+        reference={key: value for key, value in reference.items() if value.mean is not None},
+        libraries={library: _version(library) for library in (*LIBRARIES, *libraries)},
+        settings={**settings, "scoring": METHOD},
+    )
+    return Evaluation(name, scores, [each.row for each in measured])
+
+
+def _style(text: str) -> dict[str, float]:
+    return grades(text) | {"words": len(text.split())}
+
+
+def _means(rows: Sequence[Measures]) -> dict[str, Estimate]:
+    return {key: estimate([row[key] for row in rows if key in row]) for key in TITLES}
+
+
+def _version(library: str) -> str:
+    try:
+        return version(library)
+    except PackageNotFoundError:  # a submitted job has lsum as plain folders
+        return "unknown"

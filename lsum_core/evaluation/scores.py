@@ -1,17 +1,31 @@
 """The result of an evaluation, as a model's card stores it and the commands print it."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from pydantic import BaseModel
 
 from lsum_core.markdown import markdown_table
 
-TITLES = {
-    "rouge1": "ROUGE-1",
-    "rouge2": "ROUGE-2",
-    "rougeLsum": "ROUGE-Lsum",
+_ROUGES = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeL": "ROUGE-L", "rougeLsum": "ROUGE-Lsum"}
+_GRADES = {
     "flesch_kincaid": "Flesch-Kincaid",
     "gunning_fog": "Gunning fog",
     "coleman_liau": "Coleman-Liau",
 }
+TITLES = {
+    **_ROUGES,
+    **{
+        f"{key}_{part}": f"{title} {part}"
+        for part in ("precision", "recall")
+        for key, title in _ROUGES.items()
+    },
+    **_GRADES,
+    "words": "Words",
+    **{f"novel_{n}grams": f"New {n}-grams, %" for n in (1, 2, 3)},
+    "copied_sentences": "Copied sentences, %",
+}
+HEADLINES = (*_ROUGES, *_GRADES, "words", "novel_2grams", "copied_sentences")
 
 
 class Estimate(BaseModel):
@@ -22,18 +36,34 @@ class Estimate(BaseModel):
     high: float | None = None
 
     def __str__(self) -> str:
-        return "-" if self.mean is None else f"{self.mean:.1f} ({self.low:.1f} to {self.high:.1f})"
+        if self.mean is None:
+            return "-"
+        return f"{self.mean:z.1f} ({self.low:z.1f} to {self.high:z.1f})"
 
 
 class Scores(BaseModel):
     n: int
     metrics: dict[str, Estimate]
     baselines: dict[str, dict[str, Estimate]]
+    best_baseline: str | None = None  # by ROUGE-1
+    differences: dict[str, Estimate] = {}  # the system less that baseline, document by document
+    source: dict[str, Estimate] = {}
+    reference: dict[str, Estimate] = {}
+    libraries: dict[str, str] = {}
+    settings: dict[str, Any] = {}
 
-    def table(self, system: str = "model") -> str:
-        columns = {system: self.metrics} | self.baselines
-        rows = [[f"n = {self.n}", *columns]]
-        rows += [
-            [TITLES[key], *(str(scores[key]) for scores in columns.values())] for key in TITLES
-        ]
+    def table(self, system: str = "model", keys: Iterable[str] = HEADLINES) -> str:
+        """The system beside the best baseline, and the means of the texts it is compared with."""
+        compared = [(system, self.metrics), *self.baselines.items()]
+        if best := self.best_baseline:
+            baseline = f"best baseline: {best}", self.baselines[best]
+            compared[1:] = [baseline, ("difference", self.differences)]
+        texts = {"source": self.source, "reference": self.reference} if self.source else {}
+        rows = [[f"n = {self.n}", *(title for title, _ in compared), *texts]]
+        for key in filter(self.metrics.__contains__, keys):
+            estimates = (str(column.get(key, Estimate())) for _, column in compared)
+            means = (column.get(key, Estimate()).mean for column in texts.values())
+            rows.append(
+                [TITLES[key], *estimates, *("" if x is None else f"{x:.1f}" for x in means)]
+            )
         return markdown_table(rows)

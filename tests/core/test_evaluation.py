@@ -18,7 +18,8 @@ DOCUMENTS = [Document("1", "Long source one.", "Cats run."), Document("2", "Two.
 
 def test_rouge_is_stemmed_and_lsum_ignores_the_order_of_sentences():
     scores = rouge("Dogs slept badly. The cats running.", "The cat runs. Dogs slept well.")
-    assert scores == pytest.approx({"rouge1": 500 / 6, "rouge2": 60, "rougeLsum": 500 / 6})
+    expected = {"rouge1": 500 / 6, "rouge2": 60, "rougeL": 50, "rougeLsum": 500 / 6}
+    assert scores == pytest.approx(expected)
 
 
 def test_white_space_does_not_move_a_grade():

@@ -1,0 +1,49 @@
+"""The words that ROUGE-Lsum counts, found on bit vectors where rouge-score fills a table.
+
+Two sentences can have several longest common subsequences, and the score depends on which one is
+taken. This takes the one that rouge-score does.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+Words = tuple[str, ...]
+
+
+def union_hits(summary: Sequence[Words], reference: Sequence[Words]) -> int:
+    """How many of the reference's words are in its sentences' subsequences with the summary's."""
+    matched: Counter[str] = Counter()
+    for sentence in reference:
+        places, union = _places(sentence), 0
+        for other in summary:
+            union |= _subsequence(places, len(sentence), other)
+        matched.update(word for place, word in enumerate(sentence) if union >> place & 1)
+    return (matched & Counter(word for sentence in summary for word in sentence)).total()
+
+
+def _places(sentence: Words) -> dict[str, int]:
+    places: dict[str, int] = {}
+    for place, word in enumerate(sentence):
+        places[word] = places.get(word, 0) | 1 << place
+    return places
+
+
+def _subsequence(places: dict[str, int], length: int, other: Words) -> int:
+    """A bit for each of a sentence's words that is in its longest subsequence with `other`."""
+    # `flat` is a column of the table: a bit is clear where the length rises from the row before.
+    flat = ahead = (1 << length) - 1
+    columns = []
+    for word in other:
+        if matches := places.get(word, 0):
+            kept = flat & matches
+            flat = (flat + kept) | (flat - kept)
+        columns.append((matches, matches | ~flat))
+    found = 0
+    for matches, stops in reversed(columns):
+        if not (row := (stops & ahead).bit_length()):
+            break
+        ahead = (1 << row) - 1
+        if matches >> row - 1 & 1:
+            found |= 1 << row - 1
+            ahead >>= 1
+    return found

@@ -1,0 +1,31 @@
+"""How much of a summary is not its source's wording, in percent."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from lsum_core.text.sentences import split_sentences
+
+_WORD = re.compile(r"[^\W_]+")
+
+
+def novelty(summary: str, source: str) -> dict[str, float]:
+    """Case and punctuation are ignored. A summary too short for a measure does not have it."""
+    # An n-gram stays within its sentence, or an extract would seem new at every join.
+    sentences = [words for words in map(_words, split_sentences(summary)) if words]
+    original = _words(source)
+    findings = {}
+    for n in (1, 2, 3):
+        known = set(_ngrams(original, n))
+        ngrams = (ngram for words in sentences for ngram in _ngrams(words, n))
+        findings[f"novel_{n}grams"] = [ngram not in known for ngram in ngrams]
+    text = f" {' '.join(original)} "
+    findings["copied_sentences"] = [f" {' '.join(words)} " in text for words in sentences]
+    return {key: 100 * sum(found) / len(found) for key, found in findings.items() if found}
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def _ngrams(words: Sequence[str], n: int) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(n)), strict=False)
