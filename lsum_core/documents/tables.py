@@ -27,8 +27,11 @@ Row = tuple[str, dict[str, str], dict[str, Any]]
 
 
 def csv_rows(file: Location, columns: Columns) -> Iterator[Row]:
+    return delimited_rows(lines_of(file), file, columns)
+
+
+def delimited_rows(lines: Iterator[str], file: Location, columns: Columns) -> Iterator[Row]:
     csv.field_size_limit(MAX_CELL_CHARACTERS)
-    lines = lines_of(file)
     opening = list(islice(lines, HEADER_SEARCH_LINES))
     if not "".join(opening).strip():
         return
