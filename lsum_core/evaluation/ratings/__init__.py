@@ -1,0 +1,1 @@
+"""A blinded study in which people rate summaries, after Guo et al."""
