@@ -108,7 +108,7 @@ def _pieces(text: str, most_lines: int) -> Iterator[str]:
     """Each ends with a sentence where it can, since a gap within one looks like bad grammar."""
     while text:
         piece = "".join(_lines(text[: (most_lines + 1) * TEXT_WIDTH])[:most_lines])
-        if piece != text and (whole := re.match(r".*(?:[.?!] (?=[A-Z])|\n)", piece, re.DOTALL)):
+        if piece != text and (whole := re.match(r".*\.\s(?=[A-Z])", piece, re.DOTALL)):
             piece = whole[0]
         yield piece.strip()
         text = text[len(piece) :].lstrip()
