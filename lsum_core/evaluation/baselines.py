@@ -1,15 +1,12 @@
 """Summaries that take no model and no reference. A model has to beat the best of them."""
 
-import re
 from collections.abc import Callable
 
-from lsum_core.text.headings import LONGEST_HEADING, Role, role_of
+from lsum_core.text.headings import role_of
 from lsum_core.text.normalize import normalize
 from lsum_core.text.sentences import sentence_spans
 
 LEAD_WORDS = 350
-
-_LEAD = re.compile(rf"(?:\s*+\S++){{0,{LEAD_WORDS}}}")
 
 
 def copy(text: str) -> str:
@@ -17,22 +14,27 @@ def copy(text: str) -> str:
 
 
 def lead(text: str) -> str:
-    opening = _LEAD.match(text)
-    assert opening
-    return opening[0]
+    """The first words, to the end of the sentence that they reach."""
+    words = 0
+    for start, end in sentence_spans(text):
+        if (words := words + len(text[start:end].split())) >= LEAD_WORDS:
+            return text[:end]
+    return text
 
 
 def sections(text: str) -> str:
-    """The text less its sections on methods. The other headings stay."""
-    kept, previous = [], 0
-    section: Role | None = None
+    """The text less its sections on methods, and less its headings."""
+    kept, previous, section = [], 0, None
     for start, end in sentence_spans(text):
-        role = role_of(text[start:end][: LONGEST_HEADING + 2].partition(":")[0].removesuffix("."))
+        label, _, rest = text[start:end].partition(":")  # as in "RESULTS: We found"
+        role = role_of(label.removesuffix("."))
         # Among the results, "Participants" or "Interventions" is a subheading.
         if role and (section, role) != ("results", "methods"):
             section = role
-        if section not in ("search", "methods"):
+        if section not in ("search", "methods") and (rest or not role):
             kept.append(text[previous:end])
+        elif "\n" in text[previous:start]:
+            kept.append("\n")
         previous = end
     return normalize("".join(kept))
 

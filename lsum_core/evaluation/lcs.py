@@ -6,21 +6,31 @@ taken. This takes the one that rouge-score does.
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
 
 Words = tuple[str, ...]
 
 
 def union_hits(summary: Sequence[Words], reference: Sequence[Words]) -> int:
     """How many of the reference's words are in its sentences' subsequences with the summary's."""
-    matched: Counter[str] = Counter()
-    for sentence in reference:
-        places, union = _places(sentence), 0
-        for other in summary:
-            union |= _subsequence(places, len(sentence), other)
-        matched.update(word for place, word in enumerate(sentence) if union >> place & 1)
-    return (matched & Counter(word for sentence in summary for word in sentence)).total()
+    union = 0
+    for sentence in summary:
+        union |= _subsequences(tuple(reference), sentence)
+    wanted = enumerate(chain.from_iterable(reference))
+    matched = Counter(word for place, word in wanted if union >> place & 1)
+    return (matched & Counter(chain.from_iterable(summary))).total()
 
 
+@lru_cache(maxsize=1 << 10)  # the baselines of a document share their sentences
+def _subsequences(reference: tuple[Words, ...], other: Words) -> int:
+    found = 0
+    for sentence in reversed(reference):
+        found = found << len(sentence) | _subsequence(_places(sentence), len(sentence), other)
+    return found
+
+
+@lru_cache(maxsize=1 << 10)
 def _places(sentence: Words) -> dict[str, int]:
     places: dict[str, int] = {}
     for place, word in enumerate(sentence):

@@ -12,8 +12,8 @@ from lsum_core.errors import UserError
 def read_predictions(path: str, documents: Sequence[Document]) -> list[str]:
     """A summary for each document, in their order. Predictions for other ids are ignored."""
     columns = Columns(needed=("id", "summary"))
-    predictions = _by_id(row for file in find_files([path]) for row in read_file(file, columns))
-    missing = [name for name in _by_id(documents) if name not in predictions]
+    predictions = by_id(row for file in find_files([path]) for row in read_file(file, columns))
+    missing = [name for name in by_id(documents) if name not in predictions]
     if missing:
         raise UserError(
             f"{path} has no summary for {len(missing)} of {len(documents)} documents, "
@@ -22,7 +22,7 @@ def read_predictions(path: str, documents: Sequence[Document]) -> list[str]:
     return [predictions[document.id].summary for document in documents]
 
 
-def _by_id(documents: Iterable[Document]) -> dict[str, Document]:
+def by_id(documents: Iterable[Document]) -> dict[str, Document]:
     found: dict[str, Document] = {}
     for document in documents:
         if (first := found.setdefault(document.id, document)) is not document:

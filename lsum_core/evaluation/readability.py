@@ -1,15 +1,23 @@
 """The three reading grades of Guo et al., by textstat."""
 
 import warnings
+from functools import lru_cache
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", message="pkg_resources is deprecated")
-    import textstat
+    from textstat.textstat import textstatistics
 
+
+class _Statistics(textstatistics):
+    # textstat remembers 128 words, and opens its dictionary again for any other.
+    syllable_count = lru_cache(maxsize=1 << 14)(textstatistics.syllable_count)
+
+
+_STATISTICS = _Statistics()
 GRADES = {
-    "flesch_kincaid": textstat.flesch_kincaid_grade,
-    "gunning_fog": textstat.gunning_fog,
-    "coleman_liau": textstat.coleman_liau_index,
+    "flesch_kincaid": _STATISTICS.flesch_kincaid_grade,
+    "gunning_fog": _STATISTICS.gunning_fog,
+    "coleman_liau": _STATISTICS.coleman_liau_index,
 }
 
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from lsum_core.errors import UserError
 from lsum_core.evaluation.scores import Scores
-from lsum_core.storage import Location
+from lsum_core.storage import MANIFEST, Location
 
 ROWS_FILE = "summaries.jsonl"
 SCORES_FILE = "scores.json"
@@ -29,10 +29,12 @@ class Evaluation:
     rows: list[Row]
 
     def save(self, folder: Location) -> None:
-        with folder.writing({"name": self.name}) as local:
-            lines = "".join(row.model_dump_json() + "\n" for row in self.rows)
-            (local / ROWS_FILE).write_text(lines, encoding="utf-8")
-            (local / SCORES_FILE).write_text(self.scores.model_dump_json(indent=2), encoding="utf-8")
+        # Not `writing`, which would first delete the summaries of an unfinished evaluation.
+        (folder / MANIFEST).delete()
+        lines = "".join(row.model_dump_json() + "\n" for row in self.rows)
+        (folder / ROWS_FILE).write_bytes(lines.encode())
+        (folder / SCORES_FILE).write_json(self.scores.model_dump(mode="json"))
+        folder.seal({"name": self.name})
 
     @classmethod
     def read(cls, folder: Location) -> Self | None:
