@@ -1,28 +1,26 @@
 """The report's two figures, as inline SVG."""
 
-import io
 from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from lsum_jobs.report.drawing import GREEN, GREY, ORANGE, STYLE, new_figure, svg
 from lsum_jobs.search.ledger import Ledger
 from lsum_jobs.search.settings import Range
 from lsum_jobs.search.space import Space
 
-WINNER, FIRST, OTHER = "#0b7a5a", "#c2570c", "#8a94a3"
+WINNER, FIRST, OTHER = GREEN, ORANGE, GREY
 MARKERS = {"finished": "o", "stopped": "v", "diverged": "X", "failed": "s", "unfinished": "D"}
-STYLE: Any = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False}
 
 
 @rc_context(STYLE)
 def trials_over_space(space: Space, ledger: Ledger, title: str) -> str:
     """Over the first two keys, or over the only key and the trial's number."""
-    figure, axes = _figure()
+    figure, axes = new_figure()
     trials = ledger.in_order()
     keys = list(space.dimensions)[:2]
     across = _place(axes, "x", keys[0], space, [trial.values[keys[0]] for trial in trials])
@@ -49,12 +47,12 @@ def trials_over_space(space: Space, ledger: Ledger, title: str) -> str:
     key = [Line2D([], [], marker=MARKERS[s], linestyle="", color=OTHER, label=s) for s in shown]
     figure.legend(handles=key, loc="outside upper left", ncols=len(key), frameon=False)
     axes.margins(0.12)
-    return _svg(figure)
+    return svg(figure)
 
 
 @rc_context(STYLE)
 def learning_curves(ledger: Ledger, title: str) -> str:
-    figure, axes = _figure()
+    figure, axes = new_figure()
     winner = ledger.winner()
     for trial in (trial for trial in ledger.in_order() if trial.curve):
         steps = [point.step for point in trial.curve]
@@ -69,7 +67,7 @@ def learning_curves(ledger: Ledger, title: str) -> str:
         figure.legend(loc="outside upper left", ncols=2, frameon=False)
     axes.set(xlabel="update", ylabel=f"validation {title}")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    return _svg(figure)
+    return svg(figure)
 
 
 def _place(axes: Axes, side: str, key: str, space: Space, values: list[Any]) -> list[Any]:
@@ -82,16 +80,3 @@ def _place(axes: Axes, side: str, key: str, space: Space, values: list[Any]) -> 
     ticks = {f"{side}ticks": range(len(choices)), f"{side}ticklabels": list(map(str, choices))}
     axes.set(**{f"{side}label": key, f"{side}lim": (-0.5, len(choices) - 0.5)}, **ticks)
     return [choices.index(value) for value in values]
-
-
-def _figure() -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(5.2, 3.8), layout="constrained")
-    return figure, figure.add_subplot()
-
-
-def _svg(figure: Figure) -> str:
-    text = io.StringIO()
-    figure.savefig(
-        text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
-    )
-    return text.getvalue()[text.getvalue().index("<svg") :]

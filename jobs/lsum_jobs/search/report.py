@@ -4,9 +4,8 @@ import json
 import shlex
 from pathlib import Path
 
-from jinja2 import Template
-
 from lsum_core.markdown import markdown_table
+from lsum_jobs.report.drawing import render
 from lsum_jobs.run_folder import REPORT_FILE
 from lsum_jobs.search import plots
 from lsum_jobs.search.ledger import Ledger, Trial
@@ -16,10 +15,10 @@ TITLES = {"rouge1": "ROUGE-1", "loss": "loss"}
 
 
 def write_report(search: Search, ledger: Ledger) -> None:
-    template = Path(__file__).with_name(REPORT_FILE).read_text(encoding="utf-8")
     title, winner = TITLES[ledger.objective], ledger.winner()
     header, *rows = _table(search, ledger)
-    page = Template(template, autoescape=True).render(
+    page = render(
+        Path(__file__).with_name(REPORT_FILE),
         name=search.space.recipe.name,
         finding=_finding(ledger),
         caveat=_caveat(search, ledger),

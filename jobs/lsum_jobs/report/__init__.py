@@ -1,0 +1,1 @@
+"""`lsum report`: systems compared on one page, and in tables."""

@@ -1,0 +1,39 @@
+"""Each system less the first of its group, and less its best baseline, document by document."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from lsum_core.evaluation.intervals import difference
+from lsum_core.evaluation.scores import Estimate
+from lsum_jobs.report.formats import PAPERS_MEASURES
+from lsum_jobs.report.groups import Group, Line
+from lsum_jobs.report.systems import System
+
+
+@dataclass(frozen=True)
+class Comparison:
+    against: str
+    lines: list[Line]
+
+    def reach(self, key: str) -> float:
+        """How far from 0 a measure's intervals go, which sets the scale of its column."""
+        estimates = [line.estimate(key) for line in self.lines]
+        return max(abs(bound or 0) for e in estimates for bound in (e.low, e.high)) or 1
+
+
+def comparisons(group: Group) -> Iterator[Comparison]:
+    if others := group.systems[1:]:
+        lines = [Line(system.name, "system", _less(system, group.first)) for system in others]
+        yield Comparison(group.first.name, lines)
+    for which, systems in group.inputs().items():
+        best = systems[0].evaluation.scores.best_baseline
+        yield Comparison(f"the best baseline, {best}{which}", _less_baseline(systems))
+
+
+def _less(system: System, first: System) -> dict[str, Estimate]:
+    pairs = [(row.measures, first.rows[key].measures) for key, row in system.rows.items()]
+    return {key: difference(pairs, key) for key in PAPERS_MEASURES}
+
+
+def _less_baseline(systems: Sequence[System]) -> list[Line]:
+    return [Line(each.name, "system", each.evaluation.scores.differences) for each in systems]

@@ -1,0 +1,93 @@
+"""The results table as Markdown, CSV and LaTeX. In each, a name stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+
+from lsum_core.evaluation.scores import TITLES, Estimate
+from lsum_core.markdown import markdown_table
+from lsum_core.spreadsheet import as_text
+from lsum_jobs.report.groups import Group
+
+PAPERS_MEASURES = ("rouge1", "rouge2", "rougeLsum", "flesch_kincaid", "gunning_fog", "coleman_liau")
+HEADER = ("System", *(TITLES[key] for key in PAPERS_MEASURES))
+BOUNDS = ("mean", "low", "high")
+
+_LATEX = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+def as_markdown(groups: Sequence[Group]) -> str:
+    parts = []
+    for group in groups:
+        rows = [
+            [_in_markdown(line.name), *(str(line.estimate(key)) for key in PAPERS_MEASURES)]
+            for line in group.lines()
+        ]
+        parts += [_in_markdown(_caption(group)), markdown_table([HEADER, *rows])]
+    return "\n\n".join(parts) + "\n"
+
+
+def as_csv(groups: Sequence[Group]) -> str:
+    """Every measure, with a column for its mean and for each bound."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    columns = [(key, bound) for key in TITLES for bound in BOUNDS]
+    writer.writerow(["system", "kind", "group", "n", "split", *map("_".join, columns)])
+    for number, group in enumerate(groups, 1):
+        for line in group.lines():
+            values = (getattr(line.estimate(key), bound) for key, bound in columns)
+            writer.writerow([as_text(line.name), line.kind, number, group.n, line.split, *values])
+    return text.getvalue()
+
+
+def as_latex(groups: Sequence[Group]) -> str:
+    return "\n".join(map(_latex_table, groups))
+
+
+def _latex_table(group: Group) -> str:
+    # In braces, a name that opens with [ or * is not read as part of the \\ before it.
+    rows = [
+        [
+            f"{{{_in_latex(line.name)}}}",
+            *(_latex_cell(line.estimate(key)) for key in PAPERS_MEASURES),
+        ]
+        for line in group.lines()
+    ]
+    header, *body = (" & ".join(row) + r" \\" for row in [HEADER, *rows])
+    lines = [
+        r"\begin{table*}",
+        r"\centering\footnotesize\renewcommand{\arraystretch}{1.4}\setlength{\tabcolsep}{3pt}",
+        rf"\caption{{{_in_latex(_caption(group))}}}",
+        rf"\begin{{tabular}}{{l{'r' * len(PAPERS_MEASURES)}}}",
+        *(r"\hline", header, r"\hline", *body, r"\hline"),
+        r"\end{tabular}",
+        r"\end{table*}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _latex_cell(estimate: Estimate) -> str:
+    if estimate.mean is None:
+        return "--"
+    return rf"${estimate.mean:.1f}_{{\,{estimate.low:.1f}}}^{{\,{estimate.high:.1f}}}$"
+
+
+def _caption(group: Group) -> str:
+    return " ".join([f"Means and 95% intervals on {group.title}.", *group.notes])
+
+
+def _in_markdown(text: str) -> str:
+    # An underscore within a word is no emphasis, and reads better bare in a terminal.
+    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+
+def _in_latex(text: str) -> str:
+    return "".join(_LATEX.get(sign, sign) for sign in text)

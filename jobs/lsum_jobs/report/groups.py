@@ -1,0 +1,95 @@
+"""Which systems compare: those that were scored against the same references."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from lsum_core.evaluation.scores import Estimate
+from lsum_jobs.report.systems import System
+
+FEW_DOCUMENTS = 50  # on fewer, a bootstrap interval is itself too uncertain to rank by
+EXPERT = "expert"
+
+Kind = Literal["system", "baseline", "source", "reference"]
+
+
+@dataclass(frozen=True)
+class Line:
+    """Of the results table."""
+
+    name: str
+    kind: Kind
+    estimates: dict[str, Estimate]
+    split: str = ""
+
+    def estimate(self, key: str) -> Estimate:
+        return self.estimates.get(key, Estimate())
+
+
+@dataclass(frozen=True)
+class Group:
+    systems: list[System]
+    apart: str  # why it is not compared with the first group
+
+    @property
+    def first(self) -> System:
+        return self.systems[0]
+
+    @property
+    def n(self) -> int:
+        return self.first.evaluation.scores.n
+
+    @property
+    def is_small(self) -> bool:
+        return self.n < FEW_DOCUMENTS
+
+    @property
+    def title(self) -> str:
+        splits = {system.split for system in self.systems} - {""}
+        split = f"{splits.pop()} " if len(splits) == 1 else ""
+        return f"{self.n:,} {split}document{'s' * (self.n != 1)}"
+
+    @property
+    def notes(self) -> list[str]:
+        notes = [self.apart] if self.apart else []
+        if any(system.split == "validation" for system in self.systems):
+            notes.append("Validation rows also chose a run's checkpoint, so they flatter it.")
+        if self.is_small:
+            notes.append("So few documents show that a system works, and rank nothing.")
+        return notes
+
+    def inputs(self) -> dict[str, list[System]]:
+        """Systems by the sources that they read, under words that tell those sources apart."""
+        alike = _split(self.systems, lambda s: frozenset((k, r.source) for k, r in s.rows.items()))
+        return {f" (input of {each[0].name})" * (len(alike) > 1): each for each in alike}
+
+    def lines(self) -> Iterator[Line]:
+        for system in self.systems:
+            yield Line(system.name, "system", system.evaluation.scores.metrics, system.split)
+        scores = {which: each[0].evaluation.scores for which, each in self.inputs().items()}
+        for which in scores:
+            for name, estimates in scores[which].baselines.items():
+                yield Line(f"{name} baseline{which}", "baseline", estimates)
+        for which in scores:
+            yield Line(f"source{which}", "source", scores[which].source)
+        yield Line(EXPERT, "reference", self.first.evaluation.scores.reference)
+
+
+def grouped(systems: Sequence[System]) -> list[Group]:
+    first, *others = _split(systems, lambda s: (s.evaluation.scores.n, frozenset(s.rows)))
+    return [Group(first, ""), *(Group(each, _why_apart(each[0], first[0])) for each in others)]
+
+
+def _split(systems: Sequence[System], key: Callable[[System], Hashable]) -> list[list[System]]:
+    alike: dict[Hashable, list[System]] = {}
+    for system in systems:
+        alike.setdefault(key(system), []).append(system)
+    return list(alike.values())
+
+
+def _why_apart(system: System, first: System) -> str:
+    shared = len(system.rows.keys() & first.rows.keys())
+    return (
+        f"Not comparable with {first.name}: {shared:,} of its {len(first.rows):,} documents are "
+        "here with the same id and reference. To pair them, score both on the same data."
+    )

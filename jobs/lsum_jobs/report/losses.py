@@ -1,0 +1,87 @@
+"""A run's loss curves, stage by stage. Names stay out of the figures, and in the page's text."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.ticker import MaxNLocator
+
+from lsum_core.errors import UserError
+from lsum_core.models.card import CARD_FILE
+from lsum_core.storage import Location
+from lsum_jobs.report.drawing import GREEN, GREY, ORANGE, STYLE, new_figure, svg
+
+METRICS_FILE = "metrics.jsonl"  # `training.curves` writes it, and imports PyTorch
+MOST_POINTS = 200
+
+Series = list[tuple[int, float]]  # steps and losses
+
+
+@dataclass(frozen=True)
+class Curve:
+    stage: str
+    loss: str = ""
+    svg: str = ""  # empty if the stage's folder has been cleared away
+
+
+def loss_curves(run: Location) -> list[Curve]:
+    """The card lists the stages behind the model, which in a search are the winner's."""
+    card = run / "model" / CARD_FILE
+    if not card.is_file():
+        return []
+    stages = _parsed(card.read_bytes(), card).get("origin", {}).get("stages", [])
+    return [curve for stage in stages for curve in _curves(run, stage)]
+
+
+def _points(file: Location) -> list[dict[str, Any]]:
+    lines = file.read_bytes().split(b"\n")[:-1] if file.is_file() else []  # a kill may cut the last
+    return [_parsed(line, f"{file}, line {number},") for number, line in enumerate(lines, 1)]
+
+
+def _parsed(text: bytes, place: object) -> dict[str, Any]:
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise UserError(
+            f"{place} is not JSON. Restore the file, or move it away to report without its curves."
+        ) from error
+
+
+def _curves(run: Location, stage: dict[str, Any]) -> Iterator[Curve]:
+    points = _points(run / stage["folder"] / METRICS_FILE) if "folder" in stage else []
+
+    def series(split: str, key: str) -> Series:
+        return [(p["step"], p[key]) for p in points if p["split"] == split and key in p]
+
+    if not series("train", "loss"):
+        yield Curve(stage["name"])
+        return
+    # With two losses, `loss` is their weighted sum in training, and the first alone in validation.
+    keys = {"abstractive": ("abstractive_loss", "loss")}
+    if stage["objective"] == "extract":
+        keys = {"extractive": ("loss", "loss")}
+    elif series("validation", "extractive_loss"):
+        keys["extractive"] = ("extractive_loss", "extractive_loss")
+    for loss, (training, validation) in keys.items():
+        both = series("train", training), series("validation", validation)
+        yield Curve(stage["name"], f"{loss} loss", _plot(*both, stage["best_step"]))
+
+
+@rc_context(STYLE | {"axes.edgecolor": GREY, "axes.grid": True, "grid.color": "#eceff3"})
+def _plot(training: Series, validation: Series, kept: int | None) -> str:
+    figure, axes = new_figure(3.8, 2.5)
+    stretches = np.array_split(np.array(training), min(len(training), MOST_POINTS))
+    steps, losses = np.transpose([stretch.mean(axis=0) for stretch in stretches])
+    marker = "." if len(training) == 1 else ""
+    axes.plot(steps, losses, marker=marker, color=GREY, linewidth=1, label="training")
+    axes.plot(*zip(*validation, strict=True), ".-", color=GREEN, label="validation")
+    for step, loss in validation:
+        if step == kept:
+            axes.plot(step, loss, "o", color=ORANGE, fillstyle="none", markersize=9, label="kept")
+    axes.set_xlabel("update")
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    figure.legend(loc="outside upper left", ncols=3, frameon=False, columnspacing=1)
+    return svg(figure)

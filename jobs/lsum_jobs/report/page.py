@@ -1,0 +1,54 @@
+"""The report's page: one file, with no script and nothing from another host."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+from lsum_core.evaluation.readability import GRADES
+from lsum_core.evaluation.scores import TITLES
+from lsum_core.evaluation.spans import FEWEST_WORDS
+from lsum_jobs.overrides import flattened
+from lsum_jobs.report.differences import comparisons
+from lsum_jobs.report.distributions import TOP_GRADE, distributions
+from lsum_jobs.report.drawing import render
+from lsum_jobs.report.examples import examples
+from lsum_jobs.report.formats import PAPERS_MEASURES
+from lsum_jobs.report.groups import FEW_DOCUMENTS, Group
+from lsum_jobs.report.losses import loss_curves
+
+SIGNATURE = '<meta name="generator" content="lsum report">'
+ROUGES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
+COLUMNS = {
+    "Overlap with the expert": ROUGES,
+    "Reading grade: lower is easier": tuple(GRADES),
+    "Length and copying": ("words", "novel_1grams", "novel_2grams", "copied_sentences"),
+}
+FURTHER_COLUMNS = {
+    "Precision": tuple(f"{key}_precision" for key in ROUGES),
+    "Recall": tuple(f"{key}_recall" for key in ROUGES),
+    "Copying": ("novel_3grams",),
+}
+
+
+def page(groups: Sequence[Group], most_examples: int) -> str:
+    systems = [system for group in groups for system in group.systems]
+    return render(
+        Path(__file__).with_name("page.html"),
+        own_style=Path(__file__).with_name("page.css").read_text(encoding="utf-8"),
+        signature=SIGNATURE,
+        groups=groups,
+        systems=systems,
+        comparisons=comparisons,
+        distributions=distributions,
+        examples=partial(examples, most=most_examples),
+        curves=[(system.name, loss_curves(system.run)) for system in systems if system.run],
+        flattened=flattened,
+        titles=TITLES,
+        columns=COLUMNS,
+        further_columns=FURTHER_COLUMNS,
+        paired_measures=PAPERS_MEASURES,
+        grades=GRADES,
+        top_grade=TOP_GRADE,
+        few_documents=FEW_DOCUMENTS,
+        fewest_words=FEWEST_WORDS,
+    )

@@ -1,0 +1,56 @@
+"""The RUN arguments, each opened and given a name that no other has."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from lsum_core.evaluation.stored import SPLITS, Evaluation, Row, find_evaluation
+from lsum_core.models.folder import RUN_FILE
+from lsum_core.storage import Location
+
+Key = tuple[str, str]  # an id and its reference: ids alone may be row numbers of unrelated files
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    name: str
+    folder: Location
+    evaluation: Evaluation
+
+    @property
+    def run(self) -> Location | None:
+        """None for a folder from `lsum evaluate --out`."""
+        in_run = self.folder.name in SPLITS and (self.folder.parent / RUN_FILE).is_file()
+        return self.folder.parent if in_run else None
+
+    @cached_property
+    def split(self) -> str:
+        return self.folder.name if self.run else ""
+
+    @cached_property
+    def rows(self) -> dict[Key, Row]:
+        return {(row.id, row.reference): row for row in self.evaluation.rows}
+
+
+def open_systems(paths: Sequence[str]) -> list[System]:
+    """A repeated one counts once, so that `runs/best runs/*` chooses which comes first."""
+    found = dict(find_evaluation(Location.of(path)) for path in paths)
+    names = {folder: _on_one_line(evaluation.name) for folder, evaluation in found.items()}
+    systems = []
+    for folder, name in names.items():
+        if namesakes := [other for other in names if names[other] == name and other != folder]:
+            name = f"{name} ({_on_one_line(_telling_end(folder, namesakes))})"
+        systems.append(System(name, folder, found[folder]))
+    return systems
+
+
+def _on_one_line(text: str) -> str:
+    return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
+def _telling_end(folder: Location, others: Sequence[Location]) -> str:
+    """The fewest last parts of its path that no other ends with."""
+    parts = str(folder).split("/")
+    ends = ("/".join(parts[-count:]) for count in range(1, len(parts)))
+    telling = (end for end in ends if not any(str(o).endswith(f"/{end}") for o in others))
+    return next(telling, str(folder))
