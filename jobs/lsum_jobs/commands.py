@@ -4,14 +4,11 @@ import json
 import logging
 import sys
 from argparse import Namespace
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from contextlib import redirect_stdout
-from dataclasses import asdict, replace
-from itertools import islice
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from lsum_core.decoding.settings import EngineSettings
+from lsum_core.decoding.settings import DecodingSettings, EngineSettings
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
@@ -19,11 +16,10 @@ from lsum_core.documents.selection import select
 from lsum_core.errors import UserError
 from lsum_core.settings import Settings
 from lsum_core.storage import Location
-from lsum_core.text.window import WindowSettings
+from lsum_core.text.window import InputSettings, WindowSettings
 from lsum_serve.settings import ServeSettings
 
 if TYPE_CHECKING:
-    from lsum_core.decoding.summarizer import Summary
     from lsum_core.models.folder import ModelFolder
     from lsum_jobs.recipe import Recipe
 
@@ -63,9 +59,14 @@ def summarize(arguments: Namespace) -> None:
     columns = Columns(text=arguments.text_column)
     # A bad row is found before any work.
     documents = list(read_all(arguments.files, columns, skip_bad=arguments.skip_bad))
-    folder, documents = _as_given(arguments, documents)
+    folder, documents = as_given(arguments, documents)
     assert folder
-    for document, summary in zip(documents, _summaries(arguments, folder, documents), strict=True):
+    window, decoding, engine = model_settings(arguments, folder)
+    from lsum_core.decoding.load import load_summarizer
+
+    summarizer = load_summarizer(folder, engine, window)
+    summaries = summarizer.summarize((each.text for each in documents), decoding)
+    for document, summary in zip(documents, summaries, strict=True):
         if arguments.json:
             reply = {**asdict(summary), "notes": document.notes, "model": folder.card.name}
             print(json.dumps({"id": document.id, **reply}, ensure_ascii=False), flush=True)
@@ -78,26 +79,6 @@ def summarize(arguments: Namespace) -> None:
             log.warning("%s: %d sentence(s) did not fit; --json lists them.", document.id, count)
         if summary.hit_length_limit:
             log.warning("%s: the summary was cut at its limit; see --max-tokens.", document.id)
-
-
-def evaluate(arguments: Namespace) -> None:
-    from lsum_core.evaluation.measure import score
-    from lsum_core.evaluation.predictions import read_predictions
-
-    columns = Columns(("text", "summary"), arguments.text_column, arguments.summary_column)
-    rows = read_all([arguments.data], columns, skip_bad=arguments.skip_bad)
-    folder, documents = _as_given(arguments, list(islice(rows, arguments.limit)))
-    for note, count in Counter(note for each in documents for note in each.notes).items():
-        log.warning("%d document(s): %s", count, note)
-    if folder:
-        generated = _counted(_summaries(arguments, folder, documents), len(documents))
-        system, summaries = "model", [each.summary for each in generated]
-    elif arguments.predictions:
-        system, summaries = "predictions", read_predictions(arguments.predictions, documents)
-    else:
-        system, summaries = "copy", [document.text for document in documents]
-    scores = score(summaries, documents)
-    print(scores.model_dump_json() if arguments.json else scores.table(system))
 
 
 def serve(arguments: Namespace) -> None:
@@ -134,7 +115,7 @@ def _recipe_and_folder(arguments: Namespace) -> tuple["Recipe", Location]:
     return recipe, Location.of(arguments.out or f"runs/{recipe.name}")
 
 
-def _as_given(
+def as_given(
     arguments: Namespace, documents: list[Document]
 ) -> tuple["ModelFolder | None", list[Document]]:
     """The model, if there is one, and the documents with the parts that it reads as their text."""
@@ -147,22 +128,16 @@ def _as_given(
     return folder, [select(document, selection) for document in documents]
 
 
-def _summaries(
-    arguments: Namespace, folder: "ModelFolder", documents: list[Document]
-) -> Iterator["Summary"]:
+def model_settings(
+    arguments: Namespace, folder: "ModelFolder"
+) -> tuple[InputSettings, DecodingSettings, EngineSettings]:
+    """The model's own, under the user's flags."""
+    flags = {"select": arguments.select, "overflow": arguments.overflow}
+    window = folder.card.input.model_copy(update={k: v for k, v in flags.items() if v})
     decoding = folder.decoding(
-        beams=arguments.beams, min_tokens=arguments.min_tokens, max_tokens=arguments.max_tokens
+        beams=arguments.beams,
+        min_tokens=arguments.min_tokens,
+        max_tokens=arguments.max_tokens,
+        max_words=arguments.max_words,
     )
-    from lsum_core.decoding.summarizer import Summarizer
-
-    summarizer = Summarizer.load(folder, EngineSettings(**_given(arguments, EngineSettings)))
-    if arguments.overflow:
-        window = summarizer.input.model_copy(update={"overflow": arguments.overflow})
-        summarizer = replace(summarizer, input=window)
-    return summarizer.summarize((each.text for each in documents), decoding)
-
-
-def _counted(summaries: Iterable["Summary"], total: int) -> Iterable["Summary"]:
-    from tqdm import tqdm
-
-    return tqdm(summaries, total=total, unit="document", disable=not sys.stderr.isatty())
+    return window, decoding, EngineSettings(**_given(arguments, EngineSettings))

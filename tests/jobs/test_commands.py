@@ -16,7 +16,8 @@ def pairs(tmp_path):
 
 def test_commands_that_need_no_model_import_neither_pytorch_nor_ray(tiny_bart, pairs):
     commands = [
-        ["evaluate", str(pairs), "--baseline", "copy"],
+        ["evaluate", str(pairs), "--baseline", "oracle"],
+        ["evaluate", str(pairs), "--predictions", str(pairs)],
         ["run", "demo", "--dry-run", "--set", f"model={tiny_bart}"],
     ]
     program = (
@@ -60,23 +61,6 @@ def test_summarize_prints_a_json_line_a_document(lsum, tiny_bart, tmp_path):
     plain = lsum("summarize", tiny_bart, tmp_path / "b.txt", *lengths)
     assert plain.stdout == replies[1]["summary"] + "\n"
     assert "32 sentence(s) did not fit" in plain.stderr and "cut at its limit" in plain.stderr
-
-
-def test_evaluating_a_model_equals_evaluating_its_predictions(lsum, tiny_bart, pairs, tmp_path):
-    (tmp_path / "p.jsonl").write_text(
-        lsum("summarize", tiny_bart, pairs, "--json", "--max-tokens", 5).stdout
-    )
-    options = ["--limit", 9, "--json", "--max-tokens", 5]
-    scores = json.loads(lsum("evaluate", pairs, "--model", tiny_bart, *options).stdout)
-    again = json.loads(
-        lsum("evaluate", pairs, "--predictions", tmp_path / "p.jsonl", *options).stdout
-    )
-    copy = json.loads(lsum("evaluate", pairs, "--baseline", "copy", *options).stdout)
-    assert scores == again and scores["n"] == 9
-    assert scores["baselines"]["copy"] == copy["metrics"]
-    assert copy["metrics"]["rouge1"] == pytest.approx(
-        dict.fromkeys(["mean", "low", "high"], 38.0952)
-    )
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""`lsum evaluate`: generating summaries, keeping them, and scoring them."""

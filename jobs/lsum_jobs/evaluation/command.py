@@ -1,0 +1,98 @@
+"""What `lsum evaluate` does. Only a model needs PyTorch, and only a cluster Ray."""
+
+import logging
+import sys
+from argparse import Namespace
+from collections import Counter
+from contextlib import redirect_stdout
+from itertools import islice
+from pathlib import PurePath
+from typing import Any
+
+from lsum_core.documents.columns import Columns
+from lsum_core.documents.document import Document
+from lsum_core.documents.read import read_all
+from lsum_core.evaluation.baselines import BASELINES
+from lsum_core.evaluation.measure import evaluation
+from lsum_core.evaluation.oracles import extract
+from lsum_core.evaluation.predictions import by_id, read_predictions
+from lsum_core.evaluation.scores import TITLES
+from lsum_core.evaluation.stored import Evaluation
+from lsum_core.models.folder import ModelFolder
+from lsum_core.storage import Location, without_credentials
+from lsum_core.text.window import WindowSettings
+from lsum_jobs.cluster import is_embedded
+from lsum_jobs.commands import as_given, model_settings
+from lsum_jobs.evaluation import output
+from lsum_jobs.evaluation.generate import evaluate_model
+from lsum_jobs.evaluation.system import System
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(arguments: Namespace) -> None:
+    columns = Columns(("text", "summary"), arguments.text_column, arguments.summary_column)
+    rows = read_all([arguments.data], columns, skip_bad=arguments.skip_bad)
+    folder, documents = as_given(arguments, list(by_id(islice(rows, arguments.limit)).values()))
+    for note, count in Counter(note for each in documents for note in each.notes).items():
+        log.warning("%d document(s): %s", count, note)
+    if arguments.workers and (is_embedded() or not folder):
+        log.warning("--workers is for a model on a cluster. This runs in one process.")
+
+    out = Location.of(arguments.out) if arguments.out else None
+    settings = {"data": without_credentials(arguments.data), "limit": arguments.limit}
+    if folder:
+        result = _with_model(arguments, folder, documents, out, settings)
+    else:
+        result = _without_model(arguments, documents, out, settings)
+    if empty := sum(not row.summary for row in result.rows):
+        log.warning("%d empty summaries score 0 ROUGE and have no grade.", empty)
+    scores = result.scores
+    print(scores.model_dump_json() if arguments.json else scores.table(result.name, TITLES))
+
+
+def _with_model(
+    arguments: Namespace,
+    folder: ModelFolder,
+    documents: list[Document],
+    out: Location | None,
+    settings: dict[str, Any],
+) -> Evaluation:
+    with redirect_stdout(sys.stderr):  # where Ray prints its notices
+        result = evaluate_model(
+            folder,
+            documents,
+            out,
+            workers=arguments.workers,
+            name=arguments.name,
+            system=System(folder.digest, *model_settings(arguments, folder)),
+            settings=settings,
+        )
+    if cut := result.scores.settings["summaries_cut"]:
+        log.warning("%d summaries were cut at their limit; see --max-tokens.", cut)
+    return result
+
+
+def _without_model(
+    arguments: Namespace, documents: list[Document], out: Location | None, settings: dict[str, Any]
+) -> Evaluation:
+    if out:
+        output.require_own(out)
+    settings = settings | {"input": {"select": arguments.select or WindowSettings().select}}
+    if name := arguments.baseline:
+        settings["baseline"] = name
+        summaries = [
+            BASELINES[name](each.text)
+            if name in BASELINES
+            else extract(name, each.text, each.summary)
+            for each in documents
+        ]
+    else:
+        settings["predictions"] = without_credentials(arguments.predictions)
+        name = PurePath(settings["predictions"]).stem
+        summaries = read_predictions(arguments.predictions, documents)
+    result = evaluation(arguments.name or name, summaries, documents, settings)
+    if out:
+        output.begin(out)
+        output.finish(result, out)
+    return result

@@ -1,0 +1,135 @@
+"""A model's evaluation, which goes on where an interrupted one stopped."""
+
+import logging
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+from huggingface_hub import cached_assets_path
+from tqdm import tqdm
+
+from lsum_core.documents.document import Document
+from lsum_core.errors import UserError
+from lsum_core.evaluation.measure import averaged, measure
+from lsum_core.evaluation.predictions import by_id
+from lsum_core.evaluation.stored import ROWS_FILE, Evaluation
+from lsum_core.models.folder import ModelFolder
+from lsum_core.storage import Location
+from lsum_jobs.cluster import connected, is_embedded
+from lsum_jobs.evaluation import output
+from lsum_jobs.evaluation.output import Generated
+from lsum_jobs.evaluation.system import System, Writer
+from lsum_jobs.recipe import Compute
+from lsum_jobs.resources import Workers, choose_workers, cluster_capacity
+
+log = logging.getLogger(__name__)
+
+LIBRARIES = ("torch", "transformers", "tokenizers", "ray")
+
+
+def is_evaluated(folder: ModelFolder, documents: Sequence[Document], out: Location) -> bool:
+    """With the model's own settings."""
+    return _finished(_fingerprint(System.of(folder), documents), out) is not None
+
+
+def evaluate_model(
+    folder: ModelFolder,
+    documents: Sequence[Document],
+    out: Location | None,
+    *,
+    workers: Workers | int | None = None,
+    name: str | None = None,
+    system: System | None = None,
+    settings: Mapping[str, Any] = {},
+) -> Evaluation:
+    """The documents' texts are what the model reads, so `select` comes first.
+
+    It works in this process unless there is a cluster or the caller has chosen `Workers`.
+    `settings` are only recorded.
+    """
+    by_id(documents)
+    system = system or System.of(folder)
+    fingerprint = _fingerprint(system, documents)
+    store = out or Location.of(cached_assets_path("lsum", "evaluations", fingerprint))
+    if done := _finished(fingerprint, store):
+        if name and name != done.name:
+            output.begin(store)
+            output.finish(done := replace(done, name=name), store)
+        return done
+
+    output.begin(store)
+    keys = [system.key(document.text) for document in documents]
+    found = output.kept(set(keys), store)
+    if found:
+        log.info("%d summaries are kept from an interrupted evaluation.", len(found))
+    texts = {key: each.text for key, each in zip(keys, documents, strict=True) if key not in found}
+
+    on_cluster = isinstance(workers, Workers) or not is_embedded()
+    with connected() if on_cluster else nullcontext():
+        if on_cluster:
+            from lsum_jobs.evaluation import spread
+        if texts and on_cluster:
+            stream = spread.write_on_cluster(folder, system, texts, _workers(workers))
+            found |= _keep_all(stream, len(texts), store)
+        elif texts:
+            found |= _keep_all(Writer(folder, system).write(texts), len(texts), store)
+        summaries = [found[key].summary for key in keys]
+        if on_cluster:
+            measured = spread.measure_on_cluster(summaries, documents)
+        else:
+            measured = list(map(measure, summaries, documents))
+
+    record = {**settings, "model": folder.name, "fingerprint": fingerprint}
+    record |= _record(system, [found[key] for key in keys])
+    evaluation = averaged(name or folder.card.name, measured, record, LIBRARIES)
+    if out:
+        output.finish(evaluation, out)
+    else:
+        store.delete()
+    return evaluation
+
+
+def _fingerprint(system: System, documents: Sequence[Document]) -> str:
+    return system.key([(each.id, each.text, each.summary) for each in documents])
+
+
+def _finished(fingerprint: str, out: Location) -> Evaluation | None:
+    done = Evaluation.read(out) if (out / ROWS_FILE).is_file() else None
+    return done if done and done.scores.settings.get("fingerprint") == fingerprint else None
+
+
+def _workers(wanted: Workers | int | None) -> Workers:
+    if isinstance(wanted, Workers):
+        return wanted
+    capacity = cluster_capacity()
+    try:
+        workers = choose_workers(Compute(workers=wanted), capacity)
+    except UserError as error:
+        raise UserError(
+            f"The cluster has no room for {wanted or 1} worker(s). Add nodes, or lower --workers."
+        ) from error
+    if not workers.fit_in(capacity.free):
+        log.info("Waiting for the cluster to have room for %d worker(s).", workers.count)
+    return workers
+
+
+def _keep_all(stream: Iterable[Generated], total: int, store: Location) -> dict[str, Generated]:
+    found = {}
+    for generated in tqdm(stream, total=total, unit="document", disable=not sys.stderr.isatty()):
+        output.keep(generated, store)
+        found[generated.key] = generated
+    return found
+
+
+def _record(system: System, generated: Sequence[Generated]) -> dict[str, Any]:
+    return {
+        "digest": system.digest,
+        "input": system.window.model_dump(mode="json"),
+        "decoding": system.decoding.model_dump(mode="json"),
+        # With `auto`, nodes of different kinds choose differently.
+        "precision": ", ".join(sorted({each.precision for each in generated})),
+        "inputs_shortened": sum(each.input_truncated for each in generated),
+        "summaries_cut": sum(each.hit_length_limit for each in generated),
+    }

@@ -1,0 +1,60 @@
+"""A model with all that decides its summaries, and the worker that writes them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from lsum_core.decoding.settings import DecodingSettings, EngineSettings
+from lsum_core.models.folder import ModelFolder
+from lsum_core.settings import fingerprint
+from lsum_core.text.window import InputSettings
+from lsum_jobs.evaluation.output import Generated
+
+if TYPE_CHECKING:
+    from lsum_core.decoding.summarizer import Summarizer
+
+
+@dataclass(frozen=True)
+class System:
+    digest: str  # of the model's folder
+    window: InputSettings
+    decoding: DecodingSettings
+    engine: EngineSettings
+
+    @classmethod
+    def of(cls, folder: ModelFolder) -> Self:
+        return cls(folder.digest, folder.card.input, folder.decoding(), EngineSettings())
+
+    def key(self, content: object) -> str:
+        """The batch's size is left out, so that a run which ran out of memory can go on."""
+        settings = self.window.chosen(), self.decoding.chosen(), self.engine.precision
+        return fingerprint(self.digest, settings, content)
+
+
+@dataclass(frozen=True)
+class Writer:
+    """It loads the model when it first has work, in this process or in an actor."""
+
+    folder: ModelFolder
+    system: System
+    gpu_allowed: bool = True
+
+    @cached_property
+    def _summarizer(self) -> "Summarizer":
+        from lsum_core.decoding.load import load_summarizer
+
+        engine, window = self.system.engine, self.system.window
+        return load_summarizer(self.folder, engine, window, gpu_allowed=self.gpu_allowed)
+
+    def write(self, texts: Mapping[str, str]) -> Iterator[Generated]:
+        """`texts` are by their keys."""
+        summaries = self._summarizer.summarize(texts.values(), self.system.decoding)
+        for key, summary in zip(texts, summaries, strict=True):
+            yield Generated(
+                key=key,
+                summary=summary.summary,
+                precision=self._summarizer.precision,
+                input_truncated=summary.input_truncated,
+                hit_length_limit=summary.hit_length_limit,
+            )
