@@ -31,7 +31,7 @@ from lsum_core.storage import Location
 from lsum_core.text.sentences import split_sentences
 from lsum_jobs.cluster import connected
 from lsum_jobs.corpus import sift, split
-from lsum_jobs.recipe import Stage
+from lsum_jobs.recipe import Recipe, Stage
 
 
 def write_corpus(file: Path, rows: int) -> None:
@@ -89,7 +89,12 @@ def measure(rows: int, folder: Path) -> dict[str, float]:
     figures = {"rows": rows, "tokenizer_s": round(tokenize_alone(file, model), 1)}
 
     with measured(figures, "leaks"):  # what `lsum run` does first: it holds out and sifts
-        corpus = sift(split(stage, "abstract", held_out := Seen()), held_out)
+        corpus = sift(
+            split(
+                stage, Recipe(name="data", model=model.name, stages=(stage,)), held_out := Seen()
+            ),
+            held_out,
+        )
     with measured(figures, "cache"):
         objective = Denoise(model.tokenizer, model.card.input, stage.noise)
         build_cache(corpus, objective, Location.of(folder / "cache"))

@@ -21,8 +21,8 @@ from trainers import Timing, started
 from lsum_core.devices import best_device, bf16_is_fast, matmul_peak
 from lsum_core.markdown import markdown_table
 from lsum_core.models.checkpoint import Architecture
+from lsum_core.models.costs import flops
 from lsum_core.objectives.example import Example
-from lsum_core.training.costs import flops
 
 DEFAULT_BATCH = 8  # the Trainer's
 

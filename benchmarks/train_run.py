@@ -23,8 +23,8 @@ from train_examples import MODEL, STAGES, real_examples
 from trainers import started
 
 from lsum_core.models.checkpoint import Architecture
+from lsum_core.models.costs import flops
 from lsum_core.models.folder import open_model
-from lsum_core.training.costs import flops
 from lsum_core.training.curves import METRICS_FILE
 from lsum_core.training.plan import rows_of_update
 

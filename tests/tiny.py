@@ -56,3 +56,36 @@ def write_tiny_bart(folder, *, mask_row=True, seed=0, init_std=0.02):
     )
     BartForConditionalGeneration(config).save_pretrained(folder)
     return folder
+
+
+def write_tiny_bert(folder):
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    words = [
+        "[PAD]",
+        "[UNK]",
+        "[CLS]",
+        "[SEP]",
+        "[MASK]",
+        ".",
+        "some",
+        "are",
+        "the",
+        "trial",
+        "found",
+    ]
+    words += THINGS + COLOURS
+    BertTokenizer(vocab={word: n for n, word in enumerate(words)}).save_pretrained(folder)
+    torch.manual_seed(0)
+    config = BertConfig(
+        vocab_size=len(words),
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=32,
+        max_position_embeddings=64,
+        initializer_range=0.2,
+    )
+    BertModel(config).save_pretrained(folder)
+    return folder

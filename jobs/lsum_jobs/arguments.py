@@ -10,7 +10,13 @@ from lsum_core.text.window import Selection
 
 MODEL_HELP = "a model folder, a run's folder, or a name on the Hugging Face Hub"
 RUN_HELP = "a run, a search, or a folder from `lsum evaluate --out`"
-BASELINES = ("copy", "lead", "sections", "oracle", "oracle-per-sentence")
+BASELINES = {
+    "copy": "The whole source.",
+    "lead": "Its first 350 words.",
+    "sections": "The source less its sections on methods.",
+    "oracle": "Guo et al.: the set of its sentences that has the highest ROUGE-2.",
+    "oracle-per-sentence": "Their code: its best sentence for each sentence of the reference.",
+}
 FILES_HELP = "tables, papers, folders or patterns; - is standard input"
 
 
@@ -90,7 +96,9 @@ def _add_rate(parser: ArgumentParser) -> None:
     sheets.add_argument("runs", metavar="RUN", nargs="+", help=RUN_HELP)
     sheets.add_argument("--out", metavar="DIR", required=True, help="the study's folder")
     sheets.add_argument("--documents", type=_positive, default=20, metavar="N", help="default: 20")
-    sheets.add_argument("--raters", type=_positive, metavar="N", help="default: the fewest")
+    sheets.add_argument(
+        "--raters", type=_positive, metavar="N", help="default: so that none meets a source twice"
+    )
     sheets.add_argument(
         "--per-summary", type=_positive, default=2, metavar="N", help="raters; default: 2"
     )
@@ -182,6 +190,7 @@ def _add_columns(parser: ArgumentParser, *roles: str) -> None:
 def _add_decoding(parser: ArgumentParser) -> None:
     for flag in ("--beams", "--min-tokens", "--max-tokens"):
         parser.add_argument(flag, type=int, metavar="N", help="default: the model's own")
+    parser.add_argument("--max-words", type=int, metavar="N", help="ending on a whole sentence")
     parser.add_argument(
         "--overflow", choices=["fit", "truncate"], help="for a long text; default: the model's own"
     )

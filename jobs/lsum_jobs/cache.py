@@ -16,6 +16,7 @@ from ray.data.block import BlockMetadata
 
 from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
+from lsum_core.objectives.augment import Augmenter, AugmentSettings
 from lsum_core.objectives.objective import Objective
 from lsum_core.settings import fingerprint
 from lsum_core.storage import Location
@@ -26,18 +27,24 @@ from lsum_jobs.corpus import Corpus, Reader, training_documents
 BLOCK_BYTES = 4 << 20  # of text: what one task holds, and what becomes one shard
 READERS = 2
 READ_TASKS = 16  # at most, however many files there are
-ROWS_PER_FILE = 1 << 40  # a row's order is its file's number, then its own
+ROWS_PER_FILE = 1 << 32  # a row's order is its file's number, then its own
 
 
-def build_cache(corpus: Corpus, objective: Objective, cache: Location) -> dict[str, Any]:
+def build_cache(
+    corpus: Corpus, objective: Objective, cache: Location, augment: AugmentSettings | None = None
+) -> dict[str, Any]:
     """Tokenise the training rows unless that is done, and return the cache's manifest."""
     # Two trials of a search may want the same cache. Their drivers are on one node.
     with FileLock(Path(tempfile.gettempdir(), f"lsum-{fingerprint(str(cache))}.lock")):
-        return cache.manifest() or _build(corpus, objective, cache)
+        return cache.manifest() or _build(corpus, objective, cache, augment)
 
 
-def _build(corpus: Corpus, objective: Objective, cache: Location) -> dict[str, Any]:
+def _build(
+    corpus: Corpus, objective: Objective, cache: Location, augment: AugmentSettings | None
+) -> dict[str, Any]:
     cache.delete()
+    texts = (document.text for document in corpus.documents())
+    augmenter = Augmenter.for_texts(texts, augment) if augment else None
     context = ray.data.DataContext.get_current()
     context.target_max_block_size = BLOCK_BYTES
     context.target_min_block_size = BLOCK_BYTES // 4
@@ -53,7 +60,7 @@ def _build(corpus: Corpus, objective: Objective, cache: Location) -> dict[str, A
     rows = ray.data.read_datasource(
         _Documents(corpus), num_cpus=0, concurrency=min(tasks, READERS), override_num_blocks=tasks
     )
-    tokenize = partial(_tokenize, objective=objective, cache=cache)
+    tokenize = partial(_tokenize, objective=objective, cache=cache, augmenter=augmenter)
     shards = rows.map_batches(tokenize, batch_size=None, batch_format="pyarrow").take_all()
 
     totals = {key: sum(int(shard[key]) for shard in shards) for key in shards[0]}
@@ -99,15 +106,20 @@ def _read(
         yield pa.Table.from_pylist(batch)
 
 
-def _tokenize(rows: pa.Table, objective: Objective, cache: Location) -> pa.Table:
+def _tokenize(
+    rows: pa.Table, objective: Objective, cache: Location, augmenter: Augmenter | None
+) -> pa.Table:
     os.environ["TOKENIZERS_PARALLELISM"] = "false"  # a task has one CPU, so threads only cost
-    records = [
-        objective.tokenize(Document("", row["text"], row["summary"])) | {"order": row["order"]}
-        for row in rows.to_pylist()
-    ]
+    records = []
+    for row in rows.to_pylist():
+        texts = [row["text"], *(augmenter.variants(row["text"]) if augmenter else ())]
+        records += [
+            objective.tokenize(Document("", text, row["summary"])) | {"order": order}
+            for order, text in enumerate(texts, row["order"] * len(texts))
+        ]
     write_shard(cache, records)
     shard = {
-        "rows": len(records),
+        "rows": len(rows),
         "sources_cut": sum(record["source_cut"] for record in records),
         "targets_cut": sum(record["target_cut"] for record in records),
     }

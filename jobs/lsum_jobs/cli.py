@@ -4,21 +4,31 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from tqdm import tqdm
 
 from lsum_core.errors import Failure
 from lsum_jobs.arguments import make_parser
 
+# Where a command's function is, unless in `commands`.
+MODULES = {
+    **dict.fromkeys(("read", "stats", "prepare"), "data_commands"),
+    **dict.fromkeys(("sheets", "results"), "rate_commands"),
+    "evaluate": "evaluation.command",
+    "report": "report.command",
+    "recipes": "catalogue",
+}
+
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = make_parser().parse_args(argv)
     _log_to_standard_error()
     from lsum_core.storage import without_credentials
-    from lsum_jobs import commands, data_commands
 
+    module = import_module(f"lsum_jobs.{MODULES.get(arguments.command, 'commands')}")
     try:
-        (vars(commands) | vars(data_commands))[arguments.command](arguments)
+        getattr(module, arguments.command)(arguments)
     except BrokenPipeError:  # as under `| head`; Python would complain again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

@@ -17,6 +17,7 @@ from lsum_core.documents.overlap import Seen, Sketch
 from lsum_core.documents.read import read_file, warn_and_skip
 from lsum_core.documents.selection import is_complete, select
 from lsum_core.errors import UserError
+from lsum_core.evaluation.predictions import by_id
 from lsum_core.settings import fingerprint
 from lsum_core.storage import Location
 from lsum_core.text.window import Selection
@@ -64,6 +65,11 @@ class Corpus:
     left_out: Mapping[str, int]  # by reason
     notes: Mapping[str, int]  # how many training rows have each
     digest: str  # of the content, so that a file may be moved or saved in another format
+    test: tuple[Document, ...] = ()  # that the finished model is scored on
+
+    def documents(self) -> Iterator[Document]:
+        for file, taken in self.files.items():
+            yield from training_documents(self.reader, file, taken)
 
 
 def training_documents(reader: Reader, file: Location, taken: frozenset[int]) -> Iterator[Document]:
@@ -80,24 +86,26 @@ class Split:
     reader: Reader
     files: list[Location]
     validation: list[Document]
+    test: list[Document]
 
 
 def survey(recipe: Recipe) -> dict[str, Corpus]:
     """By stage. None trains on what any stage validates or tests on."""
     held_out = Seen()
-    splits = [split(stage, recipe.input.select, held_out) for stage in recipe.stages]
+    splits = [split(stage, recipe, held_out) for stage in recipe.stages]
     return {each.stage.name: sift(each, held_out) for each in splits}
 
 
-def split(stage: Stage, selection: Selection, held_out: Seen) -> Split:
+def split(stage: Stage, recipe: Recipe, held_out: Seen) -> Split:
     """Choose the validation rows, and add all that must not be trained on to `held_out`."""
+    scored = recipe.evaluation.test_rows if stage is recipe.stages[-1] else 0
     stage = stage.model_copy(update={"data": _by_split(stage.data)})
     data, most = stage.data, stage.validation.rows
     if not data.train:
         raise UserError(f"Stage {stage.name} has no data. Give your pairs with --data FILE.")
-    needed = ("text", "summary") if stage.objective == "summarize" else ("text",)
+    needed = ("text",) if stage.objective == "denoise" else ("text", "summary")
     columns = Columns(needed, data.text_column, data.summary_column)
-    reader = Reader(columns, selection, stage.complete_papers, data.skip_bad_files)
+    reader = Reader(columns, recipe.input.select, stage.complete_papers, data.skip_bad_files)
     files = _find(data.train)
 
     def held(documents: Iterable[Document], label: str) -> Iterator[Document]:
@@ -115,7 +123,22 @@ def split(stage: Stage, selection: Selection, held_out: Seen) -> Split:
         validation = list(held(_sample(reader.usable(files, quietly=True), most), "validation"))
     if not validation:
         raise UserError(_no_rows(data.validation or data.train, stage, needed))
-    return Split(stage, reader, files, [replace(each, sections=()) for each in validation])
+    validation = [replace(each, sections=()) for each in validation]
+    return Split(stage, reader, files, validation, _test_rows(stage, reader, scored))
+
+
+def _test_rows(stage: Stage, reader: Reader, most: int) -> list[Document]:
+    if not most:
+        return []
+    if not stage.data.test:
+        log.warning("Stage %s has no data.test, so only validation rows are scored.", stage.name)
+        return []
+    columns = replace(reader.columns, needed=("text", "summary"))
+    rows = replace(reader, columns=columns, complete_papers=False)
+    if not (test := list(islice(rows.usable(_find(stage.data.test), quietly=True), most))):
+        raise UserError(_no_rows(stage.data.test, stage, columns.needed))
+    by_id(test)
+    return [replace(each, sections=()) for each in test]
 
 
 def _by_split(data: Data) -> Data:
@@ -176,7 +199,8 @@ def sift(split: Split, held_out: Seen) -> Corpus:
         )
     digest = fingerprint(content.hexdigest(), [(d.text, d.summary) for d in split.validation])
     files = {file: frozenset(numbers) for file, numbers in taken.items()}
-    return Corpus(split.reader, files, tuple(split.validation), rows, left_out, notes, digest)
+    validation, test = tuple(split.validation), tuple(split.test)
+    return Corpus(split.reader, files, validation, rows, left_out, notes, digest, test)
 
 
 def _no_rows(paths: Sequence[str], stage: Stage, needed: Sequence[str]) -> str:

@@ -36,7 +36,7 @@ def stats(arguments: Namespace) -> None:
     from lsum_core.models.folder import open_model
     from lsum_jobs.data_stats import stats, stats_table
 
-    folder = open_model(arguments.model)
+    folder = open_model(arguments.model, "bart")
     window = folder.card.input
     documents = (select(each, arguments.select or window.select) for each in _documents(arguments))
     found = stats(documents, folder.tokenizer, window.max_tokens)

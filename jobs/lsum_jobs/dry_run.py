@@ -15,6 +15,7 @@ from lsum_jobs.corpus import sift, split
 from lsum_jobs.plan import make_plan
 from lsum_jobs.recipe import Recipe
 from lsum_jobs.run import rows_of
+from lsum_jobs.start import open_start
 
 
 def dry_run(recipe: Recipe, out: Location) -> None:
@@ -27,19 +28,25 @@ def dry_run(recipe: Recipe, out: Location) -> None:
         except UserError as error:
             problems.append(str(error))
 
-    with noting_problems():
-        start = _model_if_at_hand(os.path.expandvars(recipe.model))
-    absence = " (missing)" if problems else " (not here yet; it will be downloaded)"
-    print(f"Model: {recipe.model}{'' if start else absence}")
+    if recipe.model is not None:
+        with noting_problems():
+            start = _model_if_at_hand(os.path.expandvars(recipe.model), recipe.architecture)
+        absence = " (missing)" if problems else " (not here yet; it will be downloaded)"
+        print(f"Model: {recipe.model}{'' if start else absence}")
     held_out, splits = Seen(), []
     for stage in recipe.stages:
         with noting_problems():
-            splits.append(split(stage, recipe.input.select, held_out))
+            splits.append(split(stage, recipe, held_out))
+        if stage.augment:
+            with noting_problems():
+                stage.augment.digest()
     for each in splits:
         with noting_problems():
             corpora[each.stage.name] = sift(each, held_out)
 
-    plan = make_plan(recipe, start, corpora, out) if start and not problems else None
+    plan = None
+    if not problems and (start or recipe.model is None):
+        plan = make_plan(recipe, start or open_start(recipe, corpora), corpora, out)
     for number, stage in enumerate(recipe.stages):
         corpus = corpora.get(stage.name)
         steps = stage.total_steps(corpus.rows) if corpus else stage.steps or "?"
@@ -56,11 +63,11 @@ def dry_run(recipe: Recipe, out: Location) -> None:
     print(f"Output: {out / 'model'}; {'finished' if exported else 'to do'}")
 
 
-def _model_if_at_hand(model: str) -> ModelFolder | None:
+def _model_if_at_hand(model: str, architecture: str) -> ModelFolder | None:
     if hub.is_name(model) and not Location.of(model).is_folder() and not hub.cached(model):
-        hub.check(model)
+        hub.check(model, architecture)
         return None
-    return open_model(model)
+    return open_model(model, architecture)
 
 
 def _state(job: StageJob) -> str:

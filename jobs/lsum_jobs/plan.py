@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from lsum_core.decoding.settings import OPENING_TOKENS, DecodingSettings
-from lsum_core.models.folder import ModelFolder
+from lsum_core.objectives.baselines import Extract, Point
 from lsum_core.objectives.objective import Denoise, Objective, Summarize
 from lsum_core.settings import fingerprint
 from lsum_core.storage import Location
@@ -14,12 +14,13 @@ from lsum_core.training.job import StageJob
 from lsum_core.training.store import StageStore
 from lsum_jobs.corpus import Corpus
 from lsum_jobs.recipe import Recipe, Stage
+from lsum_jobs.start import Start, Untrained, copy_of_start
 
 
 @dataclass(frozen=True)
 class Plan:
     recipe: Recipe
-    start: ModelFolder
+    start: Start
     corpora: Mapping[str, Corpus]  # by stage
     jobs: tuple[StageJob, ...]
 
@@ -39,7 +40,7 @@ class Plan:
 
 def make_plan(
     recipe: Recipe,
-    start: ModelFolder,
+    start: Start,
     corpora: Mapping[str, Corpus],
     store: Location,
     own: tuple[int, Location] | None = None,
@@ -50,21 +51,17 @@ def make_plan(
     return Plan(recipe, start, corpora, tuple(_jobs(recipe, start, corpora, store, homes)))
 
 
-def copy_of_start(start: ModelFolder, store: Location) -> Location | None:
-    """Where a starting model on this machine's disk goes, for nodes that share only the store."""
-    on_this_disk = start.name == str(start.path)
-    return store / "start" / start.digest if on_this_disk and not store.is_local else None
-
-
 def _jobs(
     recipe: Recipe,
-    start: ModelFolder,
+    start: Start,
     corpora: Mapping[str, Corpus],
     store: Location,
     homes: list[Location],
 ) -> Iterator[StageJob]:
     decoding = _within_model(recipe.decoding, start)
     address, previous = start.digest, None
+    if recipe.shape:
+        address = fingerprint(address, recipe.kind, recipe.shape.chosen())
     for stage, home in zip(recipe.stages, homes, strict=True):
         corpus = corpora[stage.name]
         objective = _objective(recipe, stage, start)
@@ -76,9 +73,11 @@ def _jobs(
             objective.input.chosen(),
             stage.max_target_tokens,
         )
+        if stage.augment:
+            cache = fingerprint(cache, stage.augment.digest())
         # Decoding shapes a stage only where it chooses the checkpoint.
         by_rouge = stage.validation.best == "rouge1"
-        settings = stage.chosen(without={"name", "data"})
+        settings = stage.chosen(without={"name", "data", "augment"})
         if not by_rouge:
             settings["validation"] = stage.validation.chosen(without={"decoded"})
         address = fingerprint(address, cache, recipe.seed, settings, by_rouge and decoding.chosen())
@@ -94,24 +93,30 @@ def _jobs(
             model=(copy_of_start(start, store) or start).uri,
             previous=previous,
             store=StageStore(home / f"{stage.name}-{address}"),
+            shape=recipe.shape,
         )
         previous = job.store
         yield job
 
 
-def _objective(recipe: Recipe, stage: Stage, start: ModelFolder) -> Objective:
+def _objective(recipe: Recipe, stage: Stage, start: Start) -> Objective:
     window = InputSettings(
         max_tokens=min(recipe.input.max_tokens, start.positions),
         select=recipe.input.select,
-        overflow=recipe.input.overflow,
+        overflow=recipe.input.overflow if recipe.kind == "bart" else "truncate",
         sentence_markers=stage.extractive_weight > 0,
     )
+    longest = min(stage.max_target_tokens, start.positions)
+    if isinstance(start, Untrained):
+        return Point(start.words, window, longest)
+    if stage.objective == "extract":
+        return Extract(start.wordpieces, window)
     if stage.objective == "denoise":
         return Denoise(start.tokenizer, window, stage.noise)
-    return Summarize(start.tokenizer, window, min(stage.max_target_tokens, start.positions))
+    return Summarize(start.tokenizer, window, longest)
 
 
-def _within_model(decoding: DecodingSettings, start: ModelFolder) -> DecodingSettings:
+def _within_model(decoding: DecodingSettings, start: Start) -> DecodingSettings:
     most = start.positions - OPENING_TOKENS
     lengths = decoding.model_dump(include={"min_tokens", "max_tokens"}, exclude_none=True)
     return decoding.model_copy(update={key: min(value, most) for key, value in lengths.items()})

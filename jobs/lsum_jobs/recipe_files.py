@@ -1,5 +1,6 @@
 """A recipe's YAML file, with what it extends and the command line's changes, to a `Recipe`."""
 
+import json
 import os
 import re
 from collections.abc import Iterable
@@ -47,6 +48,15 @@ def load_recipe(recipe: str, changes: Iterable[tuple[str, object]] = ()) -> Reci
     for key, value in changes:
         tree = with_value(tree, key, value)
     return validated(tree, recipe)
+
+
+def written_out(recipe: str) -> str:
+    """As one file that extends no other. A copy of it is named after its own file."""
+    tree = _read(_find(recipe, Path()), ())
+    validated(tree, recipe)
+    keys = [key for key in Recipe.model_fields if key in tree and key != "name"]
+    unshared = json.loads(json.dumps({key: tree[key] for key in keys}))  # or YAML writes anchors
+    return yaml.safe_dump(unshared, sort_keys=False, default_flow_style=None, width=100)
 
 
 def validated(tree: Tree, source: str) -> Recipe:
@@ -116,3 +126,6 @@ def _anchor_paths(tree: Tree, folder: Path) -> None:
         if isinstance(data := stage.get("data"), dict):
             splits = data.keys() & {"train", "validation", "test"}
             data.update({split: anchored(data[split]) for split in splits})
+        if isinstance(augment := stage.get("augment"), dict):
+            sources = augment.keys() & {"synonyms", "vectors"}
+            augment.update({source: anchored(augment[source]) for source in sources})

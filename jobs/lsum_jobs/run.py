@@ -1,11 +1,10 @@
-"""`lsum run`: check, tokenise, train, export."""
+"""`lsum run`: check, tokenise, train, export, and score."""
 
 import logging
-import os
 from collections.abc import Callable, Sequence
 
 from lsum_core.errors import Diverged
-from lsum_core.models.folder import RUN_FILE, open_model
+from lsum_core.models.folder import RUN_FILE, ModelFolder, open_model
 from lsum_core.storage import Location
 from lsum_core.training.events import Event
 from lsum_core.training.job import StageJob
@@ -14,35 +13,46 @@ from lsum_jobs.claim import claimed
 from lsum_jobs.cluster import connected, require_shared
 from lsum_jobs.corpus import Corpus, survey
 from lsum_jobs.display import Display
-from lsum_jobs.plan import Plan, copy_of_start, make_plan
+from lsum_jobs.evaluation.generate import evaluate_model, is_evaluated
+from lsum_jobs.plan import Plan, make_plan
 from lsum_jobs.recipe import Recipe
 from lsum_jobs.resources import Workers, choose_workers, cluster_capacity
+from lsum_jobs.start import copy_of_start, open_start
 
 log = logging.getLogger(__name__)
 
 
 def run(recipe: Recipe, out: Location) -> None:
     plan = prepare(recipe, out)
-    if plan.pending() or not run_folder.is_exported(out, plan):
-        with claimed(out), connected():
-            from lsum_jobs.export import export
+    test = plan.corpora[plan.jobs[-1].name].test
+    exported = not plan.pending() and run_folder.is_exported(out, plan)
+    if exported and (not test or is_evaluated(open_model(out.uri), test, out / "test")):
+        return
+    with claimed(out), connected():
+        from lsum_jobs.export import export
 
-            capacity = cluster_capacity()
-            workers = choose_workers(recipe.compute, capacity)
-            if not workers.fit_in(capacity.free):
-                log.info("Waiting for the cluster to have room for %d worker(s).", workers.count)
-            require_shared(out)
-            (out / RUN_FILE).write_json(run_folder.describe(plan))
+        capacity = cluster_capacity()
+        workers = choose_workers(recipe.compute, capacity)
+        if not workers.fit_in(capacity.free):
+            log.info("Waiting for the cluster to have room for %d worker(s).", workers.count)
+        require_shared(out)
+        (out / RUN_FILE).write_json(run_folder.describe(plan))
+        if not exported:
             with Display() as display:
                 train_stages(plan, plan.pending(), workers, out, display)
             log.info("Scoring and exporting the model.")
             export(plan, out, workers)
+        if test:
+            log.info("Scoring %s test rows.", f"{len(test):,}")
+            evaluate_model(
+                open_model(out.uri), test, out / "test", workers=workers, name=recipe.name
+            )
 
 
 def prepare(recipe: Recipe, out: Location) -> Plan:
     """Everything that can be checked before Ray starts."""
     corpora = survey(recipe)
-    plan = make_plan(recipe, open_model(os.path.expandvars(recipe.model)), corpora, out)
+    plan = make_plan(recipe, open_start(recipe, corpora), corpora, out)
     run_folder.check_usable(out, plan)
     for change in run_folder.changes_since_last_run(out, plan):
         log.warning("%s", change)
@@ -69,11 +79,13 @@ def train_stages(
     from lsum_jobs.cache import build_cache
     from lsum_jobs.train import train
 
-    if (copy := copy_of_start(plan.start, store)) and not copy.manifest():
+    copy = copy_of_start(plan.start, store)
+    if copy and not copy.manifest() and isinstance(plan.start, ModelFolder):
         Location.of(plan.start.path).copy_files_to(copy)
         copy.seal({})
     for job in jobs or plan.jobs[-1:]:  # the export takes its lengths from the last cache
-        cache = build_cache(plan.corpora[job.name], job.objective, job.training_cache)
+        augment = next(stage.augment for stage in plan.recipe.stages if stage.name == job.name)
+        cache = build_cache(plan.corpora[job.name], job.objective, job.training_cache, augment)
         if cache["sources_cut"] or cache["targets_cut"]:
             cut = f"{cache['sources_cut']:,} sources and {cache['targets_cut']:,} targets"
             log.info("%s: %s are cut to the model's window", job.name, cut)

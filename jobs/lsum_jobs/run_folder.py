@@ -4,13 +4,13 @@ import json
 from typing import Any
 
 from lsum_core.errors import UserError
-from lsum_core.models.card import CARD_FILE, Card
+from lsum_core.evaluation.stored import SPLITS, Evaluation
 from lsum_core.models.folder import RUN_FILE
 from lsum_core.storage import FORMAT, Location, require_format, without_credentials
+from lsum_jobs.evaluation.output import require_own
 from lsum_jobs.overrides import flattened
 from lsum_jobs.plan import Plan
 
-SUMMARIES_FILE = "validation.jsonl"
 REPORT_FILE = "report.html"
 
 
@@ -24,9 +24,11 @@ def check_usable(out: Location, plan: Plan) -> None:
             "or a URI."
         )
     if not (out / RUN_FILE).is_file():
-        for name in ("model", SUMMARIES_FILE, REPORT_FILE):
+        for name in ("model", *SPLITS, REPORT_FILE):
             if (out / name).matches():
                 raise UserError(f"{out / name} would be overwritten. Give --out another folder.")
+    for split in SPLITS:
+        require_own(out / split)
     if plan.start.name == str(out / "model"):
         raise UserError(f"The run would replace {plan.start.name}, its own start. Change --out.")
 
@@ -74,11 +76,11 @@ def is_exported(out: Location, plan: Plan) -> bool:
 
 
 def result(out: Location) -> str:
-    """The first validation summary, the scores, and where the model is."""
-    card = Card.model_validate((out / "model" / CARD_FILE).read_json())
+    """The first summary, the scores, and where the model is."""
     parts = [f"Model: {out / 'model'}"]
-    if card.scores and (out / SUMMARIES_FILE).is_file():
-        first = json.loads((out / SUMMARIES_FILE).read_bytes().splitlines()[0])
-        sample = f"Summary of validation document {first['id']}:"
-        parts = [sample, first["summary"], card.scores.table(), *parts]
-    return "\n\n".join(parts)
+    for split in SPLITS:
+        if scored := Evaluation.read(out / split):
+            first = scored.rows[0]
+            sample = f"Summary of {split} document {first.id}:"
+            return "\n\n".join([sample, first.summary, scored.scores.table(), *parts])
+    return parts[0]

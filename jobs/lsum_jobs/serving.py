@@ -78,7 +78,7 @@ def _settings(options: Mapping[str, object]) -> ServeSettings:
         problem = error.errors()[0]
         reason = problem["msg"].removeprefix("Value error, ")
         raise UserError(": ".join([*map(str, problem["loc"]), reason]) + ".") from error
-    folder = open_model(settings.model)
+    folder = open_model(settings.model, "bart")
     folder.decoding()  # reads the card, which may be damaged
     return settings.model_copy(update={"model": folder.uri})
 

@@ -1,11 +1,23 @@
 """A model folder to whatever writes its summaries."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Protocol
 
-from lsum_core.decoding.settings import EngineSettings
-from lsum_core.decoding.summarizer import Summarizer
+from lsum_core.decoding.settings import DecodingSettings, EngineSettings
+from lsum_core.decoding.summarizer import Summarizer, Summary
+from lsum_core.devices import best_device
+from lsum_core.models.baselines import ExtractorSettings, PointerSettings
 from lsum_core.models.folder import ModelFolder
 from lsum_core.text.window import InputSettings
+
+
+class Writer(Protocol):
+    @property
+    def precision(self) -> str: ...
+    def summarize(
+        self, texts: Iterable[str], decoding: DecodingSettings | None = None
+    ) -> Iterator[Summary]: ...
 
 
 def load_summarizer(
@@ -14,6 +26,23 @@ def load_summarizer(
     window: InputSettings | None = None,
     *,
     gpu_allowed: bool = True,
-) -> Summarizer:
-    summarizer = Summarizer.load(folder, settings, gpu_allowed=gpu_allowed)
-    return replace(summarizer, input=window or summarizer.input)
+) -> Writer:
+    card = folder.card
+    window = window or card.input
+    if card.kind == "bart":
+        return replace(Summarizer.load(folder, settings, gpu_allowed=gpu_allowed), input=window)
+
+    # Late, since transformers takes seconds to import and BART does without it.
+    from lsum_core.decoding.baselines import ExtractiveSummarizer, PointerSummarizer
+    from lsum_core.models.extractor import load_extractor
+    from lsum_core.models.pointer import load_pointer
+
+    device = best_device(gpu_allowed)
+    if card.kind == "bert-extractive":
+        pieces = folder.wordpieces
+        extractor = load_extractor(
+            folder.path, folder.shape("extractor", ExtractorSettings), pieces
+        )
+        return ExtractiveSummarizer(extractor.to(device).eval(), pieces, window, card.decoding)
+    pointer = load_pointer(folder.path, folder.shape("pointer", PointerSettings), len(folder.words))
+    return PointerSummarizer(pointer.to(device).eval(), folder.words, window, card.decoding)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lsum_core.decoding.settings import OPENING_TOKENS, DecodingSettings
 from lsum_core.errors import Failure, UserError
-from lsum_core.models.checkpoint import Architecture
+from lsum_core.models.checkpoint import TokenSpace
 
 Indices = NDArray[np.int64]
 
@@ -30,7 +30,7 @@ class Request:
 
 
 class Search:
-    def __init__(self, request: Request, architecture: Architecture) -> None:
+    def __init__(self, request: Request, architecture: TokenSpace) -> None:
         self.request, self.settings = request, request.settings
         self.bos, self.eos = architecture.bos_token_id, architecture.eos_token_id
         self.vocabulary, self.positions = (

@@ -24,6 +24,8 @@ class DecodingSettings(Settings):
     # Left unset in a recipe, the lengths come from the training targets.
     min_tokens: int | None = Field(default=None, ge=0)
     max_tokens: int | None = Field(default=None, ge=1)
+    max_words: int | None = Field(default=None, ge=1)  # cut to end on a whole sentence
+    sentences: int | None = Field(default=None, ge=1)  # that the BERT extractive picks
 
     @model_validator(mode="after")
     def _lengths_in_order(self) -> Self:

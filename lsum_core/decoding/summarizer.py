@@ -1,7 +1,7 @@
 """Texts to summaries: the one path for validation, the commands and the endpoint."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Self
@@ -13,6 +13,7 @@ from lsum_core.devices import best_device
 from lsum_core.errors import UserError
 from lsum_core.models.checkpoint import Checkpoint
 from lsum_core.models.folder import ModelFolder
+from lsum_core.text.length import within_words
 from lsum_core.text.normalize import normalize
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings, Source, encode_source
@@ -26,6 +27,35 @@ class Summary:
     left_out: list[str]  # the sentences that it did not see whole
     summary_tokens: int
     hit_length_limit: bool
+
+    @classmethod
+    def of(
+        cls,
+        text: str,
+        source: Source,
+        decoding: DecodingSettings,
+        count: Callable[[str], int],
+        written: int | None = None,
+    ) -> Self:
+        """`written` is the number of tokens that a search wrote, and `count` counts a text's."""
+        kept = whole = normalize(text)
+        unfinished = written == decoding.max_tokens
+        if decoding.max_words:
+            kept = within_words(whole, decoding.max_words, unfinished=unfinished)
+        return cls(
+            summary=kept,
+            input_tokens=len(source.tokens),
+            input_truncated=source.truncated,
+            left_out=source.left_out,
+            summary_tokens=count(kept) if written is None or kept != whole else written,
+            hit_length_limit=unfinished or kept != whole,
+        )
+
+
+def readable(text: str) -> str:
+    if not (text := normalize(text)):
+        raise UserError("The text is empty.")
+    return text
 
 
 @dataclass(frozen=True)
@@ -56,6 +86,10 @@ class Summarizer:
         engine = Engine.load(checkpoint, settings or EngineSettings(), best_device(gpu_allowed))
         return cls(engine, folder.tokenizer, folder.card.input, folder.card.decoding)
 
+    @property
+    def precision(self) -> str:
+        return self.engine.network.precision.name
+
     def summarize(
         self, texts: Iterable[str], decoding: DecodingSettings | None = None
     ) -> Iterator[Summary]:
@@ -78,20 +112,17 @@ class Summarizer:
                 draft.tokens.cancel()
 
     def read(self, text: str) -> Source:
-        if not (text := normalize(text)):
-            raise UserError("The text is empty.")
-        return encode_source(text, self.tokenizer, self.input)
+        return encode_source(readable(text), self.tokenizer, self.input)
 
     def submit(self, source: Source, decoding: DecodingSettings) -> Draft:
         return Draft(source, decoding, self.engine.submit(Request(source.tokens, decoding)))
 
     def finish(self, draft: Draft) -> Summary:
         tokens = draft.tokens.result()
-        return Summary(
-            summary=normalize(self.tokenizer.decode(tokens)),
-            input_tokens=len(draft.source.tokens),
-            input_truncated=draft.source.truncated,
-            left_out=draft.source.left_out,
-            summary_tokens=len(tokens),
-            hit_length_limit=len(tokens) == draft.decoding.max_tokens,
+        return Summary.of(
+            self.tokenizer.decode(tokens),
+            draft.source,
+            draft.decoding,
+            lambda kept: len(self.tokenizer.encode(kept)),
+            len(tokens),
         )

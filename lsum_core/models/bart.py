@@ -13,13 +13,13 @@ from transformers.utils import logging
 
 from lsum_core.decoding.settings import FRAME_TOKENS, OPENING_TOKENS, DecodingSettings
 from lsum_core.errors import UserError
+from lsum_core.models import costs
+from lsum_core.models.checkpoint import Architecture
+from lsum_core.models.learner import HEAD_FILE, Learner
 from lsum_core.models.packed import Packed
 from lsum_core.models.packed_network import PackedNetwork
 from lsum_core.models.vocabulary import Tables, token_loss
-
-HEAD_FILE = "extractive_head.safetensors"
-
-Weights = dict[str, Tensor]  # full fp32 tensors on the CPU, named as MultiLabelBart's parameters
+from lsum_core.objectives.example import Example
 
 
 def load_bart(folder: Path, **config: Any) -> BartForConditionalGeneration:
@@ -60,7 +60,9 @@ def generation_config(
     )
 
 
-class MultiLabelBart(nn.Module):
+class MultiLabelBart(Learner):
+    architecture: Architecture
+
     def __init__(self, bart: BartForConditionalGeneration, *, extractive: bool) -> None:
         super().__init__()
         self.bart = bart
@@ -75,12 +77,20 @@ class MultiLabelBart(nn.Module):
     def forward(
         self, source: Packed, summary: Packed, targets: Tensor, label_smoothing: float
     ) -> tuple[Tensor, Tensor | None]:
-        """The targets' summed loss, and the logit of a label for each row of the source."""
         source_rows, summary_rows, table = self.tables(source.tokens, summary.tokens)
         encoded = self.network.encode(source, source_rows)
         decoded = self.network.decode(summary, summary_rows, source, encoded)
         loss = token_loss(decoded, table, self.bart.final_logits_bias, targets, label_smoothing)
         return loss, None if self.head is None else self.head(encoded).squeeze(1)
+
+    def flops(self, example: Example) -> int:
+        return costs.flops(self.architecture, example)
+
+    def activations(self) -> int:
+        return costs.activations(self.architecture, recompute=self.network.recompute)
+
+    def recompute(self) -> None:
+        self.network.recompute = True
 
     @torch.no_grad()
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:

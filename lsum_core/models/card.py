@@ -1,20 +1,26 @@
 """What lsum knows of a model beyond its weights: `lsum.json`, and the card written from it."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel
 
 from lsum_core.decoding.settings import DecodingSettings
 from lsum_core.evaluation.scores import Scores
+from lsum_core.models.baselines import SENTENCES, Kind
 from lsum_core.text.window import InputSettings
 
 CARD_FILE = "lsum.json"
 CARD_FORMAT = 1
+PURPOSES: dict[Kind, str] = {
+    "bart": "A BART model that rewrites biomedical research in plain language",
+    "bert-extractive": "A BERT extractive baseline for lay summaries",
+    "pointer-generator": "A pointer-generator baseline for lay summaries",
+}
 
 
 class Card(BaseModel):
     format: int = CARD_FORMAT
-    kind: Literal["bart"] = "bart"
+    kind: Kind = "bart"
     name: str
     input: InputSettings
     decoding: DecodingSettings
@@ -30,21 +36,24 @@ class Card(BaseModel):
             " It was trained with `<s>` before every source sentence: lsum adds those, and a plain"
             " tokenizer call does not."
         )
+        library = "library_name: transformers\n" if self.kind == "bart" else ""
+        writes = f"writes {self.decoding.min_tokens} to {self.decoding.max_tokens}"
+        if self.kind == "bert-extractive":
+            writes = f"picks {self.decoding.sentences or SENTENCES} sentences"
         return f"""\
 ---
-library_name: transformers
-pipeline_tag: summarization
+{library}pipeline_tag: summarization
 language: en
 ---
 
 # {self.name}
 
-A BART model that rewrites biomedical research in plain language, trained with lsum from
+{PURPOSES[self.kind]}, trained with lsum from
 `{self.origin["model"]}`. Its summaries are drafts: they can state a wrong number or reverse a
 finding, so check each against its source.
 
-It reads up to {self.input.max_tokens} tokens, and writes {self.decoding.min_tokens} to \
-{self.decoding.max_tokens}.{markers if self.input.sentence_markers else ""}
+It reads up to {self.input.max_tokens} tokens, and {writes}.\
+{markers if self.input.sentence_markers else ""}
 
 ## Training
 
@@ -54,7 +63,7 @@ It reads up to {self.input.max_tokens} tokens, and writes {self.decoding.min_tok
 
 ## Validation scores
 
-Means with 95% bootstrap intervals. `copy` takes the source itself for the summary. These rows
+Means with 95% bootstrap intervals. The baseline has no model. These rows
 also chose the checkpoint, so score test data with `lsum evaluate`.
 
 {self.scores.table() if self.scores else "No validation rows were decoded."}

@@ -18,11 +18,19 @@ from lsum_core.errors import UserError
 TIED = ("shared", "decoder.embed_tokens", "encoder.embed_tokens", "lm_head")
 
 
-class Architecture(BaseModel):
-    """What decoding needs of config.json, with transformers' defaults."""
+class TokenSpace(BaseModel):
+    """What batching and beam search need to know of any model."""
 
     vocab_size: PositiveInt = 50265
     max_position_embeddings: PositiveInt = 1024
+    bos_token_id: int = 0
+    eos_token_id: int = 2
+    decoder_start_token_id: int = 2
+
+
+class Architecture(TokenSpace):
+    """What decoding needs of config.json, with transformers' defaults."""
+
     d_model: PositiveInt = 1024
     encoder_layers: PositiveInt = 12
     decoder_layers: PositiveInt = 12
@@ -32,9 +40,6 @@ class Architecture(BaseModel):
     decoder_ffn_dim: PositiveInt = 4096
     activation_function: str = "gelu"
     scale_embedding: bool = False
-    bos_token_id: int = 0
-    eos_token_id: int = 2
-    decoder_start_token_id: int = 2
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

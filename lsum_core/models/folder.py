@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import FileLock
 from huggingface_hub import cached_assets_path
@@ -15,12 +16,17 @@ from lsum_core.decoding.settings import FRAME_TOKENS, MAX_BEAMS, OPENING_TOKENS,
 from lsum_core.errors import UserError
 from lsum_core.models import hub
 from lsum_core.models.card import CARD_FILE, CARD_FORMAT, Card
-from lsum_core.settings import fingerprint
+from lsum_core.settings import Settings, fingerprint
 from lsum_core.storage import MANIFEST, Location, require_format
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
+from lsum_core.text.wordpieces import WordPieces
+from lsum_core.text.words import Words
 
 RUN_FILE = "run.json"
+
+T = TypeVar("T")
+Shape = TypeVar("Shape", bound=Settings)
 
 
 @dataclass(frozen=True)
@@ -45,10 +51,28 @@ class ModelFolder:
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
+        return self._tokens(Tokenizer.load)
+
+    @cached_property
+    def wordpieces(self) -> WordPieces:
+        return self._tokens(WordPieces.load)
+
+    @cached_property
+    def words(self) -> Words:
+        return self._tokens(Words.load)
+
+    def _tokens(self, load: Callable[[Path], T]) -> T:
         try:
-            return Tokenizer.load(self.path)
+            return load(self.path)
         except Exception as error:  # the tokenizers library raises nothing narrower
             raise UserError(f"{self.name}: the tokenizer is damaged ({error}).") from error
+
+    def shape(self, key: str, settings: type[Shape]) -> Shape:
+        """A baseline's settings."""
+        try:
+            return settings.model_validate(self.config.get(key))
+        except ValidationError as error:
+            raise UserError(f"{self.name}: config.json is damaged. {error}") from error
 
     @cached_property
     def digest(self) -> str:
@@ -103,8 +127,11 @@ class ModelFolder:
         return settings
 
 
-def open_model(model: str) -> ModelFolder:
-    """Find a model, fetch it if it is not on this machine, and check that it is BART."""
+def open_model(model: str, architecture: str | None = None) -> ModelFolder:
+    """Find a model, and fetch it if it is not on this machine.
+
+    Unless one `architecture` is asked for, it may be any BART, or a baseline that lsum trained.
+    """
     where = Location.of(model)
     if (where / RUN_FILE).is_file():
         where /= "model"
@@ -115,13 +142,14 @@ def open_model(model: str) -> ModelFolder:
         path = Path(where.path) if where.is_local else _download(where)
         folder = ModelFolder(path, str(where), where.uri)
     elif hub.is_name(model):
-        folder = ModelFolder(hub.fetch(model), model, model)
+        folder = ModelFolder(hub.fetch(model, architecture or "bart"), model, model)
     else:
         raise UserError(f"No such model: {where} is not a folder.")
 
     if not (folder.path / "config.json").is_file():
         raise UserError(f"{model} is neither a model folder nor a run: it has no config.json.")
-    hub.require_bart(folder.config, model)
+    if architecture or not (folder.path / CARD_FILE).is_file() or folder.card.kind == "bart":
+        hub.require(architecture or "bart", folder.config, model)
     if lacking := hub.lacking(folder.path):
         raise UserError(f"{model} has no {lacking}.")
     return folder

@@ -12,6 +12,7 @@ from huggingface_hub.errors import EntryNotFoundError
 from lsum_core.errors import UserError
 
 TOKENIZER_FILES = ("tokenizer.json", "vocab.json", "merges.txt")
+EXAMPLES = {"bart": "facebook/bart-base", "bert": "google-bert/bert-base-uncased"}
 
 
 def is_name(model: str) -> bool:
@@ -31,9 +32,10 @@ def lacking(folder: Path) -> str | None:
     return None
 
 
-def require_bart(config: Mapping[str, Any], model: str) -> None:
-    if (kind := config.get("model_type")) != "bart":
-        raise UserError(f"{model} is a {kind!r} model, and lsum needs BART (facebook/bart-base).")
+def require(architecture: str, config: Mapping[str, Any], model: str) -> None:
+    if (kind := config.get("model_type")) != architecture:
+        needed = f"{architecture.upper()} ({EXAMPLES[architecture]})"
+        raise UserError(f"{model} is a {kind!r} model, and lsum needs {needed} here.")
 
 
 def cached(name: str) -> Path | None:
@@ -45,7 +47,7 @@ def cached(name: str) -> Path | None:
     )
 
 
-def check(name: str) -> None:
+def check(name: str, architecture: str) -> None:
     """Refuse an unknown model or another architecture before any weights are downloaded."""
     try:
         config = Path(hf_hub_download(name, "config.json"))
@@ -54,13 +56,13 @@ def check(name: str) -> None:
             f"No such model: {name} is not a folder, and the Hugging Face Hub does not have it or "
             "is out of reach. Check the name, or give a folder."
         ) from error
-    require_bart(json.loads(config.read_bytes()), name)
+    require(architecture, json.loads(config.read_bytes()), name)
 
 
-def fetch(name: str) -> Path:
+def fetch(name: str, architecture: str = "bart") -> Path:
     if folder := cached(name):
         return folder
-    check(name)
+    check(name, architecture)
     try:
         patterns = ["*.json", "merges.txt", "*.safetensors"]
         folder = Path(snapshot_download(name, allow_patterns=patterns))

@@ -1,6 +1,9 @@
 """What an objective makes of a document, and what the model learns from."""
 
 from dataclasses import dataclass, field
+from typing import Any
+
+Record = dict[str, Any]  # a row of the cache
 
 
 @dataclass(frozen=True)

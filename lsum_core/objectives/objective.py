@@ -1,19 +1,17 @@
-"""The two objectives. Each tokenises a document once, for the cache, and makes examples of it."""
+"""BART's objectives. Each tokenises a document once, for the cache, and makes examples of it."""
 
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
-from typing import Any
 
 import numpy as np
 
 from lsum_core.documents.document import Document
+from lsum_core.objectives.baselines import Extract, Point
 from lsum_core.objectives.denoise import NoiseSettings, add_noise
-from lsum_core.objectives.example import Example
+from lsum_core.objectives.example import Example, Record
 from lsum_core.objectives.oracle import oracle_labels
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings, encode_source
-
-Record = dict[str, Any]  # a row of the cache
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ class Denoise:
         return Example(_framed(noised, self.tokenizer, self.input.max_tokens), record["target"])
 
 
-Objective = Summarize | Denoise
+Objective = Summarize | Denoise | Extract | Point
 
 
 def _framed(tokens: list[int], tokenizer: Tokenizer, limit: int) -> list[int]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from lsum_core.objectives.objective import Record
+from lsum_core.objectives.example import Record
 from lsum_core.storage import Location
 
 # Part of every fingerprint. Raise it when the same documents would give other records.
@@ -51,7 +51,7 @@ class Dataset:
 
     def target_lengths(self) -> NDArray[np.int32]:
         """In tokens of text, without <s> and </s>."""
-        return pc.list_value_length(self._table["target"]).to_numpy() - 2
+        return pc.list_value_length(self._table["target"]).to_numpy().clip(2) - 2
 
 
 @contextmanager

@@ -6,7 +6,6 @@ Every method but `collate` is collective: all ranks call it together.
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import deepspeed
@@ -19,9 +18,9 @@ from torch import Tensor, nn
 
 from lsum_core.devices import bf16_is_fast
 from lsum_core.errors import Diverged
-from lsum_core.models.bart import MultiLabelBart, Weights
+from lsum_core.models import costs
+from lsum_core.models.learner import Learner, Weights
 from lsum_core.objectives.example import Example
-from lsum_core.training import costs
 from lsum_core.training.losses import MicroBatch, count_units, summed_losses
 from lsum_core.training.plan import share_out
 from lsum_core.training.ranks import from_every_rank
@@ -73,7 +72,7 @@ def deepspeed_config(zero_stage: int, offload: bool, clip: float, bf16: bool) ->
 class Engine:
     def __init__(
         self,
-        model: MultiLabelBart,
+        model: Learner,
         stage: StageSettings,
         compute: ComputeSettings,
         device: torch.device,
@@ -88,8 +87,9 @@ class Engine:
         useful = self.ranks > 1 or bf16 or compute.offload_optimizer
         self.zero_stage = int(useful) if compute.zero_stage is None else compute.zero_stage
 
-        self.architecture = model.architecture
-        model.network.recompute = compute.gradient_checkpointing
+        self.architecture, self.flops = model.architecture, model.flops
+        if compute.gradient_checkpointing:
+            model.recompute()
         fitting = min(from_every_rank(self._fitting(model, offload=compute.offload_optimizer)))
         self.budget = compute.micro_batch_tokens or fitting
         self.largest_pass = 0  # in tokens, for the message if memory runs out
@@ -129,20 +129,19 @@ class Engine:
 
     def collate(self, examples: Sequence[Example]) -> Batch:
         """Every rank is given all the examples, and takes its share. Any thread may call this."""
-        flops = partial(costs.flops, self.architecture)
-        share = share_out(examples, self.ranks, self.budget, flops)[self.rank]
+        share = share_out(examples, self.ranks, self.budget, self.flops)[self.rank]
         return Batch(
             [MicroBatch.of(micro_batch, self.architecture) for micro_batch in share],
             count_units(examples),
             sum(example.tokens for example in examples),
-            sum(map(flops, examples)),
+            sum(map(self.flops, examples)),
         )
 
     def update(self, batch: Batch, step: int, learning_rate: float) -> Losses:
         seeds = np.random.SeedSequence([self.seed, step, self.rank])
         torch.manual_seed(int(seeds.generate_state(1)[0]))  # dropout, so that a resume is exact
         units = batch.units.to(self.device)
-        weights = torch.tensor([1.0, self.stage.extractive_weight], device=self.device)
+        weights = torch.tensor([1.0, self.stage.label_weight], device=self.device)
 
         means = torch.zeros(2, device=self.device)
         for micro_batch in batch.micro_batches:
@@ -186,16 +185,15 @@ class Engine:
     def close(self) -> None:
         self.deepspeed.destroy()
 
-    def _fitting(self, model: MultiLabelBart, *, offload: bool) -> int:
+    def _fitting(self, model: Learner, *, offload: bool) -> int:
         """By the device's whole memory, not what is free, so that a resume is laid out alike."""
         if self.device.type != "cuda":
             return costs.CPU_MICRO_BATCH
         parameters = sum(parameter.numel() for parameter in model.parameters())
-        numbers = costs.activations(model.architecture, recompute=model.network.recompute)
         return costs.tokens_that_fit(
             torch.cuda.get_device_properties(self.device).total_memory,
             costs.state_bytes(parameters, self.zero_stage, self.ranks, offload=offload),
-            numbers * self.dtype.itemsize,
+            model.activations() * self.dtype.itemsize,
         )
 
     def _set_adam_step(self, step: int) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from lsum_core.decoding.settings import DecodingSettings
 from lsum_core.documents.document import Document
+from lsum_core.models.baselines import ExtractorSettings, PointerSettings
 from lsum_core.objectives.objective import Objective
 from lsum_core.storage import Location
 from lsum_core.training.settings import StageSettings
@@ -23,3 +24,4 @@ class StageJob:
     model: str  # the recipe's starting model, as this cluster's nodes can open it
     previous: StageStore | None  # the stage whose weights this one starts from
     store: StageStore
+    shape: ExtractorSettings | PointerSettings | None = None  # of a baseline

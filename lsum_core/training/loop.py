@@ -11,13 +11,13 @@ import torch
 
 from lsum_core.devices import is_out_of_memory, matmul_peak
 from lsum_core.errors import UserError
-from lsum_core.models.bart import MultiLabelBart, Weights, load_for_training
-from lsum_core.models.folder import open_model
+from lsum_core.models.learner import Weights
 from lsum_core.training.curves import Curves
 from lsum_core.training.dataset import open_dataset
 from lsum_core.training.engine import Batch, Engine
 from lsum_core.training.events import Event, Finished, Started, Updated, Validated, Warned
 from lsum_core.training.job import StageJob
+from lsum_core.training.kinds import build_model
 from lsum_core.training.plan import rows_of_update
 from lsum_core.training.progress import Progress
 from lsum_core.training.ranks import from_every_rank, on_first_rank
@@ -69,7 +69,6 @@ class _Stage:
     ) -> None:
         self.job, self.compute, self.device, self.watcher = job, compute, device, watcher
         self.stop_asked = False
-        self.start = open_model(job.model)
         self.training_data = resources.enter_context(open_dataset(job.training_cache))
         self.validation_examples = validation_examples(job)
         self.decoding = job.decoding.for_targets(self.training_data.target_lengths())
@@ -124,25 +123,11 @@ class _Stage:
     def load(self) -> Engine:
         job, step = self.job, self.progress.step
         origin = job.store.checkpoint(step) if step else job.previous and job.previous.output
-        model = self.model(load_tensors(origin, WEIGHTS_FILE) if origin else None)
+        model = build_model(job, load_tensors(origin, WEIGHTS_FILE) if origin else None)
         engine = Engine(model, job.settings, self.compute, self.device, job.seed)
         if step:
             engine.restore_optimizer(load_tensors(job.store.checkpoint(step), MOMENTS_FILE), step)
         return engine
-
-    def model(self, weights: Weights | None) -> MultiLabelBart:
-        settings = self.job.settings
-        model = load_for_training(
-            self.start.path,
-            len(self.job.objective.tokenizer),
-            extractive=settings.extractive_weight > 0,
-            dropout=settings.dropout,
-            attention_dropout=settings.attention_dropout,
-            activation_dropout=settings.activation_dropout,
-        )
-        if weights is not None:
-            model.load_weights(weights)
-        return model
 
     def batch(self, step: int) -> Batch:
         job, data = self.job, self.training_data
@@ -165,7 +150,7 @@ class _Stage:
         self.tell(Updated(job.name, step, job.steps, losses.loss, speed, utilisation))
 
     def validate(self, weights: Weights) -> None:
-        model = self.model(weights).to(self.device, self.engine.dtype).eval()
+        model = build_model(self.job, weights).to(self.device, self.engine.dtype).eval()
         validation = validate(
             model,
             self.job,

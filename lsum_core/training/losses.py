@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lsum_core.models.checkpoint import Architecture
+from lsum_core.models.checkpoint import TokenSpace
 from lsum_core.models.packed import Packed
 from lsum_core.objectives.example import Example
 
@@ -30,7 +30,7 @@ class MicroBatch:
     idle: bool
 
     @classmethod
-    def of(cls, examples: Sequence[Example], architecture: Architecture) -> Self:
+    def of(cls, examples: Sequence[Example], architecture: TokenSpace) -> Self:
         """With no examples a rank still runs every layer, to keep in step, and its losses are 0."""
         idle, end = not examples, architecture.eos_token_id
         examples = examples or [Example([end], [end])]

@@ -7,7 +7,9 @@ from lsum_core.training.settings import ValidationSettings
 
 class Validation(BaseModel):
     step: int
-    loss: float  # abstractive, a token, unsmoothed: comparable whatever the stage's weights
+    # Abstractive, a token, unsmoothed: comparable whatever the stage's weights. An extractor has
+    # only its loss a sentence.
+    loss: float
     extractive_loss: float | None = None
     rouge1: float | None = None
 

@@ -4,7 +4,7 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from lsum_core.errors import Diverged
-from lsum_core.models.bart import Weights
+from lsum_core.models.learner import Weights
 from lsum_core.training.progress import Progress
 from lsum_core.training.ranks import on_first_rank
 from lsum_core.training.store import StageStore

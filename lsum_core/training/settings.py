@@ -48,7 +48,7 @@ class ValidationSettings(Settings):
 
 
 class StageSettings(Settings):
-    objective: Literal["summarize", "denoise"]
+    objective: Literal["summarize", "denoise", "extract"]
     epochs: float = Field(default=1.0, gt=0)
     steps: int | None = Field(default=None, ge=1)  # updates; overrides epochs
     batch_size: int = Field(default=8, ge=1)  # examples an update, over all workers
@@ -58,19 +58,25 @@ class StageSettings(Settings):
     attention_dropout: Share = 0.0
     activation_dropout: Share = 0.0
     extractive_weight: float = Field(default=0.0, ge=0)
+    coverage_weight: float = Field(default=1.0, ge=0)  # the pointer-generator's
     max_target_tokens: int = Field(default=1024, ge=4)
     noise: NoiseSettings = NoiseSettings()
     validation: ValidationSettings = ValidationSettings()
 
     @model_validator(mode="after")
     def _fits_the_objective(self) -> Self:
-        if self.objective == "summarize" and self.noise.chosen():
+        if self.objective != "denoise" and self.noise.chosen():
             raise ValueError("noise is for the denoise objective")
-        if self.objective == "denoise" and self.extractive_weight:
+        if self.objective != "summarize" and self.extractive_weight:
             raise ValueError("extractive_weight is for the summarize objective")
         if self.objective == "denoise" and self.validation.best == "rouge1":
             raise ValueError("a denoise stage has no summaries to choose by rouge1")
         return self
+
+    @property
+    def label_weight(self) -> float:
+        """Of the loss on the sentences' labels."""
+        return 1.0 if self.objective == "extract" else self.extractive_weight
 
     def total_steps(self, rows: int) -> int:
         return self.steps or math.ceil(self.epochs * math.ceil(rows / self.batch_size))

@@ -8,7 +8,7 @@ from lsum_core.storage import Location
 from lsum_core.training.progress import Progress
 
 if TYPE_CHECKING:
-    from lsum_core.models.bart import Weights
+    from lsum_core.models.learner import Weights
 
 WEIGHTS_FILE = "weights.safetensors"
 MOMENTS_FILE = "moments.safetensors"

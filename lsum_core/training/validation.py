@@ -11,15 +11,13 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from lsum_core.decoding.engine import Engine
 from lsum_core.decoding.settings import DecodingSettings, EngineSettings
-from lsum_core.decoding.summarizer import Summarizer
 from lsum_core.errors import Diverged
 from lsum_core.evaluation.rouge import rouge
-from lsum_core.models.bart import MultiLabelBart
-from lsum_core.models.checkpoint import Checkpoint
+from lsum_core.models.learner import Learner
 from lsum_core.objectives.example import Example
 from lsum_core.training.job import StageJob
+from lsum_core.training.kinds import writer_of
 from lsum_core.training.losses import MicroBatch, count_units, summed_losses
 from lsum_core.training.plan import share_out
 from lsum_core.training.progress import Validation
@@ -37,7 +35,7 @@ def validation_examples(job: StageJob) -> list[Example]:
 
 @torch.no_grad()
 def validate(
-    model: MultiLabelBart,
+    model: Learner,
     job: StageJob,
     examples: list[Example],
     decoding: DecodingSettings,
@@ -50,7 +48,7 @@ def validate(
     [share] = share_out(examples[mine], 1, budget, lambda example: example.tokens)
     for micro_batch in share:
         batch = MicroBatch.of(micro_batch, model.architecture)
-        sums += summed_losses(model, batch, model.bart.device).cpu()
+        sums += summed_losses(model, batch, model.device).cpu()
     loss, extractive_loss = (sum(from_every_rank(sums)) / count_units(examples)).tolist()
     if not math.isfinite(loss + extractive_loss):
         raise Diverged(f"The validation loss is {loss + extractive_loss} at step {step}.")
@@ -59,9 +57,8 @@ def validate(
     if job.settings.validation.best == "rouge1" and step > 0:
         decoded = job.validation_documents[: job.settings.validation.decoded][mine]
         settings = EngineSettings(precision=compute.precision)
-        engine = Engine.load(Checkpoint.of_model(model.bart), settings, model.bart.device)
-        summarizer = Summarizer(engine, job.objective.tokenizer, job.objective.input, decoding)
-        summaries = summarizer.summarize(document.text for document in decoded)
+        writer = writer_of(model, job, decoding, settings, model.device)
+        summaries = writer.summarize(document.text for document in decoded)
         scores = [
             rouge(summary.summary, document.summary, ["rouge1"])["rouge1"]
             for summary, document in zip(summaries, decoded, strict=True)
@@ -69,7 +66,7 @@ def validate(
         rouge1 = fmean(score for ranks_scores in from_every_rank(scores) for score in ranks_scores)
     return Validation(
         step=step,
-        loss=loss,
-        extractive_loss=None if model.head is None else extractive_loss,
+        loss=extractive_loss if job.settings.objective == "extract" else loss,
+        extractive_loss=extractive_loss if job.settings.extractive_weight else None,
         rouge1=rouge1,
     )

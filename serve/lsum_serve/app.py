@@ -25,7 +25,7 @@ INGRESS, REPLICAS = "api", "model"  # its deployments
 
 def build(settings: ServeSettings) -> serve.Application:
     """What `serve deploy` calls. If it raises, whatever is being served stays as it is."""
-    settings = settings.model_copy(update={"model": open_model(settings.model).uri})
+    settings = settings.model_copy(update={"model": open_model(settings.model, "bart").uri})
     rehearse(settings)
     return bind(settings, overlap=can_overlap(settings))
 

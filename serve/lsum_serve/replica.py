@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 class Replica:
     def __init__(self, settings: ServeSettings, threads: int) -> None:
-        self._folder = open_model(settings.model)
+        self._folder = open_model(settings.model, "bart")
         self._card = self._folder.card
         loaded: Future[Summarizer] = Future()
 

@@ -37,7 +37,7 @@ class SummaryReply(BaseModel):
     left_out: list[str] = Field(description="The sentences that it did not read whole.")
     notes: list[str] = Field(description="What it should have read, and the file lacks.")
     summary_tokens: int
-    hit_length_limit: bool = Field(description="The summary was cut at max_tokens.")
+    hit_length_limit: bool = Field(description="The summary was cut at a limit on its length.")
     model: str = Field(description="The model that wrote this summary.")
 
 

@@ -10,13 +10,13 @@ from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.flop_counter import FlopCounterMode
 
+from lsum_core.models import costs
 from lsum_core.models.bart import MultiLabelBart
 from lsum_core.models.checkpoint import Architecture
 from lsum_core.models.packed import Packed, PackedAttention
 from lsum_core.models.packed_network import dropout
 from lsum_core.models.vocabulary import CHUNK_ROWS
 from lsum_core.objectives.example import Example
-from lsum_core.training import costs
 from lsum_core.training.losses import MicroBatch, summed_losses
 
 

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lsum_core.text.length import within_words
 from lsum_core.text.normalize import normalize
 from lsum_core.text.sentences import sentence_spans, split_sentences
 from lsum_core.text.tokenizer import Tokenizer
@@ -88,3 +89,25 @@ def test_truncating_keeps_the_start_and_says_if_it_cut(tokenizer, text, limit, m
     assert source.truncated == (kept != whole)
     assert (limit - 1 if source.truncated else 0) <= len(source.tokens) <= limit
     assert source.tokens.count(tokenizer.bos) == (len(source.sentences) if markers else 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "most", "unfinished", "kept"),
+    [
+        ("Title\nIt works. It is safe.", 6, False, "Title\nIt works. It is safe."),
+        ("Title\nIt works. It is safe.", 5, False, "Title\nIt works."),
+        ("It works.\nIs it safe\nYes it is.", 6, False, "It works."),
+        ("It works. The ratio was 0.", 9, True, "It works."),
+        ("It works in most people.", 3, False, "It works in"),
+        ("", 3, True, ""),
+    ],
+)
+def test_a_limit_in_words_ends_on_a_whole_sentence(text, most, unfinished, kept):
+    assert within_words(text, most, unfinished=unfinished) == kept
+
+
+@given(st.text(" \n.?aA1"), st.integers(1, 6), st.booleans())
+def test_what_is_within_a_limit_is_the_texts_start(text, most, unfinished):
+    kept = within_words(text, most, unfinished=unfinished)
+    assert text.startswith(kept) and len(kept.split()) <= most
+    assert bool(kept.split()) == bool(text.split())

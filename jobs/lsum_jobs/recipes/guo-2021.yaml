@@ -1,10 +1,11 @@
 # The optimiser and decoding are the authors'. An update of theirs is 32 batches of 2,048 source
 # tokens: about 64 articles or reviews, or 192 PubMed abstracts. The paper gives no training
 # lengths, so the epochs and the early stopping are lsum's choice.
-description: Guo et al. 2021 at full scale, for GPUs and the whole corpora.
+description: "Guo et al.: BART after CNN/DM and PubMed, their best model."
 model: facebook/bart-large
 input: {overflow: truncate}
 decoding: {beams: 4, length_penalty: 2.0, no_repeat_ngram: 3, min_tokens: 100, max_tokens: 700}
+evaluation: {test_rows: 1000}
 
 stages:
   - name: cnn

@@ -1,8 +1,10 @@
 # The authors' code counts micro-batches as iterations, so its 6,000 are 600 updates, and its
 # warm-up never ends.
-description: The multi-label model of Yu et al. 2020, on full papers given with --data.
+description: "Yu et al.: the multi-label model, their best."
 model: facebook/bart-large-cnn
 input: {select: abstract+intro+conclusion, overflow: truncate}
+decoding: {max_words: 150}
+evaluation: {test_rows: 1000}
 
 stages:
   - name: laysumm

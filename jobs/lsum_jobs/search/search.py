@@ -1,16 +1,15 @@
 """A search's place in its folder: the stages that trials share, and those that each owns."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 
-from lsum_core.models.folder import open_model
 from lsum_core.settings import fingerprint
 from lsum_core.storage import Location
 from lsum_core.training.store import StageStore
 from lsum_jobs.plan import Plan, make_plan
 from lsum_jobs.search.ledger import Ledger, Trial
 from lsum_jobs.search.space import Space
+from lsum_jobs.start import open_start
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,8 @@ class Search:
 
     def plan_of(self, trial: Trial) -> Plan:
         recipe, start = self.space.recipe_for(trial.values), self.base.start
-        if recipe.model != self.space.recipe.model:
-            start = open_model(os.path.expandvars(recipe.model))
+        if (recipe.model, recipe.pointer) != (self.space.recipe.model, self.space.recipe.pointer):
+            start = open_start(recipe, self.base.corpora)
         own = (self.space.shared_stages, self.folder_of(trial))
         return make_plan(recipe, start, self.base.corpora, self.out, own)
 

@@ -1,0 +1,16 @@
+"""`lsum recipes`."""
+
+from argparse import Namespace
+
+from lsum_core.markdown import markdown_table
+from lsum_jobs.arguments import BASELINES
+from lsum_jobs.recipe_files import built_in_names, load_recipe, written_out
+
+
+def recipes(arguments: Namespace) -> None:
+    if arguments.name is not None:
+        print(written_out(arguments.name), end="")
+        return
+    trained = [[name, load_recipe(name).description] for name in built_in_names()]
+    print(markdown_table([["lsum run", "Trains"], *trained]), end="\n\n")
+    print(markdown_table([["lsum evaluate --baseline", "Takes"], *BASELINES.items()]))

@@ -1,0 +1,4 @@
+description: "Guo et al.: BART alone."
+extends: guo-2021
+stages:
+  - name: cochrane

@@ -1,0 +1,3 @@
+description: "Yu et al.: the abstract alone."
+extends: yu-conclusion
+input: {select: abstract}

@@ -1,0 +1,57 @@
+"""What the two trained baselines learn from a document."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lsum_core.documents.document import Document
+from lsum_core.evaluation.oracles import best_set
+from lsum_core.objectives.example import Example, Record
+from lsum_core.text.sentences import split_sentences
+from lsum_core.text.window import InputSettings
+from lsum_core.text.wordpieces import WordPieces
+from lsum_core.text.words import Words, split_words
+
+
+@dataclass(frozen=True)
+class Extract:
+    """Which sentences the oracle takes from the whole text, of those that BERT has room for."""
+
+    tokenizer: WordPieces
+    input: InputSettings
+
+    def tokenize(self, document: Document) -> Record:
+        source = self.tokenizer.read(document.text, self.input.max_tokens)
+        chosen = set(best_set(split_sentences(document.text), document.summary))
+        return {
+            "source": source.tokens,
+            "target": [],
+            "labels": [int(number in chosen) for number in range(len(source.sentences))],
+            "source_cut": source.truncated,
+            "target_cut": False,
+        }
+
+    def example(self, record: Record, rng: np.random.Generator) -> Example:
+        return Example(record["source"], [], record["labels"])
+
+
+@dataclass(frozen=True)
+class Point:
+    """The summary's words. One that the vocabulary lacks is a pointer, if the source has it."""
+
+    tokenizer: Words
+    input: InputSettings
+    max_target_tokens: int
+
+    def tokenize(self, document: Document) -> Record:
+        source, unknown = self.tokenizer.read(document.text, self.input.max_tokens)
+        words = split_words(document.summary)
+        return {
+            "source": source.tokens,
+            "target": self.tokenizer.encode(words[: self.max_target_tokens - 2], unknown),
+            "source_cut": source.truncated,
+            "target_cut": len(words) + 2 > self.max_target_tokens,
+        }
+
+    def example(self, record: Record, rng: np.random.Generator) -> Example:
+        return Example(record["source"], record["target"])

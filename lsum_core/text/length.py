@@ -1,0 +1,21 @@
+"""A limit in words that leaves a text ending on a whole sentence."""
+
+import re
+
+from lsum_core.text.sentences import sentence_spans
+
+_ENDED = re.compile(r"[.?!][\"')\]\u2019\u201d]*$")
+
+
+def within_words(text: str, most: int, *, unfinished: bool = False) -> str:
+    """A text with no whole sentence that short is cut after its last word that fits.
+
+    An `unfinished` one was stopped by its writer's limit, so its last stop may be that of "0.5".
+    """
+    words = list(re.finditer(r"\S+", text))
+    if len(words) <= most and not unfinished:
+        return text
+    limit = words[most - 1].end() if len(words) > most else len(text)
+    spans = sentence_spans(text)[:-1]
+    ends = [end for start, end in spans if end <= limit and _ENDED.search(text[start:end])]
+    return text[: max(ends, default=limit)]

@@ -1,0 +1,57 @@
+"""BERT's tokens, with each sentence between [CLS] and [SEP] as BertSumExt reads it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import tokenizers
+
+from lsum_core.text.sentences import split_sentences
+from lsum_core.text.window import Source
+
+
+@dataclass(frozen=True)
+class WordPieces:
+    definition: str
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        pieces = cls((folder / "tokenizer.json").read_text(encoding="utf-8"))
+        pieces.read("A test.", 8)  # a damaged file must fail here
+        return pieces
+
+    def save(self, folder: Path) -> None:
+        (folder / "tokenizer.json").write_text(self.definition, encoding="utf-8")
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str]]:
+        return type(self), (self.definition,)  # the backend's own pickle drops the flag below
+
+    @cached_property
+    def _backend(self) -> tokenizers.Tokenizer:
+        backend = tokenizers.Tokenizer.from_str(self.definition)
+        backend.no_padding()
+        backend.no_truncation()
+        backend.encode_special_tokens = True  # a literal "[CLS]" in a text is text
+        return backend
+
+    @cached_property
+    def bos(self) -> int:
+        return self._backend.get_vocab()["[CLS]"]
+
+    @cached_property
+    def eos(self) -> int:
+        return self._backend.get_vocab()["[SEP]"]
+
+    def read(self, text: str, most: int) -> Source:
+        """The text's first sentences. The last of them may be cut short."""
+        sentences = split_sentences(text)
+        tokens: list[int] = []
+        kept, whole = [], 0
+        for encoding in self._backend.encode_batch_fast(sentences, add_special_tokens=False):
+            if (room := most - len(tokens) - 2) <= 0:
+                break
+            kept.append(encoding.ids[:room])
+            whole += len(encoding.ids) <= room
+            tokens += [self.bos, *kept[-1], self.eos]
+        return Source(tokens, kept, sentences[whole:])
