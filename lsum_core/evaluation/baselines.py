@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from lsum_core.text.headings import role_of
+from lsum_core.text.headings import Role, role_of
 from lsum_core.text.normalize import normalize
 from lsum_core.text.sentences import sentence_spans
 
@@ -24,7 +24,8 @@ def lead(text: str) -> str:
 
 def sections(text: str) -> str:
     """The text less its sections on methods, and less its headings."""
-    kept, previous, section = [], 0, None
+    kept, previous = [], 0
+    section: Role | None = None
     for start, end in sentence_spans(text):
         label, _, rest = text[start:end].partition(":")  # as in "RESULTS: We found"
         role = role_of(label.removesuffix("."))

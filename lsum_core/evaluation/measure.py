@@ -39,10 +39,6 @@ def evaluation(
     return averaged(name, [measure(*pair) for pair in pairs], settings)
 
 
-def score(summaries: Sequence[str], documents: Sequence[Document]) -> Scores:
-    return evaluation("model", summaries, documents).scores
-
-
 def measure(summary: str, document: Document) -> Measured:
     source, reference = document.text, document.summary
 

@@ -26,7 +26,7 @@ def best_set(sentences: Sequence[str], reference: str) -> list[int]:
     counts, wanted = _bigram_counts(words, stemmed_words(reference))
     sizes = np.array(list(map(len, words)))
     best, ratio = np.zeros(len(words), dtype=bool), Fraction(0)
-    chosen = counts.any(1)
+    chosen = counts.sum(1) > 0
     while hits := int(np.minimum(counts[chosen].sum(0), wanted).sum()):
         if (found := Fraction(hits, int(sizes[chosen].sum() - 1 + wanted.sum()))) <= ratio:
             break

@@ -20,7 +20,7 @@ from lsum_core.storage import Location
 from lsum_jobs.cluster import connected, is_embedded
 from lsum_jobs.evaluation import output
 from lsum_jobs.evaluation.output import Generated
-from lsum_jobs.evaluation.system import System, Writer
+from lsum_jobs.evaluation.system import Runner, System
 from lsum_jobs.recipe import Compute
 from lsum_jobs.resources import Workers, choose_workers, cluster_capacity
 
@@ -74,7 +74,7 @@ def evaluate_model(
             stream = spread.write_on_cluster(folder, system, texts, _workers(workers))
             found |= _keep_all(stream, len(texts), store)
         elif texts:
-            found |= _keep_all(Writer(folder, system).write(texts), len(texts), store)
+            found |= _keep_all(Runner(folder, system).write(texts), len(texts), store)
         summaries = [found[key].summary for key in keys]
         if on_cluster:
             measured = spread.measure_on_cluster(summaries, documents)

@@ -15,7 +15,7 @@ from lsum_core.errors import UserError
 from lsum_core.evaluation.measure import Measured, measure
 from lsum_core.models.folder import ModelFolder, open_model
 from lsum_jobs.evaluation.output import Generated
-from lsum_jobs.evaluation.system import System, Writer
+from lsum_jobs.evaluation.system import Runner, System
 from lsum_jobs.resources import Workers, use_threads
 
 BATCHES_PER_TASK = 4  # an engine's batch runs dry at the end of each task
@@ -83,7 +83,7 @@ class _Actor:
         self._uri, self._name, self._system, self._workers = uri, name, system, workers
 
     @cached_property
-    def _writer(self) -> Writer:
+    def _runner(self) -> Runner:
         remedy = "Put the model in a folder that every node has, or at an s3:// URI."
         try:
             folder = open_model(self._uri)
@@ -92,12 +92,12 @@ class _Actor:
         if folder.digest != self._system.digest:
             raise UserError(f"A worker's node has another model as {self._name}. {remedy}")
         use_threads(self._workers.cpus)
-        return Writer(folder, self._system, self._workers.gpu)
+        return Runner(folder, self._system, self._workers.gpu)
 
     def __call__(self, table: pa.Table) -> Iterator[pa.Table]:
         [texts] = _unpacked(table)
         try:
-            yield from map(_packed, self._writer.write(dict(texts)))
+            yield from map(_packed, self._runner.write(dict(texts)))
         except UserError as error:  # raised, it would come with Ray Data's traceback
             yield _packed(error)
 

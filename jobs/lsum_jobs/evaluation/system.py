@@ -12,7 +12,7 @@ from lsum_core.text.window import InputSettings
 from lsum_jobs.evaluation.output import Generated
 
 if TYPE_CHECKING:
-    from lsum_core.decoding.summarizer import Summarizer
+    from lsum_core.decoding.load import Writer
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class System:
 
 
 @dataclass(frozen=True)
-class Writer:
+class Runner:
     """It loads the model when it first has work, in this process or in an actor."""
 
     folder: ModelFolder
@@ -41,7 +41,7 @@ class Writer:
     gpu_allowed: bool = True
 
     @cached_property
-    def _summarizer(self) -> "Summarizer":
+    def _summarizer(self) -> "Writer":
         from lsum_core.decoding.load import load_summarizer
 
         engine, window = self.system.engine, self.system.window
