@@ -167,7 +167,8 @@ def test_systems_on_other_documents_are_set_apart(report, tmp_path, out):
     against_first = "//table[.//th='Against a']//th[@scope='row']"
     assert texts(page, against_first) == ["b"]
     for text in (page.text_content(), *((out / f"table.{e}").read_text() for e in ("md", "tex"))):
-        assert "Not comparable with a: 3 of its 4" in text and "with a: 0 of its 4" in text
+        assert "Not comparable with a: its 4 documents and these 3 have 3 in common" in text
+        assert "these 4 have 0 in common" in text
 
 
 def test_other_inputs_of_the_same_papers_pair_and_keep_their_baselines(report, tmp_path, out):

@@ -55,7 +55,7 @@ class Group:
         if any(system.split == "validation" for system in self.systems):
             notes.append("Validation rows also chose a run's checkpoint, so they flatter it.")
         if self.is_small:
-            notes.append("So few documents show that a system works, and rank nothing.")
+            notes.append("These few documents show that a system works, and rank nothing.")
         return notes
 
     def inputs(self) -> dict[str, list[System]]:
@@ -90,6 +90,7 @@ def _split(systems: Sequence[System], key: Callable[[System], Hashable]) -> list
 def _why_apart(system: System, first: System) -> str:
     shared = len(system.rows.keys() & first.rows.keys())
     return (
-        f"Not comparable with {first.name}: {shared:,} of its {len(first.rows):,} documents are "
-        "here with the same id and reference. To pair them, score both on the same data."
+        f"Not comparable with {first.name}: its {len(first.rows):,} documents and these "
+        f"{len(system.rows):,} have {shared:,} in common, by id and reference. To pair them, score "
+        "both on the same data, with the same limit."
     )
