@@ -37,8 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(without_credentials(f"lsum: {getattr(error, 'cause', error)}"), file=sys.stderr)
         return error.exit_code if isinstance(error, Failure) else 1
     except KeyboardInterrupt:
-        resumes = " The same command resumes." if hasattr(arguments, "recipe") else ""
-        print(f"lsum: stopped.{resumes}", file=sys.stderr)
+        generating = arguments.command == "evaluate" and arguments.model is not None
+        resumes = generating or hasattr(arguments, "recipe")
+        print("lsum: stopped." + " The same command resumes." * resumes, file=sys.stderr)
         return 130
     return 0
 

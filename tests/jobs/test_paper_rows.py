@@ -61,10 +61,12 @@ def test_the_bert_extractive_learns_the_oracles_choice_on_two_workers(lsum, ray_
         *CPU,
         *SHORT,
         f"model={write_tiny_bert(tmp_path / 'bert')}",
-        "extractor={heads: 2, inner: 32}",
+        "extractor={layers: 1, heads: 2, inner: 32}",
         "decoding.sentences=1",
-        "steps=40",
-        "optimizer.learning_rate=0.02",
+        "steps=120",
+        "optimizer={learning_rate: 0.01, schedule: constant}",
+        "dropout=0",
+        "attention_dropout=0",
         "compute.workers=2",
     )
     done = lsum("run", "guo-bert-extractive", "--data", data, "--out", out, *changes)
