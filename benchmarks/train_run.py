@@ -25,8 +25,8 @@ from trainers import started
 from lsum_core.models.checkpoint import Architecture
 from lsum_core.models.costs import flops
 from lsum_core.models.folder import open_model
-from lsum_core.training.curves import METRICS_FILE
 from lsum_core.training.plan import rows_of_update
+from lsum_core.training.points import METRICS_FILE
 
 FILE, BATCH_SIZE = STAGES["cochrane"]
 ROWS, EVERY = 200, 3

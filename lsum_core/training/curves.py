@@ -11,15 +11,7 @@ from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.summary import scalar
 
 from lsum_core.storage import Location
-
-METRICS_FILE = "metrics.jsonl"
-
-
-def read_points(folder: Location) -> list[dict[str, Any]]:
-    if not (folder / METRICS_FILE).is_file():
-        return []
-    *whole_lines, _ = (folder / METRICS_FILE).read_bytes().split(b"\n")  # a kill may cut the last
-    return [json.loads(line) for line in whole_lines]
+from lsum_core.training.points import METRICS_FILE, read_points
 
 
 class Curves:

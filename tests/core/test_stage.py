@@ -18,10 +18,11 @@ from lsum_core.objectives.objective import Denoise, Summarize
 from lsum_core.storage import Location
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
-from lsum_core.training.curves import Curves, read_points
+from lsum_core.training.curves import Curves
 from lsum_core.training.dataset import open_dataset, write_shard
 from lsum_core.training.events import Started, Updated, Warned
 from lsum_core.training.job import StageJob
+from lsum_core.training.points import read_points
 from lsum_core.training.settings import ComputeSettings, StageSettings
 from lsum_core.training.store import WEIGHTS_FILE, StageStore, load_tensors
 

@@ -10,7 +10,7 @@ from ray.job_submission import JobStatus, JobSubmissionClient
 from toy import Command, assert_same_model, settings, wait_until
 
 from lsum_core.storage import Location
-from lsum_core.training.curves import read_points
+from lsum_core.training.points import read_points
 
 ROOT = Path(__file__).parents[2]
 

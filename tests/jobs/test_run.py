@@ -20,8 +20,8 @@ from lsum_core.models.folder import open_model
 from lsum_core.objectives.objective import Summarize
 from lsum_core.storage import Location
 from lsum_core.text.window import encode_source
-from lsum_core.training.curves import read_points
 from lsum_core.training.dataset import open_dataset
+from lsum_core.training.points import read_points
 from lsum_jobs.cli import main
 from lsum_jobs.corpus import survey
 from lsum_jobs.recipe import Compute, Recipe, Stage

@@ -1,6 +1,5 @@
 """A run's loss curves, stage by stage. Names stay out of the figures, and in the page's text."""
 
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -12,9 +11,9 @@ from matplotlib.ticker import MaxNLocator
 from lsum_core.errors import UserError
 from lsum_core.models.card import CARD_FILE
 from lsum_core.storage import Location
+from lsum_core.training.points import read_points
 from lsum_jobs.report.drawing import GREEN, GREY, ORANGE, STYLE, new_figure, svg
 
-METRICS_FILE = "metrics.jsonl"  # `training.curves` writes it, and imports PyTorch
 MOST_POINTS = 200
 
 Series = list[tuple[int, float]]  # steps and losses
@@ -32,26 +31,17 @@ def loss_curves(run: Location) -> list[Curve]:
     card = run / "model" / CARD_FILE
     if not card.is_file():
         return []
-    stages = _parsed(card.read_bytes(), card).get("origin", {}).get("stages", [])
+    try:
+        stages = card.read_json().get("origin", {}).get("stages", [])
+    except ValueError as error:
+        raise UserError(
+            f"{card} is not JSON. Restore the file, or move it away to report without its curves."
+        ) from error
     return [curve for stage in stages for curve in _curves(run, stage)]
 
 
-def _points(file: Location) -> list[dict[str, Any]]:
-    lines = file.read_bytes().split(b"\n")[:-1] if file.is_file() else []  # a kill may cut the last
-    return [_parsed(line, f"{file}, line {number},") for number, line in enumerate(lines, 1)]
-
-
-def _parsed(text: bytes, place: object) -> dict[str, Any]:
-    try:
-        return json.loads(text)
-    except ValueError as error:
-        raise UserError(
-            f"{place} is not JSON. Restore the file, or move it away to report without its curves."
-        ) from error
-
-
 def _curves(run: Location, stage: dict[str, Any]) -> Iterator[Curve]:
-    points = _points(run / stage["folder"] / METRICS_FILE) if "folder" in stage else []
+    points = read_points(run / stage["folder"]) if "folder" in stage else []
 
     def series(split: str, key: str) -> Series:
         return [(p["step"], p[key]) for p in points if p["split"] == split and key in p]
