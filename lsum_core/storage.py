@@ -204,8 +204,10 @@ class Location:
             manifest = (self / MANIFEST).read_json()
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return None
+        if not isinstance(manifest, dict) or not isinstance(manifest.get("format"), int):
+            return None  # another program's
         require_format(manifest, self / MANIFEST, FORMAT)
-        if "files" not in manifest:
+        if not isinstance(manifest.get("files"), dict):
             return None
         return manifest if manifest["files"].items() <= self._sizes().items() else None
 

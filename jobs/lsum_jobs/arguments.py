@@ -190,7 +190,9 @@ def _add_columns(parser: ArgumentParser, *roles: str) -> None:
 def _add_decoding(parser: ArgumentParser) -> None:
     for flag in ("--beams", "--min-tokens", "--max-tokens"):
         parser.add_argument(flag, type=int, metavar="N", help="default: the model's own")
-    parser.add_argument("--max-words", type=int, metavar="N", help="ending on a whole sentence")
+    parser.add_argument(
+        "--max-words", type=_positive, metavar="N", help="ending on a whole sentence"
+    )
     parser.add_argument(
         "--overflow", choices=["fit", "truncate"], help="for a long text; default: the model's own"
     )

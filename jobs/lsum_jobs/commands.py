@@ -78,7 +78,10 @@ def summarize(arguments: Namespace) -> None:
         if count := len(summary.left_out):
             log.warning("%s: %d sentence(s) did not fit; --json lists them.", document.id, count)
         if summary.hit_length_limit:
-            log.warning("%s: the summary was cut at its limit; see --max-tokens.", document.id)
+            log.warning(
+                "%s: the summary was cut at its limit; see --max-tokens and --max-words.",
+                document.id,
+            )
 
 
 def serve(arguments: Namespace) -> None:

@@ -29,6 +29,18 @@ KINDS_OF_KEYS: dict[str, tuple[Kind, ...]] = {
     "extractor": ("bert-extractive",),
     "pointer": ("pointer-generator",),
     "decoding.sentences": ("bert-extractive",),
+    **dict.fromkeys(
+        (
+            f"decoding.{key}"
+            for key in ("beams", "length_penalty", "no_repeat_ngram", "min_tokens", "max_tokens")
+        ),
+        ("bart", "pointer-generator"),
+    ),
+    "max_target_tokens": ("bart", "pointer-generator"),
+    "dropout": ("bart", "bert-extractive"),
+    "attention_dropout": ("bart", "bert-extractive"),
+    "activation_dropout": ("bart",),
+    "label_smoothing": ("bart",),
     "compute.gradient_checkpointing": ("bart",),
     "extractive_weight": ("bart",),
     "coverage_weight": ("pointer-generator",),

@@ -12,9 +12,8 @@ from lsum_core.decoding.summarizer import Summary, readable
 from lsum_core.models.baselines import SENTENCES
 from lsum_core.models.extractor import Extractor
 from lsum_core.models.pointer import PointerGenerator
-from lsum_core.text.sentences import split_sentences
 from lsum_core.text.window import InputSettings
-from lsum_core.text.wordpieces import WordPieces
+from lsum_core.text.wordpieces import WordPieces, candidates
 from lsum_core.text.words import END, SPECIAL, Words, split_words
 
 _NO_WORDS = [token for token in range(len(SPECIAL)) if token != END]
@@ -35,7 +34,7 @@ class ExtractiveSummarizer:
 
     @torch.inference_mode()
     def _one(self, text: str, decoding: DecodingSettings) -> Summary:
-        source, sentences = self.tokenizer.read(text, self.input.max_tokens), split_sentences(text)
+        source, sentences = self.tokenizer.read(text, self.input.max_tokens), candidates(text)
         tokens = torch.tensor(source.tokens, device=self.model.device)
         logits = self.model.logits(tokens)[tokens == self.tokenizer.bos]
         ranked = logits.argsort(descending=True, stable=True).tolist()

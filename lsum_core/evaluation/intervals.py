@@ -4,9 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from lsum_core.errors import UserError
 from lsum_core.evaluation.scores import Estimate
-from lsum_core.evaluation.stored import Row
 
 RESAMPLES = 2000
 SEED = 0
@@ -28,20 +26,3 @@ def estimate(values: Sequence[float]) -> Estimate:
 def difference(pairs: Iterable[tuple[Measures, Measures]], key: str) -> Estimate:
     """The first less the second, over the documents in which both have the measure."""
     return estimate([a[key] - b[key] for a, b in pairs if key in a and key in b])
-
-
-def paired(first: Sequence[Row], second: Sequence[Row], key: str) -> Estimate:
-    """One system less another, on the same documents in any order."""
-    remedy = "Evaluate both on the same data, with the same --limit."
-    others = {row.id: row for row in second}
-    if unmatched := sorted({row.id for row in first} ^ others.keys()):
-        raise UserError(
-            f"{len(unmatched)} document(s), such as id {unmatched[0]!r}, are in only one of two "
-            f"evaluations. {remedy}"
-        )
-    for row in first:
-        if row.reference != others[row.id].reference:
-            raise UserError(
-                f"Two evaluations have different references for id {row.id!r}. {remedy}"
-            )
-    return difference(((row.measures, others[row.id].measures) for row in first), key)

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from lsum_core.markdown import markdown_table
+from lsum_core.markdown import escaped, markdown_table
 
 _ROUGES = {"rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeL": "ROUGE-L", "rougeLsum": "ROUGE-Lsum"}
 _GRADES = {
@@ -54,7 +54,7 @@ class Scores(BaseModel):
 
     def table(self, system: str = "model", keys: Iterable[str] = HEADLINES) -> str:
         """The system beside the best baseline, and the means of the texts it is compared with."""
-        compared = [(system, self.metrics), *self.baselines.items()]
+        compared = [(escaped(system), self.metrics), *self.baselines.items()]
         if best := self.best_baseline:
             baseline = f"best baseline: {best}", self.baselines[best]
             compared[1:] = [baseline, ("difference", self.differences)]

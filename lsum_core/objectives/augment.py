@@ -28,7 +28,7 @@ _NUMBERS = """zero one two three four five six seven eight nine ten eleven twelv
 _NUMBER = re.compile(rf"(?:{'|'.join(_NUMBERS.split())})(?:s|ths?|fold)?|.*(?:tieths?|\d.*)")
 _NEGATIONS = """no not non none nor neither never nothing nobody nowhere cannot without hardly
     scarcely barely rarely seldom absent absence lack lacks lacked lacking fail fails failed failing
-    unable unlikely negative except"""
+    negative except abnormal free devoid"""
 _STOP_WORDS = """about above after again against all also although among and another any are because
     been before being below between both but can could did does doing down during each either every
     few fewer for from further had has have having her here hers him his how however into its itself
@@ -38,7 +38,15 @@ _STOP_WORDS = """about above after again against all also although among and ano
     very via was were what when where whereas whether which while who whom whose why will with
     within would yet you your"""
 _KEPT = frozenset(f"{_NEGATIONS} {_STOP_WORDS}".split())
-_NEGATING = ("un", "non", "in", "im", "ir", "il", "dis", "anti", "a", "ab")
+# Any word that may be a negated form. To keep too many does no harm.
+_NEGATED = re.compile(r"(?:un|non|in|im|ir|il|dis|anti|asym|atyp|mis).{3,}|.+less(?:ly|ness)?")
+# In GloVe, the nearest neighbour of such a word is usually its opposite.
+_OPPOSED = re.compile(
+    r"(?:high|low|long|short|large|small|great|strong|weak|old|young|fast|slow|earli|late)(?:er|est)"
+    r"|(?:decreas|reduc|declin|rais|enhanc|wors|positiv|negativ|benefi|harm|superior).*"
+    r"|high|low|better|best|good|bad|poor|poorer|rise|rises|rose|fall|falls|fell|gain|loss"
+    r"|(?:wo)?m[ae]n|(?:fe)?males?|(?:boy|girl|mother|father)s?|early|late|upper|left|right"
+)
 _PLAIN = re.compile(r"([(\[\"\u201c]*)([A-Za-z][a-z]{2,})([.,;:?!)\]\"\u201d]*)")
 _TOKEN = re.compile(r"\S+")
 
@@ -108,10 +116,7 @@ class Augmenter:
 def may_replace(word: str, other: str) -> bool:
     """A synonym must bring in no number and no negation, as "unsafe" for "safe" would."""
     parts = re.split(r"[ -]", other)
-    shorter, longer = sorted((word, other), key=len)
-    negated = {shorter + "less", *(prefix + shorter for prefix in _NEGATING)}
-    plain = all(part.isalpha() and not _is_kept(part) for part in parts)
-    return plain and word != other and longer.replace("-", "") not in negated
+    return word != other and all(part.isalpha() and not _is_kept(part) for part in parts)
 
 
 def _replaceable(tokens: list[str]) -> Iterator[tuple[int, re.Match[str]]]:
@@ -124,4 +129,4 @@ def _replaceable(tokens: list[str]) -> Iterator[tuple[int, re.Match[str]]]:
 
 
 def _is_kept(word: str) -> bool:
-    return word in _KEPT or _NUMBER.fullmatch(word) is not None
+    return word in _KEPT or any(kind.fullmatch(word) for kind in (_NUMBER, _NEGATED, _OPPOSED))

@@ -7,9 +7,8 @@ import numpy as np
 from lsum_core.documents.document import Document
 from lsum_core.evaluation.oracles import best_set
 from lsum_core.objectives.example import Example, Record
-from lsum_core.text.sentences import split_sentences
 from lsum_core.text.window import InputSettings
-from lsum_core.text.wordpieces import WordPieces
+from lsum_core.text.wordpieces import WordPieces, candidates
 from lsum_core.text.words import Words, split_words
 
 
@@ -22,7 +21,7 @@ class Extract:
 
     def tokenize(self, document: Document) -> Record:
         source = self.tokenizer.read(document.text, self.input.max_tokens)
-        chosen = set(best_set(split_sentences(document.text), document.summary))
+        chosen = set(best_set(candidates(document.text), document.summary))
         return {
             "source": source.tokens,
             "target": [],

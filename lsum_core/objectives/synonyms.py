@@ -16,6 +16,7 @@ Synonyms = dict[str, list[str]]  # by a word in lower case
 PARTS_OF_SPEECH = ("noun", "verb", "adj", "adv")
 NEIGHBOURS = 10  # tried for a word, nearest first
 CANDIDATES = 100_000  # GloVe lists its words by frequency, and the rest are mostly names
+_NUMERAL = re.compile(r"-?[\d.]+(e[-+]?\d+)?( |$)")
 
 
 def find_source(path: str) -> Location:
@@ -87,7 +88,8 @@ def nearest_words(
     with malformed(file, "file of GloVe vectors"):
         for number, line in enumerate(filter(str.strip, lines_of(file))):
             name, _, numbers = line.strip().partition(" ")
-            if name.isalpha() and name.islower() and (number < CANDIDATES or name in words):
+            one_word = name.isalpha() and name.islower() and _NUMERAL.match(numbers)  # not "at 1/2"
+            if one_word and (number < CANDIDATES or name in words):
                 names.append(name)
                 rows.append(np.array(numbers.split(), np.float32))
         vectors = np.stack(rows)

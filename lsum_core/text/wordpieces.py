@@ -10,6 +10,14 @@ import tokenizers
 from lsum_core.text.sentences import split_sentences
 from lsum_core.text.window import Source
 
+FEWEST_WORDS = 5
+
+
+def candidates(text: str) -> list[str]:
+    """The sentences that may be picked: not the headings, unless there is nothing else."""
+    sentences = split_sentences(text)
+    return [each for each in sentences if len(each.split()) >= FEWEST_WORDS] or sentences
+
 
 @dataclass(frozen=True)
 class WordPieces:
@@ -44,8 +52,8 @@ class WordPieces:
         return self._backend.get_vocab()["[SEP]"]
 
     def read(self, text: str, most: int) -> Source:
-        """The text's first sentences. The last of them may be cut short."""
-        sentences = split_sentences(text)
+        """The text's first candidates. The last of them may be cut short."""
+        sentences = candidates(text)
         tokens: list[int] = []
         kept, whole = [], 0
         for encoding in self._backend.encode_batch_fast(sentences, add_special_tokens=False):

@@ -18,8 +18,10 @@ POSITIONS = 1024  # an LSTM has no limit of its own, but memory grows with sourc
 SPECIAL = ("<s>", "<pad>", "</s>", "<unk>")  # at BART's ids
 START, _, END, UNKNOWN = range(len(SPECIAL))
 
-_TOKEN = re.compile(r"\w+(?:(?:[-/.'\u2019]|(?<=\d),(?=\d))\w+)*|(?<!\w)-\d+(?:\.\d+)?|\n|\S")
-_NEEDLESS_SPACE = re.compile(r" (?=[.,;:?!%)\]\u2019\u201d\n])|(?<=[(\[\u2018\u201c\n]) ")
+_TOKEN = re.compile(
+    r"(?:(?<![\w.])-?\.?(?=\d))?\w+(?:(?:[-/.'\u2019]|(?<=\d)[,:](?=\d))\w+)*|\n|\S"
+)
+_NEEDLESS_SPACE = re.compile(r" (?!\.\d)(?=[.,;:?!%)\]\u2019\u201d\n])|(?<=[(\[\u2018\u201c\n]) ")
 
 
 def split_words(text: str) -> list[str]:

@@ -20,6 +20,7 @@ FIXED = [
     "didn't",
     "twofold",
 ]
+FIXED += ["unsafe", "insufficient", "harmless", "unless", "higher", "increased", "reduced", "women"]
 LOOSE = ["big", "Big", "trial", "(trial),", "drug.", "{}", "HIV"]
 
 
@@ -53,7 +54,7 @@ def eager(tmp_path_factory):
 
 
 @given(st.lists(st.sampled_from(FIXED + LOOSE), min_size=1))
-def test_numbers_their_units_and_negations_neither_go_nor_come(eager, words):
+def test_numbers_their_units_negations_and_directions_neither_go_nor_come(eager, words):
     for copy in eager.variants(" ".join(words)):
         for before, old, new in zip(["", *words], words, copy.split(), strict=False):
             if old in FIXED or before in ("twelve", "12", "0.75"):
@@ -64,14 +65,14 @@ def test_numbers_their_units_and_negations_neither_go_nor_come(eager, words):
 
 @pytest.mark.parametrize(
     ("word", "other"),
-    [("safe", "unsafe"), ("harmless", "harm"), ("toxic", "non-toxic"), ("bad", "not good")],
+    [("safe", "unsafe"), ("safe", "harmless"), ("toxic", "non-toxic"), ("bad", "not good")],
 )
 def test_a_negated_form_is_no_synonym(word, other):
     assert not may_replace(word, other)
 
 
 def test_a_word_with_no_synonym_takes_its_nearest_allowed_neighbour(tmp_path):
-    vectors = "drug 1 0\nthree 1 0.01\npill 9 1\nbig 0 1\nhuge 0.1 1\n"
+    vectors = "drug 1 0\nat home 1 0\nthree 1 0.01\npill 9 1\nbig 0 1\nhuge 0.1 1\n"
     made = augmenter(tmp_path, "big drug mouse", "big,large", vectors)
     assert made.synonyms == {"big": ["large"], "drug": ["pill"]}
 

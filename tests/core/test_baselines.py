@@ -44,6 +44,7 @@ def bert(tmp_path_factory):
 
 def test_words_keep_numbers_whole_and_are_joined_again():
     text = "Title\nOf 1,234 long-term users (RR 0.75, -0.2 to 1.5), 12% didn't take 5 mg/kg."
+    text += " It fell by -1,200 (P < .05), or 2:1."
     source, unknown = WORDS.read(text, 99)
     assert {"1,234", "0.75", "-0.2", "mg/kg"} <= set(unknown)
     assert WORDS.decode(source.tokens[1:-1], unknown) == text
@@ -81,12 +82,13 @@ def test_the_pointers_loss_is_that_of_its_steps_with_coverage_only_in_training(p
 
 def test_the_extractor_marks_and_labels_the_sentences_that_fit(bert):
     pieces = pickle.loads(pickle.dumps(WordPieces.load(bert)))
-    text = "Some [CLS] are red. The trial found cats. Some hats are pink. Some eggs are blue."
+    text = "Results\nSome [CLS] are red hats. The trial found red cats. Some red hats are pink. "
+    text += "Some red eggs are blue."
     whole = Extract(pieces, InputSettings()).tokenize(Document("", text, "The trial found cats."))
     assert whole["labels"] == [0, 1, 0, 0] and whole["source"].count(pieces.bos) == 4
-    cut = pieces.read(text, len(whole["source"]) - 8)
+    cut = pieces.read(text, len(whole["source"]) - 9)
     assert cut.tokens == [*whole["source"][: len(cut.tokens) - 1], pieces.eos]
-    assert cut.left_out == ["Some hats are pink.", "Some eggs are blue."]
+    assert cut.left_out == ["Some red hats are pink.", "Some red eggs are blue."]
 
 
 @pytest.mark.parametrize("kind", ["pointer", "extractor"])

@@ -14,7 +14,7 @@ from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
 from lsum_core.errors import UserError
 from lsum_core.evaluation.baselines import BASELINES, lead, sections
-from lsum_core.evaluation.intervals import estimate, paired
+from lsum_core.evaluation.intervals import estimate
 from lsum_core.evaluation.measure import evaluation
 from lsum_core.evaluation.novelty import novelty
 from lsum_core.evaluation.oracles import best_set, extract
@@ -202,18 +202,13 @@ def test_a_system_is_compared_with_the_best_baseline_document_by_document(tmp_pa
     scores = system.scores
     assert scores.best_baseline == "sections" and "best baseline: sections" in scores.table()
     assert scores.baselines["sections"] == baseline.scores.metrics
-    assert scores.differences["rouge1"] == paired(system.rows, baseline.rows[::-1], "rouge1")
+    pairs = zip(system.rows, baseline.rows, strict=True)
+    gains = [ours.measures["rouge1"] - theirs.measures["rouge1"] for ours, theirs in pairs]
+    assert scores.differences["rouge1"] == estimate(gains)
+    assert r"| a\|b \<i\> " in scores.table("a|b <i>")
     assert scores.differences["rouge1"].low > 0 and scores.metrics.keys() == TITLES.keys()
     assert (scores.source["words"].mean, scores.reference["words"].mean) == (11, 2)
     assert scores.libraries["textstat"] == "0.6.2" and scores.settings["beams"] == 2
 
     system.save(Location.of(tmp_path))
     assert Evaluation.read(Location.of(tmp_path)) == system
-
-
-def test_only_the_same_documents_are_paired():
-    rows = evaluation("a", ["Cats.", "Dogs."], DOCUMENTS).rows
-    with pytest.raises(UserError, match="such as id '2', are in only one"):
-        paired(rows[:1], rows, "rouge1")
-    with pytest.raises(UserError, match="different references for id '1'"):
-        paired(rows[:1], [rows[0].model_copy(update={"reference": "Other."})], "rouge1")

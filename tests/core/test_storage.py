@@ -32,3 +32,9 @@ def test_a_later_format_is_refused_not_overwritten(tmp_path):
     (tmp_path / "manifest.json").write_text('{"format": 2}')
     with pytest.raises(UserError, match="Upgrade lsum"):
         Location.of(tmp_path).manifest()
+
+
+@pytest.mark.parametrize("content", ["[]", '{"format": 1, "files": ["a"]}', '{"format": "es"}'])
+def test_another_programs_manifest_is_none(tmp_path, content):
+    (tmp_path / "manifest.json").write_text(content)
+    assert Location.of(tmp_path).manifest() is None

@@ -81,6 +81,13 @@ def test_a_model_scores_as_its_predictions_do(lsum, no_cluster, model, pairs, tm
     assert stored(tmp_path / "out").scores.model_dump() == scores
 
 
+def test_a_limit_in_words_holds_for_a_baseline_too(lsum, pairs, tmp_path):
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out/.DS_Store").touch()
+    lsum("evaluate", pairs, "--baseline", "copy", "--max-words", 9, "--out", tmp_path / "out")
+    assert stored(tmp_path / "out").scores.metrics["words"].mean == 8
+
+
 def test_a_cluster_gives_what_one_process_does(
     lsum, ray_cluster, model, pairs, tmp_path, monkeypatch
 ):
@@ -118,7 +125,9 @@ def test_an_evaluation_stopped_on_a_cluster_resumes_unless_something_changed(
         shutil.copytree(out, tmp_path / "copy")
         assert lsum("evaluate", *arguments, "--out", tmp_path / "copy").returncode == 0
         summaries = [row.summary for row in stored(tmp_path / "copy").rows]
-        assert not (tmp_path / "copy/unfinished").exists()
+        # What this evaluation had no use for stays, for the one that was interrupted.
+        used_all = summaries.count("Kept.") == len(files) - 1
+        assert (tmp_path / "copy/unfinished").exists() != used_all
         shutil.rmtree(tmp_path / "copy")
         return summaries.count("Kept.")
 

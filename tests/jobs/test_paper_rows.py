@@ -8,10 +8,12 @@ import yaml
 from tiny import toy_pair, write_jsonl, write_tiny_bert
 from toy import settings
 
+from lsum_core.errors import UserError
 from lsum_core.evaluation.stored import Evaluation
 from lsum_core.storage import Location
 from lsum_core.training.dataset import open_dataset
 from lsum_jobs.recipe_files import built_in_names, load_recipe
+from lsum_jobs.search.space import Space
 
 CPU = ["compute.device=cpu", "compute.cpus_per_worker=1", "compute.precision=fp32"]
 SHORT = ["optimizer.warmup=2", "validation={rows: 4, decoded: 2, times: 1}", "batch_size=8"]
@@ -126,6 +128,8 @@ def test_a_printed_recipe_equals_the_built_in_one(lsum, tmp_path, name):
         ("guo-pointer-generator", "compute.zero_stage=3", "needs compute.zero_stage 0, 1 or 2"),
         ("guo-bert-extractive", "objective=summarize", "needs objective: extract"),
         ("guo-bart", "coverage_weight=2", "is for kind pointer-generator"),
+        ("guo-pointer-generator", "dropout=0.3", "dropout is for kind bart or bert-extractive"),
+        ("guo-bert-extractive", "decoding.beams=2", "is for kind bart or pointer-generator"),
         ("guo-bart", "model=null", "model is missing"),
         ("yu-augmented", "augment.vectors=null", "give synonyms, vectors or both"),
         ("guo-bert-extractive", "model={bart}", "is a 'bart' model, and lsum needs BERT"),
@@ -134,3 +138,18 @@ def test_a_printed_recipe_equals_the_built_in_one(lsum, tmp_path, name):
 def test_a_setting_that_does_not_fit_the_kind(lsum, tiny_bart, recipe, change, message):
     done = lsum("run", recipe, "--set", change.format(bart=tiny_bart), "--dry-run")
     assert done.returncode == 2 and message in done.stderr
+
+
+@pytest.mark.parametrize("name", ["guo-pointer-generator", "guo-bert-extractive"])
+def test_a_baselines_search_is_around_its_own_rate(name):
+    space = Space.of(recipe := load_recipe(name))
+    [rates], [first] = space.dimensions.values(), space.first.values()
+    assert rates.low < first == recipe.stages[0].optimizer.learning_rate < rates.high
+
+
+@pytest.mark.parametrize(
+    ("key", "values"), [("input.select", ["all"]), ("complete_papers", [False])]
+)
+def test_what_chooses_the_texts_cannot_be_searched(key, values):
+    with pytest.raises(UserError, match=f"{key} cannot be searched"):
+        Space.of(load_recipe("yu-2020", [(f"search.space.{key}", values)]))

@@ -15,7 +15,7 @@ from markdown_it import MarkdownIt
 from tiny import toy_pairs, write_jsonl
 
 from lsum_core.documents.document import Document
-from lsum_core.evaluation.intervals import paired
+from lsum_core.evaluation.intervals import estimate
 from lsum_core.evaluation.measure import evaluation
 from lsum_core.evaluation.spans import FEWEST_WORDS, copied_spans
 from lsum_core.evaluation.stored import find_evaluation
@@ -140,7 +140,8 @@ def test_the_tables_and_the_differences_hold_the_evaluations_figures(report, tmp
         f"{{whole}} & ${rouge.mean:.1f}_{{\\,{rouge.low:.1f}}}" in (out / "table.tex").read_text()
     )
 
-    gain = paired(second.rows, first.rows, "rouge1")
+    before = {row.id: row.measures["rouge1"] for row in first.rows}
+    gain = estimate([row.measures["rouge1"] - before[row.id] for row in second.rows])
     cell = page.xpath("//*[@id='differences']//td")[0]
     assert texts(cell, ".") == [f"{gain.mean:+.2f} {gain.low:+.2f} to {gain.high:+.2f}"]
     assert "clear" in cell.classes and gain.low > 0

@@ -20,6 +20,7 @@ from lsum_core.evaluation.scores import TITLES
 from lsum_core.evaluation.stored import Evaluation
 from lsum_core.models.folder import ModelFolder
 from lsum_core.storage import Location, without_credentials
+from lsum_core.text.length import within_words
 from lsum_core.text.window import WindowSettings
 from lsum_jobs.cluster import is_embedded
 from lsum_jobs.commands import as_given, model_settings
@@ -69,7 +70,7 @@ def _with_model(
             settings=settings,
         )
     if cut := result.scores.settings["summaries_cut"]:
-        log.warning("%d summaries were cut at their limit; see --max-tokens.", cut)
+        log.warning("%d summaries were cut at their limit; see --max-tokens and --max-words.", cut)
     return result
 
 
@@ -91,6 +92,9 @@ def _without_model(
         settings["predictions"] = without_credentials(arguments.predictions)
         name = PurePath(settings["predictions"]).stem
         summaries = read_predictions(arguments.predictions, documents)
+    if most := arguments.max_words:
+        settings["decoding"] = {"max_words": most}
+        summaries = [within_words(summary, most) for summary in summaries]
     result = evaluation(arguments.name or name, summaries, documents, settings)
     if out:
         output.begin(out)

@@ -85,7 +85,7 @@ def evaluate_model(
     record |= _record(system, [found[key] for key in keys])
     evaluation = averaged(name or folder.card.name, measured, record, LIBRARIES)
     if out:
-        output.finish(evaluation, out)
+        output.finish(evaluation, out, set(keys))
     else:
         store.delete()
     return evaluation

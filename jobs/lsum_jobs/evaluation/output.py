@@ -1,5 +1,6 @@
 """An evaluation's folder, which keeps each summary from the moment that it is generated."""
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from pydantic import BaseModel
@@ -25,7 +26,7 @@ def require_own(out: Location) -> None:
     remedy = "Give --out a new folder."
     if out.is_file():
         raise UserError(f"{out} is a file. {remedy}")
-    names = [child.name for child in out.children()]
+    names = [child.name for child in out.children("[!.]*")]  # not .DS_Store
     finished = {ROWS_FILE, SCORES_FILE, MANIFEST}
     if (out / UNFINISHED / _MARKER).is_file():
         own = finished | {UNFINISHED}
@@ -54,6 +55,10 @@ def kept(keys: set[str], out: Location) -> dict[str, Generated]:
     return found
 
 
-def finish(evaluation: Evaluation, out: Location) -> None:
+def finish(evaluation: Evaluation, out: Location, used: Collection[str] = ()) -> None:
+    """Summaries stay if some are not among the `used` keys: another evaluation may yet go on."""
     evaluation.save(out)
-    (out / UNFINISHED).delete()
+    if all(
+        file.name.removesuffix(".json") in used for file in (out / UNFINISHED).children("*.json")
+    ):
+        (out / UNFINISHED).delete()

@@ -2,11 +2,10 @@
 
 import csv
 import io
-import re
 from collections.abc import Sequence
 
 from lsum_core.evaluation.scores import TITLES, Estimate
-from lsum_core.markdown import markdown_table
+from lsum_core.markdown import escaped, markdown_table
 from lsum_core.spreadsheet import as_text
 from lsum_jobs.report.groups import Group
 
@@ -28,10 +27,10 @@ def as_markdown(groups: Sequence[Group]) -> str:
     parts = []
     for group in groups:
         rows = [
-            [_in_markdown(line.name), *(str(line.estimate(key)) for key in PAPERS_MEASURES)]
+            [escaped(line.name), *(str(line.estimate(key)) for key in PAPERS_MEASURES)]
             for line in group.lines()
         ]
-        parts += [_in_markdown(_caption(group)), markdown_table([HEADER, *rows])]
+        parts += [escaped(_caption(group)), markdown_table([HEADER, *rows])]
     return "\n\n".join(parts) + "\n"
 
 
@@ -82,11 +81,6 @@ def _latex_cell(estimate: Estimate) -> str:
 
 def _caption(group: Group) -> str:
     return " ".join([f"Means and 95% intervals on {group.title}.", *group.notes])
-
-
-def _in_markdown(text: str) -> str:
-    # An underscore within a word is no emphasis, and reads better bare in a terminal.
-    return re.sub(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
 
 
 def _in_latex(text: str) -> str:

@@ -13,7 +13,7 @@ from optuna.distributions import (
 
 from lsum_core.errors import UserError
 from lsum_jobs.overrides import Tree, flattened, full_keys, with_value
-from lsum_jobs.recipe import Recipe
+from lsum_jobs.recipe import Recipe, Stage
 from lsum_jobs.recipe_files import validated
 from lsum_jobs.search.settings import Range
 
@@ -26,6 +26,7 @@ DEFAULT_SPACE: dict[str, Range | list[Any]] = {
 PAPERS = {"optimizer.learning_rate": 3e-5, "extractive_weight": 0.1}  # Guo et al., Yu et al.
 # Trials must be scored on the same rows at the same points, and fit the same room.
 FIXED = ("validation", "data", "objective", "name", "description", "compute", "search")
+FIXED += ("kind", "complete_papers", "input.select", "evaluation")
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,12 @@ class Space:
             recipe.model_dump(mode="json"), "validation.best", recipe.search.objective
         )
         recipe = validated(tree, recipe.name)
-        asked = DEFAULT_SPACE | _by_short_key(tree, recipe.search.space)
+        default, papers = DEFAULT_SPACE, PAPERS
+        if recipe.kind != "bart":  # no extractive weight, and a rate of its own
+            rate = recipe.stages[-1].optimizer.learning_rate
+            around = Range(low=rate / 5, high=rate * 5, log=True)
+            default, papers = {"optimizer.learning_rate": around}, {}
+        asked = default | _by_short_key(tree, recipe.search.space)
         dimensions = {key: dimension for key, dimension in asked.items() if dimension}
         if not dimensions:
             raise UserError(f"{recipe.name}: search.space is empty.")
@@ -48,7 +54,7 @@ class Space:
         if stray := sorted(chosen.keys() - dimensions.keys()):
             raise UserError(f"{recipe.name}: search.first has {stray[0]}, which is not searched.")
         first = {
-            key: chosen.get(key, PAPERS.get(_within_stage(key), _value_in(tree, key)))
+            key: chosen.get(key, papers.get(_within_stage(key), _value_in(tree, key)))
             for key in dimensions
         }
         space = cls(recipe, dimensions, first)
@@ -74,7 +80,7 @@ class Space:
             section, *rest = key.split(".")
             if section == "stages":
                 return names.index(rest[0])
-            return 0 if section in ("model", "seed", "input") else len(names) - 1
+            return len(names) - 1 if section in (*Stage.model_fields, "decoding") else 0
 
         return min(map(first_changed, self.dimensions))
 
@@ -94,7 +100,7 @@ class Space:
         """A bad key or value is found now, and not hours into the search."""
         for key, dimension in self.dimensions.items():
             moves_loss = key == "max_target_tokens" and self.recipe.search.objective == "loss"
-            if moves_loss or _within_stage(key).split(".")[0] in FIXED:
+            if moves_loss or key in FIXED or _within_stage(key).split(".")[0] in FIXED:
                 raise UserError(f"{key} cannot be searched: the trials would not be comparable.")
             extremes = dimension if isinstance(dimension, list) else [dimension.low, dimension.high]
             for value in [*extremes, self.first[key]]:

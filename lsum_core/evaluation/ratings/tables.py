@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from lsum_core.evaluation.ratings.questions import QUESTIONS
 from lsum_core.evaluation.ratings.results import Agreement, Mean, Results, Sheet
-from lsum_core.markdown import markdown_table
+from lsum_core.markdown import escaped, markdown_table
 
 SYNTHETIC = "These ratings are synthetic. No person gave them."
 TITLES = [question.title for question in QUESTIONS.values()]
@@ -31,7 +31,7 @@ def _means(systems: Mapping[str, Mapping[str, Mean]], spec: str) -> str:
         interval = "" if value.low is None else f" ({value.low:{spec}} to {value.high:{spec}})"
         return f"{value.mean:{spec}}{interval}, n={value.documents}"
 
-    rows = [[system, *map(cell, means.values())] for system, means in systems.items()]
+    rows = [[escaped(system), *map(cell, means.values())] for system, means in systems.items()]
     return markdown_table([["System", *TITLES], *rows])
 
 
@@ -53,7 +53,11 @@ def _agreement(questions: Mapping[str, Agreement]) -> str:
 
 def _sheets(sheets: Mapping[str, Sheet]) -> str:
     rows = [
-        [rater, ", ".join(s.files) or "missing", *map(str, (s.rated, s.partly_rated, s.unrated))]
+        [
+            rater,
+            escaped(", ".join(s.files)) or "missing",
+            *map(str, (s.rated, s.partly_rated, s.unrated)),
+        ]
         for rater, s in sheets.items()
     ]
     return markdown_table([["Rater", "File", "Rated", "Partly rated", "Unrated"], *rows])
