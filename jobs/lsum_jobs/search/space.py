@@ -25,8 +25,10 @@ DEFAULT_SPACE: dict[str, Range | list[Any]] = {
 }
 PAPERS = {"optimizer.learning_rate": 3e-5, "extractive_weight": 0.1}  # Guo et al., Yu et al.
 # Trials must be scored on the same rows at the same points, and fit the same room.
-FIXED = ("validation", "data", "objective", "name", "description", "compute", "search")
-FIXED += ("kind", "complete_papers", "input.select", "evaluation")
+FIXED = (
+    "name", "description", "kind", "objective", "data", "complete_papers", "input.select",
+    "validation", "evaluation", "compute", "search",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
