@@ -34,19 +34,21 @@ from lsum_core.models.folder import ModelFolder, open_model
 
 def same_tokens(folder: ModelFolder, documents: Sequence[Document]) -> bool:
     summarizer = Summarizer.load(folder, EngineSettings(precision="fp32"))
-    drafts = [summarizer.submit(summarizer.read(d.text), summarizer.decoding) for d in documents]
+    drafts = [summarizer.submit(summarizer.read(d.text, summarizer.decoding)) for d in documents]
     while not all(draft.tokens.done() for draft in drafts):
         summarizer.engine.step()
     bart, agreed = load_bart(folder.path), []
     for document, draft in zip(documents, drafts, strict=True):
-        config = generation_config(bart, draft.decoding)
-        output = bart.generate(torch.tensor([draft.source.tokens]), generation_config=config)
+        config = generation_config(bart, draft.reading.decoding)
+        output = bart.generate(
+            torch.tensor([draft.reading.source.tokens]), generation_config=config
+        )
         theirs, ours = output[0, OPENING_TOKENS:-1].tolist(), draft.tokens.result()
         agreed.append(ours == theirs)
         print(f"{document.id}: {len(theirs)} tokens, {'equal' if agreed[-1] else 'not equal'}")
         for text in () if agreed[-1] else (ours, theirs):  # a tie shows as equal scores
             framed = torch.tensor([[config.bos_token_id, *text, config.eos_token_id]])
-            mean = bart(torch.tensor([draft.source.tokens]), labels=framed).loss.item()
+            mean = bart(torch.tensor([draft.reading.source.tokens]), labels=framed).loss.item()
             print(f"  log-probability {-mean * framed.numel():.5f}: {text}")
     return all(agreed)
 
@@ -83,7 +85,7 @@ def loss(summarizer: Summarizer, documents: Sequence[Document]) -> float:
         text = tokenizer.encode(document.summary)[: shape.max_position_embeddings - OPENING_TOKENS]
         framed = [shape.decoder_start_token_id, tokenizer.bos, *text, tokenizer.eos]
         tokens, positions = torch.tensor(framed, device=device), torch.arange(len(framed) - 1)
-        source = network.encode(summarizer.read(document.text).tokens)
+        source = network.encode(summarizer.read(document.text, summarizer.decoding).source.tokens)
         attention = TeacherForcing(source, network.precision.sources_in_bytes)
         scores = network.decode(tokens[:-1], positions, attention)
         total, count = total - scores[positions, tokens[1:]].sum().item(), count + len(positions)

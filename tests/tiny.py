@@ -25,7 +25,7 @@ def write_jsonl(path, rows):
     return path
 
 
-def write_tiny_bart(folder, *, mask_row=True, seed=0, init_std=0.02):
+def write_tiny_bart(folder, *, mask_row=True, seed=0, init_std=0.02, positions=96):
     import torch
     from tokenizers import ByteLevelBPETokenizer
     from transformers import BartConfig, BartForConditionalGeneration, BartTokenizer
@@ -51,10 +51,23 @@ def write_tiny_bart(folder, *, mask_row=True, seed=0, init_std=0.02):
         decoder_attention_heads=2,
         encoder_ffn_dim=64,
         decoder_ffn_dim=64,
-        max_position_embeddings=96,
+        max_position_embeddings=positions,
         init_std=init_std,
     )
     BartForConditionalGeneration(config).save_pretrained(folder)
+    return folder
+
+
+def write_tiny_entailment(folder, answer):
+    """It gives the same answer for every pair."""
+    from transformers import BartForSequenceClassification
+
+    labels = ["entailment", "neutral", "contradiction"]
+    model = BartForSequenceClassification.from_pretrained(
+        write_tiny_bart(folder), id2label=dict(enumerate(labels))
+    )
+    model.classification_head.out_proj.bias.data[labels.index(answer)] = 9
+    model.save_pretrained(folder)
     return folder
 
 

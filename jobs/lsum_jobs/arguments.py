@@ -1,11 +1,12 @@
 """The commands and their flags."""
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from contextlib import suppress
 from functools import partial
 from typing import Any, get_args
 
+from lsum_core.checks.settings import ENTAILMENT_MODEL
 from lsum_core.text.window import Selection
 
 MODEL_HELP = "a model folder, a run's folder, or a name on the Hugging Face Hub"
@@ -49,6 +50,14 @@ def make_parser() -> ArgumentParser:
     summarize.add_argument("--json", action="store_true", help="a JSON line for each document")
     _add_reading(summarize, "text")
     _add_decoding(summarize)
+    _add_checking(summarize)
+
+    check = command("check", "Flag what to look at in each document's summary.")
+    check.add_argument("files", metavar="FILE", nargs="+", help=FILES_HELP)
+    check.add_argument("--summary", metavar="FILE", help="for one document that has none")
+    check.add_argument("--json", action="store_true", help="a JSON line for each document")
+    _add_reading(check, "text", "summary")
+    _add_checking(check)
 
     evaluate = command("evaluate", "Score summaries against the references in DATA.")
     evaluate.add_argument("data", metavar="DATA", help="a table of texts and their summaries")
@@ -76,6 +85,7 @@ def make_parser() -> ArgumentParser:
 
     serve = command("serve", "Answer over HTTP until stopped.")
     _add_serving(serve)
+    serve.add_argument("--metrics-port", type=_port, metavar="N", help="for Prometheus")
 
     deploy = command("deploy", "Put a model on the running cluster, or replace the one there.")
     _add_serving(deploy)
@@ -157,13 +167,30 @@ def _add_reading(parser: ArgumentParser, *roles: str) -> None:
 
 def _add_serving(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
+    parser.add_argument("--host", help="default: 127.0.0.1; another needs LSUM_API_KEY")
+    parser.add_argument("--allow-no-key", action="store_true", help="even on another host")
     parser.add_argument("--port", type=_port, metavar="N", help="default: 8000")
     parser.add_argument("--min-replicas", type=_positive, metavar="N", help="default: 1")
     parser.add_argument("--max-replicas", type=_positive, metavar="N", help="under load")
     parser.add_argument("--cpus", type=float, metavar="N", help="for each replica")
     parser.add_argument("--gpus", type=float, metavar="N", help="for each replica, such as 0.5")
     parser.add_argument("--max-queued", type=_positive, metavar="N", help="requests, before 503")
+    parser.add_argument("--max-seconds", type=_amount, metavar="N", help="before 504; default: 600")
     _add_engine(parser)
+    _add_checking(parser)
+
+
+def _add_checking(parser: ArgumentParser) -> None:
+    parser.add_argument("--glossary", metavar="FILE", help="a table of term and plain_alternative")
+    parser.add_argument(
+        "--entailment",
+        action="store_const",
+        const=ENTAILMENT_MODEL,
+        help=f"look for contradictions, with {ENTAILMENT_MODEL}",
+    )
+    parser.add_argument(
+        "--entailment-model", dest="entailment", metavar="MODEL", help="or with another BART"
+    )
 
 
 def _add_recipe(parser: ArgumentParser) -> None:
@@ -192,6 +219,9 @@ def _add_decoding(parser: ArgumentParser) -> None:
         parser.add_argument(flag, type=int, metavar="N", help="default: the model's own")
     parser.add_argument(
         "--max-words", type=_positive, metavar="N", help="ending on a whole sentence"
+    )
+    parser.add_argument(
+        "--guard", action=BooleanOptionalAction, help="write no number that the source lacks"
     )
     parser.add_argument(
         "--overflow", choices=["fit", "truncate"], help="for a long text; default: the model's own"

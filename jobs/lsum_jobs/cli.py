@@ -15,6 +15,7 @@ from lsum_jobs.arguments import make_parser
 MODULES = {
     **dict.fromkeys(("read", "stats", "prepare"), "data_commands"),
     **dict.fromkeys(("sheets", "results"), "rate_commands"),
+    "check": "check_command",
     "evaluate": "evaluation.command",
     "report": "report.command",
     "recipes": "catalogue",

@@ -40,6 +40,8 @@ def connected(**embedded_options: Any) -> Iterator[None]:
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # or Ray binds the outward address
         os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
         os.environ.setdefault("RAY_AUTH_TOKEN", _OWN_TOKEN)
+        if "_metrics_export_port" in embedded_options:
+            os.environ["RAY_enable_metrics_collection"] = "1"  # noqa: SIM112
         if not embedded_options.get("include_dashboard"):
             for name, value in _LESS_BOOKKEEPING.items():
                 os.environ.setdefault(name, value)

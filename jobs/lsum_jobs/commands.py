@@ -5,7 +5,6 @@ import logging
 import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from lsum_core.decoding.settings import DecodingSettings, EngineSettings
@@ -63,16 +62,20 @@ def summarize(arguments: Namespace) -> None:
     assert folder
     window, decoding, engine = model_settings(arguments, folder)
     from lsum_core.decoding.load import load_summarizer
+    from lsum_jobs.check_command import checker_of, described
 
+    checker = checker_of(arguments)
     summarizer = load_summarizer(folder, engine, window)
     summaries = summarizer.summarize((each.text for each in documents), decoding)
     for document, summary in zip(documents, summaries, strict=True):
         if arguments.json:
-            reply = {**asdict(summary), "notes": document.notes, "model": folder.card.name}
+            reply = {**checker.checked(summary), "notes": document.notes, "model": folder.card.name}
             print(json.dumps({"id": document.id, **reply}, ensure_ascii=False), flush=True)
             continue
         heading = f"## {document.id}\n" if len(documents) > 1 else ""
         print(heading + summary.summary, end="\n\n" if heading else "\n", flush=True)
+        for flag in checker.check(summary.source, summary.summary, summary.guarded).flags:
+            log.warning("%s: %s", document.id, described(flag))
         for note in document.notes:
             log.warning("%s: %s", document.id, note)
         if count := len(summary.left_out):
@@ -87,18 +90,18 @@ def summarize(arguments: Namespace) -> None:
 def serve(arguments: Namespace) -> None:
     from lsum_jobs.serving import serve
 
-    serve(arguments.port, _given(arguments, ServeSettings))
+    serve(arguments.host, arguments.port, arguments.metrics_port, _given(arguments, ServeSettings))
 
 
 def deploy(arguments: Namespace) -> None:
     from lsum_jobs.serving import deploy
 
-    deploy(arguments.port, _given(arguments, ServeSettings))
+    deploy(arguments.host, arguments.port, _given(arguments, ServeSettings))
 
 
 def _given(arguments: Namespace, settings: type[Settings]) -> dict[str, Any]:
     """The flags that the user set, of those named as these settings are."""
-    flags = {name: getattr(arguments, name) for name in settings.model_fields}
+    flags = {name: getattr(arguments, name, None) for name in settings.model_fields}
     return {name: value for name, value in flags.items() if value is not None}
 
 
@@ -142,5 +145,6 @@ def model_settings(
         min_tokens=arguments.min_tokens,
         max_tokens=arguments.max_tokens,
         max_words=arguments.max_words,
+        guard=arguments.guard,
     )
     return window, decoding, EngineSettings(**_given(arguments, EngineSettings))

@@ -5,7 +5,6 @@ import re
 
 from ray import serve
 from ray.exceptions import RayTaskError
-from ray.serve.context import _get_global_client  # no public call gives the proxy's address
 
 from lsum_core.errors import UserError
 from lsum_serve import app
@@ -14,11 +13,6 @@ from lsum_serve.settings import ServeSettings
 
 log = logging.getLogger(__name__)
 logging.getLogger("ray.serve").setLevel(logging.ERROR)
-
-
-def address() -> tuple[str, int] | None:
-    client = _get_global_client(raise_if_no_controller_running=False)
-    return (client.http_config.host, client.http_config.port) if client else None
 
 
 def start_proxy(host: str, port: int) -> None:
@@ -77,7 +71,7 @@ def replace(settings: ServeSettings) -> None:
 
 
 def remove(*, with_proxy: bool) -> None:
-    if address() is not None:
+    if app.address() is not None:
         serve.delete(app.APPLICATION)
         if with_proxy and not serve.status().applications:
             serve.shutdown()

@@ -13,8 +13,9 @@ from typing import TextIO
 from pydantic import ValidationError
 
 from lsum_core.errors import UserError
-from lsum_core.models.folder import open_model
 from lsum_jobs.cluster import connected, is_embedded
+from lsum_serve.access import require_guarded
+from lsum_serve.resolve import resolved
 from lsum_serve.settings import ServeSettings
 
 HOST = "127.0.0.1"
@@ -23,31 +24,41 @@ DEFAULT_PORT = 8000
 log = logging.getLogger(__name__)
 
 
-def serve(port: int | None, options: Mapping[str, object]) -> None:
+def serve(
+    host: str | None, port: int | None, metrics_port: int | None, options: Mapping[str, object]
+) -> None:
     settings = _settings(options)
+    require_guarded(host or HOST, settings)
+    embedded_options = {}
     if is_embedded():
-        _require_free(port or DEFAULT_PORT)
-    with _connected_quietly() as results:
+        _require_free(host or HOST, port or DEFAULT_PORT)
+    if metrics_port:
+        if not is_embedded():
+            raise UserError("A cluster exports its own metrics: ray start --metrics-export-port.")
+        _require_free(HOST, metrics_port, "--metrics-port")
+        embedded_options["_metrics_export_port"] = metrics_port
+    with _connected_quietly(**embedded_options) as results:
         from lsum_jobs import rollout
+        from lsum_serve.app import address
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # in place of Ray's own
         if rollout.current() is not None:
             raise UserError("This cluster already serves a model. Replace it with `lsum deploy`.")
         rollout.require_room(settings)
-        has_own_proxy = rollout.address() is None
+        has_own_proxy = address() is None
         try:
-            url = _listen(port)
+            url = _listen(host, port, settings)
             rollout.roll_out(settings)
             with suppress(KeyboardInterrupt):
                 print(url, file=results, flush=True)
-                log.info("Ready. %s/docs describes the API, and Ctrl-C stops it.", url)
+                log.info("Ready. Open it in a browser, or see %s/docs. Ctrl-C stops it.", url)
                 threading.Event().wait()
             log.info("Stopping, once the open requests are answered.")
         finally:
             rollout.remove(with_proxy=has_own_proxy)
 
 
-def deploy(port: int | None, options: Mapping[str, object]) -> None:
+def deploy(host: str | None, port: int | None, options: Mapping[str, object]) -> None:
     if is_embedded():
         raise UserError(
             "`lsum deploy` needs a running Ray cluster: set RAY_ADDRESS, or send the command with "
@@ -58,16 +69,16 @@ def deploy(port: int | None, options: Mapping[str, object]) -> None:
         from lsum_jobs import rollout
 
         rollout.require_room(settings)
-        url = _listen(port)
+        url = _listen(host, port, settings)
         rollout.roll_out(settings)
         print(url, file=results)
 
 
 @contextmanager
-def _connected_quietly() -> Iterator[TextIO]:
+def _connected_quietly(**embedded_options: int) -> Iterator[TextIO]:
     """Yields standard output. Ray would print there of each actor that ends, even on purpose."""
     results = sys.stdout
-    with redirect_stdout(StringIO()), connected():
+    with redirect_stdout(StringIO()), connected(**embedded_options):
         yield results
 
 
@@ -78,32 +89,34 @@ def _settings(options: Mapping[str, object]) -> ServeSettings:
         problem = error.errors()[0]
         reason = problem["msg"].removeprefix("Value error, ")
         raise UserError(": ".join([*map(str, problem["loc"]), reason]) + ".") from error
-    folder = open_model(settings.model, "bart")
-    folder.decoding()  # reads the card, which may be damaged
-    return settings.model_copy(update={"model": folder.uri})
+    return resolved(settings)
 
 
-def _listen(port: int | None) -> str:
+def _listen(host: str | None, port: int | None, settings: ServeSettings) -> str:
     """Start Serve's HTTP proxy, unless the cluster has one, and return its URL."""
     from lsum_jobs import rollout
+    from lsum_serve.app import address
 
-    if (address := rollout.address()) is None:
-        address = HOST, port or DEFAULT_PORT
-        _require_free(address[1])
-        rollout.start_proxy(*address)
-    elif port not in (None, address[1]):
+    running = address()
+    at_host, at_port = running or (host or HOST, port or DEFAULT_PORT)
+    if host not in (None, at_host) or port not in (None, at_port):
         raise UserError(
-            f"Ray Serve already listens on port {address[1]} of this cluster, and it has only one. "
-            "Leave out --port, or run `serve shutdown` first."
+            f"Ray Serve already listens on port {at_port} of {at_host} in this cluster, and it has "
+            "only one. Leave out --host and --port, or run `serve shutdown` first."
         )
-    return "http://{}:{}".format(*address)
+    require_guarded(at_host, settings)
+    if not running:
+        _require_free(at_host, at_port)
+        rollout.start_proxy(at_host, at_port)
+    return f"http://[{at_host}]:{at_port}" if ":" in at_host else f"http://{at_host}:{at_port}"
 
 
-def _require_free(port: int) -> None:
+def _require_free(host: str, port: int, flag: str = "--port") -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        socket.create_server((HOST, port)).close()
+        socket.create_server((host, port), family=family).close()
     except OSError as error:
         reason = str(error.strerror).partition(" (")[0]
         raise UserError(
-            f"Cannot listen on port {port}: {reason}. Choose another with --port."
+            f"Cannot listen on port {port} of {host}: {reason}. Choose another with {flag}."
         ) from error

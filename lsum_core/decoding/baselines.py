@@ -8,7 +8,7 @@ from nltk import trigrams
 
 from lsum_core.decoding.search import Request, Search
 from lsum_core.decoding.settings import DecodingSettings
-from lsum_core.decoding.summarizer import Summary, readable
+from lsum_core.decoding.summary import Summary, readable
 from lsum_core.models.baselines import SENTENCES
 from lsum_core.models.extractor import Extractor
 from lsum_core.models.pointer import PointerGenerator
@@ -41,6 +41,7 @@ class ExtractiveSummarizer:
         chosen = distinct(sentences, ranked)[: decoding.sentences or SENTENCES]
         return Summary.of(
             "\n".join(sentences[number] for number in sorted(chosen)),
+            text,
             source,
             decoding,
             lambda kept: len(self.tokenizer.read(kept, self.input.max_tokens).tokens),
@@ -89,5 +90,7 @@ class PointerSummarizer:
             best, tokens = scores.topk(min(decoding.beams + 1, size))
             search.advance(best.numpy(), tokens.numpy())
         written = search.best()
-        text = self.tokenizer.decode(written, unknown)
-        return Summary.of(text, source, decoding, lambda kept: len(split_words(kept)), len(written))
+        words = self.tokenizer.decode(written, unknown)
+        return Summary.of(
+            words, text, source, decoding, lambda kept: len(split_words(kept)), len(written)
+        )

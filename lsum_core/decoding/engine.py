@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
+from functools import partial
 from itertools import accumulate, pairwise, starmap
 from typing import Self
 
@@ -15,12 +16,13 @@ from lsum_core.decoding.network import Network
 from lsum_core.decoding.padded import PaddedBatch
 from lsum_core.decoding.precision import Precision
 from lsum_core.decoding.ragged import RaggedBatch
-from lsum_core.decoding.search import Indices, Request, Search
+from lsum_core.decoding.search import Indices, Request, Scores, Search
 from lsum_core.decoding.settings import EngineSettings
 from lsum_core.devices import free_gib
 from lsum_core.models.checkpoint import Checkpoint
 
 CPU_CACHE_GIB = 4.0
+DEEPER_TOKENS = 2000  # more than BART has tokens with a digit
 
 
 class Engine:
@@ -82,7 +84,7 @@ class Engine:
         best, tokens = (each.cpu().numpy() for each in scores.topk(count))
         for search, span in spans.items():
             with self._failing(search):
-                search.advance(best[span], tokens[span])
+                search.advance(best[span], tokens[span], partial(_deeper, scores[span]))
                 if search.is_done:
                     self._retire(search, search.best())
 
@@ -127,3 +129,8 @@ class Engine:
             future.set_exception(outcome)
         else:
             future.set_result(outcome)
+
+
+def _deeper(scores: torch.Tensor, beam: int) -> tuple[Scores, Indices]:
+    best, tokens = scores[beam].topk(min(DEEPER_TOKENS, scores.shape[1]))
+    return best.cpu().numpy(), tokens.cpu().numpy()

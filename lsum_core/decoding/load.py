@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Protocol
 
 from lsum_core.decoding.settings import DecodingSettings, EngineSettings
-from lsum_core.decoding.summarizer import Summarizer, Summary
+from lsum_core.decoding.summarizer import Summarizer
+from lsum_core.decoding.summary import Summary
 from lsum_core.devices import best_device
 from lsum_core.models.baselines import ExtractorSettings, PointerSettings
 from lsum_core.models.folder import ModelFolder

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +16,33 @@ Indices = NDArray[np.int64]
 # Given a beam's text so far, the tokens that may not come next.
 Constraint = Callable[[Sequence[int]], Iterable[int]]
 
+Scores = NDArray[np.float32]
+# A beam's next tokens beyond the few at hand: their log-probabilities and ids, best first.
+Deeper = Callable[[int], tuple[Scores, Indices]]
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Ways to go on, best first."""
+
+    scores: Scores
+    parents: Indices
+    tokens: Indices
+
+
+class Guard(Protocol):
+    """Unlike a constraint, it sees what the model wants before it rules anything out."""
+
+    def sift(self, search: "Search", candidates: Candidates, deeper: Deeper) -> Candidates: ...
+
 
 @dataclass(frozen=True)
 class Request:
     source: Sequence[int]  # <s> ... </s>
     settings: DecodingSettings  # with both lengths set
     constraint: Constraint | None = None
+    guard: Guard | None = None
+    watcher: Callable[["Search"], None] | None = None  # called after each step
 
     @property
     def steps(self) -> int:
@@ -86,7 +108,9 @@ class Search:
         beams, starts = matches.nonzero()
         return beams * self.vocabulary + self.tokens[beams, starts + size - 1]
 
-    def advance(self, log_probabilities: NDArray[np.float32], tokens: Indices) -> None:
+    def advance(
+        self, log_probabilities: Scores, tokens: Indices, deeper: Deeper | None = None
+    ) -> None:
         """Take each beam's best next tokens, best first: at least one more than there are beams."""
         if np.isnan(log_probabilities).any():
             raise Failure("The model's output is not a number. Its weights may be damaged.")
@@ -94,9 +118,12 @@ class Search:
             log_probabilities, tokens = np.zeros((1, 1), np.float32), np.array([[self.bos]])
         width = self.settings.beams
         scores = (self.scores[:, None] + log_probabilities).ravel()
-        best = np.argsort(-scores, kind="stable")[: 2 * width]
+        best = np.argsort(-scores, kind="stable")
         best = best[scores[best] > -np.inf]
-        scores, parents, tokens = scores[best], best // tokens.shape[1], tokens.ravel()[best]
+        ways = Candidates(scores[best], best // tokens.shape[1], tokens.ravel()[best])
+        if self.request.guard and deeper and self.position:
+            ways = self.request.guard.sift(self, ways, deeper)
+        scores, parents, tokens = ways.scores, ways.parents, ways.tokens
 
         for rank in np.flatnonzero(tokens[:width] == self.eos):
             self._finish(scores[rank], self.tokens[parents[rank]])
@@ -110,10 +137,21 @@ class Search:
         self.is_done = (
             len(self.finished) >= width or self.position == self.request.steps or not self.beams
         )
+        if self.request.watcher:
+            self.request.watcher(self)
 
     def _finish(self, score: np.float32, tokens: Indices) -> None:
         # The length counts the coming </s> in place of the start token.
         self.finished.append((float(score) / len(tokens) ** self.settings.length_penalty, tokens))
+
+    def agreed(self) -> list[int]:
+        """The tokens with which the summary is sure to begin, whichever hypothesis wins."""
+        rivals = list(self.tokens)
+        if self.finished:
+            rivals.append(max(self.finished, key=lambda hypothesis: hypothesis[0])[1])
+        rows = np.stack([each[: min(map(len, rivals))] for each in rivals])
+        same = np.append((rows == rows[0]).all(0), False)
+        return rows[0, OPENING_TOKENS : same.argmin()].tolist()
 
     def best(self) -> list[int]:
         """The text's tokens, without those that frame it."""

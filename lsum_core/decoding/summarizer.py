@@ -3,67 +3,45 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from lsum_core.decoding.engine import Engine
-from lsum_core.decoding.search import Request
+from lsum_core.decoding.guard import FEWEST_BEAMS, NumberGuard
+from lsum_core.decoding.search import Request, Search
 from lsum_core.decoding.settings import DecodingSettings, EngineSettings
+from lsum_core.decoding.summary import Summary, readable
 from lsum_core.devices import best_device
-from lsum_core.errors import UserError
 from lsum_core.models.checkpoint import Checkpoint
 from lsum_core.models.folder import ModelFolder
-from lsum_core.text.length import within_words
 from lsum_core.text.normalize import normalize
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings, Source, encode_source
 
+PROGRESS_TOKENS = 4
+
 
 @dataclass(frozen=True)
-class Summary:
-    summary: str
-    input_tokens: int  # that the model saw
-    input_truncated: bool
-    left_out: list[str]  # the sentences that it did not see whole
-    summary_tokens: int
-    hit_length_limit: bool
+class Reading:
+    """A text, made ready for one search."""
 
-    @classmethod
-    def of(
-        cls,
-        text: str,
-        source: Source,
-        decoding: DecodingSettings,
-        count: Callable[[str], int],
-        written: int | None = None,
-    ) -> Self:
-        """`written` is the number of tokens that a search wrote, and `count` counts a text's."""
-        kept = whole = normalize(text)
-        unfinished = written == decoding.max_tokens
-        if decoding.max_words:
-            kept = within_words(whole, decoding.max_words, unfinished=unfinished)
-        return cls(
-            summary=kept,
-            input_tokens=len(source.tokens),
-            input_truncated=source.truncated,
-            left_out=source.left_out,
-            summary_tokens=count(kept) if written is None or kept != whole else written,
-            hit_length_limit=unfinished or kept != whole,
-        )
+    text: str  # normalised
+    source: Source
+    decoding: DecodingSettings
+    guard: NumberGuard | None
 
 
-def readable(text: str) -> str:
-    if not (text := normalize(text)):
-        raise UserError("The text is empty.")
-    return text
+@dataclass(frozen=True)
+class Progress:
+    tokens: int  # written so far
+    text: str  # the whole words on which all beams agree
 
 
 @dataclass(frozen=True)
 class Draft:
     """A summary that the engine has been asked for."""
 
-    source: Source
-    decoding: DecodingSettings
+    reading: Reading
     tokens: Future[list[int]]
 
 
@@ -101,7 +79,7 @@ class Summarizer:
                 while len(engine.waiting) < engine.most_requests:
                     if (text := next(unread, None)) is None:
                         break
-                    drafts.append(self.submit(self.read(text), decoding or self.decoding))
+                    drafts.append(self.submit(self.read(text, decoding or self.decoding)))
                 if not drafts:
                     return
                 engine.step()
@@ -111,18 +89,36 @@ class Summarizer:
             for draft in drafts:
                 draft.tokens.cancel()
 
-    def read(self, text: str) -> Source:
-        return encode_source(readable(text), self.tokenizer, self.input)
+    def read(self, text: str, decoding: DecodingSettings) -> Reading:
+        text, guard = readable(text), None
+        if decoding.guard:
+            guard = NumberGuard(text, self.tokenizer)
+            decoding = decoding.model_copy(update={"beams": max(decoding.beams, FEWEST_BEAMS)})
+        return Reading(text, encode_source(text, self.tokenizer, self.input), decoding, guard)
 
-    def submit(self, source: Source, decoding: DecodingSettings) -> Draft:
-        return Draft(source, decoding, self.engine.submit(Request(source.tokens, decoding)))
+    def submit(
+        self, reading: Reading, on_progress: Callable[[Progress], None] | None = None
+    ) -> Draft:
+        """`on_progress` is called by the engine's thread, every few tokens."""
+
+        def watch(search: Search) -> None:
+            if on_progress and search.position % PROGRESS_TOKENS == 0 and not search.is_done:
+                words = self.tokenizer.decode(search.agreed())
+                whole = words[: max(words.rfind(" "), words.rfind("\n"), 0)]
+                on_progress(Progress(search.position - 1, normalize(whole)))
+
+        request = Request(reading.source.tokens, reading.decoding, None, reading.guard, watch)
+        return Draft(reading, self.engine.submit(request))
 
     def finish(self, draft: Draft) -> Summary:
-        tokens = draft.tokens.result()
-        return Summary.of(
+        reading, tokens = draft.reading, draft.tokens.result()
+        summary = Summary.of(
             self.tokenizer.decode(tokens),
-            draft.source,
-            draft.decoding,
+            reading.text,
+            reading.source,
+            reading.decoding,
             lambda kept: len(self.tokenizer.encode(kept)),
             len(tokens),
         )
+        guarded = reading.guard.places(tokens, summary.summary) if reading.guard else []
+        return replace(summary, guarded=guarded)

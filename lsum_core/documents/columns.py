@@ -25,6 +25,10 @@ USUAL_NAMES = {
     "body": (("body sections",),),  # as `lsum data prepare` writes a paper's
     "headings": (("section headings",),),  # BioLaySumm's: one for each line of the text
 }
+GLOSSARY_NAMES = {
+    "term": (("term", "word", "jargon"),),
+    "alternative": (("plain alternative", "alternative", "plain"), ("definition", "meaning")),
+}
 # What spreadsheets, R, pandas and Scopus write for an empty cell.
 _MISSING = re.compile(r"#(N/A|REF!|VALUE!|NAME\?)|N/?A|n/a|NaN|nan|NULL|\[No abstract available\]")
 
@@ -43,7 +47,7 @@ class Columns:
 
     def _names(self, role: str) -> tuple[tuple[str, ...], ...]:
         given = {"text": self.text, "summary": self.summary}.get(role)
-        return ((fold(given),),) if given else USUAL_NAMES[role]
+        return ((fold(given),),) if given else USUAL_NAMES.get(role) or GLOSSARY_NAMES[role]
 
     def _matches(self, role: str, header: list[str]) -> list[str]:
         found = ([name for name in header if fold(name) in tier] for tier in self._names(role))
@@ -64,19 +68,20 @@ class Columns:
             matches = self._matches(role, header)
             needed = role in self.needed
             remedy = f" with --{role}-column, or with data.{role}_column in a recipe"
+            has_flag = role in ("text", "summary")
             if len(matches) == 1:
                 located[role] = matches[0]
             elif matches and (needed or role == "id"):
                 raise UserError(
                     f"{place}: the {role} could be in {' or '.join(map(repr, matches))}. "
-                    + ("Rename one." if role == "id" else f"Rename one, or choose{remedy}.")
+                    + (f"Rename one, or choose{remedy}." if has_flag else "Rename one.")
                 )
             elif needed:
                 wanted = " or ".join(repr(name) for tier in self._names(role) for name in tier)
                 present = ", ".join(repr(name[:40]) for name in header[:12]) or "no columns"
                 raise UserError(
                     f"{place}: no column is called {wanted}; it has {present}. "
-                    + ("Add one." if role == "id" else f"Rename one, or name it{remedy}.")
+                    + (f"Rename one, or name it{remedy}." if has_flag else "Add one.")
                 )
         return located
 

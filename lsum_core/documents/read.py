@@ -2,10 +2,11 @@
 
 import logging
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import PureWindowsPath
+from uuid import uuid4
 
 from lsum_core.documents import corpora, jats, json_tables, markup, prose, pubmed, tables, word
 from lsum_core.documents.columns import Columns
@@ -18,6 +19,7 @@ from lsum_core.storage import Location
 log = logging.getLogger(__name__)
 
 STANDARD_INPUT = "-"
+IN_MEMORY = "mock://memory"  # pyarrow's name for a file system that touches no disk
 
 _TABLES = {
     ".csv": tables.csv_rows,
@@ -61,19 +63,31 @@ def read_file(
 ) -> Iterator[Document]:
     """Stream a file's documents, empty ones included. With `on_bad`, a fault only ends the file."""
     try:
-        try:
+        with _reading(file):
             yield from _documents(file, columns)
-        except UnicodeDecodeError as error:
-            near = error.object[max(0, error.start - 30) : error.end + 10]
-            raise UserError(
-                f"{file} is not UTF-8 text, near {near!r}. Save it as UTF-8."
-            ) from error
-        except OSError as error:
-            raise UserError(f"Cannot read {file}: {error}") from error
     except UserError as error:
         if on_bad is None:
             raise
         on_bad(error)
+
+
+def read_table(file: Location, columns: Columns) -> Iterator[tables.Row]:
+    """The rows of a table that holds something other than documents."""
+    if (suffix := name_parts(file)[1]) not in _TABLES:
+        raise UserError(f"{file}: the name must end in one of {', '.join(_TABLES)}.")
+    with _reading(file):
+        yield from _TABLES[suffix](file, columns)
+
+
+@contextmanager
+def _reading(file: Location) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        near = error.object[max(0, error.start - 30) : error.end + 10]
+        raise UserError(f"{file} is not UTF-8 text, near {near!r}. Save it as UTF-8.") from error
+    except OSError as error:
+        raise UserError(f"Cannot read {file}: {error}") from error
 
 
 def _documents(file: Location, columns: Columns) -> Iterator[Document]:
@@ -111,13 +125,16 @@ def read_content(name: str, content: bytes, columns: Columns) -> Iterator[Docume
         name += next(
             (end for start, end in _SIGNATURES.items() if opening.startswith(start)), ".txt"
         )
-    with tempfile.TemporaryDirectory(prefix="lsum-") as scratch:
-        (file := Location(scratch) / name).write_bytes(content)
-        try:
-            for document in read_file(file, columns):
-                yield replace(document, place=document.place.replace(f"{scratch}/", ""))
-        except UserError as error:
-            raise UserError(str(error).replace(f"{scratch}/", "")) from error
+    folder = Location(f"memory/{uuid4().hex}", IN_MEMORY)
+    folder.filesystem.create_dir(folder.path)
+    (file := folder / name).write_bytes(content)
+    try:
+        for document in read_file(file, columns):
+            yield replace(document, place=document.place.replace(f"{folder}/", ""))
+    except UserError as error:
+        raise UserError(str(error).replace(f"{folder}/", "")) from error
+    finally:
+        folder.delete()
 
 
 def read_any(
@@ -145,7 +162,7 @@ def read_any(
 
 
 def read_all(
-    patterns: Iterable[str], columns: Columns, *, skip_bad: bool = False
+    patterns: Iterable[str], columns: Columns, *, skip_bad: bool = False, hint: str = ""
 ) -> Iterator[Document]:
     """Stream documents for a command that owes an answer for each, so none may be empty."""
     for document in read_any(patterns, columns, warn_and_skip if skip_bad else None):
@@ -155,4 +172,4 @@ def read_all(
             log.warning("%s is skipped: the %s is empty.", document.place, lacking[0])
         else:
             remedy = "Fill or remove it, or add --skip-bad."
-            raise UserError(f"{document.place}: the {lacking[0]} is empty. {remedy}")
+            raise UserError(f"{document.place}: the {lacking[0]} is empty. {remedy}{hint}")

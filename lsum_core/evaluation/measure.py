@@ -6,6 +6,7 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
+from lsum_core.checks.counts import FlagCounter
 from lsum_core.documents.document import Document
 from lsum_core.evaluation.baselines import BASELINES, LEAD_WORDS
 from lsum_core.evaluation.intervals import RESAMPLES, SEED, Measures, difference, estimate
@@ -15,7 +16,7 @@ from lsum_core.evaluation.rouge import rouge_measures
 from lsum_core.evaluation.scores import TITLES, Estimate, Scores
 from lsum_core.evaluation.stored import Evaluation, Row
 
-LIBRARIES = ("lsum", "rouge-score", "nltk", "textstat", "pyphen", "numpy", "scipy")
+LIBRARIES = ("lsum", "rouge-score", "nltk", "textstat", "pyphen", "wordfreq", "numpy", "scipy")
 METHOD = {"stemmed": True, "resamples": RESAMPLES, "seed": SEED, "lead_words": LEAD_WORDS}
 
 
@@ -41,10 +42,11 @@ def evaluation(
 
 def measure(summary: str, document: Document) -> Measured:
     source, reference = document.text, document.summary
+    flags = FlagCounter(source).count
 
     @cache  # a baseline often equals another, or the system
     def measures(text: str) -> dict[str, float]:
-        return rouge_measures(text, reference) | _style(text) | novelty(text, source)
+        return rouge_measures(text, reference) | _style(text) | novelty(text, source) | flags(text)
 
     row = Row(
         id=document.id,
@@ -56,7 +58,8 @@ def measure(summary: str, document: Document) -> Measured:
     baselines: dict[str, Measures] = {
         name: measures(baseline(source)) for name, baseline in BASELINES.items()
     }
-    return Measured(row, baselines, _style(source), _style(reference) | novelty(reference, source))
+    experts = _style(reference) | novelty(reference, source) | flags(reference)
+    return Measured(row, baselines, _style(source), experts)
 
 
 def averaged(

@@ -13,6 +13,7 @@ _GRADES = {
     "gunning_fog": "Gunning fog",
     "coleman_liau": "Coleman-Liau",
 }
+_VERDICTS = ("unsupported", "misplaced", "supported")
 TITLES = {
     **_ROUGES,
     **{
@@ -24,8 +25,15 @@ TITLES = {
     "words": "Words",
     **{f"novel_{n}grams": f"New {n}-grams, %" for n in (1, 2, 3)},
     "copied_sentences": "Copied sentences, %",
+    "flags": "Flags",
+    **{f"{kind}_numbers": f"{kind.title()} numbers" for kind in _VERDICTS},
+    "unsupported_sentences": "Unsupported sentences",
+    "jargon": "Jargon flags",
 }
-HEADLINES = (*_ROUGES, *_GRADES, "words", "novel_2grams", "copied_sentences")
+HEADLINES = (
+    *(*_ROUGES, *_GRADES, "words", "novel_2grams", "copied_sentences"),
+    *("flags", "unsupported_numbers"),
+)
 
 
 class Estimate(BaseModel):

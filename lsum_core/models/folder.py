@@ -122,6 +122,8 @@ class ModelFolder:
             problem = error.errors()[0]
             reason = problem["msg"].removeprefix("Value error, ")
             raise UserError(": ".join([*map(str, problem["loc"]), reason]) + ".") from error
+        if settings.guard and self.card.kind != "bart":
+            raise UserError(f"The number guard is for BART, and {self.name} is a baseline.")
         if (settings.max_tokens or 0) > (most := self.positions - OPENING_TOKENS):
             raise UserError(f"{self.name} can write at most {most} tokens.")
         return settings

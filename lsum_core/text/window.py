@@ -8,7 +8,8 @@ from pydantic import Field
 
 from lsum_core.settings import Settings
 from lsum_core.text.fit import choose_sentences
-from lsum_core.text.sentences import sentence_spans, split_sentences
+from lsum_core.text.sentences import sentence_spans
+from lsum_core.text.span import Span
 from lsum_core.text.tokenizer import Tokenizer
 
 # Of a paper. The first four are those of Yu et al.; `intro` is the introduction's first paragraph.
@@ -32,11 +33,11 @@ class InputSettings(WindowSettings):
 class Source:
     tokens: list[int]  # <s> ... </s>
     sentences: list[list[int]]  # what was kept of each sentence, with no special tokens
-    left_out: list[str]  # the sentences that are missing, or cut short
+    unseen: list[Span]  # the sentences that are missing, or cut short
 
     @property
     def truncated(self) -> bool:
-        return bool(self.left_out)
+        return bool(self.unseen)
 
 
 def encode_source(text: str, tokenizer: Tokenizer, settings: InputSettings) -> Source:
@@ -63,8 +64,8 @@ def _truncated(
         kept.append(sentence[:room])
         tokens += marker + kept[-1]
     whole = sum(map(list.__eq__, kept, sentences))
-    left_out = split_sentences(text)[whole:] if whole < len(sentences) else []
-    return Source([*tokens, tokenizer.eos], kept, left_out)
+    unseen = sentence_spans(text)[whole:] if whole < len(sentences) else []
+    return Source([*tokens, tokenizer.eos], kept, [Span(*each) for each in unseen])
 
 
 def _fitted(
@@ -83,6 +84,6 @@ def _fitted(
         source = _truncated(shorter, tokenizer.encode_sentences(shorter), tokenizer, settings)
         if not source.truncated:
             dropped = sorted(set(range(len(texts))) - set(kept))
-            return replace(source, left_out=[texts[number] for number in dropped])
+            return replace(source, unseen=[Span(*spans[number]) for number in dropped])
         # A sentence that now starts a line may take a token or two more.
         room = sum(costs[number] for number in kept) - 1

@@ -7,7 +7,8 @@ from typing import Self
 
 import tokenizers
 
-from lsum_core.text.sentences import split_sentences
+from lsum_core.text.sentences import sentence_spans
+from lsum_core.text.span import Span
 from lsum_core.text.window import Source
 
 FEWEST_WORDS = 5
@@ -15,8 +16,12 @@ FEWEST_WORDS = 5
 
 def candidates(text: str) -> list[str]:
     """The sentences that may be picked: not the headings, unless there is nothing else."""
-    sentences = split_sentences(text)
-    return [each for each in sentences if len(each.split()) >= FEWEST_WORDS] or sentences
+    return [span.of(text) for span in _candidate_spans(text)]
+
+
+def _candidate_spans(text: str) -> list[Span]:
+    spans = [Span(*each) for each in sentence_spans(text)]
+    return [span for span in spans if len(span.of(text).split()) >= FEWEST_WORDS] or spans
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,8 @@ class WordPieces:
 
     def read(self, text: str, most: int) -> Source:
         """The text's first candidates. The last of them may be cut short."""
-        sentences = candidates(text)
+        spans = _candidate_spans(text)
+        sentences = [span.of(text) for span in spans]
         tokens: list[int] = []
         kept, whole = [], 0
         for encoding in self._backend.encode_batch_fast(sentences, add_special_tokens=False):
@@ -62,4 +68,4 @@ class WordPieces:
             kept.append(encoding.ids[:room])
             whole += len(encoding.ids) <= room
             tokens += [self.bos, *kept[-1], self.eos]
-        return Source(tokens, kept, sentences[whole:])
+        return Source(tokens, kept, spans[whole:])

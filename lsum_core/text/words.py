@@ -9,7 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from lsum_core.text.sentences import split_sentences
+from lsum_core.text.sentences import sentence_spans
+from lsum_core.text.span import Span
 from lsum_core.text.window import Source
 
 VOCABULARY_FILE = "vocab.json"
@@ -55,11 +56,11 @@ class Words:
         """The start of a text, and its unknown words, whose ids follow the vocabulary's."""
         words = split_words(text)[: most - 2]
         unknown = [word for word in dict.fromkeys(words) if word not in self._ids]
-        room, left_out = sum(word != "\n" for word in words), []
-        for sentence in split_sentences(text):
-            if (room := room - len(split_words(sentence))) < 0:
-                left_out.append(sentence)
-        return Source(self.encode(words, unknown), [], left_out), unknown
+        room, unseen = sum(word != "\n" for word in words), []
+        for start, end in sentence_spans(text):
+            if (room := room - len(split_words(text[start:end]))) < 0:
+                unseen.append(Span(start, end))
+        return Source(self.encode(words, unknown), [], unseen), unknown
 
     def encode(self, words: Iterable[str], unknown: Sequence[str]) -> list[int]:
         own = {word: number for number, word in enumerate(unknown, len(self))}

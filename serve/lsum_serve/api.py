@@ -1,82 +1,165 @@
 """The HTTP routes."""
 
+import asyncio
+from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import FastAPI, File
-from fastapi.responses import RedirectResponse
+from fastapi import Depends, FastAPI, File
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 
 from lsum_core.documents.document import Document
 from lsum_core.models.card import Card
-from lsum_serve.errors import handle_errors, unavailable
-from lsum_serve.limits import MAX_BODY_BYTES, MAX_SECONDS, MAX_UPLOAD_BYTES, BodyLimit
+from lsum_serve.access import RequireKey
+from lsum_serve.errors import error_reply, handle_errors
+from lsum_serve.events import EventStream
+from lsum_serve.hugging_face import TaskReply, TaskRequest
+from lsum_serve.limits import MAX_BODY_BYTES, MAX_UPLOAD_BYTES, BodyLimit, unavailable
 from lsum_serve.pool import Pool
-from lsum_serve.schema import ErrorReply, SummaryReply, SummaryRequest, UploadRequest
+from lsum_serve.schema import (
+    BatchReply,
+    BatchRequest,
+    CheckReply,
+    CheckRequest,
+    ErrorReply,
+    Health,
+    Input,
+    Streamable,
+    SummaryReply,
+    SummaryRequest,
+    UploadRequest,
+)
+from lsum_serve.settings import ServeSettings
 from lsum_serve.uploads import UploadRoute, Uploads
 
 ERRORS = {
+    401: "The server has an API key, and the request lacks it.",
     413: f"The body is over {MAX_BODY_BYTES:,} bytes, or with a file {MAX_UPLOAD_BYTES:,}.",
     422: "The body or the file is malformed, the text is empty, or an option is out of bounds.",
     503: "The queue is full, or a replica is missing. Try again as Retry-After says.",
-    504: f"No answer came in {MAX_SECONDS} seconds.",
+    504: "The body, or the answer, took longer than the server allows.",
+}
+PAGE = Path(__file__).with_name("page")
+PAGE_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
 }
 
 
-def make_api(pool: Pool) -> FastAPI:
+def make_api(pool: Pool, settings: ServeSettings) -> FastAPI:
     api = FastAPI(
         title="lsum",
         summary="Drafts of biomedical research in plain language. Check each against its source.",
         version="1",
         redoc_url=None,
     )
-    api.add_middleware(BodyLimit)
+    api.add_middleware(BodyLimit, seconds=settings.max_seconds)
+    if settings.api_key_sha256:
+        api.add_middleware(RequireKey, digest=settings.api_key_sha256)
     handle_errors(api)
+    # This tells OpenAPI of the key. The middleware asks for it.
+    keyed = [Depends(HTTPBearer(auto_error=False))] if settings.api_key_sha256 else []
+    _add_work(api, pool, {"dependencies": keyed, "responses": _documented(*ERRORS)})
 
-    uploads = Uploads()
-
-    async def summarize_file(request: Annotated[UploadRequest, File()]) -> SummaryReply:
-        document = await uploads.read(request.file.filename or "", await request.file.read())
-        return await pool.summarize(document, request.alone())
-
-    api.router.add_api_route(
-        "/v1/summarize",
-        summarize_file,
-        methods=["POST"],
-        include_in_schema=False,
-        route_class_override=UploadRoute,
-    )
-    form = {"multipart/form-data": {"schema": UploadRequest.model_json_schema()}}
-
-    @api.post(
-        "/v1/summarize",
-        responses=_documented(*ERRORS),
-        openapi_extra={"requestBody": {"content": form}},
-    )
-    async def summarize(request: SummaryRequest) -> SummaryReply:
-        """Write a plain-language summary of a text, or of an uploaded file."""
-        return await pool.summarize(Document("", request.text), request.alone())
-
-    @api.get("/v1/model", responses=_documented(503))
+    @api.get("/v1/model", dependencies=keyed, responses=_documented(401, 503))
     async def model() -> Card:
         """The served model's name, settings, origin and scores."""
         return await pool.card()
 
     @api.get("/healthz")
-    async def alive() -> dict[str, str]:
+    async def alive() -> Health:
         """The server is alive."""
-        return {"status": "ok"}
+        return Health()
 
     @api.get("/readyz", responses=_documented(503))
-    async def ready() -> dict[str, str]:
+    async def ready() -> Health:
         """At least one replica has its model loaded."""
         if not await pool.is_ready():
             raise unavailable("No replica is running.")
-        return {"status": "ok"}
+        return Health()
 
-    @api.get("/", include_in_schema=False)
-    async def home() -> RedirectResponse:
-        return RedirectResponse("docs")
-
+    _add_page(api, settings)
     return api
+
+
+def _add_page(api: FastAPI, settings: ServeSettings) -> None:
+    @api.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(PAGE / "index.html", headers=PAGE_HEADERS)
+
+    @api.get("/page/server.json", include_in_schema=False)
+    async def server() -> dict[str, bool]:
+        return {
+            "needs_key": bool(settings.api_key_sha256),
+            "has_entailment": bool(settings.entailment),
+        }
+
+    api.mount("/page", StaticFiles(directory=PAGE))
+
+
+def _add_work(api: FastAPI, pool: Pool, described: dict[str, Any]) -> None:
+    uploads = Uploads()
+
+    async def answer(document: Document, request: Streamable) -> SummaryReply | EventStream:
+        if not request.stream:
+            return await pool.summarize(document, request.alone())
+        events = pool.stream(document, request.alone())
+        return EventStream(await anext(events), events)
+
+    async def summarize_file(request: Annotated[UploadRequest, File()]) -> Any:
+        document = await uploads.read(request.file.filename or "", await request.file.read())
+        await request.file.close()
+        return await answer(document, request)
+
+    api.router.add_api_route(
+        "/v1/summarize",
+        summarize_file,
+        methods=["POST"],
+        response_model=SummaryReply,
+        include_in_schema=False,
+        route_class_override=UploadRoute,
+    )
+    form = {"multipart/form-data": {"schema": UploadRequest.model_json_schema()}}
+    also = {
+        "requestBody": {"content": form},
+        "responses": {"200": {"content": {EventStream.media_type: {}}}},
+    }
+
+    @api.post("/v1/summarize", response_model=SummaryReply, openapi_extra=also, **described)
+    async def summarize(request: SummaryRequest) -> Any:
+        """Write and check a plain-language summary of a text, of sections, or of a file."""
+        return await answer(await _document(request), request)
+
+    @api.post("/v1/summarize/batch", **described)
+    async def summarize_batch(request: BatchRequest) -> BatchReply:
+        """Each document is queued, and answered or refused, on its own."""
+
+        async def one(given: Input) -> SummaryReply | ErrorReply:
+            try:
+                return await pool.summarize(await _document(given), request.alone())
+            except HTTPException as error:
+                return error_reply(error)
+
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(one(each)) for each in request.documents]
+        return BatchReply(results=[task.result() for task in tasks])
+
+    @api.post("/v1/check", **described)
+    async def check(request: CheckRequest) -> CheckReply:
+        """Flag what to look at in a summary. Spans are of the two texts as they were sent."""
+        return await pool.check(request)
+
+    @api.post("/", **described)
+    async def hugging_face(request: TaskRequest) -> list[TaskReply]:
+        """What Hugging Face's `InferenceClient.summarization` calls."""
+        return [TaskReply.of(await pool.summarize(Document("", request.inputs), request.options()))]
+
+
+async def _document(given: Input) -> Document:
+    return await asyncio.to_thread(given.document) if given.sections else given.document()
 
 
 def _documented(*statuses: int) -> dict[int | str, dict[str, Any]]:

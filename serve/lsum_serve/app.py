@@ -8,14 +8,15 @@ from typing import Any
 import ray
 from fastapi import FastAPI
 from ray import serve
+from ray.serve.context import _get_global_client  # no public call gives the proxy's address
 from ray.serve.handle import DeploymentHandle
 
 from lsum_core.errors import UserError
-from lsum_core.models.folder import open_model
+from lsum_serve.access import require_guarded
 from lsum_serve.api import make_api
-from lsum_serve.limits import MAX_SECONDS
 from lsum_serve.pool import Pool, running_replicas
 from lsum_serve.replica import Replica
+from lsum_serve.resolve import resolved
 from lsum_serve.room import Room
 from lsum_serve.settings import ServeSettings
 
@@ -25,9 +26,16 @@ INGRESS, REPLICAS = "api", "model"  # its deployments
 
 def build(settings: ServeSettings) -> serve.Application:
     """What `serve deploy` calls. If it raises, whatever is being served stays as it is."""
-    settings = settings.model_copy(update={"model": open_model(settings.model, "bart").uri})
+    settings = resolved(settings)
+    if listening := address():
+        require_guarded(listening[0], settings)
     rehearse(settings)
     return bind(settings, overlap=can_overlap(settings))
+
+
+def address() -> tuple[str, int] | None:
+    client = _get_global_client(raise_if_no_controller_running=False)
+    return (client.http_config.host, client.http_config.port) if client else None
 
 
 def rehearse(settings: ServeSettings) -> None:
@@ -82,7 +90,7 @@ def bind(settings: ServeSettings, *, overlap: bool, stand_in: bool = False) -> s
         },
         # A surge that has no room would wait for ever.
         max_surge_percent=100 if overlap else 0,
-        graceful_shutdown_timeout_s=MAX_SECONDS,
+        graceful_shutdown_timeout_s=settings.max_seconds,
         max_constructor_retry_count=2,
     )
     ingress = serve.deployment(
@@ -92,7 +100,7 @@ def bind(settings: ServeSettings, *, overlap: bool, stand_in: bool = False) -> s
         ray_actor_options={"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}},
         max_ongoing_requests=settings.max_queued + (batch + 1) * settings.most_replicas + 1000,
         max_surge_percent=100,
-        graceful_shutdown_timeout_s=MAX_SECONDS,
+        graceful_shutdown_timeout_s=settings.max_seconds,
     )
     threads = max(1, int(share.cpus))
     return ingress.bind(replicas.bind(settings, threads), settings)
@@ -100,11 +108,11 @@ def bind(settings: ServeSettings, *, overlap: bool, stand_in: bool = False) -> s
 
 class Ingress:
     def __init__(self, replicas: DeploymentHandle[Any], settings: ServeSettings) -> None:
-        self._pool = Pool(replicas)
+        self._pool = Pool(replicas, settings.max_seconds)
         self._settings = settings
 
     def __serve_build_asgi_app__(self) -> FastAPI:
-        return make_api(self._pool)
+        return make_api(self._pool, self._settings)
 
     async def settings(self) -> ServeSettings:
         """What to go back to, should the next deployment fail."""

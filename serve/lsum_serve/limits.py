@@ -1,14 +1,18 @@
-"""How large a request may be, and how long it may take."""
+"""How large a request may be, and how long its body may take."""
 
+import asyncio
 from dataclasses import dataclass
 
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 1_000_000
-MAX_SECONDS = 600  # waiting included; a long summary takes minutes on a CPU
 MAX_UPLOAD_BYTES = 50_000_000
+MAX_HELD_BYTES = 1_000_000_000  # of all open uploads together
+MAX_BATCH = 16
+MAX_SUMMARY_CHARACTERS = 20_000  # of one that is sent to be checked
 MAX_READING_SECONDS = 120
+RETRY_AFTER_S = 5
 
 
 def is_upload(scope: Scope) -> bool:
@@ -16,21 +20,40 @@ def is_upload(scope: Scope) -> bool:
     return kind.lower().startswith(b"multipart/form-data")
 
 
-@dataclass(frozen=True)
+def unavailable(reason: str) -> HTTPException:
+    return HTTPException(503, f"{reason} Try again.", {"Retry-After": str(RETRY_AFTER_S)})
+
+
+@dataclass
 class BodyLimit:
     """Starlette has one too, but its refusal is plain text, whatever the error handlers say."""
 
     app: ASGIApp
+    seconds: float
+    held: int = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        size, limit = 0, MAX_UPLOAD_BYTES if is_upload(scope) else MAX_BODY_BYTES
+        is_file = is_upload(scope)
+        size, limit = 0, MAX_UPLOAD_BYTES if is_file else MAX_BODY_BYTES
+        deadline: float | None = asyncio.get_running_loop().time() + self.seconds
 
         async def counted() -> Message:
-            nonlocal size
-            message = await receive()
-            size += len(message.get("body", b""))
+            nonlocal size, deadline
+            try:
+                async with asyncio.timeout_at(deadline):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(504, f"The body took over {self.seconds:g} seconds.") from None
+            deadline = deadline if message.get("more_body") else None
+            size += (more := len(message.get("body", b"")))
+            self.held += more * is_file
             if size > limit:
                 raise HTTPException(413, f"The body is over {limit:,} bytes.")
+            if is_file and more and self.held > MAX_HELD_BYTES:
+                raise unavailable("Too many files are being uploaded.")
             return message
 
-        await self.app(scope, counted, send)
+        try:
+            await self.app(scope, counted if scope["type"] == "http" else receive, send)
+        finally:
+            self.held -= size * is_file

@@ -1,7 +1,8 @@
 """The replicas as the ingress sees them: a bounded queue, and Ray's failures as HTTP statuses."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import ray
@@ -9,15 +10,15 @@ from ray.exceptions import RayActorError, RayTaskError
 from ray.serve._private.common import DeploymentID
 from ray.serve.context import _get_global_client
 from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
-from ray.serve.handle import DeploymentHandle, DeploymentResponse
+from ray.serve.handle import DeploymentHandle
 from starlette.exceptions import HTTPException
 
 from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
 from lsum_core.models.card import Card
-from lsum_serve.errors import unavailable
-from lsum_serve.limits import MAX_SECONDS
-from lsum_serve.schema import Options, SummaryReply
+from lsum_serve.events import Event
+from lsum_serve.limits import unavailable
+from lsum_serve.schema import CheckReply, CheckRequest, Options, SummaryReply
 
 CARD_SECONDS = 1
 
@@ -30,20 +31,35 @@ def running_replicas(application: str, deployment: str) -> int:
 
 
 class Pool:
-    def __init__(self, replicas: DeploymentHandle[Any]) -> None:
-        self._replicas = replicas
+    def __init__(self, replicas: DeploymentHandle[Any], seconds: float) -> None:
+        self._replicas, self._seconds = replicas, seconds
         self._card: Card | None = None
 
     async def summarize(self, document: Document, options: Options) -> SummaryReply:
-        try:
-            reply, self._card = await self._call(
-                "summarize", document, options, seconds=MAX_SECONDS
-            )
-        except RayTaskError as error:
-            if isinstance(error.cause, UserError):
-                raise HTTPException(422, str(error.cause)) from None
-            raise
+        reply, self._card = await self._call("summarize", document, options, seconds=self._seconds)
         return reply
+
+    async def stream(self, document: Document, options: Options) -> AsyncGenerator[Event, None]:
+        replicas = self._replicas.options(method_name="stream", stream=True)
+        events: Any = replicas.remote(document, options)
+        deadline = asyncio.get_running_loop().time() + self._seconds
+        try:
+            while True:
+                with _as_status(self._seconds):
+                    async with asyncio.timeout_at(deadline):
+                        event = await anext(events, None)
+                if event is None:
+                    return
+                if isinstance(event, Card):
+                    self._card = event
+                else:
+                    yield event
+        except BaseException:  # the client has left, or its time is up
+            events.cancel()
+            raise
+
+    async def check(self, request: CheckRequest) -> CheckReply:
+        return await self._call("check", request, seconds=self._seconds)
 
     async def card(self) -> Card:
         """A replica's own, or while they are all busy, the one that came with the last reply."""
@@ -60,21 +76,27 @@ class Pool:
 
     async def _call(self, method: str, *arguments: object, seconds: float) -> Any:
         response: Any = self._replicas.options(method_name=method).remote(*arguments)
-        try:
+        with _as_status(seconds):
             async with asyncio.timeout(seconds):
-                return await _unless_abandoned(response)
-        except BackPressureError:
-            raise unavailable("The queue is full.") from None
-        # Not retried here: a request that killed one replica would kill the next one too.
-        except (RayActorError, DeploymentUnavailableError):
-            raise unavailable("A replica was lost.") from None
-        except TimeoutError:
-            raise HTTPException(504, f"No answer came in {seconds} seconds.") from None
+                try:
+                    return await response
+                except asyncio.CancelledError:
+                    response.cancel()
+                    raise
 
 
-async def _unless_abandoned(response: DeploymentResponse[Any]) -> Any:
+@contextmanager
+def _as_status(seconds: float) -> Iterator[None]:
     try:
-        return await response
-    except asyncio.CancelledError:  # the client has left, or its time is up
-        response.cancel()
+        yield
+    except BackPressureError:
+        raise unavailable("The queue is full.") from None
+    # Not retried here: a request that killed one replica would kill the next one too.
+    except (RayActorError, DeploymentUnavailableError):
+        raise unavailable("A replica was lost.") from None
+    except TimeoutError:
+        raise HTTPException(504, f"No answer came in {seconds:g} seconds.") from None
+    except RayTaskError as error:
+        if isinstance(error.cause, UserError):
+            raise HTTPException(422, str(error.cause)) from None
         raise

@@ -2,21 +2,38 @@
 
 import asyncio
 import threading
-from concurrent.futures import Future
-from dataclasses import asdict
+from collections import deque
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 import ray
 
 from lsum_core.documents.document import Document
 from lsum_core.documents.selection import select
+from lsum_core.errors import UserError
 from lsum_core.models.card import Card
 from lsum_core.models.folder import open_model
-from lsum_serve.schema import Options, SummaryReply
+from lsum_serve.events import Event
+from lsum_serve.metrics import Metrics
+from lsum_serve.schema import (
+    CheckOptions,
+    CheckReply,
+    CheckRequest,
+    Options,
+    Started,
+    SummaryReply,
+    Written,
+)
 from lsum_serve.settings import ServeSettings
 
 if TYPE_CHECKING:
-    from lsum_core.decoding.summarizer import Summarizer
+    from lsum_core.checks.checker import Checker
+    from lsum_core.decoding.summarizer import Draft, Progress, Summarizer
+
+SECONDS_BETWEEN_EVENTS = 0.15
 
 
 class Replica:
@@ -38,17 +55,24 @@ class Replica:
         self._decoder = threading.Thread(target=decode, name="decoder", daemon=True)
         self._decoder.start()
         self._summarizer = loaded.result()
+        self._quick, self._slow = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        self._metrics = Metrics()
 
     def _load(self, settings: ServeSettings, threads: int) -> "Summarizer":
         # Imported here, so that neither the command nor the ingress pays for PyTorch.
         import torch
 
+        from lsum_core.checks.checker import Checker
         from lsum_core.decoding.summarizer import Summarizer
 
         torch.set_num_threads(threads)
-        summarizer = Summarizer.load(self._folder, settings, gpu_allowed=bool(ray.get_gpu_ids()))
+        has_gpu = bool(ray.get_gpu_ids())
+        summarizer = Summarizer.load(self._folder, settings, gpu_allowed=has_gpu)
+        self._checker = Checker.load(settings, gpu_allowed=has_gpu)
         # A model that loads but cannot write must fail now, before it replaces one that can.
-        list(summarizer.summarize(["Ready."], self._folder.decoding(max_tokens=1)))
+        self._checker.checked(
+            *summarizer.summarize(["Ready."], self._folder.decoding(max_tokens=1))
+        )
         return summarizer
 
     async def check_health(self) -> None:
@@ -60,11 +84,61 @@ class Replica:
         return self._card
 
     async def summarize(self, document: Document, options: Options) -> tuple[SummaryReply, Card]:
-        decoding = self._folder.decoding(**options.model_dump())
+        async with self._drafting(document, options) as (draft, notes):
+            await asyncio.wrap_future(draft.tokens)
+        return await self._reply(draft, notes, options), self._card
+
+    async def stream(self, document: Document, options: Options) -> AsyncIterator[Event | Card]:
+        latest: deque[Progress] = deque(maxlen=1)  # a slow client skips to the newest
+        async with self._drafting(document, options, latest.append) as (draft, notes):
+            reading, most = draft.reading, draft.reading.decoding.max_tokens or 0
+            yield Started(source=reading.text, unseen=reading.source.unseen, max_tokens=most)
+            done = asyncio.wrap_future(draft.tokens)
+            while not done.done():
+                await asyncio.wait([done], timeout=SECONDS_BETWEEN_EVENTS)
+                if latest:
+                    yield Written(**asdict(latest.pop()))
+        yield self._card
+        yield await self._reply(draft, notes, options)
+
+    async def check(self, request: CheckRequest) -> CheckReply:
+        checker, thread = self._checker_for(request)
+        if not request.text.strip():
+            raise UserError("The text is empty.")
+        work = thread.submit(checker.check, request.text, request.summary)
+        return CheckReply(**vars(await asyncio.wrap_future(work)))
+
+    @asynccontextmanager
+    async def _drafting(
+        self,
+        document: Document,
+        options: Options,
+        on_progress: Callable[["Progress"], None] | None = None,
+    ) -> AsyncIterator[tuple["Draft", list[str]]]:
+        """Whoever leaves this before the draft is done frees its place in the engine."""
+        self._checker_for(options)
+        decoding = self._folder.decoding(**options.model_dump(exclude={"contradictions"}))
         document = select(document, self._card.input.select)
-        source = await asyncio.to_thread(self._summarizer.read, document.text)
-        draft = self._summarizer.submit(source, decoding)
-        await asyncio.wrap_future(draft.tokens)  # which passes a cancellation on to the engine
+        reading = await asyncio.to_thread(self._summarizer.read, document.text, decoding)
+        draft = self._summarizer.submit(reading, on_progress)
+        try:
+            yield draft, list(document.notes)
+        finally:
+            if draft.tokens.cancel():
+                self._metrics.abandoned()
+
+    async def _reply(self, draft: "Draft", notes: list[str], options: Options) -> SummaryReply:
+        checker, thread = self._checker_for(options)
         summary = self._summarizer.finish(draft)
-        reply = SummaryReply(**asdict(summary), notes=list(document.notes), model=self._card.name)
-        return reply, self._card
+        fields = await asyncio.wrap_future(thread.submit(checker.checked, summary))
+        reply = SummaryReply(**fields, notes=notes, model=self._card.name)
+        self._metrics.finished(reply)
+        return reply
+
+    def _checker_for(self, options: CheckOptions) -> tuple["Checker", Executor]:
+        """Slow checks have a thread of their own, so that quick ones do not wait for them."""
+        if not options.contradictions:
+            return replace(self._checker, entailment=None), self._quick
+        if not self._checker.entailment:
+            raise UserError("This server cannot look for contradictions: it has no --entailment.")
+        return self._checker, self._slow

@@ -1,44 +1,127 @@
 """The bodies of requests and replies."""
 
+from typing import Literal, Self
+
 from fastapi import UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from lsum_core.checks.flags import Evidence, Flag, Grades
+from lsum_core.decoding.settings import MAX_BEAMS
+from lsum_core.documents.document import Document
+from lsum_core.documents.outline import UNRANKED, Block, outline
+from lsum_core.text.span import Span
+from lsum_serve.limits import MAX_BATCH, MAX_SUMMARY_CHARACTERS
+
+EXAMPLE = "We included 12 randomised trials."
 
 
-class Options(BaseModel):
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class CheckOptions(Body):
+    contradictions: bool = Field(
+        default=False, description="Look for them too, if the server has an entailment model."
+    )
+
+
+class Options(CheckOptions):
     """An option that is left out has the model's own value, which /v1/model gives."""
 
-    model_config = ConfigDict(extra="forbid")
-
-    # The replica holds these to their bounds, some of which depend on its model.
-    beams: int | None = Field(default=None, description="From 1 to 16.")
-    min_tokens: int | None = Field(default=None, description="The shortest summary.")
-    max_tokens: int | None = Field(default=None, description="The longest summary.")
+    # The replica holds the lengths to the bounds that depend on its model.
+    beams: int | None = Field(default=None, ge=1, le=MAX_BEAMS)
+    min_tokens: int | None = Field(default=None, ge=0, description="The shortest summary.")
+    max_tokens: int | None = Field(default=None, ge=1, description="The longest summary.")
+    max_words: int | None = Field(default=None, ge=1, description="Ends on a whole sentence.")
+    guard: bool | None = Field(default=None, description="Write no number that the source lacks.")
 
     def alone(self) -> "Options":
         return Options(**{name: getattr(self, name) for name in Options.model_fields})
 
 
-class SummaryRequest(Options):
-    model_config = ConfigDict(
-        strict=True, json_schema_extra={"examples": [{"text": "We included 12 randomised trials."}]}
-    )
+class Streamable(Options):
+    stream: bool = Field(default=False, description="Answer with server-sent events.")
 
+
+class Section(Body):
+    heading: str = ""
     text: str
 
 
-class UploadRequest(Options):
+class Input(Body):
+    """Give one of the two."""
+
+    sections: list[Section] | None = Field(default=None, description="Of a paper or an abstract.")
+    text: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if (self.text is None) == (self.sections is None):
+            raise ValueError("Give either text or sections")
+        return self
+
+    def document(self) -> Document:
+        if self.sections is None:
+            return Document("", self.text or "")
+        pairs = ((Block(each.heading, UNRANKED), Block(each.text)) for each in self.sections)
+        return outline("", "", (block for pair in pairs for block in pair))
+
+
+class SummaryRequest(Input, Streamable):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"text": EXAMPLE}]})
+
+
+class UploadRequest(Streamable):
+    model_config = ConfigDict(strict=False)  # a form has only strings
+
     file: UploadFile = Field(description="One document. The name's suffix tells its format.")
 
 
-class SummaryReply(BaseModel):
+class BatchRequest(Options):
+    documents: list[Input] = Field(min_length=1, max_length=MAX_BATCH)
+
+
+class CheckRequest(CheckOptions):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"text": EXAMPLE, "summary": "We found 13 trials."}]}
+    )
+
+    summary: str = Field(max_length=MAX_SUMMARY_CHARACTERS)
+    text: str = Field(description="The source.")
+
+
+class CheckReply(BaseModel):
+    """Spans count Unicode code points. A summary with no flag can still be wrong."""
+
+    flags: list[Flag]
+    evidence: list[Evidence]
+    grades: Grades
+
+
+class SummaryReply(CheckReply):
     summary: str
+    source: str = Field(description="The text as it was understood. Evidence points into it.")
     input_tokens: int = Field(description="How many tokens the model read.")
     input_truncated: bool = Field(description="The model did not read the whole text.")
     left_out: list[str] = Field(description="The sentences that it did not read whole.")
+    unseen: list[Span] = Field(description="Their places in the source.")
     notes: list[str] = Field(description="What it should have read, and the file lacks.")
     summary_tokens: int
     hit_length_limit: bool = Field(description="The summary was cut at a limit on its length.")
     model: str = Field(description="The model that wrote this summary.")
+
+
+class Started(BaseModel):
+    """The first event of a stream."""
+
+    source: str
+    unseen: list[Span]
+    max_tokens: int
+
+
+class Written(BaseModel):
+    tokens: int
+    text: str = Field(description="The whole words on which all beams agree.")
 
 
 class Problem(BaseModel):
@@ -48,3 +131,11 @@ class Problem(BaseModel):
 
 class ErrorReply(BaseModel):
     error: Problem
+
+
+class BatchReply(BaseModel):
+    results: list[SummaryReply | ErrorReply] = Field(description="In the documents' order.")
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"

@@ -4,10 +4,11 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
+from lsum_core.checks.settings import CheckSettings
 from lsum_core.decoding.settings import EngineSettings
 
 
-class ServeSettings(EngineSettings):
+class ServeSettings(EngineSettings, CheckSettings):
     model: str
     min_replicas: int = Field(default=1, ge=1)
     max_replicas: int | None = Field(default=None, ge=1)  # unset, as many as min_replicas
@@ -15,6 +16,9 @@ class ServeSettings(EngineSettings):
     cpus: float | None = Field(default=None, ge=0)
     gpus: float | None = Field(default=None, ge=0)
     max_queued: int = Field(default=32, ge=1)
+    max_seconds: float = Field(default=600, gt=0)  # waiting included; a CPU can take minutes
+    api_key_sha256: str | None = Field(default=None, pattern="^[0-9a-f]{64}$")
+    allow_no_key: bool = False  # beyond loopback
 
     @property
     def most_replicas(self) -> int:

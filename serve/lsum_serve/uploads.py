@@ -6,13 +6,13 @@ from itertools import islice
 import ray
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
+from starlette.formparsers import MultiPartParser
 from starlette.routing import Match
 from starlette.types import Scope
 
 from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
-from lsum_serve.errors import unavailable
-from lsum_serve.limits import MAX_READING_SECONDS, is_upload
+from lsum_serve.limits import MAX_READING_SECONDS, MAX_UPLOAD_BYTES, is_upload, unavailable
 
 READERS, MOST_WAITING = 2, 16
 
@@ -28,6 +28,7 @@ class Uploads:
     """Each is read in another process, which a slow or damaged file can lose without harm."""
 
     def __init__(self) -> None:
+        MultiPartParser.spool_max_size = MAX_UPLOAD_BYTES  # or a large file is written to disk
         self._turns, self._open = asyncio.Semaphore(READERS), 0
 
     async def read(self, name: str, content: bytes) -> Document:

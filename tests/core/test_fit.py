@@ -56,8 +56,9 @@ def test_every_word_is_either_read_or_listed(tokenizer, pieces, limit, markers):
     text = normalize(" ".join([*pieces, FILLER]))
     source, seen = fitted(text, tokenizer, max_tokens=limit, sentence_markers=markers)
     assert len(source.tokens) <= limit
-    assert set(source.left_out) <= set(split_sentences(text))
-    assert sorted(" ".join([seen, *source.left_out]).split()) == sorted(text.split())
+    left_out = [span.of(text) for span in source.unseen]
+    assert set(left_out) <= set(split_sentences(text))
+    assert sorted(" ".join([seen, *left_out]).split()) == sorted(text.split())
 
 
 @pytest.mark.parametrize("markers", [False, True])

@@ -1,5 +1,6 @@
 """A real server on the shared cluster, its offline twin, and clients to load it."""
 
+import json
 import socket
 import subprocess
 import sys
@@ -7,7 +8,6 @@ import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
 from functools import cache
 from itertools import cycle
 from pathlib import Path
@@ -18,17 +18,18 @@ from tiny import toy_pairs, write_tiny_bart
 from toy import wait_until
 
 CONFIG = Path(__file__).parents[2] / "serve/config.yaml"
+SECRET = "unpublished-finding"
 TEXTS = [pair["text"] for pair in toy_pairs(6)]
 
 
-def write_model(folder, seed=0):
+def write_model(folder, seed=0, **shape):
     """Large random weights, so that each text and each seed gives another summary."""
-    return write_tiny_bart(folder, seed=seed, init_std=1.0)
+    return write_tiny_bart(folder, seed=seed, init_std=1.0, **shape)
 
 
-def free_port():
+def free_port(first=8100):
     """Not one that the system picks, which it may hand to a Ray worker a moment later."""
-    for port in range(8100, 8200):
+    for port in range(first, first + 100):
         with suppress(OSError), socket.create_server(("127.0.0.1", port)):
             return port
     raise AssertionError("no port is free")
@@ -36,13 +37,14 @@ def free_port():
 
 def offline(model, texts=TEXTS, **options):
     """The reply that each text should get."""
+    from lsum_core.checks.checker import Checker
     from lsum_core.decoding.summarizer import Summarizer
     from lsum_core.models.folder import open_model
 
     folder = open_model(str(model))
     summarizer, decoding = Summarizer.load(folder), folder.decoding(**options)
     return {
-        text: asdict(next(summarizer.summarize([text], decoding)))
+        text: Checker().checked(next(summarizer.summarize([text], decoding)))
         | {"notes": [], "model": folder.card.name}
         for text in texts
     }
@@ -57,13 +59,43 @@ def post(url, text, **options):
     return http().post(f"{url}/v1/summarize", json={"text": text, **options})
 
 
-def serve_deploy(folder, port, **args):
+def events_of(response):
+    """(name, data) of each server-sent event, as it comes."""
+    assert response.headers["content-type"].startswith("text/event-stream")
+    lines = filter(None, response.iter_lines())
+    for name, data in zip(lines, lines, strict=True):
+        yield name.removeprefix("event: "), json.loads(data.removeprefix("data: "))
+
+
+def message(response, status):
+    """Of an error, which must have the one shape and quote nothing of the request."""
+    assert response.status_code == status
+    assert SECRET not in response.text
+    error = response.json()["error"]
+    assert error.keys() == {"status", "message"} and error["status"] == status
+    return error["message"]
+
+
+@contextmanager
+def serving(model, port, *flags, environment=None):
+    command = [sys.executable, "-m", "lsum_jobs", "serve", model, f"--port={port}", *flags]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=environment, **pipes) as process:
+        try:
+            assert process.stdout.readline().endswith(f":{port}\n"), process.stderr.read()
+            yield process
+        finally:
+            process.terminate()
+            process.wait(120)
+
+
+def serve_deploy(folder, port, host="127.0.0.1", **args):
     """Send config.yaml, with these arguments, and return the status that it ends in."""
     import ray
     from ray import serve
 
     config = yaml.safe_load(CONFIG.read_text())
-    config["http_options"]["port"] = port
+    config["http_options"] = {"host": host, "port": port}
     config["applications"][0]["args"] |= args
     (file := folder / "config.yaml").write_text(yaml.safe_dump(config))
     dashboard = f"http://{ray._private.worker.get_dashboard_url()}"

@@ -9,21 +9,23 @@ from pathlib import Path
 
 import pytest
 from served import (
+    SECRET,
     TEXTS,
+    events_of,
     free_port,
     http,
     load,
+    message,
     offline,
     post,
     replicas,
+    serving,
     shut_down,
     statuses,
     wait_until,
     write_model,
 )
 from tiny import write_jsonl
-
-SECRET = "unpublished-finding"
 
 
 @pytest.fixture(scope="module")
@@ -38,28 +40,16 @@ def port():
 
 @pytest.fixture(scope="module")
 def server(ray_cluster, model, port):
-    command = [sys.executable, "-m", "lsum_jobs", "serve", model, f"--port={port}"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*command, "--max-queued=2", "--max-batch=2"], **pipes) as process:
-        try:
-            assert process.stdout.readline() == f"http://127.0.0.1:{port}\n"
+    try:
+        with serving(model, port, "--max-queued=2", "--max-batch=2") as process:
             yield process
-        finally:
-            process.kill()
-            shut_down()
+    finally:
+        shut_down()
 
 
 @pytest.fixture
 def url(server, port):
     return f"http://127.0.0.1:{port}"
-
-
-def message(response, status):
-    assert response.status_code == status
-    assert SECRET not in response.text
-    error = response.json()["error"]
-    assert error.keys() == {"status", "message"} and error["status"] == status
-    return error["message"]
 
 
 @pytest.mark.parametrize("options", [{}, {"beams": 3, "min_tokens": 5, "max_tokens": 20}])
@@ -93,6 +83,84 @@ def test_an_upload_equals_its_text(url):
     assert "multipart/form-data" in http().get(f"{url}/openapi.json").text
 
 
+def test_sections_equal_their_text(url):
+    sections = [{"heading": "Results", "text": TEXTS[0]}, {"text": TEXTS[1]}]
+    reply = http().post(f"{url}/v1/summarize", json={"sections": sections}).json()
+    assert reply == post(url, f"Results\n{TEXTS[0]}\n{TEXTS[1]}").json()
+
+
+def test_a_batch_answers_or_refuses_each_document(url):
+    def batch(*texts):
+        body = {"documents": [{"text": text} for text in texts], "beams": 2}
+        return http().post(f"{url}/v1/summarize/batch", json=body)
+
+    refused, answered = batch(" ", TEXTS[1]).json()["results"]
+    assert refused == {"error": {"status": 422, "message": "The text is empty."}}
+    assert answered == post(url, TEXTS[1], beams=2).json()
+    assert "at most 16" in message(batch(*["A."] * 17), 422)
+
+
+@pytest.mark.parametrize("as_file", [False, True])
+def test_a_stream_ends_in_the_same_reply(url, as_file):
+    text, options = " ".join(TEXTS * 3), {"min_tokens": 90, "beams": 2, "stream": True}
+    body = {"files": {"file": ("a.txt", text)}, "data": options}
+    body = body if as_file else {"json": {"text": text, **options}}
+    with http().stream("POST", f"{url}/v1/summarize", **body) as response:
+        (first, start), *progress, (last, reply) = events_of(response)
+    assert (first, {name for name, _ in progress}, last) == ("start", {"progress"}, "summary")
+    assert reply == post(url, text, min_tokens=90, beams=2).json()
+    assert (start["source"], start["unseen"]) == (text, reply["unseen"])
+    assert [text[each["start"] : each["end"]] for each in start["unseen"]] == reply["left_out"]
+    assert all(reply["summary"].startswith(data["text"]) for _, data in progress)
+
+
+def test_a_check_has_spans_of_the_texts_as_they_were_sent(url):
+    def check(text, summary):
+        return http().post(f"{url}/v1/check", json={"text": text, "summary": summary})
+
+    reply = check("Yes.  We found 12 trials.", "😀  We found 13 trials.").json()
+    [flag], [evidence] = reply["flags"], reply["evidence"]
+    assert (flag["kind"], flag["text"], flag["start"], flag["end"]) == ("number", "13", 12, 14)
+    assert evidence["source"] == [{"start": 6, "end": 25}]
+    assert "empty" in message(check("", SECRET), 422)
+    assert "at most 20000" in message(check("A.", SECRET * 2000), 422)
+
+
+def test_hugging_faces_client_works_unchanged(url, monkeypatch):
+    from huggingface_hub import InferenceClient, constants
+    from huggingface_hub.errors import HfHubHTTPError
+
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)  # which refuses even loopback
+    client = InferenceClient(url, token="none")
+    assert client.summarization(TEXTS[0]).summary_text == post(url, TEXTS[0]).json()["summary"]
+    short = client.summarization(TEXTS[0], generate_parameters={"num_beams": 2, "max_length": 12})
+    assert short.summary_text == post(url, TEXTS[0], beams=2, max_tokens=9).json()["summary"]
+    with pytest.raises(HfHubHTTPError, match="The text is empty"):
+        client.summarization(" ")
+
+
+def test_every_answer_has_a_request_id(url):
+    ids = {post(url, text).headers["x-request-id"] for text in ("A.", "")}
+    own = http().get(f"{url}/nowhere", headers={"X-Request-ID": "mine"})
+    assert len(ids) == 2 and own.headers["x-request-id"] == "mine"
+
+
+def test_a_slow_upload_stalls_no_other_request(url, port):
+    with socket.create_connection(("127.0.0.1", port)) as slow:
+        kind = "Content-Type: multipart/form-data; boundary=x\r\nContent-Length: 9999"
+        slow.sendall(f"POST /v1/summarize HTTP/1.1\r\nHost: a\r\n{kind}\r\n\r\n--x\r\n".encode())
+        assert post(url, TEXTS[0]).is_success and upload(url, "a.txt", TEXTS[0]).is_success
+
+
+def test_schemathesis_finds_no_server_error(url, tmp_path):
+    options = ["--checks=not_a_server_error,response_schema_conformance", "--max-examples=25"]
+    command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"]
+    result = subprocess.run(
+        [*command, *options, "--seed=0", "--no-color"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
 def test_the_other_routes(url, model):
     assert http().get(f"{url}/v1/model").json()["name"] == post(url, "A.").json()["model"]
     for route in ("/healthz", "/readyz", "/docs", "/", "/openapi.json"):
@@ -105,7 +173,11 @@ def test_the_other_routes(url, model):
     ("body", "expected"),
     [
         ({"text": " \n\u200b"}, "empty"),
-        ({}, "text: Field required"),
+        ({}, "Give either text or sections"),
+        ({"text": "A.", "sections": []}, "Give either text or sections"),
+        ({"sections": [{"text": "A.", SECRET: 1}]}, "Unknown field in sections.0"),
+        ({"text": SECRET, "contradictions": True}, "has no --entailment"),
+        ({"text": " ", "stream": True}, "empty"),
         ({"text": [SECRET]}, "text: Input should be a valid string"),
         ({"text": "A.", SECRET: 1}, "Unknown field"),
         ([SECRET], "JSON object"),
@@ -161,6 +233,8 @@ def test_no_log_holds_a_text(url):
 
     assert post(url, SECRET).is_success
     assert post(url, SECRET, max_tokens=5000).is_client_error
+    assert post(url, SECRET, stream=True).is_success and upload(url, "a.txt", SECRET).is_success
+    assert http().post(f"{url}/v1/check", json={"text": SECRET, "summary": SECRET}).is_success
     logs = Path(ray._private.worker.global_worker.node.get_logs_dir_path())
     assert list(logs.glob("serve/replica_lsum_model*"))
     assert not [f for f in logs.rglob("*") if f.is_file() and SECRET.encode() in f.read_bytes()]

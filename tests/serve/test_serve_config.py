@@ -12,6 +12,17 @@ from served import (
 )
 
 
+def test_an_open_host_needs_a_key_or_consent(ray_cluster, tmp_path):
+    from ray import serve
+
+    model = write_model(tmp_path / "model")
+    try:
+        assert serve_deploy(tmp_path, free_port(), "0.0.0.0", model=str(model)) == "DEPLOY_FAILED"
+        assert "Set LSUM_API_KEY" in serve.status().applications["lsum"].message
+    finally:
+        shut_down()
+
+
 def test_two_replicas_share_a_gpu(ray_cluster, tmp_path):
     import ray
 

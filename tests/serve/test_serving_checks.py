@@ -10,6 +10,7 @@ from lsum_serve.settings import ServeSettings
 @pytest.fixture(autouse=True)
 def no_cluster(monkeypatch):
     monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    monkeypatch.delenv("LSUM_API_KEY", raising=False)
 
 
 @pytest.mark.parametrize(
@@ -17,6 +18,8 @@ def no_cluster(monkeypatch):
     [
         (["deploy"], "needs a running Ray cluster"),
         (["serve", "--min-replicas=3", "--max-replicas=2"], "exceeds max_replicas"),
+        (["serve", "--host=0.0.0.0"], "Set LSUM_API_KEY, or accept that with --allow-no-key"),
+        (["serve", "--glossary=absent.csv"], "No such glossary"),
         (["serve", "--gpus=1.5"], "gpus: give a whole number"),
         (["serve", "--cpus=-1"], "cpus: Input should be greater"),
         (["serve", "--cpus=nan"], "cpus: Input should be a finite number"),

@@ -1,0 +1,128 @@
+"""Statistical notation, abbreviations and rare words that a summary does not explain."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lsum_core.checks.flags import Flag
+from lsum_core.checks.glossary import Glossary, fold
+from lsum_core.checks.words import WORD, commonness, plain
+from lsum_core.text.span import Span
+
+RARE = 2.8  # on the Zipf scale: under once in 1.6 million words
+SHORTEST_RARE = 6
+
+_VALUE = r"(?: ?(?:[=:<>≤≥,]|of|was))? ?[-+]?\d*\.?\d+%?"
+_NOTATION = {  # and its plain meaning
+    "a?[ROH]R|IRR|(?i:(?:risk|odds|hazard|rate) ratio|relative risk)": "how many times as likely",
+    "[SW]?MD|(?i:(?:standardi[sz]ed )?mean difference)": "the difference between the averages",
+    "RD|(?i:risk difference)": "how many more or fewer people",
+    "NNTB?": "how many people must be treated for one to benefit",
+    "NNT?H": "how many people must be treated for one to be harmed",
+    "SD|IQR|(?i:standard deviation|interquartile range)": "how much the values vary",
+    r"(?:I|[Tt]au|[Cc]hi)\^?[2²]": "how far the studies disagree",
+    r"(?:9\d ?% )?(?:Cr?I|(?i:(?:confidence|credible) interval))": "the likely range",
+    "[Pp](?:[ -]value|(?= ?[=<>≤≥]))": "how often chance alone gives such a result",
+    "[Nn](?= ?=)": "the number of people",
+}
+_NOTATIONS = re.compile(
+    "|".join(
+        rf"(\b(?:{name})s?(?!\w)(?:{_VALUE}(?: ?(?:to|-) ?-?[\d.]*\d%?)?)?)" for name in _NOTATION
+    )
+)
+_ABBREVIATION = re.compile(r"\b(?=\w{2,12}\b)[a-z]{0,2}[A-Z][a-z\d]{0,2}[A-Z][A-Za-z\d]*\b")
+_FAMILIAR = re.compile(
+    r"UK|USA?|EU|UN|NHS|WHO|HIV|AIDS|COVID|DNA|TV|GP|MRI|USD|GBP|EUR|[IVX]+|Mc[A-Z].*"
+)
+_EXPLAINED_BEFORE = re.compile(
+    r"\b(called|known as|termed|referred to as)( an?| the)? ['\"\u2018\u201c]?$"
+)
+_EXPLAINED_AFTER = re.compile(
+    r"['\"\u201d]?(?: \([A-Z]\w{1,9}\))?"
+    r"(?: ?\((?:[a-z'\u2018\"]|[A-Z][a-z])[^\d)]{3}"
+    r"|,? (?:is|are) (?:an?|when|the|where)\b"
+    r"|, (?:an? [^,.]{0,60} (?:that|which|of|used)"
+    r"|which (?:is|are|means))\b| (?:means|refers to)\b)"
+)
+_ENDINGS = re.compile("(?:e?s|e?d|ing|ly|ness|ers?)$")
+
+
+@dataclass(frozen=True)
+class _Use:
+    span: Span
+    key: object  # the same for each use of a term
+    reason: str
+    alternative: str | None
+
+
+def jargon(summary: str, source: str, glossary: Glossary) -> list[Flag]:
+    """All notation, and the first use of each term that is nowhere explained."""
+    text = plain(summary)
+    taken, flags = bytearray(len(text)), []
+    uses: dict[object, list[_Use]] = {}
+    notation = list(_notation(text))
+    for use in (*notation, *_terms(text, glossary), *_abbreviations(text, source), *_rare(text)):
+        if not any(taken[use.span.start : use.span.end]):
+            taken[use.span.start : use.span.end] = b"\1" * (use.span.end - use.span.start)
+            uses.setdefault(use.key, []).append(use)
+    for key, each in uses.items():
+        if isinstance(key, Span) or not any(_is_explained(text, use.span) for use in each):
+            first = min(each, key=lambda use: use.span.start)
+            flags.append(Flag.at(first.span, summary, "jargon", first.reason, first.alternative))
+    return flags
+
+
+def _notation(text: str) -> Iterator[_Use]:
+    for match in _NOTATIONS.finditer(text):
+        span, words = Span(*match.span()), list(_NOTATION.values())[(match.lastindex or 0) - 1]
+        yield _Use(span, span, "This is statistical notation.", words)
+
+
+def _terms(text: str, glossary: Glossary) -> Iterator[_Use]:
+    for span, key in glossary.find(text):
+        yield _Use(span, key, "This term is not explained.", glossary.alternatives[key] or None)
+
+
+def _abbreviations(text: str, source: str) -> Iterator[_Use]:
+    for line in re.finditer(r".+", text):
+        if line[0].isupper() and len(line[0]) > 8:  # a heading in capitals
+            continue
+        for match in _ABBREVIATION.finditer(text, *line.span()):
+            if not _FAMILIAR.fullmatch(name := match[0].removesuffix("s")):
+                reason = "This abbreviation is not spelt out."
+                yield _Use(Span(*match.span()), name, reason, _long_form(name, source))
+
+
+def _long_form(name: str, source: str) -> str | None:
+    """The words before "(name)" that its letters are drawn from, after Schwartz and Hearst 2003."""
+    at = max(source.find(f" ({name})"), source.find(f" ({name}s)"))
+    before = source[max(0, at - 15 * len(name)) : max(0, at)].rpartition("\n")[2]
+    first, *rest = filter(str.isalnum, name.lower())
+    end = len(before)
+    for letter in reversed(rest):
+        if (end := before.lower().rfind(letter, 0, end)) < 0:
+            return None
+    starts = [each.start() for each in re.finditer(rf"(?<!\w){first}", before[:end], re.I)]
+    return before[starts[-1] :] if starts else None
+
+
+def _rare(text: str) -> Iterator[_Use]:
+    for match in WORD.finditer(text):
+        word, before = match[0].lower(), text[max(0, match.start() - 2) : match.start()]
+        is_name = match[0][0].isupper() and not re.fullmatch(r"|.?\n|[.?!:] ", before)
+        if len(word) < SHORTEST_RARE or is_name or commonness(word) >= RARE:
+            continue
+        root = _ENDINGS.sub("", word)
+        forms = fold(word), root, f"{root}e", word.replace("is", "iz")
+        if max(commonness(form) for form in forms if len(form) > 3) < RARE:
+            yield _Use(
+                Span(*match.span()), fold(word), "This word is rare, and not explained.", None
+            )
+
+
+def _is_explained(text: str, span: Span) -> bool:
+    before = text[max(0, span.start - 30) : span.start]
+    in_brackets = before.endswith("(") and re.compile(r"s?[);,]").match(text, span.end)
+    return bool(
+        in_brackets or _EXPLAINED_BEFORE.search(before) or _EXPLAINED_AFTER.match(text, span.end)
+    )

@@ -1,0 +1,253 @@
+"""Whether the source supports each number of a summary."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from math import isclose, log10
+from typing import Literal
+
+from lsum_core.checks.numerals import DENOMINATORS
+from lsum_core.checks.quantities import Quantity, quantities
+from lsum_core.checks.slots import MOST_COMPARED, Slots
+from lsum_core.checks.units import PERCENT, SOMETHING, Unit, counted_after, unit_after, units_in
+from lsum_core.checks.words import plain
+from lsum_core.text.sentences import sentence_spans
+
+Verdict = Literal["supported", "unsupported", "misplaced"]
+
+# Words that give a number without being one. They can support a number, and are never flagged.
+_IMPLIED = {
+    **{"no": 0, "none": 0, "a": 1, "an": 1, "single": 1, "once": 1, "another": 1, "first": 1},
+    **{"both": 2, "twice": 2, "double": 2, "doubled": 2, "twofold": 2, "second": 2},
+    **{"triple": 3, "tripled": 3, "threefold": 3, "fourfold": 4, "ii": 2, "iii": 3, "iv": 4},
+    **{word: value for word, value in DENOMINATORS.items() if word not in ("half", "quarter")},
+}
+_IMPLYING = re.compile(rf"\b(?:{'|'.join(_IMPLIED)}|half)\b", re.I | re.ASCII)
+_FALL = re.compile(
+    r"\b(lower|less|fewer|short|small|light|earlier|sooner|fast|reduc|decreas|drop|fell|fall|los[stei])",
+    re.I,
+)
+_OF_EVERY = re.compile(r"\b(every|each|per|out of|in|if|of|for) $", re.I)
+_THE = re.compile(r"\b(the|these|those) $", re.I)
+
+
+@dataclass(frozen=True)
+class Finding:
+    quantity: Quantity
+    verdict: Verdict
+    reason: str = ""
+
+
+class SourceNumbers:
+    def __init__(self, source: str) -> None:
+        self._text = plain(source)
+        self._sentences = sentence_spans(source)
+        stated = quantities(source)
+        self._slots = Slots(self._text, stated)
+        facts = [*stated, *(part for each in stated for part in each.parts), *self._implied()]
+        facts += [Quantity(f.start, f.end, float(f.date[1])) for f in stated if f.date]  # the day
+        self._by_unit: dict[Unit | None, list[Quantity]] = defaultdict(list)
+        for fact in sorted(facts, key=_size):
+            self._by_unit[fact.unit].append(fact)
+        self._units = cache(lambda number: units_in(self._text[slice(*self._sentences[number])]))
+
+    def _implied(self) -> Iterator[Quantity]:
+        for match in _IMPLYING.finditer(self._text):
+            if (word := match[0].lower()) == "half":
+                yield Quantity(*match.span(), 50.0, unit=PERCENT)
+                continue
+            unit, end = unit_after(self._text, match.end())
+            counts, _ = counted_after(self._text, end)
+            if word not in ("a", "an", "no") or unit or counts:
+                yield Quantity(match.start(), end, float(_IMPLIED[word]), unit=unit, counts=counts)
+
+    def _near(self, claim: Quantity, *, converted: bool = True) -> Iterator[Quantity]:
+        """The facts that are close enough to be worth comparing."""
+        for unit, facts in self._by_unit.items():
+            ratio = claim.unit.ratio_to(unit) if converted and claim.unit and unit else 1
+            if ratio is not None:
+                size = _size(claim) * ratio
+                at = bisect_left(facts, size, key=_size)
+                low = max(at - MOST_COMPARED, bisect_left(facts, size / 2, key=_size))
+                yield from facts[
+                    low : min(at + MOST_COMPARED, bisect_right(facts, size * 2, key=_size))
+                ]
+
+    def judge(self, summary: str) -> list[Finding]:
+        """A finding for each number that the summary claims."""
+        text, stated = plain(summary), quantities(summary)
+        claims = _claims(text, stated)
+        others = Slots(text, stated)
+        findings = [self._judge(text, claim) for claim in claims]
+        for at, finding in enumerate(findings):
+            if finding.verdict == "supported" and (rival := self._rival(text, finding, others)):
+                reason = f"In this place the source has {self._quoted(rival)}."
+                findings[at] = Finding(finding.quantity, "misplaced", reason)
+        return findings
+
+    def lacks(self, text: str, after: int = 0) -> bool:
+        """Whether a number that ends beyond `after` is unsupported."""
+        claims = (each for each in _claims(plain(text), quantities(text)) if each.end > after)
+        return any(self._judge(plain(text), each).verdict == "unsupported" for each in claims)
+
+    def _judge(self, text: str, claim: Quantity) -> Finding:
+        is_counts = bool(claim.parts) and claim.unit == PERCENT and not claim.is_rate
+        readings = [] if is_counts else [claim, *_as_share(text, claim)]
+        if any(self._supports(fact, each, text) for each in readings for fact in self._near(each)):
+            return Finding(claim, "supported")
+        if claim.parts and not claim.is_rate:
+            findings = (self._judge(text, part) for part in claim.parts)
+            failed = next((each for each in findings if each.verdict != "supported"), None)
+            return replace(failed, quantity=claim) if failed else Finding(claim, "supported")
+        if claim.parts and self._in_one_sentence(text, claim.parts):
+            return Finding(claim, "supported")
+        return self._why_not(claim)
+
+    def _why_not(self, claim: Quantity) -> Finding:
+        same = [
+            fact
+            for fact in self._near(claim, converted=False)
+            if abs(fact.value) == abs(claim.value)
+            and not (fact.is_rate or claim.is_rate or fact.name or claim.name)
+            and not _IMPLYING.match(self._text, fact.start)
+        ]
+        if not same:
+            what = "date" if claim.date else "name" if claim.name else "number"
+            return Finding(claim, "unsupported", f"The source does not have this {what}.")
+        fact = max(same, key=lambda fact: (fact.unit == claim.unit, bool(fact.unit or fact.counts)))
+        if fact.value != claim.value:
+            reason = f"The source has the other sign: {self._quoted(fact)}."
+            return Finding(claim, "unsupported", reason)
+        reason = f"The source gives this number for something else, as in {self._quoted(fact)}."
+        if claim.date:
+            reason = f"The source has another date: {self._quoted(fact)}."
+        elif not (fact.unit or fact.counts or fact.date):
+            reason = "The source does not give this number with this unit."
+        return Finding(claim, "misplaced" if claim.counts else "unsupported", reason)
+
+    def _supports(self, fact: Quantity, claim: Quantity, text: str) -> bool:
+        if claim.date:
+            (month, day), given = claim.date, fact.date or (0, 0)
+            return (claim.value, month) == (fact.value, given[0]) and day in (0, given[1])
+        ratio = fact.unit.ratio_to(claim.unit) if fact.unit and claim.unit else 1
+        if ratio is None or not _is_fair(claim, fact, abs(fact.value) * ratio):
+            return False
+        if claim.name or fact.name:  # "COVID 19" is COVID-19
+            named, other, around = (claim, fact, self._text) if claim.name else (fact, claim, text)
+            before = around[max(0, other.start - 16) : other.start].lower().rstrip(" -")
+            return named.name == other.name or before.endswith(named.name)
+        if fact.value * claim.value < 0:  # but -2 kg is "2 kg less"
+            near = text[max(0, claim.start - 60) : claim.end + 30]
+            if claim.value < 0 or not _FALL.search(near):
+                return False
+        if claim.unit and not fact.unit:
+            at_hand = self._units(self._sentence_of(fact))
+            return not fact.counts and any(claim.unit.ratio_to(unit) == 1 for unit in at_hand)
+        if fact.unit and not claim.unit:
+            return not claim.counts and fact.unit != PERCENT
+        kinds = {claim.counts, fact.counts} - {"", SOMETHING}
+        is_count = claim.counts and claim.step >= 1
+        return len(kinds) < 2 and not (is_count and (fact.date or not fact.value.is_integer()))
+
+    def _in_one_sentence(self, text: str, parts: Sequence[Quantity]) -> bool:
+        places = (
+            {
+                self._sentence_of(fact)
+                for fact in self._near(part)
+                if self._supports(fact, part, text)
+            }
+            for part in parts
+        )
+        return bool(set.intersection(*places))
+
+    def _rival(self, text: str, finding: Finding, others: Slots) -> Quantity | None:
+        claim = finding.quantity
+
+        def agrees(fact: Quantity) -> bool:
+            pairs = [(f, c) for f in (fact, *fact.parts[:1]) for c in (claim, *claim.parts[:1])]
+            return any(self._supports(*pair, text) for pair in pairs)
+
+        return self._slots.rival(others.context(claim), agrees)
+
+    def _sentence_of(self, fact: Quantity) -> int:
+        return max(0, bisect_right(self._sentences, fact.start, key=lambda span: span[0]) - 1)
+
+    def _quoted(self, fact: Quantity) -> str:
+        end = counted_after(self._text, fact.end)[1] if fact.counts else fact.end
+        return f"\u201c{self._text[fact.start : end][:80]}\u201d"
+
+
+def _size(quantity: Quantity) -> float:
+    return abs(quantity.value)
+
+
+def _claims(text: str, stated: list[Quantity]) -> list[Quantity]:
+    """Without "one of them", "the two drugs" and "for every 100 people"."""
+
+    def is_claim(each: Quantity) -> bool:
+        words, before = each.of(text).lower(), text[max(0, each.start - 8) : each.start]
+        counts_nothing = each.counts in ("", SOMETHING, "groups")
+        if words == "one" and counts_nothing and not each.unit:
+            return False
+        return not (
+            (words == "two" and counts_nothing and _THE.search(before)) or _is_base(text, each)
+        )
+
+    return list(filter(is_claim, stated))
+
+
+def _is_base(text: str, quantity: Quantity) -> bool:
+    before = text[max(0, quantity.start - 8) : quantity.start]
+    if quantity.value not in (100, 1000, 10_000) or quantity.unit or quantity.counts == "studies":
+        return False
+    return bool(_OF_EVERY.search(before)) and not text.endswith("total of ", 0, quantity.start)
+
+
+def _as_share(text: str, claim: Quantity) -> Iterator[Quantity]:
+    """The 25 of "Of every 100 women, 25 had pain" is 25%."""
+    if claim.unit or claim.date or claim.name:
+        return
+    sentence = re.split(r"[.?!]\s|\n", text[max(0, claim.start - 300) : claim.start])[-1]
+    for match in re.finditer(
+        r"\b(?:every|each|per|of|if|in) (10,?000|1,?000|100)\b", sentence, re.I
+    ):
+        share = 100 / int(match[1].replace(",", ""))
+        yield replace(
+            claim, value=claim.value * share, step=claim.step * share, unit=PERCENT, counts=""
+        )
+
+
+def _is_fair(claim: Quantity, fact: Quantity, exact: float) -> bool:
+    """Whether `claim` is the `exact` size of `fact`, or a fair rounding of it."""
+    said = abs(claim.value)
+    if isclose(said, exact):
+        return True
+    off = abs(said - exact)
+    if not 0 < said < 1e15 or off > exact / 2 or claim.name or fact.name or fact.date:
+        return False
+    if not claim.unit and not claim.counts and 1900 <= said < 2100:  # a year
+        return False
+    if claim.unit and fact.unit and claim.unit.dimension == "time" and claim.unit != fact.unit:
+        # 12 weeks pass for 3 months, and 52 for a year.
+        return off <= (0.09 if claim.unit.size > 7 or fact.unit.size > 7 else 0.01) * exact or (
+            claim.hedge == "about" and off <= claim.step / 2
+        )
+    rounds = off <= claim.step * 0.500001
+    if claim.is_rate and rounds:
+        return True
+    if claim.hedge:
+        is_round = claim.is_rate or round(said / claim.step) % 5 == 0 or claim.step > 1
+        step = max(claim.step, 0.1 * said) if is_round else claim.step
+        if claim.hedge == "about":
+            if off <= min(step * 0.500001, exact / 4):
+                return True
+        elif (exact > said) == (claim.hedge == "over") and off < min(step, exact / 4):
+            return True
+    figures = int(log10(said / claim.step) + 1e-9) + 1 if claim.step else 0
+    if figures > 1:
+        return rounds
+    # One figure is a rounding of 0.46 or 2.6 days. It is not of 17 trials.
+    return rounds and claim.step <= 1 and (claim.step < 1 or bool(claim.unit) or off < 0.12 * exact)

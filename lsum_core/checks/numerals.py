@@ -1,0 +1,62 @@
+"""How English spells a number: in digits, or in words."""
+
+import re
+
+_DIGITS = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+_TEENS = [
+    *("ten", "eleven", "twelve", "thirteen", "fourteen"),
+    *("fifteen", "sixteen", "seventeen", "eighteen", "nineteen"),
+]
+_TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
+_VALUES = (
+    {word: value for value, word in enumerate(["zero", *_DIGITS, *_TEENS])}
+    | {word: 10 * value for value, word in enumerate(_TENS, 2)}
+    | {"a": 1}
+)
+_SCALES = {"dozen": 12, "hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9}
+DENOMINATORS = {
+    **{"half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5},
+    **{"sixth": 6, "seventh": 7, "eighth": 8, "ninth": 9, "tenth": 10},
+}
+NUMBER_WORDS = frozenset({*_VALUES, *_SCALES, *DENOMINATORS} - {"a"})
+
+_DIGIT = "|".join(_DIGITS)
+_SMALL = rf"(?:(?:{'|'.join(_TENS)})(?:[- ](?:{_DIGIT})\b)?|{'|'.join(_TEENS)}|{_DIGIT})\b"
+_HUNDREDS = rf"(?:(?:{_SMALL}|a)[- ]hundred\b(?:(?: and)?[- ]{_SMALL}(?! hundred))?|{_SMALL})"
+_IN_WORDS = (
+    rf"\b(?:(?:{_HUNDREDS}|a) thousand\b(?:,?(?: and)? {_HUNDREDS}(?! thousand))?"
+    rf"|{_HUNDREDS}|zero\b|a(?= (?:dozen|million|billion)\b))"
+)
+_IN_DIGITS = (
+    r"[1-9]\d{0,2}(?:(?:,\d{3})+|(?: \d{3})+(?![,%]\d| ?%))(?!\d)(?:\.\d+)?"  # 1,234 and 1 234
+    r"|(?<![\d,])\d+,\d\d?(?!\d|[,.]\d)|0,\d+"  # a decimal comma
+    r"|\d+(?:[.·]\d+)?|(?<![\w.)%])\.\d+"
+)
+NUMERAL = re.compile(
+    rf"(?:(?P<digits>{_IN_DIGITS})|(?P<words>{_IN_WORDS}))"
+    rf"(?P<half> and a half\b|½)?(?: (?P<scale>{'|'.join(_SCALES)})\b)?",
+    re.IGNORECASE | re.ASCII,
+)
+
+
+def read_numeral(match: re.Match[str]) -> tuple[float, float]:
+    """Its value, and the last place that it states: 0.01 for 0.70, and 100 for 1,200."""
+    digits = match["digits"] or str(_spelt(match["words"].lower()))
+    digits = re.sub(r"·|(?<=^0),|,(?=\d\d?$)", ".", digits).replace(",", "").replace(" ", "")
+    whole, _, decimals = digits.partition(".")
+    place = -len(decimals) or len(whole.lstrip("0")) - len(whole.strip("0"))
+    value, step = float(digits), float(f"1e{place}")
+    if match["half"]:
+        value, step = value + 0.5, 0.5
+    scale = _SCALES.get((match["scale"] or "").lower(), 1)
+    return value * scale, step * scale
+
+
+def _spelt(words: str) -> int:
+    total = group = 0
+    for word in re.findall("[a-z]+", words):
+        if word == "thousand":
+            total, group = group * 1000, 0
+        else:
+            group = group * 100 if word == "hundred" else group + _VALUES.get(word, 0)
+    return total + group

@@ -1,0 +1,189 @@
+"""The numbers of a text, each with its sign, its unit and what it counts."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import log10
+from typing import Literal
+
+from lsum_core.checks.numerals import DENOMINATORS, NUMERAL, read_numeral
+from lsum_core.checks.units import PERCENT, Unit, counted_after, unit_after, unit_before
+from lsum_core.checks.words import plain
+from lsum_core.text.span import Span
+
+Hedge = Literal["about", "over", "under"]
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_MONTH = (
+    r"(?P<month>Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
+    r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\.?"
+)
+_DAY, _YEAR = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?", r"(?P<year>(?:19|20)\d\d)"
+_DATES = [
+    re.compile(rf"\b{pattern}\b", re.I | re.ASCII)
+    for pattern in (
+        rf"{_MONTH} +{_DAY},? +{_YEAR}",
+        rf"(?:{_DAY}(?: of)? +)?{_MONTH}(?:,| of)? +{_YEAR}",
+        rf"{_YEAR}-(?P<month>0\d|1[0-2])-(?P<day>[0-3]\d)",
+        rf"{_DAY}/(?P<month>0?\d|1[0-2])/{_YEAR}",
+    )
+]
+_PART = "|".join(list(DENOMINATORS)[1:])
+_FRACTION = re.compile(
+    rf"\b(?:(?P<count>a|one|two|three|four)[- ](?P<part>{_PART})(?:s\b|\b(?! (?!of\b|more|less)\w))"
+    r"|(?<!first )(?<!second )(?<!and a )(?:one[- ])?half(?= (?:of|the)\b))",
+    re.I | re.ASCII,
+)
+_HEDGES: dict[Hedge, str] = {
+    "about": r"about|around|approximately|roughly|some|estimated|nearly|almost|close to|~",
+    "over": r"over|above|(?:more|greater) than|at least|>",
+    "under": r"under|below|(?:less|fewer) than|up to|<",
+}
+_HEDGE = re.compile(
+    "(?<![a-z])(?:" + "|".join(f"(?P<{k}>{v})" for k, v in _HEDGES.items()) + ") ?[$€£]?$", re.I
+)
+_MINUS = re.compile(r"(?:(?<![\w%)\]-])(?<![\d%] )-|\bminus |(?<=\d-)-|(?<=\d -)-)$", re.I)
+_NAME = re.compile(r"(?<![A-Za-z])(?:[a-z]|[A-Za-z]{0,10}[A-Z][a-z]?|[A-Z][A-Za-z]{0,9}[A-Z]-)$")
+_RANGE = re.compile(r" ?(?:-|to|and|or|versus|vs\.?|,|, and|, or|- to|-to-|- and|±) ?", re.I)
+_OUT_OF = re.compile(
+    r"(?P<counts> ?/ ?| (?:out )?of (?:the )?)"
+    r"|(?: [a-z]+){0,2}? (?:per|in|out of|of|for)(?: every| each)? |-in-",
+    re.I,
+)
+_ITEM = re.compile(r"(?:^|(?<=[\s:;]))\(?(\d\d?)\)(?=\s)|^(\d\d?)\.(?= )", re.M | re.ASCII)
+
+
+@dataclass(frozen=True)
+class Quantity(Span):
+    value: float
+    step: float = 1  # the last place that it states
+    unit: Unit | None = None
+    counts: str = ""  # the kind of thing
+    hedge: Hedge | None = None
+    date: tuple[int, int] | None = None  # the month and the day, or 0, of the year in `value`
+    name: str = ""  # "covid" in COVID-19
+    parts: tuple["Quantity", ...] = ()  # the same words as separate numbers: 1 and 4 of "1 in 4"
+    is_rate: bool = False  # "1 in 4" is, and "8 of the 12" is two counts
+
+
+def quantities(text: str) -> list[Quantity]:
+    """In order, and none inside another."""
+    text = plain(text)
+    taken, found = bytearray(len(text)), []
+    for each in (*_list_markers(text), *_dates(text), *_fractions(text), *_numbers(text)):
+        if not any(taken[each.start : each.end]):
+            taken[each.start : each.end] = b"\1" * (each.end - each.start)
+            if isinstance(each, Quantity):
+                found.append(each)
+    found.sort(key=lambda each: each.start)
+    return [_hedged(text, each) for each in _with_shared_units(text, _with_ratios(text, found))]
+
+
+def _list_markers(text: str) -> Iterator[Span]:
+    """Those of a list that counts up from 1. A lone "(12)" is a number."""
+    run: list[re.Match[str]] = []
+    for item in _ITEM.finditer(text):
+        number = int(item[1] or item[2])
+        run = [item] if number == 1 else [*run, item] if number == len(run) + 1 else run
+        if len(run) > 1 and run[-1] is item:
+            yield from (Span(*each.span()) for each in run[-2:])
+
+
+def _dates(text: str) -> Iterator[Quantity]:
+    for pattern in _DATES:
+        for match in pattern.finditer(text):
+            month = match["month"].lower()
+            number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
+            yield Quantity(
+                *match.span(), float(match["year"]), date=(number, int(match["day"] or 0))
+            )
+
+
+def _fractions(text: str) -> Iterator[Quantity]:
+    for match in _FRACTION.finditer(text):
+        count = {"two": 2, "three": 3, "four": 4}.get((match["count"] or "").lower(), 1)
+        share = 100 * count / DENOMINATORS[(match["part"] or "half").lower()]
+        yield Quantity(*match.span(), share, _leeway(share), PERCENT, is_rate=True)
+
+
+def _leeway(percent: float) -> float:
+    """The step of a simple fraction: a quarter is a fair word for 23% to 27%."""
+    return 0.16 * min(percent, 100 - percent)
+
+
+def _numbers(text: str) -> Iterator[Quantity]:
+    for match in NUMERAL.finditer(text):
+        (start, end), (value, step) = match.span(), read_numeral(match)
+        near = max(0, start - 14)
+        unit = unit_before(text, start)
+        if match["digits"] and not unit and (name := _NAME.search(text, near, start)):
+            yield Quantity(name.start(), end, value, step, name=name[0].strip("-").lower())
+            continue
+        # A hyphen that opens a line is a bullet, and one before a word joins two.
+        can_be_signed = match["digits"] and text[start - 2 : start - 1] != "\n"
+        if (minus := _MINUS.search(text, near, start)) and (minus[0] != "-" or can_be_signed):
+            start, value = minus.start(), -value
+        own, end = unit_after(text, end)
+        counts = "" if own or unit else counted_after(text, end)[0]
+        if not counts and re.search(r"\b[nN] ?= ?$", text[near:start]):
+            counts = "people"
+        yield Quantity(start, end, value, step, own or unit, counts, parts=_apart(match))
+
+
+def _apart(match: re.Match[str]) -> tuple[Quantity, ...]:
+    """For "week 12 150 patients" and "days 1,14", which may each be two numbers."""
+    if not re.fullmatch(r"\d+ \d+|[1-9]\d?,\d\d?", match[0]):
+        return ()
+    pieces = re.compile(r"\d+").finditer(match.string, *match.span())
+    return tuple(Quantity(*piece.span(), float(piece[0])) for piece in pieces)
+
+
+def _with_ratios(text: str, found: list[Quantity]) -> list[Quantity]:
+    joined: list[Quantity] = []
+    for whole in found:
+        if joined and (ratio := _ratio(text, joined[-1], whole)):
+            joined[-1] = ratio
+        else:
+            joined.append(whole)
+    return joined
+
+
+def _ratio(text: str, part: Quantity, whole: Quantity) -> Quantity | None:
+    if any(each.unit or each.date or each.name for each in (part, whole)):
+        return None
+    link = _OUT_OF.fullmatch(text, part.end, whole.start)
+    if not link or not 0 <= part.value < whole.value < 1e15 or not whole.value.is_integer():
+        return None
+    if text[part.start : whole.end].lower() in ("one of two", "one of the two"):
+        return None
+    is_round = log10(whole.value).is_integer()
+    if not link["counts"] and not is_round and (part.counts or 1900 < whole.value < 2100):
+        return None  # "12 women in 15 trials", "3 in 2012"
+    share = 100 * part.value / whole.value
+    if is_round:
+        step = 100 * part.step / whole.value
+    else:
+        step = _leeway(share) if part.value == 1 or whole.value <= 5 else 1
+    is_rate = is_round or not link["counts"] or "out" in link[0]
+    parts = replace(part, counts=part.counts or whole.counts), whole
+    return Quantity(part.start, whole.end, share, step, PERCENT, parts=parts, is_rate=is_rate)
+
+
+def _with_shared_units(text: str, found: list[Quantity]) -> list[Quantity]:
+    """The first of "10 to 20 mg" is in milligrams too."""
+    for at in reversed(range(len(found) - 1)):
+        first, then = found[at], found[at + 1]
+        bare = not (first.unit or first.counts or first.date or first.name or then.parts)
+        link = _RANGE.fullmatch(text, first.end, then.start)
+        is_interval = re.match(r"\S+ ?(CI|confidence|CrI)", text[then.start : then.end + 12])
+        if not bare or not link or is_interval or 1900 < first.value < 2100 > 100 > then.value:
+            continue
+        if link[0].strip() != "," or (then.unit and then.unit.dimension == "time"):
+            found[at] = replace(first, unit=then.unit, counts=then.counts)
+    return found
+
+
+def _hedged(text: str, quantity: Quantity) -> Quantity:
+    match = _HEDGE.search(text, max(0, quantity.start - 16), quantity.start)
+    hedge = next((each for each in _HEDGES if match and match[each]), None)
+    return replace(quantity, hedge=hedge) if hedge else quantity

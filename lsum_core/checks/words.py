@@ -1,0 +1,32 @@
+"""The words of a text as the checks compare them. Nothing here moves a character's place."""
+
+import re
+from functools import lru_cache
+
+from nltk.stem.porter import PorterStemmer
+from wordfreq import zipf_frequency
+
+_PLAIN = str.maketrans(
+    dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
+    | dict.fromkeys("\t\xa0\u2002\u2003\u2007\u2009\u200a\u202f", " ")
+    | {"\u2019": "'", "\u03bc": "\xb5", "\uff05": "%"}
+)
+_STEMMER = PorterStemmer()
+
+WORD = re.compile(r"[^\W\d_]+")
+
+
+def plain(text: str) -> str:
+    """With one kind of hyphen, space and apostrophe."""
+    return text.translate(_PLAIN)
+
+
+@lru_cache(maxsize=1 << 16)
+def stem(word: str) -> str:
+    return _STEMMER.stem(word)
+
+
+@lru_cache(maxsize=1 << 16)
+def commonness(word: str) -> float:
+    """On the Zipf scale: 3 is once in a million words of English, and 6 once in a thousand."""
+    return zipf_frequency(word, "en")

@@ -1,0 +1,249 @@
+// The page's states: empty, waiting, writing, and then checked or editing.
+
+import * as api from "./api.js";
+import { cardView, cut, draftView, element, flagView, overlap, sourceView } from "./marks.js";
+
+const PAUSE_MS = 500; // in typing, before the draft is checked again
+
+const $ = (id) => document.getElementById(id);
+const state = () => document.body.dataset.state;
+const enter = (name) => (document.body.dataset.state = name);
+const say = (words) => ($("status").textContent = words);
+const key = () => $("key").value.trim();
+
+let draft = null; // a reply of /v1/summarize, with the writer's edits and their checks
+let guarded = []; // the guard's flags, each within its sentence, since no check finds them again
+let request = new AbortController();
+let typing;
+let guardIsKnown = false; // until then, the model's own setting holds
+
+function fail(error) {
+  $("error").textContent = error?.message ?? "";
+  $("error").hidden = !error;
+  if (error) $("error").scrollIntoView({ block: "nearest" });
+}
+
+function newRequest() {
+  clearTimeout(typing);
+  request.abort();
+  fail(null);
+  return (request = new AbortController()).signal;
+}
+
+async function write(input) {
+  const signal = newRequest();
+  const options = {
+    contradictions: $("contradictions").checked,
+    ...(guardIsKnown && { guard: $("guard").checked }),
+    ...($("words").value && { max_words: $("words").valueAsNumber }),
+  };
+  for (const id of ["draft", "notes", "source-grade", "draft-grade"]) $(id).replaceChildren();
+  $("progress").removeAttribute("value");
+  enter("waiting");
+  $("draft-title").focus();
+  say(input instanceof File ? `Reading ${input.name}…` : "Waiting for the model…");
+  try {
+    for await (const [name, data] of api.summarize(input, options, key(), signal)) {
+      if (name === "start") begin(data);
+      if (name === "progress") advance(data);
+      if (name === "summary") finish(data);
+    }
+  } catch (error) {
+    if (signal !== request.signal) return; // a newer request has the page
+    askAgain();
+    if (!signal.aborted) fail(error);
+  }
+}
+
+function begin({ source, unseen, max_tokens }) {
+  $("source").replaceChildren(...sourceView(source, unseen));
+  $("progress").max = max_tokens;
+  enter("writing");
+  say("Writing…");
+}
+
+function advance({ tokens, text }) {
+  $("progress").value = tokens;
+  $("draft").replaceChildren(...draftView(text, [], []));
+}
+
+function finish(reply) {
+  draft = reply;
+  guarded = reply.flags
+    .filter((flag) => flag.kind === "guarded")
+    .map((flag) => {
+      const sentences = reply.evidence.filter((sentence) => overlap(sentence, flag));
+      const around = { start: sentences[0].start, end: sentences.at(-1).end };
+      return { flag, text: cut(reply.summary, around), start: around.start };
+    });
+  show();
+  say(`Written by ${reply.model}.${reply.hit_length_limit ? " It was cut at its length limit." : ""}`);
+}
+
+function askAgain() {
+  enter("empty");
+  say("");
+  $("back").hidden = !draft;
+  $("text").focus();
+}
+
+function show() {
+  const { source, summary, unseen, notes, evidence, flags, grades } = draft;
+  $("source").replaceChildren(...sourceView(source, unseen));
+  $("draft").replaceChildren(...draftView(summary, evidence, flags));
+  const greyed = unseen.length ? ["The model did not see the greyed sentences."] : [];
+  $("notes").textContent = [...greyed, ...notes].join(" ");
+  for (const [id, { flesch_kincaid: grade }] of [["source-grade", grades.source], ["draft-grade", grades.summary]]) {
+    $(id).textContent = grade === undefined ? "No reading grade" : `Reading grade ${grade.toFixed(1)}`;
+  }
+  $("count").textContent = flags.length
+    ? `${flags.length} to look at`
+    : "Nothing is flagged. Read it against the source all the same.";
+  $("flags").replaceChildren(
+    ...flags.map((flag) => {
+      const button = element("button", "", ...flagView(flag));
+      button.addEventListener("click", () => goTo(flag));
+      return element("li", "", button);
+    }),
+  );
+  if (state() !== "editing") enter("checked");
+}
+
+function goTo(flag) {
+  if (state() === "editing") {
+    const [start, end] = [flag.start, flag.end].map((end) => cut(draft.summary, { start: 0, end }).length);
+    $("editor").setSelectionRange(start, end);
+    $("editor").focus();
+  } else {
+    const number = draft.evidence.findIndex((sentence) => overlap(sentence, flag));
+    const button = $("draft").querySelector(`[data-number="${number}"]`);
+    button.focus();
+    choose(button);
+  }
+}
+
+/** Light a sentence's evidence, or with null, none. */
+function choose(button) {
+  $("draft").querySelector(".card")?.remove();
+  for (const each of $("draft").querySelectorAll(".sentence")) each.ariaPressed = each === button;
+  const sentence = button && draft.evidence[button.dataset.number];
+  $("source").replaceChildren(...sourceView(draft.source, draft.unseen, sentence?.source));
+  if (!button) return;
+  const flags = draft.flags.filter((flag) => overlap(flag, sentence));
+  button.after(cardView(flags, sentence.source.map((span) => cut(draft.source, span))));
+  button.nextSibling.scrollIntoView({ block: "nearest" });
+  const closest = [...$("source").querySelectorAll(".lit")].find(
+    (lit) => lit.textContent === cut(draft.source, sentence.source[0]),
+  );
+  // Not scrollIntoView, which on a phone would take the page away from the draft.
+  const top = closest && closest.getBoundingClientRect().top - $("source").getBoundingClientRect().top;
+  if (closest) $("source").scrollBy(0, top - $("source").clientHeight / 3);
+}
+
+async function checkAgain() {
+  const [signal, summary] = [newRequest(), $("editor").value];
+  say("Checking…");
+  let checked;
+  try {
+    const contradictions = $("contradictions").checked;
+    checked = await api.check({ text: draft.source, summary, contradictions }, key(), signal);
+  } catch (error) {
+    if (signal.aborted) return false;
+    fail(error);
+    say("These edits are not checked.");
+    return false;
+  }
+  for (const { flag, text, start } of guarded.filter(({ text }) => summary.includes(text))) {
+    const shift = [...summary.slice(0, summary.indexOf(text))].length - start;
+    checked.flags.push({ ...flag, start: flag.start + shift, end: flag.end + shift });
+  }
+  checked.flags.sort((one, other) => one.start - other.start);
+  draft = { ...draft, ...checked, summary };
+  show();
+  say("The flags are up to date with your edits.");
+  return true;
+}
+
+const currentText = () => (state() === "editing" ? $("editor").value : draft.summary);
+
+const actions = {
+  choose: () => $("file").click(),
+  stop: () => request.abort(),
+  change: askAgain,
+  back: show,
+  edit() {
+    $("editor").value = draft.summary;
+    enter("editing");
+    $("editor").focus();
+  },
+  async done() {
+    if ($("editor").value === draft.summary) newRequest();
+    else if (!(await checkAgain())) return;
+    enter("checked");
+    $("edit").focus();
+  },
+  async copy() {
+    if (!navigator.clipboard) return say("A browser copies only over HTTPS. Use Download.");
+    await navigator.clipboard.writeText(currentText()).then(() => say("Copied."), fail);
+  },
+  download() {
+    const href = URL.createObjectURL(new Blob([currentText()], { type: "text/plain" }));
+    Object.assign(element("a"), { href, download: "draft.txt" }).click();
+    URL.revokeObjectURL(href);
+  },
+};
+for (const [id, action] of Object.entries(actions)) $(id).addEventListener("click", action);
+
+$("ask").addEventListener("submit", (event) => {
+  event.preventDefault();
+  write($("text").value);
+});
+$("text").addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) $("ask").requestSubmit();
+});
+$("guard").addEventListener("change", () => (guardIsKnown = true));
+$("file").addEventListener("change", ({ target }) => {
+  if (target.files.length) write(target.files[0]);
+  target.value = "";
+});
+$("editor").addEventListener("input", () => {
+  clearTimeout(typing);
+  typing = setTimeout(checkAgain, PAUSE_MS);
+});
+
+$("draft").addEventListener("click", ({ target }) => {
+  const button = target.closest(".sentence");
+  if (button) choose(button.ariaPressed === "true" ? null : button);
+});
+$("draft").addEventListener("keydown", (event) => {
+  const buttons = [...$("draft").querySelectorAll(".sentence")];
+  const move = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 }[event.key];
+  const next = buttons[buttons.indexOf(event.target) + move];
+  if (next) {
+    next.focus();
+    choose(next);
+  } else if (event.key === "Enter" || event.key === " ") event.target.click();
+  else if (event.key === "Escape") choose(null);
+  else return;
+  event.preventDefault();
+});
+
+for (const name of ["dragover", "dragleave", "drop"]) {
+  document.addEventListener(name, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault(); // or the browser would leave the page for the file
+    document.body.classList.toggle("dropping", name === "dragover" && state() !== "editing");
+    if (name === "drop" && state() !== "editing") write(event.dataTransfer.files[0]);
+  });
+}
+
+async function showGuardDefault() {
+  const card = await api.get("v1/model", key()).catch(() => null);
+  if (card && !guardIsKnown) [$("guard").checked, guardIsKnown] = [card.decoding.guard, true];
+}
+$("key").addEventListener("change", showGuardDefault);
+
+const server = await api.get("page/server.json");
+$("key-field").hidden = !server.needs_key;
+$("contradictions-field").hidden = !server.has_entailment;
+if (!server.needs_key) showGuardDefault();

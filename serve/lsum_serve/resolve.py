@@ -1,0 +1,20 @@
+"""Settings as a user gave them, to settings that mean the same on every node."""
+
+from lsum_core.checks.glossary import Glossary
+from lsum_core.models.folder import open_model
+from lsum_core.storage import Location
+from lsum_serve.access import with_key
+from lsum_serve.settings import ServeSettings
+
+
+def resolved(settings: ServeSettings) -> ServeSettings:
+    """It opens each file too, so that a bad one is found before any replica starts."""
+    folder = open_model(settings.model, "bart")
+    folder.decoding()  # reads the card
+    places = {"model": folder.uri}
+    if settings.glossary is not None:
+        Glossary.load(settings.glossary)
+        places["glossary"] = Location.of(settings.glossary).uri
+    if settings.entailment is not None:
+        places["entailment"] = open_model(settings.entailment, "bart").uri
+    return with_key(settings.model_copy(update=places))

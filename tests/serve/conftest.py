@@ -1,0 +1,29 @@
+import os
+from types import SimpleNamespace
+
+import pytest
+from served import free_port, serving, write_model
+from tiny import write_tiny_entailment
+
+
+@pytest.fixture(scope="session")
+def full(tmp_path_factory):
+    """A server on its own Ray, with a key, metrics, every check, and a model that can run on."""
+    folder = tmp_path_factory.mktemp("full")
+    (glossary := folder / "glossary.csv").write_text("term,plain\nblister,<b>sore</b>\n")
+    port, metrics_port, key = free_port(8200), free_port(8300), "open sesame"
+    flags = [
+        *(f"--metrics-port={metrics_port}", "--max-batch=1", "--max-seconds=12"),
+        f"--glossary={glossary}",
+        f"--entailment-model={write_tiny_entailment(folder / 'entailment', 'contradiction')}",
+    ]
+    environment = os.environ | {"LSUM_API_KEY": key, "RAY_ADDRESS": ""}
+    model = write_model(folder / "model", positions=50_000)
+    (model / "generation_config.json").write_text('{"min_length": 40, "max_length": 60}')
+    with serving(model, port, *flags, environment=environment):
+        yield SimpleNamespace(
+            url=f"http://127.0.0.1:{port}",
+            port=port,
+            metrics=f"http://127.0.0.1:{metrics_port}/metrics",
+            key=key,
+        )

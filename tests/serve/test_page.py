@@ -1,0 +1,109 @@
+"""The page at /, in Chromium. The tiny model writes nonsense, so most tests edit the draft."""
+
+import pytest
+from browser import PHONE, chromium, tab  # noqa: F401
+from playwright.sync_api import expect
+from served import http
+
+SCRIPT = "<script>window.hacked = 1</script><img src=x onerror='window.hacked = 1'>"
+SOURCE = f"Results\n😀 We included 12 trials. Walking gave some people blisters.\n{SCRIPT}"
+DRAFT = f"😀 We included 13 trials. Some people had blisters from walking.\n{SCRIPT}"
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+def page(tab, full):  # noqa: F811
+    tab.goto(full.url)
+    tab.get_by_label("API key").fill(full.key)
+    return tab
+
+
+def written(page, source=SOURCE):
+    page.get_by_role("textbox", name="Source").fill(source)
+    page.get_by_role("button", name="Write a draft").click()
+    expect(page.get_by_role("button", name="Edit")).to_be_visible()
+
+
+def edited(page):
+    written(page)
+    page.get_by_role("button", name="Edit").click()
+    page.get_by_label("Edit the draft").fill(DRAFT)
+    expect(page.locator("#flags .number")).to_have_count(1)  # while it is still being edited
+    page.get_by_role("button", name="Done").click()
+    expect(page.locator("#draft mark.number")).to_have_text("13")
+
+
+def test_a_text_gets_the_endpoints_summary_and_loads_nothing_from_elsewhere(page, full):
+    written(page)
+    headers = {"Authorization": f"Bearer {full.key}"}
+    reply = http().post(f"{full.url}/v1/summarize", json={"text": SOURCE}, headers=headers).json()
+    assert page.locator("#draft p").all_text_contents() == reply["summary"].split("\n")
+    grade = reply["grades"]["source"]["flesch_kincaid"]
+    expect(page.locator("#source-grade")).to_have_text(f"Reading grade {grade:.1f}")
+    expect(page.get_by_text("This is a draft to verify")).to_be_visible()
+    assert all(address.startswith(full.url) for address in page.asked_for)
+
+
+def test_markup_stays_text(page):
+    edited(page)
+    for pane in ("#source", "#draft"):
+        expect(page.locator(pane)).to_contain_text(SCRIPT)
+    expect(page.locator("#flags")).to_contain_text("<b>sore</b>")
+    assert page.locator("main script, main img").count() == 0
+    assert page.evaluate("window.hacked") is None
+
+
+def test_the_keyboard_lights_evidence_and_shows_reasons(page):
+    edited(page)
+    for _ in range(3):  # from Edit, past Copy and Download
+        page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.locator(".lit")).to_have_text("😀 We included 12 trials.")
+    expect(page.locator(".card")).to_contain_text("The source does not have this number.")
+    page.keyboard.press("ArrowDown")
+    expect(page.locator(".lit")).to_have_text("Walking gave some people blisters.")
+    page.keyboard.press("Escape")
+    expect(page.locator(".lit, .card")).to_have_count(0)
+
+
+def test_the_edited_draft_is_copied_and_downloaded(page):
+    edited(page)
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("status")).to_have_text("Copied.")
+    assert page.evaluate("navigator.clipboard.readText()") == DRAFT
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download").click()
+    assert download.value.path().read_text() == DRAFT
+
+
+def test_a_dropped_file_is_read_and_what_the_model_missed_is_grey(page):
+    files = page.evaluate_handle("""() => {
+        const files = new DataTransfer();
+        files.items.add(new File(["A " + "long ".repeat(20000) + "one. Then more."], "a.txt"));
+        return files;
+    }""")
+    page.dispatch_event("body", "drop", {"dataTransfer": files})
+    expect(page.locator("#source .unseen").last).to_have_text("Then more.")
+
+
+def test_a_refusal_is_shown_and_loses_nothing(page):
+    edited(page)
+    page.get_by_role("button", name="Change the text").click()
+    page.locator("#file").set_input_files({"name": "a.pdf", "mimeType": "", "buffer": b"no"})
+    expect(page.get_by_role("alert")).to_contain_text("a.pdf is not a whole PDF")
+    page.get_by_label("API key").fill("wrong")
+    page.get_by_role("button", name="Write a draft").click()
+    expect(page.get_by_role("alert")).to_contain_text("API key")
+    expect(page.get_by_role("textbox", name="Source")).to_have_value(SOURCE)
+    page.get_by_role("button", name="Back to the last draft").click()
+    expect(page.locator("#draft")).to_contain_text("13 trials")
+
+
+def test_on_a_phone_the_evidence_comes_to_the_sentence(page):
+    page.set_viewport_size(PHONE)
+    edited(page)
+    page.locator("#draft mark.number").click()
+    expect(page.locator(".card q")).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
