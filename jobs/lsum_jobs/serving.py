@@ -1,6 +1,7 @@
 """`lsum serve` and `lsum deploy`: what can be checked before Ray starts, and their lifetimes."""
 
 import logging
+import os
 import signal
 import socket
 import sys
@@ -35,6 +36,10 @@ def serve(
     if metrics_port:
         if not is_embedded():
             raise UserError("A cluster exports its own metrics: ray start --metrics-export-port.")
+        if not os.environ.get("RAY_AUTH_TOKEN"):
+            raise UserError(
+                "Ray gives metrics only to the bearer of its token. Set RAY_AUTH_TOKEN."
+            )
         _require_free(HOST, metrics_port, "--metrics-port")
         embedded_options["_metrics_export_port"] = metrics_port
     with _connected_quietly(**embedded_options) as results:

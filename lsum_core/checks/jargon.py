@@ -61,7 +61,12 @@ def jargon(summary: str, source: str, glossary: Glossary) -> list[Flag]:
     taken, flags = bytearray(len(text)), []
     uses: dict[object, list[_Use]] = {}
     notation = list(_notation(text))
-    for use in (*notation, *_terms(text, glossary), *_abbreviations(text, source), *_rare(text)):
+    for use in (
+        *notation,
+        *_terms(text, glossary),
+        *_abbreviations(text, source),
+        *_rare(text, source),
+    ):
         if not any(taken[use.span.start : use.span.end]):
             taken[use.span.start : use.span.end] = b"\1" * (use.span.end - use.span.start)
             uses.setdefault(use.key, []).append(use)
@@ -106,7 +111,8 @@ def _long_form(name: str, source: str) -> str | None:
     return before[starts[-1] :] if starts else None
 
 
-def _rare(text: str) -> Iterator[_Use]:
+def _rare(text: str, source: str) -> Iterator[_Use]:
+    known = source.lower()
     for match in WORD.finditer(text):
         word, before = match[0].lower(), text[max(0, match.start() - 2) : match.start()]
         is_name = match[0][0].isupper() and not re.fullmatch(r"|.?\n|[.?!:] ", before)
@@ -115,9 +121,9 @@ def _rare(text: str) -> Iterator[_Use]:
         root = _ENDINGS.sub("", word)
         forms = fold(word), root, f"{root}e", word.replace("is", "iz")
         if max(commonness(form) for form in forms if len(form) > 3) < RARE:
-            yield _Use(
-                Span(*match.span()), fold(word), "This word is rare, and not explained.", None
-            )
+            # Models misspell the names of drugs.
+            why = "not explained" if root in known else "not in the source"
+            yield _Use(Span(*match.span()), fold(word), f"This word is rare, and {why}.", None)
 
 
 def _is_explained(text: str, span: Span) -> bool:

@@ -17,7 +17,11 @@ def full(tmp_path_factory):
         f"--glossary={glossary}",
         f"--entailment-model={write_tiny_entailment(folder / 'entailment', 'contradiction')}",
     ]
-    environment = os.environ | {"LSUM_API_KEY": key, "RAY_ADDRESS": ""}
+    environment = os.environ | {
+        "LSUM_API_KEY": key,
+        "RAY_ADDRESS": "",
+        "RAY_AUTH_TOKEN": "ray-token",
+    }
     model = write_model(folder / "model", positions=50_000)
     (model / "generation_config.json").write_text('{"min_length": 40, "max_length": 60}')
     with serving(model, port, *flags, environment=environment):

@@ -40,7 +40,8 @@ def test_the_servers_glossary_and_entailment_model_are_used(client):
 
 
 def counted(full, name, label):
-    lines = http().get(full.metrics).text.splitlines()
+    response = http().get(full.metrics, headers={"Authorization": "Bearer ray-token"})
+    lines = response.raise_for_status().text.splitlines()
     found = (line for line in lines if line.startswith(f"ray_{name}{{") and label in line)
     return sum(float(line.split()[-1]) for line in found)
 

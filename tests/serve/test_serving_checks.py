@@ -9,8 +9,8 @@ from lsum_serve.settings import ServeSettings
 
 @pytest.fixture(autouse=True)
 def no_cluster(monkeypatch):
-    monkeypatch.delenv("RAY_ADDRESS", raising=False)
-    monkeypatch.delenv("LSUM_API_KEY", raising=False)
+    for name in ("RAY_ADDRESS", "RAY_AUTH_TOKEN", "LSUM_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,7 @@ def no_cluster(monkeypatch):
         (["serve", "--min-replicas=3", "--max-replicas=2"], "exceeds max_replicas"),
         (["serve", "--host=0.0.0.0"], "Set LSUM_API_KEY, or accept that with --allow-no-key"),
         (["serve", "--glossary=absent.csv"], "No such glossary"),
+        (["serve", "--metrics-port=8301"], "Set RAY_AUTH_TOKEN"),
         (["serve", "--gpus=1.5"], "gpus: give a whole number"),
         (["serve", "--cpus=-1"], "cpus: Input should be greater"),
         (["serve", "--cpus=nan"], "cpus: Input should be a finite number"),

@@ -3,6 +3,7 @@
 import * as api from "./api.js";
 import { cardView, cut, draftView, element, flagView, overlap, sourceView } from "./marks.js";
 
+const KINDS = ["number", "contradiction", "unsupported", "guarded", "jargon"]; // gravest first
 const PAUSE_MS = 500; // in typing, before the draft is checked again
 
 const $ = (id) => document.getElementById(id);
@@ -100,7 +101,7 @@ function show() {
     ? `${flags.length} to look at`
     : "Nothing is flagged. Read it against the source all the same.";
   $("flags").replaceChildren(
-    ...flags.map((flag) => {
+    ...flags.toSorted((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind)).map((flag) => {
       const button = element("button", "", ...flagView(flag));
       button.addEventListener("click", () => goTo(flag));
       return element("li", "", button);
