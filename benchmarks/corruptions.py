@@ -17,7 +17,7 @@ UNITS = [
 _UNIT = "|".join(unit for family in UNITS for unit in family)
 NUMBER = re.compile(
     rf"(?<![\w.,/^-])(?P<sign>-?)(?P<digits>\d+(?:,\d{{3}})*(?:\.\d+)?)(?![.,]?\d|[\w/])"
-    rf"(?P<unit>%| (?:{_UNIT})\b)?"
+    rf"(?P<unit>%(?!\w)| (?:{_UNIT})\b)?"
 )
 WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 SPELT = {"%": " per cent", " mg": " milligrams", " kg": " kilograms", " mL": " millilitres"}

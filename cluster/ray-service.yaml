@@ -1,4 +1,4 @@
-# Serves a model at lsum-serve-svc:8000. That port has no authentication.
+# Serves a model at lsum-serve-svc:8000, to those who have the key in the secret lsum-api.
 # Replace REGISTRY and BUCKET, and create the secrets: see docs/kubernetes-and-aws.md.
 apiVersion: ray.io/v1
 kind: RayService
@@ -48,6 +48,9 @@ spec:
                 - name: HF_TOKEN
                   valueFrom:
                     secretKeyRef: {name: lsum-hf, key: token, optional: true}
+                - name: LSUM_API_KEY
+                  valueFrom:
+                    secretKeyRef: {name: lsum-api, key: key}
               # Ray's agent answers for the raylet, and on the head for the GCS too.
               readinessProbe:
                 httpGet: &agent {path: /api/healthz, port: 52365}

@@ -1,8 +1,8 @@
 # For `serve deploy serve/config.yaml`, on a cluster whose nodes have lsum installed.
 proxy_location: HeadOnly
 http_options:
-  # The endpoint has no authentication, and without this line Serve listens on every interface.
-  # Widen it only behind a gateway or on a private network.
+  # Without this line Serve listens on every interface. Beyond loopback, lsum needs LSUM_API_KEY in
+  # the nodes' environment, or `api_key_sha256` or `allow_no_key` among the arguments.
   host: 127.0.0.1
   port: 8000
 

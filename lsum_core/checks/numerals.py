@@ -21,8 +21,8 @@ DENOMINATORS = {
 NUMBER_WORDS = frozenset({*_VALUES, *_SCALES, *DENOMINATORS} - {"a"})
 
 _DIGIT = "|".join(_DIGITS)
-_SMALL = rf"(?:(?:{'|'.join(_TENS)})(?:[- ](?:{_DIGIT})\b)?|{'|'.join(_TEENS)}|{_DIGIT})\b"
-_HUNDREDS = rf"(?:(?:{_SMALL}|a)[- ]hundred\b(?:(?: and)?[- ]{_SMALL}(?! hundred))?|{_SMALL})"
+UNDER_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[- ](?:{_DIGIT})\b)?|{'|'.join(_TEENS)}|{_DIGIT})\b"
+_HUNDREDS = rf"(?:(?:{UNDER_100}|a)[- ]hundred\b(?:(?: and)?[- ]{UNDER_100}(?! hundred))?|{UNDER_100})"
 _IN_WORDS = (
     rf"\b(?:(?:{_HUNDREDS}|a) thousand\b(?:,?(?: and)? {_HUNDREDS}(?! thousand))?"
     rf"|{_HUNDREDS}|zero\b|a(?= (?:dozen|million|billion)\b))"
@@ -41,7 +41,7 @@ NUMERAL = re.compile(
 
 def read_numeral(match: re.Match[str]) -> tuple[float, float]:
     """Its value, and the last place that it states: 0.01 for 0.70, and 100 for 1,200."""
-    digits = match["digits"] or str(_spelt(match["words"].lower()))
+    digits = match["digits"] or str(spelt(match["words"].lower()))
     digits = re.sub(r"·|(?<=^0),|,(?=\d\d?$)", ".", digits).replace(",", "").replace(" ", "")
     whole, _, decimals = digits.partition(".")
     place = -len(decimals) or len(whole.lstrip("0")) - len(whole.strip("0"))
@@ -52,7 +52,7 @@ def read_numeral(match: re.Match[str]) -> tuple[float, float]:
     return value * scale, step * scale
 
 
-def _spelt(words: str) -> int:
+def spelt(words: str) -> int:
     total = group = 0
     for word in re.findall("[a-z]+", words):
         if word == "thousand":

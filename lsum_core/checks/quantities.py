@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from math import log10
 from typing import Literal
 
-from lsum_core.checks.numerals import DENOMINATORS, NUMERAL, read_numeral
+from lsum_core.checks.numerals import DENOMINATORS, NUMERAL, UNDER_100, read_numeral, spelt
 from lsum_core.checks.units import PERCENT, Unit, counted_after, unit_after, unit_before
 from lsum_core.checks.words import plain
 from lsum_core.text.span import Span
@@ -18,7 +18,7 @@ _MONTH = (
     r"(?P<month>Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
     r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?)\.?"
 )
-_DAY, _YEAR = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?", r"(?P<year>(?:19|20)\d\d)"
+_DAY, _YEAR = rf"(?P<day>[0-3]?\d|{UNDER_100})(?:st|nd|rd|th)?", r"(?P<year>(?:19|20)\d\d)"
 _DATES = [
     re.compile(rf"\b{pattern}\b", re.I | re.ASCII)
     for pattern in (
@@ -92,11 +92,10 @@ def _list_markers(text: str) -> Iterator[Span]:
 def _dates(text: str) -> Iterator[Quantity]:
     for pattern in _DATES:
         for match in pattern.finditer(text):
-            month = match["month"].lower()
+            month, day = match["month"].lower(), (match["day"] or "0").lower()
             number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
-            yield Quantity(
-                *match.span(), float(match["year"]), date=(number, int(match["day"] or 0))
-            )
+            date = number, int(day) if day.isdigit() else spelt(day)
+            yield Quantity(*match.span(), float(match["year"]), date=date)
 
 
 def _fractions(text: str) -> Iterator[Quantity]:

@@ -63,20 +63,15 @@ class Engine:
         for search in [search for search, future in self.running.items() if future.cancelled()]:
             self._retire(search)
         self._admit()
-        banned = {}
-        for search in list(self.running):
-            with self._failing(search):
-                banned[search] = search.banned()
-        if banned:
-            with self._failing(*banned):
-                self._advance(banned)
+        if searches := list(self.running):
+            with self._failing(*searches):
+                self._advance(searches)
 
-    def _advance(self, banned: dict[Search, Indices]) -> None:
-        searches = list(banned)
+    def _advance(self, searches: list[Search]) -> None:
         scores = self.batch.step(searches)  # [every search's beams, vocabulary]
         rows = pairwise(accumulate((search.beams for search in searches), initial=0))
         spans = dict(zip(searches, starmap(slice, rows), strict=True))
-        ruled_out = [spans[search].start * scores.shape[1] + banned[search] for search in searches]
+        ruled_out = [spans[search].start * scores.shape[1] + search.banned() for search in searches]
         scores.view(-1)[torch.from_numpy(np.concatenate(ruled_out))] = -torch.inf
 
         # Of a beam's candidates, only one can be </s>.

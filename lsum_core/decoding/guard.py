@@ -55,7 +55,7 @@ class NumberGuard:
         # Where a better hypothesis was dropped: its number's place, and the survivors' tokens.
         self._steps: list[tuple[int, list[list[int]]]] = []
 
-    def sift(self, search: Search, candidates: Candidates, deeper: Deeper) -> Candidates:
+    def __call__(self, search: Search, candidates: Candidates, deeper: Deeper) -> Candidates:
         width, texts = search.settings.beams, search.tokens[:, OPENING_TOKENS:]
         length, is_last = texts.shape[1], search.position + 1 == search.request.steps
         kept: list[_Way] = []

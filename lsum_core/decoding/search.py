@@ -1,8 +1,7 @@
 """One request's beam search. It follows transformers' `generate` with `early_stopping=True`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +11,6 @@ from lsum_core.errors import Failure, UserError
 from lsum_core.models.checkpoint import TokenSpace
 
 Indices = NDArray[np.int64]
-
-# Given a beam's text so far, the tokens that may not come next.
-Constraint = Callable[[Sequence[int]], Iterable[int]]
 
 Scores = NDArray[np.float32]
 # A beam's next tokens beyond the few at hand: their log-probabilities and ids, best first.
@@ -30,10 +26,8 @@ class Candidates:
     tokens: Indices
 
 
-class Guard(Protocol):
-    """Unlike a constraint, it sees what the model wants before it rules anything out."""
-
-    def sift(self, search: "Search", candidates: Candidates, deeper: Deeper) -> Candidates: ...
+# A rule on the next token. Given what the model wants, it gives what the search may choose from.
+Constraint = Callable[["Search", Candidates, Deeper], Candidates]
 
 
 @dataclass(frozen=True)
@@ -41,7 +35,6 @@ class Request:
     source: Sequence[int]  # <s> ... </s>
     settings: DecodingSettings  # with both lengths set
     constraint: Constraint | None = None
-    guard: Guard | None = None
     watcher: Callable[["Search"], None] | None = None  # called after each step
 
     @property
@@ -89,11 +82,6 @@ class Search:
         banned = [self._repeats()]
         if self.tokens.shape[1] - OPENING_TOKENS < (self.settings.min_tokens or 0):
             banned.append(starts + self.eos)
-        if constraint := self.request.constraint:
-            for start, text in zip(starts, self.tokens[:, OPENING_TOKENS:].tolist(), strict=True):
-                tokens = np.fromiter(constraint(text), np.int64)
-                # Any other would land on a neighbour's row.
-                banned.append(start + tokens[(tokens >= 0) & (tokens < self.vocabulary)])
         return np.concatenate(banned)
 
     def _repeats(self) -> Indices:
@@ -121,8 +109,8 @@ class Search:
         best = np.argsort(-scores, kind="stable")
         best = best[scores[best] > -np.inf]
         ways = Candidates(scores[best], best // tokens.shape[1], tokens.ravel()[best])
-        if self.request.guard and deeper and self.position:
-            ways = self.request.guard.sift(self, ways, deeper)
+        if self.request.constraint and deeper and self.position:
+            ways = self.request.constraint(self, ways, deeper)
         scores, parents, tokens = ways.scores, ways.parents, ways.tokens
 
         for rank in np.flatnonzero(tokens[:width] == self.eos):

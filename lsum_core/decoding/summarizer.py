@@ -107,7 +107,7 @@ class Summarizer:
                 whole = words[: max(words.rfind(" "), words.rfind("\n"), 0)]
                 on_progress(Progress(search.position - 1, normalize(whole)))
 
-        request = Request(reading.source.tokens, reading.decoding, None, reading.guard, watch)
+        request = Request(reading.source.tokens, reading.decoding, reading.guard, watch)
         return Draft(reading, self.engine.submit(request))
 
     def finish(self, draft: Draft) -> Summary:

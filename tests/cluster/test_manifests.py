@@ -224,7 +224,8 @@ def test_secrets_are_references_that_the_page_explains(kind):
     assert inline <= {"LSUM_CORPORA"}
     assert CLUSTERS[kind]["authOptions"]["mode"] == "token"
     references.add(CLUSTERS[kind]["authOptions"]["secretName"])
-    assert references == set(re.findall(r"^\| `(lsum-\w+)` \| `", PAGE, re.MULTILINE))
+    explained = set(re.findall(r"^\| `(lsum-\w+)` \| `", PAGE, re.MULTILINE))
+    assert references == (explained if kind == "RayService" else explained - {"lsum-api"})
 
 
 @pytest.mark.parametrize("file", sorted(CLUSTER.iterdir()), ids=lambda file: file.name)

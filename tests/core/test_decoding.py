@@ -1,5 +1,6 @@
 """The engine's batch: its caches, its budget, its failures. It needs no Ray, and uses a GPU."""
 
+import numpy as np
 import pytest
 import torch
 from reference import BARTS, drain, engine_of, generate, random_bart, request_of
@@ -7,7 +8,7 @@ from reference import BARTS, drain, engine_of, generate, random_bart, request_of
 from lsum_core.decoding.engine import Engine
 from lsum_core.decoding.padded import PaddedBatch
 from lsum_core.decoding.ragged import RaggedBatch
-from lsum_core.decoding.search import Request
+from lsum_core.decoding.search import Candidates, Request
 from lsum_core.decoding.settings import EngineSettings
 from lsum_core.errors import Failure
 from lsum_core.models.checkpoint import Checkpoint
@@ -68,8 +69,12 @@ def test_admission_keeps_to_the_budget_and_to_the_order_of_arrival():
     assert batches == [[0, 1], [2], [3], [4]]
 
 
-def raises_late(text):
-    return [1 // (3 - len(text))]
+def raises_late(search, ways, _):
+    return 1 / (4 - search.position) and ways
+
+
+def allows_nothing(_, ways, __):
+    return Candidates(ways.scores[:0], ways.parents[:0], ways.tokens[:0])
 
 
 @BATCHES
@@ -78,7 +83,7 @@ def raises_late(text):
     [
         (Request([0, 999, 2], request_of().settings), Failure),
         (request_of(constraint=raises_late), ZeroDivisionError),
-        (request_of(constraint=lambda _: range(-9, 999)), Failure),
+        (request_of(constraint=allows_nothing), Failure),
         (request_of(length=500), Failure),
         (Request([0, 3, 2], request_of().settings), Failure),
     ],
@@ -100,8 +105,17 @@ def test_a_constraint_rules_tokens_out_as_transformers_does():
     def allowed(_, tokens):
         return sorted(set(range(60)) - set(no_rise(tokens[2:].tolist())))
 
+    def constraint(search, _, deeper):
+        ways = [
+            (search.scores[beam] + score, beam, token)
+            for beam, tokens in enumerate(search.tokens)
+            for score, token in zip(*deeper(beam), strict=True)
+            if token in allowed(beam, tokens) and score > -np.inf
+        ]
+        return Candidates(*map(np.array, zip(*sorted(ways, reverse=True), strict=True)))
+
     engine = engine_of()
-    asked = [request_of(constraint=no_rise), request_of()]
+    asked = [request_of(constraint=constraint), request_of()]
     held, free = drain(engine, list(map(engine.submit, asked)))
     assert held == generate(BARTS[0], asked[0], prefix_allowed_tokens_fn=allowed)
     assert held != free == generate(BARTS[0], asked[1])

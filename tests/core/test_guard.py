@@ -33,7 +33,7 @@ def written(tokenizer, wishes, *, guard=True, beams=3):
         beams=beams, length_penalty=0, no_repeat_ngram=0, min_tokens=0, max_tokens=80
     )
     space = TokenSpace(vocab_size=len(tokenizer), max_position_embeddings=96)
-    search = Search(Request([0, 2], settings, guard=guard), space)
+    search = Search(Request([0, 2], settings, guard), space)
     while not search.is_done:
         weights = np.full((search.beams, len(tokenizer)), 1e-9)
         weights[:, tokenizer.eos] = 1e-30

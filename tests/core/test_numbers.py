@@ -41,6 +41,7 @@ def verdicts(source, summary):
         ("2.5 years", "two and a half years"),
         ("3 March 2012", "March 3, 2012"),
         ("2012-03-03", "3rd of March 2012"),
+        ("7 April 2016", "seven April 2016"),
         ("COVID-19", "Covid 19"),
         ("$40", "40 dollars"),
         ("(n = 40)", "40 patients"),
