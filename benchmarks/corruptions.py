@@ -1,4 +1,4 @@
-"""Seeded changes to real sentences: wrong ones, and harmless ones. None uses the checks' own code."""
+"""Seeded changes to real sentences: wrong, and harmless. None uses the checks' own code."""
 
 import re
 from collections.abc import Callable

@@ -11,7 +11,7 @@ from lsum_core.decoding.settings import DecodingSettings, EngineSettings
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
-from lsum_core.documents.selection import select
+from lsum_core.documents.selection import select, unselected
 from lsum_core.errors import UserError
 from lsum_core.settings import Settings
 from lsum_core.storage import Location
@@ -69,7 +69,8 @@ def summarize(arguments: Namespace) -> None:
     summaries = summarizer.summarize((each.text for each in documents), decoding)
     for document, summary in zip(documents, summaries, strict=True):
         if arguments.json:
-            reply = {**checker.checked(summary), "notes": document.notes, "model": folder.card.name}
+            rest = {"unselected": unselected(document), "notes": document.notes}
+            reply = {**checker.checked(summary), **rest, "model": folder.card.name}
             print(json.dumps({"id": document.id, **reply}, ensure_ascii=False), flush=True)
             continue
         heading = f"## {document.id}\n" if len(documents) > 1 else ""
@@ -78,6 +79,10 @@ def summarize(arguments: Namespace) -> None:
             log.warning("%s: %s", document.id, described(flag))
         for note in document.notes:
             log.warning("%s: %s", document.id, note)
+        if unselected(document):
+            log.warning(
+                "%s: the model was given only part of the paper; see --select.", document.id
+            )
         if count := len(summary.left_out):
             log.warning("%s: %d sentence(s) did not fit; --json lists them.", document.id, count)
         if summary.hit_length_limit:

@@ -3,19 +3,32 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
-from lsum_core.documents.columns import Columns, as_text
+from lsum_core.checks.words import commonness
+from lsum_core.documents.columns import Columns, as_text, cell_text
 from lsum_core.documents.read import read_table
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
-from lsum_core.text.normalize import normalize
 from lsum_core.text.span import Span
 
 BUILT_IN = Path(__file__).with_name("glossary.csv")
+EVERYDAY = 4  # on the Zipf scale. In capitals, such a word is an abbreviation: OR, MAP.
+LONGEST_SHORT = 5  # letters of an abbreviation
 
+_ROLES = ("term", "alternative")
+_FOLDS = {
+    "[ao]e(?=[a-rt-z]|s.)": "e",  # oedema
+    "(?<=[iy])z": "s",
+    "ies?$": "y",
+    "(?<=....)sis$": "se",
+    "(?<=..[^siu])s$": "",
+    "(?<=..[shx])e$": "",  # what is left of "viruses" and "rashes"
+    "(?<=...)our$": "or",
+    "(?<=[bt])re$": "er",
+}.items()
 _WORD = re.compile(r"[^\W_]+")
 
 Key = tuple[str, ...]
@@ -42,7 +55,8 @@ class Glossary:
             while at + len(key) < len(words):
                 word = words[at + len(key)]
                 gap = text[words[at + len(key) - 1].end() : word.start()] if key else ""
-                if gap.strip(" -'/") or (key := (*key, fold(word[0]))) not in self._openings:
+                inside = " -'/+." if key and len(key[-1]) < 3 else " -'/+"  # "E. coli"
+                if gap.strip(inside) or (key := (*key, fold(word[0]))) not in self._openings:
                     break
                 longest = key if key in self.alternatives else longest
             if longest:
@@ -50,14 +64,17 @@ class Glossary:
             at += len(longest) or 1
 
 
+@lru_cache(maxsize=1 << 16)
 def fold(word: str) -> str:
     """One spelling for singular and plural, British and American. "OR" is not "or"."""
-    if word.removesuffix("s").isupper() and len(word.removesuffix("s")) > 1:
-        return word.removesuffix("s")
-    word = re.sub("[ao]e(?=[a-z]{2})", "e", word.lower()).replace("iz", "is")
-    return (
-        re.sub("ies$", "y", word) if word.endswith("ies") else re.sub("(?<=..[^siu])s$", "", word)
-    )
+    if len(letters := word.removesuffix("s")) > 1 and letters.isupper():
+        if commonness(letters.lower()) >= EVERYDAY:
+            return letters
+        word = letters
+    word = word.lower()
+    for pattern, instead in _FOLDS:
+        word = re.sub(pattern, instead, word)
+    return word
 
 
 @cache
@@ -68,13 +85,25 @@ def _built_in() -> dict[Key, str]:
 def _read(file: Location) -> dict[Key, str]:
     if not file.is_file():
         raise UserError(f"No such glossary: {file}")
+    rows = read_table(file, Columns(_ROLES))
+    entries = [[cell_text(as_text(row.get(at[role]))) for role in _ROLES] for _, at, row in rows]
+    terms = [term for term, _ in entries]
+    in_capitals = "".join(terms).isupper() and any(len(term) > LONGEST_SHORT for term in terms)
     alternatives = {}
-    for _, located, row in read_table(file, Columns(("term", "alternative"))):
-        term, words = (normalize(as_text(row.get(located[r]))) for r in ("term", "alternative"))
-        if key := tuple(map(fold, _WORD.findall(term))):
-            alternatives[key] = words
-            if term.isupper() and (len(key) > 1 or len(term) > 5):  # typed in capitals
-                alternatives[tuple(fold(word.lower()) for word in key)] = words
+    for term, words in entries:
+        for name in _names(term):
+            is_a_word = name.isupper() and (in_capitals or len(name) > LONGEST_SHORT)
+            for each in (name, name.lower()) if is_a_word and commonness(name) < 6 else (name,):
+                if key := tuple(map(fold, _WORD.findall(each))):
+                    alternatives[key] = words
     if not alternatives:
         raise UserError(f"{file} has no terms.")
     return alternatives
+
+
+def _names(term: str) -> list[str]:
+    """Those of "body mass index (BMI)", and of "acne/spots"."""
+    outside = re.sub(r" \(.*?\)", "", term)
+    listed = re.split(", |; |/", outside)
+    abbreviations = re.findall(r" \(([A-Z]{2}\w*)\)", term)
+    return [outside, *abbreviations, *(listed if min(map(len, listed)) > 3 else ())]

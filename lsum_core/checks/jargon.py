@@ -39,8 +39,9 @@ _EXPLAINED_BEFORE = re.compile(
 )
 _EXPLAINED_AFTER = re.compile(
     r"['\"\u201d]?(?: \([A-Z]\w{1,9}\))?"
-    r"(?: ?\((?:[a-z'\u2018\"]|[A-Z][a-z])[^\d)]{3}"
-    r"|,? (?:is|are) (?:an?|when|the|where)\b"
+    r"(?: ?\((?![^)]{0,60}\b(?:certainty|quality|evidence|trials?|stud(?:y|ies))\))"
+    r"(?:[a-z'\u2018\"]|[A-Z][a-z])[^\d)]{3}"
+    r"|,? (?:is|are) (?:an?|when|where|the \w+ (?:of|for|that|in which))\b"
     r"|, (?:an? [^,.]{0,60} (?:that|which|of|used)"
     r"|which (?:is|are|means))\b| (?:means|refers to)\b)"
 )
@@ -60,9 +61,8 @@ def jargon(summary: str, source: str, glossary: Glossary) -> list[Flag]:
     text = plain(summary)
     taken, flags = bytearray(len(text)), []
     uses: dict[object, list[_Use]] = {}
-    notation = list(_notation(text))
     for use in (
-        *notation,
+        *_notation(text, glossary),
         *_terms(text, glossary),
         *_abbreviations(text, source),
         *_rare(text, source),
@@ -77,10 +77,11 @@ def jargon(summary: str, source: str, glossary: Glossary) -> list[Flag]:
     return flags
 
 
-def _notation(text: str) -> Iterator[_Use]:
+def _notation(text: str, glossary: Glossary) -> Iterator[_Use]:
     for match in _NOTATIONS.finditer(text):
         span, words = Span(*match.span()), list(_NOTATION.values())[(match.lastindex or 0) - 1]
-        yield _Use(span, span, "This is statistical notation.", words)
+        own = (glossary.alternatives[key] for _, key in glossary.find(match[0]))
+        yield _Use(span, span, "This is statistical notation.", next(own, "") or words)
 
 
 def _terms(text: str, glossary: Glossary) -> Iterator[_Use]:
@@ -115,7 +116,7 @@ def _rare(text: str, source: str) -> Iterator[_Use]:
     known = source.lower()
     for match in WORD.finditer(text):
         word, before = match[0].lower(), text[max(0, match.start() - 2) : match.start()]
-        is_name = match[0][0].isupper() and not re.fullmatch(r"|.?\n|[.?!:] ", before)
+        is_name = match[0][0].isupper() and not re.fullmatch(r"|.?\n|[.?!:•*-] ", before)
         if len(word) < SHORTEST_RARE or is_name or commonness(word) >= RARE:
             continue
         root = _ENDINGS.sub("", word)
@@ -128,7 +129,9 @@ def _rare(text: str, source: str) -> Iterator[_Use]:
 
 def _is_explained(text: str, span: Span) -> bool:
     before = text[max(0, span.start - 30) : span.start]
-    in_brackets = before.endswith("(") and re.compile(r"s?[);,]").match(text, span.end)
+    in_brackets = before.endswith("(") and re.compile(r"s?\)|(?<=[A-Z])s?[;,]").match(
+        text, span.end
+    )
     return bool(
         in_brackets or _EXPLAINED_BEFORE.search(before) or _EXPLAINED_AFTER.match(text, span.end)
     )

@@ -9,14 +9,24 @@ from functools import cache
 from math import isclose, log10
 from typing import Literal
 
+from lsum_core.checks.claims import as_share, claims
 from lsum_core.checks.numerals import DENOMINATORS
 from lsum_core.checks.quantities import Quantity, quantities
 from lsum_core.checks.slots import MOST_COMPARED, Slots
-from lsum_core.checks.units import PERCENT, SOMETHING, Unit, counted_after, unit_after, units_in
+from lsum_core.checks.units import (
+    PERCENT,
+    SOMETHING,
+    Unit,
+    counted_after,
+    period_after,
+    unit_after,
+    units_in,
+)
 from lsum_core.checks.words import plain
 from lsum_core.text.sentences import sentence_spans
 
 Verdict = Literal["supported", "unsupported", "misplaced"]
+DAY = "day of a month"
 
 # Words that give a number without being one. They can support a number, and are never flagged.
 _IMPLIED = {
@@ -26,12 +36,12 @@ _IMPLIED = {
     **{word: value for word, value in DENOMINATORS.items() if word not in ("half", "quarter")},
 }
 _IMPLYING = re.compile(rf"\b(?:{'|'.join(_IMPLIED)}|half)\b", re.I | re.ASCII)
-_FALL = re.compile(
-    r"\b(lower|less|fewer|short|small|light|earlier|sooner|fast|reduc|decreas|drop|fell|fall|los[stei])",
+_DIRECTION = re.compile(
+    r"\b(?:(?P<down>lower\w*|less\w*|fewer|short\w+|smaller|lighter|earlier|sooner|faster|quicker"
+    r"|reduc\w+|decreas\w+|declin\w+|drop\w*|cuts?|fell|fall\w*|los[stei]\w*)"
+    r"|higher|more(?! than)|longer|larger|heavier|later|slower|increas\w+|r[io]se[ns]?|gain\w*)\b",
     re.I,
 )
-_OF_EVERY = re.compile(r"\b(every|each|per|out of|in|if|of|for) $", re.I)
-_THE = re.compile(r"\b(the|these|those) $", re.I)
 
 
 @dataclass(frozen=True)
@@ -48,7 +58,7 @@ class SourceNumbers:
         stated = quantities(source)
         self._slots = Slots(self._text, stated)
         facts = [*stated, *(part for each in stated for part in each.parts), *self._implied()]
-        facts += [Quantity(f.start, f.end, float(f.date[1])) for f in stated if f.date]  # the day
+        facts += [Quantity(f.start, f.end, float(f.date[1]), counts=DAY) for f in stated if f.date]
         self._by_unit: dict[Unit | None, list[Quantity]] = defaultdict(list)
         for fact in sorted(facts, key=_size):
             self._by_unit[fact.unit].append(fact)
@@ -79,9 +89,8 @@ class SourceNumbers:
     def judge(self, summary: str) -> list[Finding]:
         """A finding for each number that the summary claims."""
         text, stated = plain(summary), quantities(summary)
-        claims = _claims(text, stated)
         others = Slots(text, stated)
-        findings = [self._judge(text, claim) for claim in claims]
+        findings = [self._judge(text, claim) for claim in claims(text, stated)]
         for at, finding in enumerate(findings):
             if finding.verdict == "supported" and (rival := self._rival(text, finding, others)):
                 reason = f"In this place the source has {self._quoted(rival)}."
@@ -90,12 +99,12 @@ class SourceNumbers:
 
     def lacks(self, text: str, after: int = 0) -> bool:
         """Whether a number that ends beyond `after` is unsupported."""
-        claims = (each for each in _claims(plain(text), quantities(text)) if each.end > after)
-        return any(self._judge(plain(text), each).verdict == "unsupported" for each in claims)
+        late = (each for each in claims(plain(text), quantities(text)) if each.end > after)
+        return any(self._judge(plain(text), each).verdict == "unsupported" for each in late)
 
     def _judge(self, text: str, claim: Quantity) -> Finding:
         is_counts = bool(claim.parts) and claim.unit == PERCENT and not claim.is_rate
-        readings = [] if is_counts else [claim, *_as_share(text, claim)]
+        readings = [] if is_counts else [claim, *as_share(text, claim)]
         if any(self._supports(fact, each, text) for each in readings for fact in self._near(each)):
             return Finding(claim, "supported")
         if claim.parts and not claim.is_rate:
@@ -122,7 +131,9 @@ class SourceNumbers:
             reason = f"The source has the other sign: {self._quoted(fact)}."
             return Finding(claim, "unsupported", reason)
         reason = f"The source gives this number for something else, as in {self._quoted(fact)}."
-        if claim.date:
+        if _is_other_side(fact, claim):
+            reason = f"The source says {fact.hedge} {self._quoted(fact)}."
+        elif claim.date:
             reason = f"The source has another date: {self._quoted(fact)}."
         elif not (fact.unit or fact.counts or fact.date):
             reason = "The source does not give this number with this unit."
@@ -139,16 +150,17 @@ class SourceNumbers:
             named, other, around = (claim, fact, self._text) if claim.name else (fact, claim, text)
             before = around[max(0, other.start - 16) : other.start].lower().rstrip(" -")
             return named.name == other.name or before.endswith(named.name)
-        if fact.value * claim.value < 0:  # but -2 kg is "2 kg less"
-            near = text[max(0, claim.start - 60) : claim.end + 30]
-            if claim.value < 0 or not _FALL.search(near):
-                return False
+        is_other_sign = fact.value * claim.value < 0 and not _is_a_fall(text, claim)
+        if is_other_sign or _is_other_side(fact, claim):
+            return False
         if claim.unit and not fact.unit:
             at_hand = self._units(self._sentence_of(fact))
             return not fact.counts and any(claim.unit.ratio_to(unit) == 1 for unit in at_hand)
         if fact.unit and not claim.unit:
             return not claim.counts and fact.unit != PERCENT
-        kinds = {claim.counts, fact.counts} - {"", SOMETHING}
+        kinds = {claim.counts, fact.counts} - {""}
+        if "studies" not in kinds:  # people go by many names
+            kinds.discard(SOMETHING)
         is_count = claim.counts and claim.step >= 1
         return len(kinds) < 2 and not (is_count and (fact.date or not fact.value.is_integer()))
 
@@ -176,7 +188,7 @@ class SourceNumbers:
         return max(0, bisect_right(self._sentences, fact.start, key=lambda span: span[0]) - 1)
 
     def _quoted(self, fact: Quantity) -> str:
-        end = counted_after(self._text, fact.end)[1] if fact.counts else fact.end
+        end = (counted_after if fact.counts else period_after)(self._text, fact.end)[1]
         return f"\u201c{self._text[fact.start : end][:80]}\u201d"
 
 
@@ -184,40 +196,18 @@ def _size(quantity: Quantity) -> float:
     return abs(quantity.value)
 
 
-def _claims(text: str, stated: list[Quantity]) -> list[Quantity]:
-    """Without "one of them", "the two drugs" and "for every 100 people"."""
-
-    def is_claim(each: Quantity) -> bool:
-        words, before = each.of(text).lower(), text[max(0, each.start - 8) : each.start]
-        counts_nothing = each.counts in ("", SOMETHING, "groups")
-        if words == "one" and counts_nothing and not each.unit:
-            return False
-        return not (
-            (words == "two" and counts_nothing and _THE.search(before)) or _is_base(text, each)
-        )
-
-    return list(filter(is_claim, stated))
+def _is_a_fall(text: str, claim: Quantity) -> bool:
+    """By the nearest word of direction, as -2 kg is "2 kg less"."""
+    words = _DIRECTION.finditer(text, max(0, claim.start - 60), claim.end + 30)
+    nearest = min(
+        words, key=lambda w: max(claim.start - w.end(), w.start() - claim.end), default=None
+    )
+    return claim.value > 0 and bool(nearest and nearest["down"])
 
 
-def _is_base(text: str, quantity: Quantity) -> bool:
-    before = text[max(0, quantity.start - 8) : quantity.start]
-    if quantity.value not in (100, 1000, 10_000) or quantity.unit or quantity.counts == "studies":
-        return False
-    return bool(_OF_EVERY.search(before)) and not text.endswith("total of ", 0, quantity.start)
-
-
-def _as_share(text: str, claim: Quantity) -> Iterator[Quantity]:
-    """The 25 of "Of every 100 women, 25 had pain" is 25%."""
-    if claim.unit or claim.date or claim.name:
-        return
-    sentence = re.split(r"[.?!]\s|\n", text[max(0, claim.start - 300) : claim.start])[-1]
-    for match in re.finditer(
-        r"\b(?:every|each|per|of|if|in) (10,?000|1,?000|100)\b", sentence, re.I
-    ):
-        share = 100 / int(match[1].replace(",", ""))
-        yield replace(
-            claim, value=claim.value * share, step=claim.step * share, unit=PERCENT, counts=""
-        )
+def _is_other_side(fact: Quantity, claim: Quantity) -> bool:
+    is_duration = claim.unit and claim.unit.dimension == "time"  # "over 6 weeks", "up to 6 weeks"
+    return {fact.hedge, claim.hedge} == {"over", "under"} and not is_duration
 
 
 def _is_fair(claim: Quantity, fact: Quantity, exact: float) -> bool:
@@ -240,7 +230,8 @@ def _is_fair(claim: Quantity, fact: Quantity, exact: float) -> bool:
         return True
     if claim.hedge:
         is_round = claim.is_rate or round(said / claim.step) % 5 == 0 or claim.step > 1
-        step = max(claim.step, 0.1 * said) if is_round else claim.step
+        reach = 0.3 if claim.is_rate and claim.hedge != "about" else 0.1  # "over half"
+        step = max(claim.step, reach * said) if is_round else claim.step
         if claim.hedge == "about":
             if off <= min(step * 0.500001, exact / 4):
                 return True

@@ -22,10 +22,12 @@ NUMBER_WORDS = frozenset({*_VALUES, *_SCALES, *DENOMINATORS} - {"a"})
 
 _DIGIT = "|".join(_DIGITS)
 UNDER_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[- ](?:{_DIGIT})\b)?|{'|'.join(_TEENS)}|{_DIGIT})\b"
-_HUNDREDS = rf"(?:(?:{UNDER_100}|a)[- ]hundred\b(?:(?: and)?[- ]{UNDER_100}(?! hundred))?|{UNDER_100})"
+_HUNDREDS = (
+    rf"(?:(?:{UNDER_100}|a)[- ]hundred\b(?:(?: and)?[- ]{UNDER_100}(?! hundred))?|{UNDER_100})"
+)
 _IN_WORDS = (
     rf"\b(?:(?:{_HUNDREDS}|a) thousand\b(?:,?(?: and)? {_HUNDREDS}(?! thousand))?"
-    rf"|{_HUNDREDS}|zero\b|a(?= (?:dozen|million|billion)\b))"
+    rf"|{_HUNDREDS}|zero\b|(?<=per )(?:hundred|thousand)\b|a(?= (?:dozen|million|billion)\b))"
 )
 _IN_DIGITS = (
     r"[1-9]\d{0,2}(?:(?:,\d{3})+|(?: \d{3})+(?![,%]\d| ?%))(?!\d)(?:\.\d+)?"  # 1,234 and 1 234
@@ -56,7 +58,7 @@ def spelt(words: str) -> int:
     total = group = 0
     for word in re.findall("[a-z]+", words):
         if word == "thousand":
-            total, group = group * 1000, 0
+            total, group = (group or 1) * 1000, 0
         else:
-            group = group * 100 if word == "hundred" else group + _VALUES.get(word, 0)
+            group = (group or 1) * 100 if word == "hundred" else group + _VALUES.get(word, 0)
     return total + group

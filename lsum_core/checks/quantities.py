@@ -7,7 +7,7 @@ from math import log10
 from typing import Literal
 
 from lsum_core.checks.numerals import DENOMINATORS, NUMERAL, UNDER_100, read_numeral, spelt
-from lsum_core.checks.units import PERCENT, Unit, counted_after, unit_after, unit_before
+from lsum_core.checks.units import PERCENT, SOMETHING, Unit, counted_after, unit_after, unit_before
 from lsum_core.checks.words import plain
 from lsum_core.text.span import Span
 
@@ -31,7 +31,8 @@ _DATES = [
 _PART = "|".join(list(DENOMINATORS)[1:])
 _FRACTION = re.compile(
     rf"\b(?:(?P<count>a|one|two|three|four)[- ](?P<part>{_PART})(?:s\b|\b(?! (?!of\b|more|less)\w))"
-    r"|(?<!first )(?<!second )(?<!and a )(?:one[- ])?half(?= (?:of|the)\b))",
+    r"|(?<!first )(?<!second )(?<!and a )(?:one[- ])?half"
+    r"(?= (?:of|the|had|have|were|are|did)\b))",
     re.I | re.ASCII,
 )
 _HEDGES: dict[Hedge, str] = {
@@ -126,6 +127,8 @@ def _numbers(text: str) -> Iterator[Quantity]:
         counts = "" if own or unit else counted_after(text, end)[0]
         if not counts and re.search(r"\b[nN] ?= ?$", text[near:start]):
             counts = "people"
+        if counts == SOMETHING and re.fullmatch(_YEAR, match[0]):  # "In 2019 researchers"
+            counts = ""
         yield Quantity(start, end, value, step, own or unit, counts, parts=_apart(match))
 
 
@@ -172,12 +175,20 @@ def _with_shared_units(text: str, found: list[Quantity]) -> list[Quantity]:
     """The first of "10 to 20 mg" is in milligrams too."""
     for at in reversed(range(len(found) - 1)):
         first, then = found[at], found[at + 1]
-        bare = not (first.unit or first.counts or first.date or first.name or then.parts)
+        bare = not (first.unit or first.counts or first.date or first.name)
         link = _RANGE.fullmatch(text, first.end, then.start)
         is_interval = re.match(r"\S+ ?(CI|confidence|CrI)", text[then.start : then.end + 12])
         if not bare or not link or is_interval or 1900 < first.value < 2100 > 100 > then.value:
             continue
-        if link[0].strip() != "," or (then.unit and then.unit.dimension == "time"):
+        if then.parts:  # "from 300 to 200 per 1000"
+            whole = then.parts[-1]
+            if then.is_rate and link[0].strip() != "," and 0 <= first.value < whole.value:
+                value, step = (100 * each / whole.value for each in (first.value, first.step))
+                parts = first, whole
+                found[at] = Quantity(
+                    first.start, first.end, value, step, PERCENT, parts=parts, is_rate=True
+                )
+        elif link[0].strip() != "," or (then.unit and then.unit.dimension == "time"):
             found[at] = replace(first, unit=then.unit, counts=then.counts)
     return found
 

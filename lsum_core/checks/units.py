@@ -39,11 +39,14 @@ _UNITS: dict[str, dict[str, float]] = {  # each spelling's size, in any unit of 
     "sterling": {"£|gbp": 1},
 }
 _COUNTED = {
-    "studies": "stud(?:y|ies)|trials?|[rc]cts?|experiments?",
+    "studies": "stud(?:y|ies)|trials?|[rc]cts?|experiments?"
+    "|(?:report|paper|article|publication|review|other|one)s",
     "people": "(?:participant|patient|person|individual|subject|volunteer|adult|adolescent|infant"
     "|neonate|newborn|mother|parent|smoker|student|survivor|worker|female|male|boy|girl)s?"
     "|people|(?:wo)?m[ae]n|child(?:ren)?|bab(?:y|ies)",
     "reviewers": "authors?|reviewers?",
+    "deaths": "deaths?",
+    "places": "(?:hospital|cent(?:re|er)|clinic|school|site)s",
     "countries": "countr(?:y|ies)",
     "databases": "databases?",
     "groups": "groups|arms",
@@ -58,7 +61,14 @@ _SIZES = [(name, size) for name, sizes in _UNITS.items() for size in sizes.value
 _SPELLINGS = "|".join(f"({each})" for sizes in _UNITS.values() for each in sizes)
 _ONE = rf"(?:{_SPELLINGS})(?:(?<=[%$€£])|(?![a-z]))"
 _UNIT = re.compile(rf"(?: ?|-)(?:(?:or )?(?:more|fewer|less|extra) )?{_ONE}", re.I)
-_PER = re.compile(rf"(?: ?/ ?| (?:per|a|each) ){_ONE}", re.I)
+_PER = re.compile(rf"(?: ?/ ?| (?:per|a|(?:for )?(?:each|every)) ){_ONE}", re.I)
+_TIMES = {"once": 1, "twice": 2, "two times": 2, "three times": 3, "four times": 4}
+_DAYS = {"hourly": 1 / 24, "daily": 1, "nightly": 1, "weekly": 7, "monthly": 30.4375}
+_PERIOD = re.compile(
+    rf"(?: (?P<times>{'|'.join(_TIMES)}|[1-9] times))?[ -]"
+    rf"(?:(?P<adverb>{'|'.join(_DAYS)})|(?:a|per|each|every) (?P<noun>day|week|month))\b",
+    re.I | re.ASCII,
+)
 _ANYWHERE = re.compile(rf"(?<![a-z]){_ONE}(?! ?(?:ci|confidence)\b)", re.I)
 _BEFORE = re.compile(rf"(?<![a-z]){_ONE} ?$", re.I)
 _PHRASE = re.compile(rf"(?: (?!(?:{_LINKS})\b(?!-))[a-z][a-z-]{{0,40}}){{1,5}}", re.I)
@@ -74,7 +84,7 @@ class Unit:
     def ratio_to(self, other: "Unit") -> float | None:
         """How many of `other` make one of this, if they measure the same."""
         if self.dimension != other.dimension:
-            return None
+            return 1 if {self, other} == _POUNDS else None
         mine, theirs = list(self.per), list(other.per)
         if len(mine) != len(theirs):  # "a day" is often said apart from its dose
             mine, theirs = ([u for u in per if u.dimension != "time"] for per in (mine, theirs))
@@ -87,6 +97,7 @@ class Unit:
 
 
 PERCENT, YEAR = Unit("percent"), Unit("time", 365.25)
+_POUNDS = {Unit("mass", 453.59237), Unit("sterling")}
 SOMETHING = "something"  # a plural that is not among the kinds above
 
 
@@ -101,7 +112,18 @@ def unit_after(text: str, at: int) -> tuple[Unit | None, int]:
     first, per = _unit(match), list[Unit]()
     while len(per) < 3 and (further := _PER.match(text, match.end())):
         per.append(_unit(match := further))
+    if first != PERCENT and (period := period_after(text, match.end())[0]):
+        per.append(period)
     return Unit(first.dimension, first.size, tuple(per)), match.end()
+
+
+def period_after(text: str, at: int) -> tuple[Unit | None, int]:
+    """The time from one dose to the next in "twice daily", and where those words end."""
+    if not (match := _PERIOD.match(text, at)):
+        return None, at
+    times = (match["times"] or "once").lower()
+    days = _DAYS[(match["adverb"] or f"{match['noun']}ly").lower().replace("day", "dai")]
+    return Unit("time", days / (_TIMES.get(times) or int(times[0]))), match.end()
 
 
 def unit_before(text: str, at: int) -> Unit | None:

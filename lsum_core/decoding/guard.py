@@ -22,8 +22,9 @@ from lsum_core.text.span import Span
 from lsum_core.text.tokenizer import Tokenizer
 
 FEWEST_BEAMS = 2  # one to write a number, and one to do without
-WORDS_AFTER = 3  # "milligrams per kilogram"
-TOKENS_BEFORE = 16  # "about", "March", "of every 100"
+WORDS_AFTER = 3  # "small randomised trials"
+LINKS = {"a", "each", "every", "for", "once", "out", "per", "twice"}  # which are not counted
+TOKENS_BEFORE = 64  # "Of every 100 women who ..."
 
 _NUMBER_WORD = re.compile(rf"(?<![a-z])(?:{'|'.join(NUMBER_WORDS)})s?$", re.I)
 _IN_A_NUMBER = re.compile(r"\d[.,]?$")
@@ -37,6 +38,7 @@ class _State:
     since: int | None = None  # where its unjudged numbers begin
     words_after: int = 0  # that have begun since the last of them
     is_numeric: bool = False  # of its last token
+    may_be_numeric: bool = False  # as the "Th" of "Thirteen"
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,8 @@ class NumberGuard:
     def __init__(self, source: str, tokenizer: Tokenizer) -> None:
         self._numbers, self._tokenizer = SourceNumbers(source), tokenizer
         self._piece = cache(lambda token: tokenizer.decode([token]))
+        spellings = (gap + word.title() for word in NUMBER_WORDS for gap in ("", " "))
+        self._openers = {tokenizer.encode(each)[0] for each in spellings}
         self._states = [_State()]  # of the beams
         # Where a better hypothesis was dropped: its number's place, and the survivors' tokens.
         self._steps: list[tuple[int, list[list[int]]]] = []
@@ -67,8 +71,9 @@ class NumberGuard:
 
         for way in self._wanted(candidates, length):
             before, ends = self._states[way.parent].since, way.token == search.eos
-            if is_last and not ends and way.state.since is not None:
-                failed = way.state.since if fails(way.parent, way.state.since, way.token) else None
+            since = way.state.since if before is None else before
+            if is_last and not ends and since is not None:
+                failed = since if fails(way.parent, since, way.token) else None
             elif before is not None and (ends or way.state.since != before):
                 failed = before if fails(way.parent, before, None) else None
             else:
@@ -89,6 +94,9 @@ class NumberGuard:
 
         for score, since in dropped:
             losers = [[*texts[w.parent].tolist(), w.token] for w in kept if w.score < score]
+            rank = score / search.tokens.shape[1] ** search.settings.length_penalty
+            ended = (each[OPENING_TOKENS:].tolist() for own, each in search.finished if own < rank)
+            losers += [[*text, search.eos] for text in ended if len(text) >= since]
             self._steps.append((since, losers))
         self._states = [way.state for way in going]
         return Candidates(
@@ -109,7 +117,7 @@ class NumberGuard:
             if parent in first and (first[parent] or goes_on):
                 continue
             first.setdefault(parent, goes_on)
-            if state.is_numeric:
+            if state.is_numeric or state.may_be_numeric:
                 if parent in has_number:
                     continue
                 has_number.add(parent)
@@ -139,12 +147,17 @@ class NumberGuard:
         piece = self._piece(token)
         begins = piece[:1].isspace()
         word = piece.lstrip() if begins else before.word[-20:] + piece
-        since, words_after = before.since, before.words_after + begins
+        since, words_after = (
+            before.since,
+            before.words_after + (begins and before.word not in LINKS),
+        )
         if words_after > WORDS_AFTER:
             since = None
         if any(map(str.isnumeric, piece)) or _NUMBER_WORD.search(word):
-            return _State(word, place if since is None else since, 0, True)
-        return _State(word, since, words_after)
+            first = place - (before.may_be_numeric and not begins)
+            return _State(word, first if since is None else since, 0, True)
+        opens = token in self._openers and word.istitle() and word == piece.lstrip()
+        return _State(word, since, words_after, may_be_numeric=opens)
 
     def _fails(self, tokens: list[int], since: int) -> bool:
         first = max(0, since - TOKENS_BEFORE)

@@ -26,8 +26,11 @@ USUAL_NAMES = {
     "headings": (("section headings",),),  # BioLaySumm's: one for each line of the text
 }
 GLOSSARY_NAMES = {
-    "term": (("term", "word", "jargon"),),
-    "alternative": (("plain alternative", "alternative", "plain"), ("definition", "meaning")),
+    "term": (("term", "terms", "medical term", "word", "jargon"),),
+    "alternative": (
+        ("plain alternative", "plain language", "alternative", "plain"),
+        ("definition", "definitions", "meaning"),
+    ),
 }
 # What spreadsheets, R, pandas and Scopus write for an empty cell.
 _MISSING = re.compile(r"#(N/A|REF!|VALUE!|NAME\?)|N/?A|n/a|NaN|nan|NULL|\[No abstract available\]")
@@ -96,10 +99,10 @@ class Columns:
                 raise UserError(
                     f"{place}: {located[role]!r} must be text, but it is {repr(value)[:40]}."
                 )
-            return _cell(value) if isinstance(value, str) else ""
+            return cell_text(value) if isinstance(value, str) else ""
 
         ids = (as_text(values[role]) for role in ("id", "pmid", "doi") if role in values)
-        given = tuple(each for each in map(_cell, ids) if each not in ("", "None", "-"))
+        given = tuple(each for each in map(cell_text, ids) if each not in ("", "None", "-"))
         name, text = given[0] if given else default_id, text_of("text")
         document = Document(name, text, text_of("summary"), place, text_of("title"), (), given)
         if isinstance(headings := values.get("headings"), list):
@@ -114,7 +117,7 @@ class Columns:
         return document
 
 
-def _cell(value: str) -> str:
+def cell_text(value: str) -> str:
     return "" if _MISSING.fullmatch(text := normalize(value)) else text
 
 

@@ -24,10 +24,10 @@ _PUBMED_FOOT = re.compile(r"^PMID: \d+", re.M)
 def read_text(file: Location, name: str) -> Document:
     if len(_PUBMED_FOOT.findall(text := whole_text(file))) > 1:
         raise UserError(f'{file} holds several PubMed records. Save them in the format "PubMed".')
-    return outline(name, str(file), map(Block, _unwrapped(text.splitlines())))
+    return outline(name, str(file), map(Block, unwrapped(text.splitlines())))
 
 
-def _unwrapped(lines: list[str]) -> list[str]:
+def unwrapped(lines: list[str]) -> list[str]:
     """Undo an editor's or a mail program's wrapping, since a line break ends a sentence."""
     lines = [line.strip() for line in lines]
     width = max(map(len, lines), default=0)

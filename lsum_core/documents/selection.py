@@ -33,6 +33,12 @@ def select(document: Document, selection: Selection) -> Document:
     return document if unchanged else replace(document, text=text, notes=(*document.notes, *notes))
 
 
+def unselected(document: Document) -> str:
+    """The lines of a paper's body that `select` has passed over."""
+    given = set(document.text.split("\n"))
+    return "\n".join(line for line in joined(document.body).split("\n") if line not in given)
+
+
 def is_complete(paper: Document) -> bool:
     """Yu et al. train only on papers that have both an abstract and an introduction."""
     return bool(paper.text and _paragraphs(paper.body, "background"))

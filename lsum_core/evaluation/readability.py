@@ -9,11 +9,14 @@ with warnings.catch_warnings():
 
 
 class _Statistics(textstatistics):
-    # textstat remembers 128 words, and opens its dictionary again for any other.
-    syllable_count = lru_cache(maxsize=1 << 14)(textstatistics.syllable_count)
+    def syllable_count(self, text: str, lang: str | None = None) -> int:
+        return _syllables(text) if " " not in text else super().syllable_count(text, lang)
 
 
 _STATISTICS = _Statistics()
+# textstat remembers 128 words, and opens its dictionary again for any other.
+_syllables = lru_cache(maxsize=1 << 14)(textstatistics().syllable_count)
+_CACHES = [each for each in vars(textstatistics).values() if hasattr(each, "cache_clear")]
 GRADES = {
     "flesch_kincaid": _STATISTICS.flesch_kincaid_grade,
     "gunning_fog": _STATISTICS.gunning_fog,
@@ -27,4 +30,7 @@ def grades(text: str) -> dict[str, float]:
     text = " ".join(text.split())
     if not any(map(str.isalnum, text)):
         return {}
-    return {name: float(grade(text)) for name, grade in GRADES.items()}
+    found = {name: float(grade(text)) for name, grade in GRADES.items()}
+    for cache in _CACHES:  # or a server would hold on to its users' texts
+        cache.cache_clear()
+    return found

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import ray
 
 from lsum_core.documents.document import Document
-from lsum_core.documents.selection import select
+from lsum_core.documents.selection import select, unselected
 from lsum_core.errors import UserError
 from lsum_core.models.card import Card
 from lsum_core.models.folder import open_model
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from lsum_core.decoding.summarizer import Draft, Progress, Summarizer
 
 SECONDS_BETWEEN_EVENTS = 0.15
+LONG_SOURCE_CHARACTERS = 50_000
 
 
 class Replica:
@@ -84,13 +85,13 @@ class Replica:
         return self._card
 
     async def summarize(self, document: Document, options: Options) -> tuple[SummaryReply, Card]:
-        async with self._drafting(document, options) as (draft, notes):
+        async with self._drafting(document, options) as (draft, document):
             await asyncio.wrap_future(draft.tokens)
-        return await self._reply(draft, notes, options), self._card
+        return await self._reply(draft, document, options), self._card
 
     async def stream(self, document: Document, options: Options) -> AsyncIterator[Event | Card]:
         latest: deque[Progress] = deque(maxlen=1)  # a slow client skips to the newest
-        async with self._drafting(document, options, latest.append) as (draft, notes):
+        async with self._drafting(document, options, latest.append) as (draft, document):
             reading, most = draft.reading, draft.reading.decoding.max_tokens or 0
             yield Started(source=reading.text, unseen=reading.source.unseen, max_tokens=most)
             done = asyncio.wrap_future(draft.tokens)
@@ -99,10 +100,10 @@ class Replica:
                 if latest:
                     yield Written(**asdict(latest.pop()))
         yield self._card
-        yield await self._reply(draft, notes, options)
+        yield await self._reply(draft, document, options)
 
     async def check(self, request: CheckRequest) -> CheckReply:
-        checker, thread = self._checker_for(request)
+        checker, thread = self._checker_for(request, request.text)
         if not request.text.strip():
             raise UserError("The text is empty.")
         work = thread.submit(checker.check, request.text, request.summary)
@@ -114,31 +115,37 @@ class Replica:
         document: Document,
         options: Options,
         on_progress: Callable[["Progress"], None] | None = None,
-    ) -> AsyncIterator[tuple["Draft", list[str]]]:
+    ) -> AsyncIterator[tuple["Draft", Document]]:
         """Whoever leaves this before the draft is done frees its place in the engine."""
-        self._checker_for(options)
+        self._checker_for(options, document.text)
         decoding = self._folder.decoding(**options.model_dump(exclude={"contradictions"}))
         document = select(document, self._card.input.select)
         reading = await asyncio.to_thread(self._summarizer.read, document.text, decoding)
         draft = self._summarizer.submit(reading, on_progress)
         try:
-            yield draft, list(document.notes)
+            yield draft, document
         finally:
             if draft.tokens.cancel():
                 self._metrics.abandoned()
 
-    async def _reply(self, draft: "Draft", notes: list[str], options: Options) -> SummaryReply:
-        checker, thread = self._checker_for(options)
+    async def _reply(self, draft: "Draft", document: Document, options: Options) -> SummaryReply:
+        checker, thread = self._checker_for(options, document.text)
         summary = self._summarizer.finish(draft)
         fields = await asyncio.wrap_future(thread.submit(checker.checked, summary))
-        reply = SummaryReply(**fields, notes=notes, model=self._card.name)
+        reply = SummaryReply(
+            **fields,
+            unselected=unselected(document),
+            notes=list(document.notes),
+            model=self._card.name,
+        )
         self._metrics.finished(reply)
         return reply
 
-    def _checker_for(self, options: CheckOptions) -> tuple["Checker", Executor]:
+    def _checker_for(self, options: CheckOptions, source: str) -> tuple["Checker", Executor]:
         """Slow checks have a thread of their own, so that quick ones do not wait for them."""
         if not options.contradictions:
-            return replace(self._checker, entailment=None), self._quick
+            thread = self._quick if len(source) < LONG_SOURCE_CHARACTERS else self._slow
+            return replace(self._checker, entailment=None), thread
         if not self._checker.entailment:
             raise UserError("This server cannot look for contradictions: it has no --entailment.")
         return self._checker, self._slow

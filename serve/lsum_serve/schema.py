@@ -9,8 +9,9 @@ from lsum_core.checks.flags import Evidence, Flag, Grades
 from lsum_core.decoding.settings import MAX_BEAMS
 from lsum_core.documents.document import Document
 from lsum_core.documents.outline import UNRANKED, Block, outline
+from lsum_core.documents.prose import unwrapped
 from lsum_core.text.span import Span
-from lsum_serve.limits import MAX_BATCH, MAX_SUMMARY_CHARACTERS
+from lsum_serve.limits import MAX_BATCH, MAX_BODY_BYTES, MAX_SUMMARY_CHARACTERS
 
 EXAMPLE = "We included 12 randomised trials."
 
@@ -62,7 +63,7 @@ class Input(Body):
 
     def document(self) -> Document:
         if self.sections is None:
-            return Document("", self.text or "")
+            return Document("", "\n".join(unwrapped((self.text or "").splitlines())))
         pairs = ((Block(each.heading, UNRANKED), Block(each.text)) for each in self.sections)
         return outline("", "", (block for pair in pairs for block in pair))
 
@@ -87,7 +88,7 @@ class CheckRequest(CheckOptions):
     )
 
     summary: str = Field(max_length=MAX_SUMMARY_CHARACTERS)
-    text: str = Field(description="The source.")
+    text: str = Field(max_length=MAX_BODY_BYTES, description="The source.")
 
 
 class CheckReply(BaseModel):
@@ -105,6 +106,7 @@ class SummaryReply(CheckReply):
     input_truncated: bool = Field(description="The model did not read the whole text.")
     left_out: list[str] = Field(description="The sentences that it did not read whole.")
     unseen: list[Span] = Field(description="Their places in the source.")
+    unselected: str = Field(description="The rest of a paper, which the model is not given.")
     notes: list[str] = Field(description="What it should have read, and the file lacks.")
     summary_tokens: int
     hit_length_limit: bool = Field(description="The summary was cut at a limit on its length.")

@@ -60,6 +60,10 @@ def test_each_sentence_points_to_its_evidence():
         ("Some had leukopenia (too few white blood cells).", []),
         ("Too few white blood cells, called leukopenia.", []),
         ("Leukopenia is a lack of white blood cells.", []),
+        ("It cut mortality (low-certainty evidence).", ["mortality"]),
+        ("Mortality is the main thing.", ["Mortality"]),
+        ("It did harm (leukopenia, bradycardia).", ["leukopenia", "bradycardia"]),
+        ("• Tiotropium helps.", ["Tiotropium"]),
         ("It was done in Antananarivo.", []),
         ("Adverse events and hemorrhages were rare.", ["Adverse events", "hemorrhages"]),
     ],
@@ -105,6 +109,22 @@ def test_a_users_glossary_comes_before_the_built_in_one(tmp_path, name, content)
         ("sore spot", "ache"),
         ("placebo", "dummy treatment"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("term", "use"),
+    [
+        *(("EDEMA", "oedema"), ("bmi", "BMI"), ("body mass index (BMI)", "body mass index")),
+        *(("body mass index (BMI)", "BMI"), ("acne/spots", "acne"), ("E. coli", "E. coli")),
+        *(("CD4+ cell", "CD4+ cells"), ("abscess", "abscesses"), ("virus", "viruses")),
+        *(("calorie", "calories"), ("metastasis", "metastases"), ("diarrhea", "diarrhoea")),
+        *(("tumor", "tumours"), ("fiber", "fibre"), ("odds ratio", "odds ratio")),
+    ],
+)
+def test_a_glossarys_term_matches_its_other_spellings(tmp_path, term, use):
+    (tmp_path / "a.csv").write_text(f"term,plain\n{term},mine\nOR,theatre\nsore,#N/A\n")
+    checker = Checker(Glossary.load(str(tmp_path / "a.csv")))
+    assert flagged(f"Sore or {use}", "jargon", checker) == [("Sore", None), (use, "mine")]
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from lsum_core.decoding.search import Request, Search
 from lsum_core.decoding.settings import DecodingSettings
 from lsum_core.decoding.summarizer import Summarizer
 from lsum_core.models.checkpoint import TokenSpace
+from lsum_core.models.folder import open_model
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
 
@@ -25,12 +26,18 @@ def tokenizer(tiny_bart):
     return Tokenizer.load(tiny_bart)
 
 
-def written(tokenizer, wishes, *, guard=True, beams=3):
+@pytest.fixture(scope="module")
+def subwords():
+    """It splits "Thirteen" as "Th" and "irteen"."""
+    return open_model("facebook/bart-base").tokenizer
+
+
+def written(tokenizer, wishes, *, guard=True, beams=3, source=SOURCE, max_tokens=80):
     """The summary, and its guarded words, of a model that gives these texts these weights."""
     wishes = {(*tokenizer.encode(text), tokenizer.eos): weight for text, weight in wishes.items()}
-    guard = NumberGuard(SOURCE, tokenizer) if guard else None
+    guard = NumberGuard(source, tokenizer) if guard else None
     settings = DecodingSettings(
-        beams=beams, length_penalty=0, no_repeat_ngram=0, min_tokens=0, max_tokens=80
+        beams=beams, length_penalty=0, no_repeat_ngram=0, min_tokens=0, max_tokens=max_tokens
     )
     space = TokenSpace(vocab_size=len(tokenizer), max_position_embeddings=96)
     search = Search(Request([0, 2], settings, guard), space)
@@ -76,6 +83,38 @@ def test_an_invented_number_loses_to_another_wording(tokenizer, number, ending, 
 def test_a_number_of_the_source_never_stands_in(tokenizer, wanted, second):
     wishes = {f"It took {wanted}.": 0.5, f"It took {second}.": 0.45, "It took a while.": 0.05}
     assert written(tokenizer, wishes)[0] == "It took a while."
+
+
+@pytest.mark.parametrize(("wanted", "second"), [("Eleven", "Fifteen"), ("Thirteen", "15")])
+def test_nor_does_one_whose_first_token_is_no_number(subwords, wanted, second):
+    wishes = {f"We looked. {n} did.": p for n, p in ((wanted, 0.5), (second, 0.45), ("Some", 0.05))}
+    text, guarded = written(subwords, wishes, source="We had 15.")
+    assert text == "We looked. Some did." and guarded
+
+
+def test_a_winner_that_had_already_ended_is_flagged(subwords):
+    wishes = {"It hit 26 out of every 100 women.": 0.9, "It hit some women.": 0.1}
+    assert written(subwords, wishes, source="It hit 25%.") == (
+        "It hit some women.",
+        ["some women."],
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It hit 25 out of every 100 women.",
+        "Of every 100 women who were given the new drug for a year or more after their surgery, "
+        "which had gone well, 25 had pain.",
+    ],
+)
+def test_a_share_is_judged_with_its_base(subwords, text):
+    assert written(subwords, {text: 0.9, "It hit some.": 0.1}, source="It hit 25%.") == (text, [])
+
+
+def test_the_last_step_judges_what_is_still_open(subwords):
+    wishes = {"We found 17 small new trials of 12 kinds": 0.9, "We found some trials.": 0.1}
+    assert written(subwords, wishes, max_tokens=7)[0] == "We found some trials."
 
 
 @pytest.mark.parametrize("beams", [1, 4])

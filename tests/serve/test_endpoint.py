@@ -75,12 +75,19 @@ def upload(url, name, content, **options):
 
 def test_an_upload_equals_its_text(url):
     paper = f"# Title\n\n## Abstract\n\n{TEXTS[0]}\n\n## Introduction\n\n{'Long. ' * 200_000}"
-    assert upload(url, "../a.md", paper, beams=2).json() == post(url, TEXTS[0], beams=2).json()
+    reply = upload(url, "../a.md", paper, beams=2).json()
+    assert reply | {"unselected": ""} == post(url, TEXTS[0], beams=2).json()
+    assert reply["unselected"].startswith("Introduction\nLong. Long.")
     assert "No abstract" in upload(url, "a.txt", "Introduction\nCats.").json()["notes"][0]
     assert message(upload(url, "a.pdf", SECRET), 422).startswith("a.pdf is not a whole PDF")
     assert "several documents" in message(upload(url, "a.csv", "text\nA.\nB."), 422)
     assert "Unknown field" in message(upload(url, "a.txt", "A.", text=SECRET), 422)
     assert "multipart/form-data" in http().get(f"{url}/openapi.json").text
+
+
+def test_pasted_text_is_unwrapped(url):
+    text = "The women were all followed up for a period of 6\nmonths, and none of them left early."
+    assert post(url, text).json()["source"] == text.replace("\n", " ")
 
 
 def test_sections_equal_their_text(url):
@@ -123,6 +130,11 @@ def test_a_check_has_spans_of_the_texts_as_they_were_sent(url):
     assert (flag["kind"], flag["text"], flag["start"], flag["end"]) == ("number", "13", 12, 14)
     assert evidence["source"] == [{"start": 6, "end": 25}]
     assert "empty" in message(check("", SECRET), 422)
+    half_an_emoji, as_json = (
+        rb'{"text": "a \ud83d b", "summary": "A."}',
+        {"Content-Type": "application/json"},
+    )
+    assert message(http().post(f"{url}/v1/check", content=half_an_emoji, headers=as_json), 422)
     assert "at most 20000" in message(check("A.", SECRET * 2000), 422)
 
 

@@ -81,16 +81,20 @@ def test_the_edited_draft_is_copied_and_downloaded(page):
 def test_a_dropped_file_is_read_and_what_the_model_missed_is_grey(page):
     files = page.evaluate_handle("""() => {
         const files = new DataTransfer();
-        files.items.add(new File(["A " + "long ".repeat(20000) + "one. Then more."], "a.txt"));
+        const abstract = "A " + "long ".repeat(20000) + "one. Then more.";
+        files.items.add(new File([`Abstract\\n${abstract}\\nIntroduction\\nThe rest.`], "a.txt"));
         return files;
     }""")
     page.dispatch_event("body", "drop", {"dataTransfer": files})
-    expect(page.locator("#source .unseen").last).to_have_text("Then more.")
+    expect(page.locator("#source .unseen")).to_contain_text(["Then more.", "The rest."])
 
 
 def test_a_refusal_is_shown_and_loses_nothing(page):
     edited(page)
     page.get_by_role("button", name="Change the text").click()
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    page.get_by_role("button", name="Write a draft").click()
+    page.on("dialog", lambda dialog: dialog.accept())
     page.locator("#file").set_input_files({"name": "a.pdf", "mimeType": "", "buffer": b"no"})
     expect(page.get_by_role("alert")).to_contain_text("a.pdf is not a whole PDF")
     page.get_by_label("API key").fill("wrong")

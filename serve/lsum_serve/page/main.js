@@ -16,6 +16,7 @@ let draft = null; // a reply of /v1/summarize, with the writer's edits and their
 let guarded = []; // the guard's flags, each within its sentence, since no check finds them again
 let request = new AbortController();
 let typing;
+let isEdited = false;
 let guardIsKnown = false; // until then, the model's own setting holds
 
 function fail(error) {
@@ -32,6 +33,7 @@ function newRequest() {
 }
 
 async function write(input) {
+  if (isEdited && !confirm("Replace the draft that you have edited?")) return;
   const signal = newRequest();
   const options = {
     contradictions: $("contradictions").checked,
@@ -69,7 +71,7 @@ function advance({ tokens, text }) {
 }
 
 function finish(reply) {
-  draft = reply;
+  [draft, isEdited] = [reply, false];
   guarded = reply.flags
     .filter((flag) => flag.kind === "guarded")
     .map((flag) => {
@@ -88,11 +90,17 @@ function askAgain() {
   $("text").focus();
 }
 
+function showSource(lit) {
+  const { source, unseen, unselected } = draft;
+  const rest = unselected ? sourceView(unselected, [{ start: 0, end: [...unselected].length }]) : [];
+  $("source").replaceChildren(...sourceView(source, unseen, lit), ...rest);
+}
+
 function show() {
-  const { source, summary, unseen, notes, evidence, flags, grades } = draft;
-  $("source").replaceChildren(...sourceView(source, unseen));
+  const { summary, unseen, unselected, notes, evidence, flags, grades } = draft;
+  showSource();
   $("draft").replaceChildren(...draftView(summary, evidence, flags));
-  const greyed = unseen.length ? ["The model did not see the greyed sentences."] : [];
+  const greyed = unseen.length || unselected ? ["The model did not see the greyed sentences."] : [];
   $("notes").textContent = [...greyed, ...notes].join(" ");
   for (const [id, { flesch_kincaid: grade }] of [["source-grade", grades.source], ["draft-grade", grades.summary]]) {
     $(id).textContent = grade === undefined ? "No reading grade" : `Reading grade ${grade.toFixed(1)}`;
@@ -128,7 +136,7 @@ function choose(button) {
   $("draft").querySelector(".card")?.remove();
   for (const each of $("draft").querySelectorAll(".sentence")) each.ariaPressed = each === button;
   const sentence = button && draft.evidence[button.dataset.number];
-  $("source").replaceChildren(...sourceView(draft.source, draft.unseen, sentence?.source));
+  showSource(sentence?.source);
   if (!button) return;
   const flags = draft.flags.filter((flag) => overlap(flag, sentence));
   button.after(cardView(flags, sentence.source.map((span) => cut(draft.source, span))));
@@ -181,6 +189,7 @@ const actions = {
     if ($("editor").value === draft.summary) newRequest();
     else if (!(await checkAgain())) return;
     enter("checked");
+    say("");
     $("edit").focus();
   },
   async copy() {
@@ -208,7 +217,9 @@ $("file").addEventListener("change", ({ target }) => {
   target.value = "";
 });
 $("editor").addEventListener("input", () => {
-  clearTimeout(typing);
+  isEdited = true;
+  newRequest();
+  say("");
   typing = setTimeout(checkAgain, PAUSE_MS);
 });
 

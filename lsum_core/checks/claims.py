@@ -1,0 +1,59 @@
+"""Which numbers of a summary claim something, and which only frame another."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from lsum_core.checks.quantities import Quantity
+from lsum_core.checks.units import PERCENT, SOMETHING
+
+REACH = 300  # characters between a base and its share
+NEIGHBOURS = 6  # numbers, likewise
+
+_THE = re.compile(r"\b(the|these|those) $", re.I)
+_EVERY = re.compile(r"\b(every|each|per) $", re.I)
+_BASE = re.compile(
+    r"\b(?:(?:every|each|per|out of) (?=10\b)"
+    r"|(?:every|each|per|among|if|in|for|(?<!total )of) (?=100|1,0|10,0))"
+    r"(10{1,5}|10{0,2},000)\b(?![.,]\d| ?%)",
+    re.I,
+)
+_STOP = re.compile(r"[.?!]\s|\n")
+
+
+def claims(text: str, stated: Sequence[Quantity]) -> Iterator[Quantity]:
+    """Without "one of them", "the two drugs" and "for every 100 people"."""
+    for at, each in enumerate(stated):
+        words, before = each.of(text).lower(), text[max(0, each.start - 8) : each.start]
+        counts_nothing = each.counts in ("", SOMETHING, "groups") and not each.unit
+        is_pronoun = counts_nothing and (words == "one" or (words == "two" and _THE.search(before)))
+        if not is_pronoun and not _is_base(text, each, stated[at + 1 : at + 1 + NEIGHBOURS]):
+            yield each
+
+
+def _is_base(text: str, quantity: Quantity, later: Sequence[Quantity]) -> bool:
+    """ "In 1000 women" is the size of a study, unless a share of them follows."""
+    bases = _BASE.finditer(text, max(0, quantity.start - 14), quantity.end + 2)
+    if not _can_be_people(quantity) or not any(base.start(1) == quantity.start for base in bases):
+        return False
+    return bool(_EVERY.search(text, max(0, quantity.start - 6), quantity.start)) or any(
+        _can_be_people(share)
+        and share.value < quantity.value
+        and not _STOP.search(text, quantity.end, share.start)
+        for share in later
+    )
+
+
+def _can_be_people(quantity: Quantity) -> bool:
+    return not (quantity.unit or quantity.date or quantity.name or quantity.counts == "studies")
+
+
+def as_share(text: str, claim: Quantity) -> Iterator[Quantity]:
+    """The 25 of "Of every 100 women, 25 had pain" is 25%."""
+    if not _can_be_people(claim):
+        return
+    for base in _BASE.finditer(_STOP.split(text[max(0, claim.start - REACH) : claim.start])[-1]):
+        share = 100 / int(base[1].replace(",", ""))
+        yield replace(
+            claim, value=claim.value * share, step=claim.step * share, unit=PERCENT, counts=""
+        )
