@@ -83,8 +83,8 @@ def main() -> None:
     print(f"| tokens a second | {fast:.1f} | {slow:.1f} | {slow / fast - 1:+.1%} |")
     print(f"| seconds in all | {seconds[False]:.0f} | {seconds[True]:.0f} | |")
     conditions = {
-        "unsupported numbers fall": changes["unsupported_numbers"].mean < 0,
-        "misplaced ones do not rise": changes["misplaced_numbers"].mean <= 0,
+        "unsupported numbers fall": (changes["unsupported_numbers"].mean or 0) < 0,
+        "misplaced ones do not rise": (changes["misplaced_numbers"].mean or 0) <= 0,
         "ROUGE-1 holds": (changes["rouge1"].high or 0) >= -0.3,
         "speed holds": slow > 0.9 * fast,
     }

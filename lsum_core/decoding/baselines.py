@@ -79,7 +79,7 @@ class PointerSummarizer:
         source, unknown = self.tokenizer.read(text, self.input.max_tokens)
         size = len(self.tokenizer) + len(unknown)
         space = model.architecture.model_copy(update={"vocab_size": size})
-        search = Search(Request(source.tokens, decoding, lambda _: _NO_WORDS), space)
+        search = Search(Request(source.tokens, decoding), space)
         memory, state = model.encode(torch.tensor(source.tokens, device=device))
         while not search.is_done:
             last = torch.tensor(search.tokens[None, :, -1], device=device)
@@ -87,6 +87,7 @@ class PointerSummarizer:
             steps, state = model.decode(last, memory, state.of_beams(parents))
             [scores] = model.log_probabilities(steps, memory).cpu()
             scores.view(-1)[torch.from_numpy(search.banned())] = -torch.inf
+            scores[:, _NO_WORDS] = -torch.inf
             best, tokens = scores.topk(min(decoding.beams + 1, size))
             search.advance(best.numpy(), tokens.numpy())
         written = search.best()

@@ -37,7 +37,8 @@ def test_a_summary_can_be_a_file_of_its_own(lsum, tmp_path):
     assert alone.returncode == 2 and "--summary" in alone.stderr
 
 
-def test_it_imports_neither_pytorch_nor_ray(tmp_path):
+def test_it_needs_neither_pytorch_nor_ray_nor_a_utf8_locale(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     rows = write_jsonl(tmp_path / "pairs.jsonl", ROWS)
     program = f"""
 import sys, lsum_jobs.cli
