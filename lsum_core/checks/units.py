@@ -72,6 +72,7 @@ _PERIOD = re.compile(
 _ANYWHERE = re.compile(rf"(?<![a-z]){_ONE}(?! ?(?:ci|confidence)\b)", re.I)
 _BEFORE = re.compile(rf"(?<![a-z]){_ONE} ?$", re.I)
 _PHRASE = re.compile(rf"(?: (?!(?:{_LINKS})\b(?!-))[a-z][a-z-]{{0,40}}){{1,5}}", re.I)
+_FATE = re.compile(r" (?:died|survived|recovered|relapsed|withdrew)\b", re.I)  # as in "12 died"
 _KINDS = re.compile("|".join(f"(?P<{kind}>{words})" for kind, words in _COUNTED.items()), re.I)
 
 
@@ -152,4 +153,6 @@ def counted_after(text: str, at: int) -> tuple[str, int]:
             break
         if re.search("[^sui]s$", word[0]):  # a plural ends the phrase
             return (kind, end) if kind else (SOMETHING, word.end())
+    if not kind and (fate := _FATE.match(text, at)):
+        return SOMETHING, fate.end()
     return kind, end
