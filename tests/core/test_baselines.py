@@ -88,7 +88,8 @@ def test_the_extractor_marks_and_labels_the_sentences_that_fit(bert):
     assert whole["labels"] == [0, 1, 0, 0] and whole["source"].count(pieces.bos) == 4
     cut = pieces.read(text, len(whole["source"]) - 9)
     assert cut.tokens == [*whole["source"][: len(cut.tokens) - 1], pieces.eos]
-    assert cut.left_out == ["Some red hats are pink.", "Some red eggs are blue."]
+    left_out = [span.of(text) for span in cut.unseen]
+    assert left_out == ["Some red hats are pink.", "Some red eggs are blue."]
 
 
 @pytest.mark.parametrize("kind", ["pointer", "extractor"])

@@ -45,7 +45,7 @@ def offline(model, texts=TEXTS, **options):
     summarizer, decoding = Summarizer.load(folder), folder.decoding(**options)
     return {
         text: Checker().checked(next(summarizer.summarize([text], decoding)))
-        | {"notes": [], "model": folder.card.name}
+        | {"unselected": "", "notes": [], "model": folder.card.name}
         for text in texts
     }
 
