@@ -6,6 +6,8 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
+from joblib import Parallel, cpu_count, delayed
+
 from lsum_core.checks.counts import FlagCounter
 from lsum_core.documents.document import Document
 from lsum_core.evaluation.baselines import BASELINES, LEAD_WORDS
@@ -18,6 +20,7 @@ from lsum_core.evaluation.stored import Evaluation, Row
 
 LIBRARIES = ("lsum", "rouge-score", "nltk", "textstat", "pyphen", "wordfreq", "numpy", "scipy")
 METHOD = {"stemmed": True, "resamples": RESAMPLES, "seed": SEED, "lead_words": LEAD_WORDS}
+WORTH_A_PROCESS = 50  # documents, since a process takes seconds to start
 
 
 @dataclass(frozen=True)
@@ -36,8 +39,14 @@ def evaluation(
     documents: Sequence[Document],
     settings: Mapping[str, Any] = {},
 ) -> Evaluation:
+    return averaged(name, measure_all(summaries, documents), settings)
+
+
+def measure_all(summaries: Sequence[str], documents: Sequence[Document]) -> list[Measured]:
+    """On this machine's cores."""
+    processes = max(1, min(cpu_count(), len(documents) // WORTH_A_PROCESS))
     pairs = zip(summaries, documents, strict=True)
-    return averaged(name, [measure(*pair) for pair in pairs], settings)
+    return Parallel(processes)(delayed(measure)(*pair) for pair in pairs)
 
 
 def measure(summary: str, document: Document) -> Measured:

@@ -15,7 +15,7 @@ from lsum_core.documents.read import read_all
 from lsum_core.errors import UserError
 from lsum_core.evaluation.baselines import BASELINES, lead, sections
 from lsum_core.evaluation.intervals import estimate
-from lsum_core.evaluation.measure import evaluation
+from lsum_core.evaluation.measure import WORTH_A_PROCESS, evaluation, measure, measure_all
 from lsum_core.evaluation.novelty import novelty
 from lsum_core.evaluation.oracles import best_set, extract
 from lsum_core.evaluation.predictions import read_predictions
@@ -41,6 +41,13 @@ def test_rouge_is_stemmed_and_lsum_ignores_the_order_of_sentences():
 def test_white_space_does_not_move_a_grade():
     text = "The trial found less pain. \nMost people slept well.  They went home early."
     assert grades(text) == grades(" ".join(text.split())) != {}
+
+
+def test_several_processes_give_the_measures_of_one_in_order():
+    counts = range(2 * WORTH_A_PROCESS)
+    documents = [Document(str(n), f"We found {n} trials.", "Cats run.") for n in counts]
+    summaries = ["We found 7 trials. " + "Cats run. " * n for n in counts]
+    assert measure_all(summaries, documents) == list(map(measure, summaries, documents))
 
 
 def test_an_empty_summary_scores_0_and_has_no_grade():

@@ -38,7 +38,7 @@ def evaluate(arguments: Namespace) -> None:
     for note, count in Counter(note for each in documents for note in each.notes).items():
         log.warning("%d document(s): %s", count, note)
     if arguments.workers and (is_embedded() or not folder):
-        log.warning("--workers is for a model on a cluster. This runs in one process.")
+        log.warning("--workers is for a model on a cluster. This runs on one machine.")
 
     out = Location.of(arguments.out) if arguments.out else None
     settings = {"data": without_credentials(arguments.data), "limit": arguments.limit}

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
-from lsum_core.evaluation.measure import averaged, measure
+from lsum_core.evaluation.measure import averaged, measure_all
 from lsum_core.evaluation.predictions import by_id
 from lsum_core.evaluation.stored import ROWS_FILE, Evaluation
 from lsum_core.models.folder import ModelFolder
@@ -79,7 +79,7 @@ def evaluate_model(
         if on_cluster:
             measured = spread.measure_on_cluster(summaries, documents)
         else:
-            measured = list(map(measure, summaries, documents))
+            measured = measure_all(summaries, documents)
 
     record = {**settings, "model": folder.name, "fingerprint": fingerprint}
     record |= _record(system, [found[key] for key in keys])
