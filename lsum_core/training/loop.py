@@ -144,7 +144,10 @@ class _Stage:
         self.progress.step = step
 
         seconds = time.perf_counter() - began
-        speed, utilisation = batch.tokens / seconds, batch.flops / seconds / self.peak
+        speed, flops = batch.tokens / seconds, batch.flops / seconds
+        if flops > self.peak:  # it was measured while the machine was busy
+            self.peak = max(flops, self.engine.ranks * matmul_peak(self.device, self.engine.dtype))
+        utilisation = flops / self.peak
         pace = {"tokens": batch.tokens, "tokens_per_second": speed, "mfu": utilisation}
         self.plot("train", asdict(losses) | {"learning_rate": rate} | pace)
         self.tell(Updated(job.name, step, job.steps, losses.loss, speed, utilisation))

@@ -107,6 +107,13 @@ def test_the_cache_gives_rows_in_their_files_order(make_job):
         ]
 
 
+def test_a_peak_from_a_busy_moment_is_measured_again(make_job, monkeypatch):
+    peaks = iter([1.0, 1e15])
+    monkeypatch.setattr("lsum_core.training.loop.matmul_peak", lambda *_: next(peaks))
+    updates = [event for event in train(make_job(steps=2)) if isinstance(event, Updated)]
+    assert [0 < update.utilisation < 1e-3 for update in updates] == [True, True]
+
+
 def test_noise_is_fresh_each_epoch(make_job):
     frozen = {"optimizer": {"learning_rate": 1e-30}, "dropout": 0, "batch_size": 12, "steps": 3}
     denoise, summarize = make_job("denoise", **frozen), make_job(**frozen)
