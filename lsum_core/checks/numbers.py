@@ -126,7 +126,8 @@ class SourceNumbers:
         if not same:
             what = "date" if claim.date else "name" if claim.name else "number"
             return Finding(claim, "unsupported", f"The source does not have this {what}.")
-        fact = max(same, key=lambda fact: (fact.unit == claim.unit, bool(fact.unit or fact.counts)))
+        alike = [f for f in same if f.unit == claim.unit and bool(f.date) == bool(claim.date)]
+        fact = max(alike or same, key=lambda fact: bool(fact.unit or fact.counts))
         if fact.value != claim.value:
             reason = f"The source has the other sign: {self._quoted(fact)}."
             return Finding(claim, "unsupported", reason)
