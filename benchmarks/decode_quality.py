@@ -34,7 +34,8 @@ from lsum_core.models.folder import ModelFolder, open_model
 
 def same_tokens(folder: ModelFolder, documents: Sequence[Document]) -> bool:
     summarizer = Summarizer.load(folder, EngineSettings(precision="fp32"))
-    drafts = [summarizer.submit(summarizer.read(d.text, summarizer.decoding)) for d in documents]
+    decoding = folder.decoding(guard=False)
+    drafts = [summarizer.submit(summarizer.read(d.text, decoding)) for d in documents]
     while not all(draft.tokens.done() for draft in drafts):
         summarizer.engine.step()
     bart, agreed = load_bart(folder.path), []
@@ -98,7 +99,7 @@ def quality(
     """The loss, and each document's ROUGE-1."""
     summarizer = Summarizer.load(folder, EngineSettings(precision=precision))
     forced = loss(summarizer, documents)
-    summaries = summarizer.summarize(document.text for document in documents)
+    summaries = summarizer.summarize((d.text for d in documents), folder.decoding(guard=False))
     pairs = zip(summaries, tqdm(documents, "summaries", mininterval=30), strict=True)
     scores = [rouge(s.summary, d.summary, ["rouge1"])["rouge1"] for s, d in pairs]
     name = summarizer.engine.network.precision.name

@@ -59,6 +59,8 @@ def _jobs(
     homes: list[Location],
 ) -> Iterator[StageJob]:
     decoding = _within_model(recipe.decoding, start)
+    if recipe.kind != "bart":
+        decoding = decoding.model_copy(update={"guard": False})
     address, previous = start.digest, None
     if recipe.shape:
         address = fingerprint(address, recipe.kind, recipe.shape.chosen())

@@ -25,7 +25,7 @@ class DecodingSettings(Settings):
     min_tokens: int | None = Field(default=None, ge=0)
     max_tokens: int | None = Field(default=None, ge=1)
     max_words: int | None = Field(default=None, ge=1)  # cut to end on a whole sentence
-    guard: bool = False  # write no number that the source lacks
+    guard: bool = True  # write no number that the source lacks
     sentences: int | None = Field(default=None, ge=1)  # that the BERT extractive picks
 
     @model_validator(mode="after")

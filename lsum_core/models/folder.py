@@ -103,6 +103,7 @@ class ModelFolder:
                 beams=min(own.get("num_beams", 1), MAX_BEAMS),
                 length_penalty=own.get("length_penalty", 1.0),
                 no_repeat_ngram=own.get("no_repeat_ngram_size", 0),
+                guard=False,
             ).with_lengths(max(0, own.get("min_length", 0) - OPENING_TOKENS), longest)
         except (TypeError, ValueError) as error:
             raise UserError(f"{self.name}: its generation settings are damaged. {error}") from error

@@ -27,6 +27,12 @@ def test_guo_2021_has_the_papers_settings_in_every_stage():
         assert (stage.label_smoothing, stage.extractive_weight) == (0.1, 0)
 
 
+def test_the_number_guard_is_on_except_in_the_papers_recipes():
+    recipes = [recipe for recipe in map(load_recipe, built_in_names()) if recipe.kind == "bart"]
+    for recipe in recipes:
+        assert recipe.decoding.guard != recipe.name.startswith(("guo-", "yu-")), recipe.name
+
+
 def test_a_key_names_its_stage_and_the_last_by_default():
     recipe = changed(
         "demo",

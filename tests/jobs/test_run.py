@@ -74,6 +74,11 @@ def test_plain_transformers_opens_the_folder_with_its_lengths(trained):
     assert tokenizer.model_max_length == 96
 
 
+def test_a_trained_model_has_the_number_guard_and_a_plain_checkpoint_does_not(trained, tiny_bart):
+    assert open_model(str(trained)).decoding().guard
+    assert not open_model(str(tiny_bart)).decoding().guard
+
+
 def test_validation_drops_no_row_between_workers(trained):
     folder = open_model(str(trained))
     model = load_for_training(folder.path, 0, extractive=False).eval()
