@@ -17,10 +17,11 @@ run: install
 	$(SANDBOX) $(BIN)/lsum run demo --out runs/demo
 
 test: install
-	$(SANDBOX) $(BIN)/pytest --ignore tests/faults
+	$(SANDBOX) $(BIN)/pytest --ignore tests/faults -m 'not slow'
 
-# The fault tests are slow, and add nodes to their cluster.
+# The fault tests run apart, since they add nodes to their cluster.
 test-all: test
+	$(SANDBOX) $(BIN)/pytest --ignore tests/faults -m slow
 	$(SANDBOX) $(BIN)/pytest tests/faults
 
 lint: install

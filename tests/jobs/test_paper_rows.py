@@ -57,6 +57,7 @@ def test_the_pointer_generator_learns_to_copy_words_that_it_has_never_seen(
     assert refused.returncode == 2 and "'pointer-generator' model" in refused.stderr
 
 
+@pytest.mark.slow
 def test_the_bert_extractive_learns_the_oracles_choice_on_two_workers(lsum, ray_cluster, tmp_path):
     data, out = write_splits(tmp_path / "data"), tmp_path / "run"
     changes = settings(

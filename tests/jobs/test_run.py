@@ -116,6 +116,7 @@ def test_run_again_it_repeats_nothing_and_prints_the_result(trained, recipe, lsu
     assert lsum("run", recipe, "--out", trained, "--dry-run").stdout.count("; finished") == 4
 
 
+@pytest.mark.slow
 def test_stopped_with_ctrl_c_then_resumed_equals_uninterrupted(trained, recipe, lsum, tmp_path):
     arguments = ["run", recipe, "--out", tmp_path / "run", *TWO_WORKERS]
     with Command(tmp_path / "log", *arguments) as command:
