@@ -148,7 +148,7 @@ def test_a_changed_number_is_found(source, summary, text, verdict):
 def test_the_reason_quotes_what_the_source_has():
     [finding] = SourceNumbers("Follow-up was 12 months.").judge("We found 12 trials.")
     assert "\u201c12 months\u201d" in finding.reason
-    [finding] = SourceNumbers("Issue 2, 2009, and June 2009.").judge("We searched in July 2009.")
+    [finding] = SourceNumbers("Made in 2009, and June 2009.").judge("We searched in July 2009.")
     assert "\u201cJune 2009\u201d" in finding.reason
 
 
