@@ -29,7 +29,6 @@ KINDS_OF_KEYS: dict[str, tuple[Kind, ...]] = {
     "extractor": ("bert-extractive",),
     "pointer": ("pointer-generator",),
     "decoding.sentences": ("bert-extractive",),
-    "decoding.guard": ("bart",),
     **dict.fromkeys(
         (
             f"decoding.{key}"

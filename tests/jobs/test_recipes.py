@@ -33,6 +33,10 @@ def test_the_number_guard_is_on_except_in_the_papers_recipes():
         assert recipe.decoding.guard != recipe.name.startswith(("guo-", "yu-")), recipe.name
 
 
+def test_a_baseline_may_be_told_that_it_has_no_guard():
+    assert not changed("guo-pointer-generator", "decoding.guard=false").decoding.guard
+
+
 def test_a_key_names_its_stage_and_the_last_by_default():
     recipe = changed(
         "demo",
