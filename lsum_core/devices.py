@@ -1,5 +1,6 @@
 """Which device to use, and what it is fast at."""
 
+import os
 import time
 
 import torch
@@ -30,6 +31,17 @@ def has_onednn(device: torch.device) -> bool:
         and torch.backends.mkldnn.is_available()
         and torch.cpu._is_avx2_supported()
     )
+
+
+def keep_few_kernels(count: int) -> None:
+    """Takes effect only before the process's first product in oneDNN.
+
+    oneDNN and PyTorch each keep 1,024 kernels, and every length of text makes new ones. Left among
+    freed tensors, they keep the heap from being reused. It then grows by a megabyte a summary, and
+    by over a hundred an update in bf16.
+    """
+    for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(name, str(count))
 
 
 def matmul_peak(device: torch.device, dtype: torch.dtype, seconds: float = 0.03) -> float:

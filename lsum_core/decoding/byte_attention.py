@@ -1,6 +1,6 @@
-"""Attention to a source that is held in bytes, for CPUs with no bf16 instructions.
+"""Attention to a source that is held in bytes.
 
-Their matmul kernels are slow on the few rows of one request's beams. But each of attention's two
+A CPU's matmul kernels are slow on the few rows of one request's beams. But each of attention's two
 products is a weighted sum of a table's rows, which is what an embedding bag computes.
 """
 

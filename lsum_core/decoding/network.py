@@ -9,16 +9,20 @@ from torch import Tensor
 from torch.nn import functional
 
 from lsum_core.decoding.precision import Precision
+from lsum_core.devices import keep_few_kernels
 from lsum_core.errors import UserError
 from lsum_core.models.checkpoint import Checkpoint
 from lsum_core.models.layers import Attention, DecoderLayer, EncoderLayer, Residual, Rowwise
+from lsum_core.models.plain_attention import PlainAttention
 
 POSITION_OFFSET = 2  # BART's table of positions begins with two unused rows
 LOADERS = 2  # packing a weight takes one core, and each loader holds one in fp32
+KERNELS = 16  # enough for a step and an arrival
 
 
 class Network:
     def __init__(self, checkpoint: Checkpoint, precision: Precision) -> None:
+        keep_few_kernels(KERNELS)
         self.architecture, self.precision = checkpoint.architecture, precision
         parts, shape = CheckpointParts(checkpoint, precision), checkpoint.architecture
         self.embed_source = Embedding(parts, "encoder")
@@ -41,7 +45,7 @@ class Network:
         cache = self.empty_cache(len(source))
         rows = self.embed_source(tokens, torch.arange(len(tokens), device=tokens.device))
         for layer in self.encoder:
-            rows = layer(rows, _attend_to_all)
+            rows = layer(rows, self._attend_to_all)
         for reader, entry in zip(self.decoder, cache, strict=True):
             entry.copy_(reader.kv(rows).movedim(0, 2))
         return cache
@@ -52,6 +56,15 @@ class Network:
         for layer in self.decoder:
             rows = layer(rows, attention)
         return self.logits(rows).log_softmax(-1, dtype=torch.float32)
+
+    def _attend_to_all(self, qkv: Tensor) -> Tensor:
+        plain = self.precision.plain_attention
+        queries, keys, values = (qkv.bfloat16() if plain else qkv)[None].transpose(1, 3).unbind(2)
+        if plain:
+            attended = PlainAttention.apply(queries, keys, values, False)
+        else:
+            attended = functional.scaled_dot_product_attention(queries, keys, values)
+        return attended[0].transpose(0, 1).to(qkv.dtype)
 
 
 class CheckpointParts:
@@ -121,8 +134,3 @@ class Embedding:
 
     def __call__(self, tokens: Tensor, positions: Tensor) -> Tensor:
         return self.norm(self.tokens[tokens] * self.scale + self.positions[positions])
-
-
-def _attend_to_all(qkv: Tensor) -> Tensor:
-    queries, keys, values = qkv[None].transpose(1, 3).unbind(2)
-    return functional.scaled_dot_product_attention(queries, keys, values)[0].transpose(0, 1)

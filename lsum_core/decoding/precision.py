@@ -45,7 +45,12 @@ class Precision:
 
     @property
     def sources_in_bytes(self) -> bool:
-        return self.name == "int8" and not bf16_is_fast(self.device)
+        return self.name == "int8"
+
+    @property
+    def plain_attention(self) -> bool:
+        """Whether the encoder attends by plain products in bf16."""
+        return self.name != "fp32" and self.device.type == "cpu" and bf16_is_fast(self.device)
 
     def place(self, tensor: Tensor) -> Tensor:
         return tensor.to(self.device, self.activations)

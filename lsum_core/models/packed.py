@@ -12,6 +12,7 @@ from torch.nn.attention.varlen import varlen_attn
 from torch.nn.functional import scaled_dot_product_attention
 
 from lsum_core.devices import bf16_is_fast
+from lsum_core.models.plain_attention import PlainAttention
 
 
 @dataclass(frozen=True)
@@ -72,9 +73,13 @@ class PackedAttention:
             return [part[None].transpose(1, 2) for part in parts]
 
         triples = each(queries, self.readers), each(keys, self.read), each(values, self.read)
-        attended = [
-            scaled_dot_product_attention(*triple, dropout_p=self.dropout, is_causal=self.causal)
-            for triple in zip(*triples, strict=True)
-        ]
+        attended = [self._attend(*triple) for triple in zip(*triples, strict=True)]
         rows = [part.transpose(1, 2).squeeze(0) for part in attended]
         return torch.cat(rows) if len(rows) > 1 else rows[0]
+
+    def _attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        if queries.is_cpu and queries.dtype == torch.bfloat16 and not self.dropout:
+            return PlainAttention.apply(queries, keys, values, self.causal)
+        return scaled_dot_product_attention(
+            queries, keys, values, dropout_p=self.dropout, is_causal=self.causal
+        )

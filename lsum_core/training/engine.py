@@ -16,7 +16,7 @@ from deepspeed import utils as fragments
 from deepspeed.runtime.bf16_optimizer import BF16_Optimizer
 from torch import Tensor, nn
 
-from lsum_core.devices import bf16_is_fast
+from lsum_core.devices import bf16_is_fast, keep_few_kernels
 from lsum_core.errors import Diverged
 from lsum_core.models import costs
 from lsum_core.models.learner import Learner, Weights
@@ -28,6 +28,7 @@ from lsum_core.training.settings import ComputeSettings, StageSettings
 
 MOMENTS = ("exp_avg", "exp_avg_sq")
 BUCKET_ELEMENTS = 50_000_000  # DeepSpeed's default of 5e8 is more than all of bart-large
+KERNELS = 64  # enough for a layer's products over a micro-batch
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class Engine:
         device: torch.device,
         seed: int,
     ) -> None:
+        keep_few_kernels(KERNELS)
         self.stage, self.device, self.seed = stage, device, seed
         self.rank, self.ranks = dist.get_rank(), dist.get_world_size()
         fast = all(from_every_rank(bf16_is_fast(device)))
@@ -151,6 +153,8 @@ class Engine:
             )
             # DeepSpeed averages over the ranks, and the objective is their sum.
             self.deepspeed.backward((sums / units * weights).sum() * self.ranks)
+            if isinstance(optimizer := self.deepspeed.optimizer, BF16_Optimizer):
+                optimizer.clear_lp_grads(set_to_none=True)  # they are added up in fp32 by now
             means += sums.detach() / units
         dist.all_reduce(means)
         losses = Losses((means * weights).sum().item(), *means.tolist())

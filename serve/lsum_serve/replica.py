@@ -1,7 +1,6 @@
 """A replica: one loaded model, and one engine that decodes all its open requests together."""
 
 import asyncio
-import os
 import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable
@@ -36,9 +35,6 @@ if TYPE_CHECKING:
 
 SECONDS_BETWEEN_EVENTS = 0.15
 LONG_SOURCE_CHARACTERS = 50_000
-# oneDNN and PyTorch each keep 1,024 kernels, and every length of source makes new ones. Left among
-# freed tensors, they keep the heap from being reused, and it grows by a megabyte a request.
-FEW_KERNELS = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "16", "LRU_CACHE_CAPACITY": "16"}
 
 
 class Replica:
@@ -64,7 +60,6 @@ class Replica:
         self._metrics = Metrics()
 
     def _load(self, settings: ServeSettings, threads: int) -> "Summarizer":
-        os.environ.update(FEW_KERNELS | os.environ)
         # Imported here, so that neither the command nor the ingress pays for PyTorch.
         import torch
 

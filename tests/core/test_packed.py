@@ -6,7 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from reference import random_bart
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.nn.functional import (
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    scaled_dot_product_attention,
+)
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.flop_counter import FlopCounterMode
 
@@ -15,6 +19,7 @@ from lsum_core.models.bart import MultiLabelBart
 from lsum_core.models.checkpoint import Architecture
 from lsum_core.models.packed import Packed, PackedAttention
 from lsum_core.models.packed_network import dropout
+from lsum_core.models.plain_attention import PlainAttention
 from lsum_core.models.vocabulary import CHUNK_ROWS
 from lsum_core.objectives.example import Example
 from lsum_core.training.losses import MicroBatch, summed_losses
@@ -85,6 +90,34 @@ def test_losses_and_gradients_equal_transformers(model, lengths, smoothing):
     assert_near(ours, gradients(model, padded(model, examples, smoothing)), 1e-4)
     with torch.no_grad():
         torch.testing.assert_close(packed(model, examples, smoothing), ours["losses"])
+
+
+@settings(max_examples=30, deadline=None)
+@given(st.integers(1, 90), st.integers(1, 90), st.booleans())
+def test_plain_attention_equals_pytorchs(readers, read, causal):
+    torch.manual_seed(0)
+    lengths = (readers,) * 3 if causal else (readers, read, read)
+    inputs = [torch.randn(1, 3, length, 12, requires_grad=True) for length in lengths]
+    results = [
+        [attended, *torch.autograd.grad(attended.square().sum(), inputs)]
+        for attended in (
+            PlainAttention.apply(*inputs, causal),
+            scaled_dot_product_attention(*inputs, is_causal=causal),
+        )
+    ]
+    torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
+
+
+def test_in_bf16_the_pass_errs_no_more_than_transformers_does():
+    examples = [example_of(40, 30), example_of(7, 55, seed=1)]
+    exact = gradients(model := model_of(), padded(model, examples))
+    model = model_of().bfloat16()
+
+    def error(losses):
+        found = gradients(model, losses(model, examples).float())
+        return sum((found[name] - exact[name]).square().sum() for name in exact.keys() - {"losses"})
+
+    assert error(packed) < 2 * error(padded)
 
 
 def test_a_rank_with_no_examples_adds_nothing():

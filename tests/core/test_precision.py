@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
@@ -90,6 +91,23 @@ print(Int8Linear(torch.full((64, 512), 2.0), torch.zeros(64))(rows).mean().item(
     environment = os.environ | {"FBGEMM_ENABLE_INSTRUCTIONS": "AVX2"}
     output = subprocess.check_output([sys.executable, "-c", script], env=environment)
     assert float(output) == pytest.approx(1022)
+
+
+@INT8
+def test_kernels_for_earlier_lengths_are_not_kept():
+    script = """
+import torch
+from reference import engine_of
+
+encode = engine_of().network.encode
+for length in range(5, 30):
+    encode([4] * length)
+with torch.backends.mkldnn.verbose(torch.backends.mkldnn.VERBOSE_ON_CREATION):
+    encode([4] * 5)
+"""
+    environment = {name: value for name, value in os.environ.items() if "CAPACITY" not in name}
+    command, here = [sys.executable, "-c", script], Path(__file__).parent
+    assert b"cache_miss" in subprocess.check_output(command, cwd=here, env=environment)
 
 
 @INT8
