@@ -108,7 +108,7 @@ def test_plain_attention_equals_pytorchs(readers, read, causal):
     torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
 
 
-def test_in_bf16_the_pass_errs_no_more_than_transformers_does():
+def test_in_bf16_the_squared_error_is_under_twice_transformers():
     examples = [example_of(40, 30), example_of(7, 55, seed=1)]
     exact = gradients(model := model_of(), padded(model, examples))
     model = model_of().bfloat16()
