@@ -30,6 +30,7 @@ from lsum_core.evaluation.measure import estimate
 from lsum_core.evaluation.rouge import rouge
 from lsum_core.models.bart import generation_config, load_bart
 from lsum_core.models.folder import ModelFolder, open_model
+from lsum_core.text.cues import WIDTH
 
 
 def same_tokens(folder: ModelFolder, documents: Sequence[Document]) -> bool:
@@ -88,7 +89,9 @@ def loss(summarizer: Summarizer, documents: Sequence[Document]) -> float:
         tokens, positions = torch.tensor(framed, device=device), torch.arange(len(framed) - 1)
         source = network.encode(summarizer.read(document.text, summarizer.decoding).source.tokens)
         attention = TeacherForcing(source, network.precision.sources_in_bytes)
-        scores = network.decode(tokens[:-1], positions, attention)
+        scores = network.decode(
+            tokens[:-1], positions, torch.zeros(len(positions), WIDTH), attention
+        )
         total, count = total - scores[positions, tokens[1:]].sum().item(), count + len(positions)
     return total / count
 

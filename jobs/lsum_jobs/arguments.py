@@ -215,6 +215,10 @@ def _add_columns(parser: ArgumentParser, *roles: str) -> None:
 
 
 def _add_decoding(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--grade", type=float, metavar="N", help="the reading level, from 6 (easiest) to 16"
+    )
+    parser.add_argument("--words", type=_positive, metavar="N", help="about this many")
     for flag in ("--beams", "--min-tokens", "--max-tokens"):
         parser.add_argument(flag, type=int, metavar="N", help="default: the model's own")
     parser.add_argument(

@@ -111,7 +111,8 @@ def _given(arguments: Namespace, settings: type[Settings]) -> dict[str, Any]:
 
 
 def _recipe_and_folder(arguments: Namespace) -> tuple["Recipe", Location]:
-    from lsum_jobs.recipe_files import load_recipe, parse_assignment
+    from lsum_jobs.editions import fitting_edition, folder_of
+    from lsum_jobs.recipe_files import parse_assignment
 
     changes: list[tuple[str, object]] = []
     if arguments.data:  # nothing that the recipe said of other files holds for these
@@ -122,8 +123,9 @@ def _recipe_and_folder(arguments: Namespace) -> tuple["Recipe", Location]:
     for budget in ("trials", "hours"):
         if (value := getattr(arguments, budget, None)) is not None:
             changes.append((f"search.{budget}", value))
-    recipe = load_recipe(arguments.recipe, [*changes, *map(parse_assignment, arguments.set)])
-    return recipe, Location.of(arguments.out or f"runs/{recipe.name}")
+    changes += map(parse_assignment, arguments.set)
+    recipe = fitting_edition(arguments.recipe, changes, arguments.out)
+    return recipe, folder_of(recipe, arguments.out)
 
 
 def as_given(
@@ -146,6 +148,8 @@ def model_settings(
     flags = {"select": arguments.select, "overflow": arguments.overflow}
     window = folder.card.input.model_copy(update={k: v for k, v in flags.items() if v})
     decoding = folder.decoding(
+        grade=arguments.grade,
+        words=arguments.words,
         beams=arguments.beams,
         min_tokens=arguments.min_tokens,
         max_tokens=arguments.max_tokens,

@@ -53,14 +53,19 @@ def _export(
 ) -> None:
     from lsum_core.devices import best_device
     from lsum_core.evaluation.measure import evaluation
-    from lsum_core.training.kinds import build_model, save_model, writer_of
+    from lsum_core.training.kinds import build_model, decoding_of, save_model, writer_of
 
     use_threads(workers.cpus)
     model = build_model(job, load_tensors(job.store.output, WEIGHTS_FILE))
     with open_dataset(job.training_cache) as data:
-        decoding = job.decoding.for_targets(data.target_lengths())
+        decoding = decoding_of(job, data)
     card = Card(
-        kind=recipe.kind, name=name, input=job.objective.input, decoding=decoding, origin=origin
+        kind=recipe.kind,
+        name=name,
+        controls=job.settings.controls,
+        input=job.objective.input,
+        decoding=decoding,
+        origin=origin,
     )
 
     for earlier in ("model", *SPLITS):  # the model first, so that it never has another's scores

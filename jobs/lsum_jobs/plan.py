@@ -75,6 +75,8 @@ def _jobs(
             objective.input.chosen(),
             stage.max_target_tokens,
         )
+        if stage.controls:
+            cache = fingerprint(cache, "controls")
         if stage.augment:
             cache = fingerprint(cache, stage.augment.digest())
         # Decoding shapes a stage only where it chooses the checkpoint.
@@ -115,7 +117,7 @@ def _objective(recipe: Recipe, stage: Stage, start: Start) -> Objective:
         return Extract(start.wordpieces, window)
     if stage.objective == "denoise":
         return Denoise(start.tokenizer, window, stage.noise)
-    return Summarize(start.tokenizer, window, longest)
+    return Summarize(start.tokenizer, window, longest, stage.controls)
 
 
 def _within_model(decoding: DecodingSettings, start: Start) -> DecodingSettings:

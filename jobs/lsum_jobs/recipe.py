@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from lsum_core.decoding.settings import DecodingSettings
+from lsum_core.decoding.settings import CONTROL_KEYS, DecodingSettings
 from lsum_core.models.baselines import ExtractorSettings, Kind, PointerSettings
 from lsum_core.models.hub import EXAMPLES
 from lsum_core.objectives.augment import AugmentSettings
@@ -43,6 +43,9 @@ KINDS_OF_KEYS: dict[str, tuple[Kind, ...]] = {
     "label_smoothing": ("bart",),
     "compute.gradient_checkpointing": ("bart",),
     "extractive_weight": ("bart",),
+    "controls": ("bart",),
+    "decoding.repetition_cost": ("bart",),
+    "decoding.length": ("bart",),
     "coverage_weight": ("pointer-generator",),
 }
 
@@ -99,6 +102,13 @@ class Recipe(Settings):
         names = [stage.name for stage in self.stages]
         if repeated := {name for name in names if names.count(name) > 1}:
             raise ValueError(f"two stages are called {repeated.pop()!r}")
+        return self
+
+    @model_validator(mode="after")
+    def _controls_are_learnt(self) -> Self:
+        for key in CONTROL_KEYS:
+            if getattr(self.decoding, key) is not None and not self.stages[-1].controls:
+                raise ValueError(f"decoding.{key} needs controls: true in the last stage")
         return self
 
     @model_validator(mode="after")

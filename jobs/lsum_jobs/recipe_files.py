@@ -16,6 +16,7 @@ from lsum_jobs.recipe import Recipe
 from lsum_jobs.recipe_errors import explain
 
 BUILT_IN = Path(__file__).parent / "recipes"
+FORMER = BUILT_IN / "former"  # see editions.py
 
 
 class _Loader(yaml.SafeLoader):
@@ -41,10 +42,11 @@ def built_in_names() -> list[str]:
     return sorted(file.stem for file in BUILT_IN.glob("*.yaml"))
 
 
-def load_recipe(recipe: str, changes: Iterable[tuple[str, object]] = ()) -> Recipe:
+def load_recipe(
+    recipe: str, changes: Iterable[tuple[str, object]] = (), *, former: bool = False
+) -> Recipe:
     """`recipe` is a file or a built-in name, and `changes` are dotted keys with their values."""
-    file = _find(recipe, Path())
-    tree = _read(file, ())
+    tree = _read(_find(recipe, Path(), former), (), former)
     for key, value in changes:
         tree = with_value(tree, key, value)
     return validated(tree, recipe)
@@ -52,7 +54,7 @@ def load_recipe(recipe: str, changes: Iterable[tuple[str, object]] = ()) -> Reci
 
 def written_out(recipe: str) -> str:
     """As one file that extends no other. A copy of it is named after its own file."""
-    tree = _read(_find(recipe, Path()), ())
+    tree = _read(_find(recipe, Path(), former=False), (), former=False)
     validated(tree, recipe)
     keys = [key for key in Recipe.model_fields if key in tree and key != "name"]
     unshared = json.loads(json.dumps({key: tree[key] for key in keys}))  # or YAML writes anchors
@@ -76,8 +78,9 @@ def parse_assignment(assignment: str) -> tuple[str, object]:
         return key.strip(), value
 
 
-def _find(recipe: str, folder: Path) -> Path:
-    for file in (folder / os.path.expanduser(recipe), BUILT_IN / f"{recipe}.yaml"):  # noqa: PTH111
+def _find(recipe: str, folder: Path, former: bool) -> Path:
+    built_in = [each / f"{recipe}.yaml" for each in ((FORMER, BUILT_IN) if former else (BUILT_IN,))]
+    for file in (folder / os.path.expanduser(recipe), *built_in):  # noqa: PTH111
         if file.is_file():
             return file.resolve()
     raise UserError(
@@ -85,7 +88,7 @@ def _find(recipe: str, folder: Path) -> Path:
     )
 
 
-def _read(file: Path, extending: tuple[Path, ...]) -> Tree:
+def _read(file: Path, extending: tuple[Path, ...], former: bool) -> Tree:
     if file in extending:
         raise UserError(f"{file} extends itself.")
     try:
@@ -103,7 +106,7 @@ def _read(file: Path, extending: tuple[Path, ...]) -> Tree:
     tree.setdefault("name", file.stem)
     if "extends" not in tree:
         return tree
-    base = _read(_find(str(tree.pop("extends")), file.parent), (*extending, file))
+    base = _read(_find(str(tree.pop("extends")), file.parent, former), (*extending, file), former)
     # The recipe's own list decides which stages run. Each starts from its namesake in the base.
     inherited = {str(stage.get("name")): stage for stage in base.get("stages", [])}
     if stages:

@@ -74,8 +74,7 @@ class Engine:
         ruled_out = [spans[search].start * scores.shape[1] + search.banned() for search in searches]
         scores.view(-1)[torch.from_numpy(np.concatenate(ruled_out))] = -torch.inf
 
-        # Of a beam's candidates, only one can be </s>.
-        count = min(max(search.settings.beams for search in searches) + 1, scores.shape[1])
+        count = min(max(search.request.choices for search in searches), scores.shape[1])
         best, tokens = (each.cpu().numpy() for each in scores.topk(count))
         for search, span in spans.items():
             with self._failing(search):

@@ -11,9 +11,10 @@ from torch.nn import functional
 from lsum_core.decoding.precision import Precision
 from lsum_core.devices import keep_few_kernels
 from lsum_core.errors import UserError
-from lsum_core.models.checkpoint import Checkpoint
+from lsum_core.models.checkpoint import CONTROLS, INPUT_GAIN, OUTPUT_GAIN, Checkpoint
 from lsum_core.models.layers import Attention, DecoderLayer, EncoderLayer, Residual, Rowwise
 from lsum_core.models.plain_attention import PlainAttention
+from lsum_core.text.cues import WIDTH
 
 POSITION_OFFSET = 2  # BART's table of positions begins with two unused rows
 LOADERS = 2  # packing a weight takes one core, and each loader holds one in fp32
@@ -27,6 +28,10 @@ class Network:
         parts, shape = CheckpointParts(checkpoint, precision), checkpoint.architecture
         self.embed_source = Embedding(parts, "encoder")
         self.embed_summary = Embedding(parts, "decoder")
+        self.controls: Tensor | None = None  # [2, cues, width]
+        if CONTROLS in checkpoint.readers:
+            before, after = parts.tensor(CONTROLS, 2 * parts.width, WIDTH).T.chunk(2, dim=1)
+            self.controls = torch.stack([INPUT_GAIN * before, OUTPUT_GAIN * after])
         with ThreadPoolExecutor(LOADERS) as pool:
             logits = pool.submit(parts.logits)
             encoder = pool.map(partial(EncoderLayer, parts), range(shape.encoder_layers))
@@ -50,11 +55,16 @@ class Network:
             entry.copy_(reader.kv(rows).movedim(0, 2))
         return cache
 
-    def decode(self, tokens: Tensor, positions: Tensor, attention: Attention[Tensor]) -> Tensor:
+    def decode(
+        self, tokens: Tensor, positions: Tensor, cues: Tensor, attention: Attention[Tensor]
+    ) -> Tensor:
         """The next token's log-probabilities in fp32: [rows, vocabulary]."""
-        rows = self.embed_summary(tokens, positions)
+        shifts = None if self.controls is None else cues.to(self.controls.dtype) @ self.controls
+        rows = self.embed_summary(tokens, positions, None if shifts is None else shifts[0])
         for layer in self.decoder:
             rows = layer(rows, attention)
+        if shifts is not None:
+            rows = rows + shifts[1]
         return self.logits(rows).log_softmax(-1, dtype=torch.float32)
 
     def _attend_to_all(self, qkv: Tensor) -> Tensor:
@@ -132,5 +142,6 @@ class Embedding:
         self.scale = parts.width**0.5 if parts.architecture.scale_embedding else 1.0
         self.norm = parts.norm(f"{stack}.layernorm_embedding")
 
-    def __call__(self, tokens: Tensor, positions: Tensor) -> Tensor:
-        return self.norm(self.tokens[tokens] * self.scale + self.positions[positions])
+    def __call__(self, tokens: Tensor, positions: Tensor, shifts: Tensor | None = None) -> Tensor:
+        rows = self.tokens[tokens] if shifts is None else self.tokens[tokens] + shifts
+        return self.norm(rows * self.scale + self.positions[positions])

@@ -13,6 +13,7 @@ from torch.nn.functional import scaled_dot_product_attention
 from lsum_core.decoding.network import Network
 from lsum_core.decoding.search import Request, Search
 from lsum_core.decoding.slots import Slots, most_slots
+from lsum_core.text.cues import WIDTH, no_cues
 
 BLOCK = 128  # lengths grow by this much, since each new shape needs a new graph
 MOST_WASTE = 4  # a frame that is this many times too large is traded for a smaller one
@@ -86,6 +87,9 @@ class PaddedBatch:
             visible[place, : search.beams, -1] = False
             visible[place, : search.beams, : len(own)] = own.visible
             rows += range(place * beams, place * beams + search.beams)
+        cues = no_cues(places * beams)
+        cues[rows] = np.concatenate([search.cues() for search in searches])
+        frame.cues.copy_(torch.from_numpy(cues))
         frame.inputs.copy_(torch.from_numpy(inputs))
         frame.visible.copy_(torch.from_numpy(visible))
         return frame.run()[rows]
@@ -122,6 +126,7 @@ class _Frame:
         self.source_mask = self.source.new_zeros(places, 1, 1, source)
         self.summary_mask = self.source.new_zeros(places, 1, beams, slots)
         self.inputs = torch.zeros(3, places, beams, dtype=torch.long, device=device)
+        self.cues = torch.zeros(places * beams, WIDTH, device=device)
         self.visible = torch.zeros(places, beams, slots, dtype=torch.bool, device=device)
         self.place_numbers = torch.arange(places, device=device)[:, None]
         self.graph: tuple[torch.cuda.CUDAGraph, Tensor] | None = None
@@ -140,7 +145,8 @@ class _Frame:
 
     def _decode(self) -> Tensor:
         self.summary_mask.fill_(-torch.inf).masked_fill_(self.visible[:, None], 0.0)
-        return self.network.decode(self.inputs[0].flatten(), self.inputs[1].flatten(), self)
+        tokens, positions, _ = self.inputs.flatten(1)
+        return self.network.decode(tokens, positions, self.cues, self)
 
     def to_summary(self, layer: int, qkv: Tensor) -> Tensor:
         queries, keys_values = qkv[:, 0], qkv[:, 1:]

@@ -52,8 +52,9 @@ class RaggedBatch:
             cache.slots.branch(search.parents)
         tokens = np.concatenate([search.tokens[:, -1] for search in searches])
         positions = [search.position for search in searches for _ in range(search.beams)]
+        cues = torch.from_numpy(np.concatenate([search.cues() for search in searches]))
         attention = _Step(caches, self.network.precision)
-        return self.network.decode(torch.tensor(tokens), torch.tensor(positions), attention)
+        return self.network.decode(torch.tensor(tokens), torch.tensor(positions), cues, attention)
 
 
 @dataclass(slots=True)

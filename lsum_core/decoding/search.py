@@ -6,9 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from lsum_core.decoding.brief import Brief
 from lsum_core.decoding.settings import OPENING_TOKENS, DecodingSettings
+from lsum_core.decoding.wording import CHOICES, Wording
 from lsum_core.errors import Failure, UserError
 from lsum_core.models.checkpoint import TokenSpace
+from lsum_core.text.cues import Cues, no_cues
 
 Indices = NDArray[np.int64]
 
@@ -36,6 +39,13 @@ class Request:
     settings: DecodingSettings  # with both lengths set
     constraint: Constraint | None = None
     watcher: Callable[["Search"], None] | None = None  # called after each step
+    brief: Brief | None = None
+    wording: Wording | None = None
+
+    @property
+    def choices(self) -> int:
+        """How many of a beam's next tokens the search needs. Only one of them can be </s>."""
+        return max(self.settings.beams + 1, CHOICES if self.wording else 0)
 
     @property
     def steps(self) -> int:
@@ -74,6 +84,10 @@ class Search:
         if not 0 <= min(source) <= max(source) < self.vocabulary:
             raise UserError("The text has a token that the model's vocabulary lacks.")
 
+    def cues(self) -> Cues:
+        brief = self.request.brief
+        return brief.cues(self.tokens) if brief else no_cues(self.beams)
+
     def banned(self) -> Indices:
         """What may not come next, each as beam * vocabulary + token."""
         if self.position == 0:
@@ -82,6 +96,8 @@ class Search:
         banned = [self._repeats()]
         if self.tokens.shape[1] - OPENING_TOKENS < (self.settings.min_tokens or 0):
             banned.append(starts + self.eos)
+        elif brief := self.request.brief:
+            banned.append(starts[brief.must_go_on(self.tokens)] + self.eos)
         return np.concatenate(banned)
 
     def _repeats(self) -> Indices:
@@ -99,11 +115,15 @@ class Search:
     def advance(
         self, log_probabilities: Scores, tokens: Indices, deeper: Deeper | None = None
     ) -> None:
-        """Take each beam's best next tokens, best first: at least one more than there are beams."""
+        """Take each beam's best next tokens, best first: at least the request's `choices`."""
         if np.isnan(log_probabilities).any():
             raise Failure("The model's output is not a number. Its weights may be damaged.")
         if self.position == 0:  # without the forced <s>, BART loses its first word
             log_probabilities, tokens = np.zeros((1, 1), np.float32), np.array([[self.bos]])
+        elif wording := self.request.wording:
+            tokens = tokens[:, : self.request.choices]  # whatever its neighbours in the batch need
+            costs = wording.costs(self.tokens, tokens)
+            log_probabilities = log_probabilities[:, : self.request.choices] - costs
         width = self.settings.beams
         scores = (self.scores[:, None] + log_probabilities).ravel()
         best = np.argsort(-scores, kind="stable")

@@ -13,18 +13,58 @@ OPENING_TOKENS = 2
 FRAME_TOKENS = 3
 
 MAX_BEAMS = 16
+CONTROL_KEYS = ("grade", "words", "style")  # which only a model with controls heeds
+EASIEST_GRADE, HARDEST_GRADE = 6, 16
+FEWEST_WORDS = 20
+TOKENS_PER_WORD = 1.5  # with room to spare: lay summaries average 1.35
 
 PrecisionName = Literal["auto", "fp32", "bf16", "int8"]
+
+
+class LengthRule(Settings):
+    """A summary's words, from those of its source."""
+
+    base: float = 0
+    share: float = Field(default=0, ge=0)
+    fewest: int = Field(default=1, ge=1)
+    most: int = Field(default=700, ge=1)
+
+    @classmethod
+    def fitted(cls, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> Self:
+        """By least squares, and within what nearly all the targets have."""
+        share = np.cov(sources, targets, bias=True)[0, 1] / (sources.var() or 1)
+        share = round(max(0.0, float(share)), 3)
+        fewest, most = np.percentile(targets, [5, 95], method="nearest").tolist()
+        base = round(targets.mean() - share * sources.mean())
+        return cls(base=base, share=share, fewest=fewest, most=most)
+
+    def words_for(self, source: str) -> int:
+        words = round(self.base + self.share * len(source.split()))
+        return min(max(words, self.fewest), self.most)
+
+
+class StyleSettings(Settings):
+    """What a model with controls is asked for besides the grade. It only leans that way."""
+
+    source_words: float | None = Field(default=None, ge=0, le=1)  # the share that the source has
+    source_phrases: float | None = Field(default=None, ge=0, le=1)  # the same, of trigrams
+    numbers: float | None = Field(default=None, ge=0, le=100)  # in 100 words
 
 
 class DecodingSettings(Settings):
     beams: int = Field(default=4, ge=1, le=MAX_BEAMS)
     length_penalty: float = Field(default=2.0, ge=-10, le=10)
     no_repeat_ngram: int = Field(default=3, ge=0)
+    repetition_cost: float = Field(default=0.0, ge=0, le=10)  # a gentler way than the ban above
     # Left unset in a recipe, the lengths come from the training targets.
     min_tokens: int | None = Field(default=None, ge=0)
     max_tokens: int | None = Field(default=None, ge=1)
     max_words: int | None = Field(default=None, ge=1)  # cut to end on a whole sentence
+    length: LengthRule | None = None
+    # For a model with controls. Left unset in a recipe, `length` and these follow the targets.
+    grade: float | None = Field(default=None, ge=EASIEST_GRADE, le=HARDEST_GRADE)
+    words: int | None = Field(default=None, ge=FEWEST_WORDS)  # in place of `length`
+    style: StyleSettings | None = None
     guard: bool = True  # write no number that the source lacks
     sentences: int | None = Field(default=None, ge=1)  # that the BERT extractive picks
 

@@ -6,11 +6,13 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Self
 
+from lsum_core.decoding.brief import Brief
 from lsum_core.decoding.engine import Engine
 from lsum_core.decoding.guard import FEWEST_BEAMS, NumberGuard
 from lsum_core.decoding.search import Request, Search
 from lsum_core.decoding.settings import DecodingSettings, EngineSettings
 from lsum_core.decoding.summary import Summary, readable
+from lsum_core.decoding.wording import Wording
 from lsum_core.devices import best_device
 from lsum_core.models.checkpoint import Checkpoint
 from lsum_core.models.folder import ModelFolder
@@ -29,6 +31,8 @@ class Reading:
     source: Source
     decoding: DecodingSettings
     guard: NumberGuard | None
+    brief: Brief | None
+    wording: Wording | None
 
 
 @dataclass(frozen=True)
@@ -94,7 +98,13 @@ class Summarizer:
         if decoding.guard:
             guard = NumberGuard(text, self.tokenizer)
             decoding = decoding.model_copy(update={"beams": max(decoding.beams, FEWEST_BEAMS)})
-        return Reading(text, encode_source(text, self.tokenizer, self.input), decoding, guard)
+        if brief := Brief.of(text, decoding, self.tokenizer):
+            decoding = brief.bounding(decoding)
+        source = encode_source(text, self.tokenizer, self.input)
+        wording, vocabulary = None, self.engine.network.architecture.vocab_size
+        if decoding.repetition_cost:
+            wording = Wording(source.tokens, decoding.repetition_cost, self.tokenizer, vocabulary)
+        return Reading(text, source, decoding, guard, brief, wording)
 
     def submit(
         self, reading: Reading, on_progress: Callable[[Progress], None] | None = None
@@ -107,7 +117,14 @@ class Summarizer:
                 whole = words[: max(words.rfind(" "), words.rfind("\n"), 0)]
                 on_progress(Progress(search.position - 1, normalize(whole)))
 
-        request = Request(reading.source.tokens, reading.decoding, reading.guard, watch)
+        request = Request(
+            reading.source.tokens,
+            reading.decoding,
+            reading.guard,
+            watch,
+            reading.brief,
+            reading.wording,
+        )
         return Draft(reading, self.engine.submit(request))
 
     def finish(self, draft: Draft) -> Summary:

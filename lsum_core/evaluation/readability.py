@@ -31,6 +31,21 @@ def grades(text: str) -> dict[str, float]:
     if not any(map(str.isalnum, text)):
         return {}
     found = {name: float(grade(text)) for name, grade in GRADES.items()}
-    for cache in _CACHES:  # or a server would hold on to its users' texts
-        cache.cache_clear()
+    _forget()
     return found
+
+
+def words_and_syllables(text: str) -> tuple[float, float]:
+    """A sentence's words and a word's syllables: the two means behind Flesch-Kincaid, unrounded."""
+    text = " ".join(text.split())
+    words = _STATISTICS.lexicon_count(text)
+    syllables = sum(map(_syllables, text.split()))
+    sentences = _STATISTICS.sentence_count(text)
+    _forget()
+    return words / sentences, syllables / max(1, words)
+
+
+def _forget() -> None:
+    """Or a server would hold on to its users' texts."""
+    for cache in _CACHES:
+        cache.cache_clear()

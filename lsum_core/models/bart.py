@@ -1,4 +1,4 @@
-"""BART, with Yu et al.'s sentence classifier on its encoder where a stage asks for one."""
+"""BART, and where a stage asks for them, Yu et al.'s sentence classifier and the controls."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -14,12 +14,13 @@ from transformers.utils import logging
 from lsum_core.decoding.settings import FRAME_TOKENS, OPENING_TOKENS, DecodingSettings
 from lsum_core.errors import UserError
 from lsum_core.models import costs
-from lsum_core.models.checkpoint import Architecture
+from lsum_core.models.checkpoint import CONTROLS_FILE, INPUT_GAIN, OUTPUT_GAIN, Architecture
 from lsum_core.models.learner import HEAD_FILE, Learner
 from lsum_core.models.packed import Packed
 from lsum_core.models.packed_network import PackedNetwork
 from lsum_core.models.vocabulary import Tables, token_loss
 from lsum_core.objectives.example import Example
+from lsum_core.text import cues
 
 
 def load_bart(folder: Path, **config: Any) -> BartForConditionalGeneration:
@@ -39,15 +40,18 @@ def load_bart(folder: Path, **config: Any) -> BartForConditionalGeneration:
 def generation_config(
     bart: BartForConditionalGeneration, settings: DecodingSettings
 ) -> GenerationConfig:
-    """The settings under which transformers' `generate` writes what lsum does."""
+    """The settings under which transformers' `generate` writes what lsum does, as far as it can.
+
+    It has no costs for repeats and plans no length, so a ban and a least length stand in.
+    """
     assert settings.min_tokens is not None and settings.max_tokens is not None
-    config = bart.config
+    config, planned = bart.config, settings.length.fewest if settings.length else 0
     beam_search = {"length_penalty": settings.length_penalty, "early_stopping": True}
     return GenerationConfig(
         num_beams=settings.beams,
         do_sample=False,
-        no_repeat_ngram_size=settings.no_repeat_ngram,
-        min_length=settings.min_tokens + OPENING_TOKENS,
+        no_repeat_ngram_size=settings.no_repeat_ngram or (3 if settings.repetition_cost else 0),
+        min_length=max(settings.min_tokens, min(planned, settings.max_tokens)) + OPENING_TOKENS,
         max_length=settings.max_tokens + FRAME_TOKENS,
         decoder_start_token_id=config.decoder_start_token_id,
         bos_token_id=config.bos_token_id,
@@ -63,7 +67,9 @@ def generation_config(
 class MultiLabelBart(Learner):
     architecture: Architecture
 
-    def __init__(self, bart: BartForConditionalGeneration, *, extractive: bool) -> None:
+    def __init__(
+        self, bart: BartForConditionalGeneration, *, extractive: bool, controls: bool = False
+    ) -> None:
         super().__init__()
         self.bart = bart
         self.network = PackedNetwork(bart)
@@ -73,13 +79,23 @@ class MultiLabelBart(Learner):
         if self.head is not None:  # every rank and every rerun must draw the same
             nn.init.xavier_uniform_(self.head.weight, generator=torch.Generator().manual_seed(0))
             nn.init.zeros_(self.head.bias)
+        self.controls = None
+        if controls:
+            self.controls = nn.Linear(cues.WIDTH, 2 * bart.lm_head.in_features, bias=False)
+            nn.init.zeros_(self.controls.weight)
 
     def forward(
         self, source: Packed, summary: Packed, targets: Tensor, label_smoothing: float
     ) -> tuple[Tensor, Tensor | None]:
         source_rows, summary_rows, table = self.tables(source.tokens, summary.tokens)
         encoded = self.network.encode(source, source_rows)
-        decoded = self.network.decode(summary, summary_rows, source, encoded)
+        if self.controls is None or summary.cues is None:
+            decoded = self.network.decode(summary, summary_rows, source, encoded)
+        else:
+            before, after = self.controls(summary.cues.to(summary_rows.dtype)).chunk(2, dim=1)
+            summary_rows = summary_rows.add(before, alpha=INPUT_GAIN)
+            decoded = self.network.decode(summary, summary_rows, source, encoded)
+            decoded = decoded.add(after, alpha=OUTPUT_GAIN)
         loss = token_loss(decoded, table, self.bart.final_logits_bias, targets, label_smoothing)
         return loss, None if self.head is None else self.head(encoded).squeeze(1)
 
@@ -94,19 +110,24 @@ class MultiLabelBart(Learner):
 
     @torch.no_grad()
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
-        """Take another stage's weights. Either side may lack the head."""
+        """Take another stage's weights. Either side may lack the head or the controls."""
         for name, parameter in self.named_parameters():
             if name.startswith("bart.") or name in weights:
                 parameter.copy_(weights[name])
 
     def save(self, folder: Path) -> None:
         self.bart.save_pretrained(folder)
-        if self.head is not None:
-            save_file(self.head.state_dict(), folder / HEAD_FILE)
+        for file, addition in self.additions().items():
+            save_file(addition.state_dict(), folder / file)
+
+    def additions(self) -> dict[str, nn.Module]:
+        """By their files. Each has its own, so that transformers finds plain BART."""
+        both = {HEAD_FILE: self.head, CONTROLS_FILE: self.controls}
+        return {file: module for file, module in both.items() if module is not None}
 
 
 def load_for_training(
-    folder: Path, vocabulary: int, *, extractive: bool, **dropouts: float
+    folder: Path, vocabulary: int, *, extractive: bool, controls: bool = False, **dropouts: float
 ) -> MultiLabelBart:
     bart = load_bart(folder, **dropouts)
     if (rows := bart.config.vocab_size) < vocabulary:  # bart-large-cnn has no row for <mask>
@@ -114,7 +135,8 @@ def load_for_training(
         with torch.no_grad():  # the mean, since every rank and every rerun must agree
             for table in (bart.model.shared.weight, bart.lm_head.weight):
                 table[rows:] = table[:rows].mean(0)
-    model = MultiLabelBart(bart, extractive=extractive)
-    if model.head is not None and (folder / HEAD_FILE).is_file():
-        model.head.load_state_dict(load_file(folder / HEAD_FILE))
+    model = MultiLabelBart(bart, extractive=extractive, controls=controls)
+    for file, addition in model.additions().items():
+        if (folder / file).is_file():
+            addition.load_state_dict(load_file(folder / file))
     return model

@@ -22,6 +22,7 @@ class Card(BaseModel):
     format: int = CARD_FORMAT
     kind: Kind = "bart"
     name: str
+    controls: bool = False  # whether it can be asked for a grade and a length
     input: InputSettings
     decoding: DecodingSettings
     origin: dict[str, Any] = {}  # the starting model, and each stage's settings and result
@@ -35,6 +36,11 @@ class Card(BaseModel):
         markers = (
             " It was trained with `<s>` before every source sentence: lsum adds those, and a plain"
             " tokenizer call does not."
+        )
+        controls = (
+            f" Unless it is asked for another `grade` or `words`, it aims at grade"
+            f" {self.decoding.grade} and takes its length from the source's. Only lsum applies"
+            " those controls: in plain transformers it writes without them."
         )
         library = "library_name: transformers\n" if self.kind == "bart" else ""
         writes = f"writes {self.decoding.min_tokens} to {self.decoding.max_tokens}"
@@ -53,7 +59,7 @@ language: en
 finding, so check each against its source.
 
 It reads up to {self.input.max_tokens} tokens, and {writes}.\
-{markers if self.input.sentence_markers else ""}
+{markers if self.input.sentence_markers else ""}{controls if self.controls else ""}
 
 ## Training
 

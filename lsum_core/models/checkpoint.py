@@ -17,6 +17,14 @@ from lsum_core.errors import UserError
 # One table under four names. A checkpoint may hold any of them, or all.
 TIED = ("shared", "decoder.embed_tokens", "encoder.embed_tokens", "lm_head")
 
+CONTROLS_FILE = "controls.safetensors"
+CONTROLS = "controls.weight"
+# Of the shifts of the decoder's input and of its output. They start from zero, and have to learn
+# faster than the pretrained weights.
+INPUT_GAIN, OUTPUT_GAIN = 8, 64
+
+_UNREADABLE = (OSError, EOFError, KeyError, RuntimeError, SafetensorError, pickle.PickleError)
+
 
 class TokenSpace(BaseModel):
     """What batching and beam search need to know of any model."""
@@ -59,10 +67,12 @@ class Checkpoint:
     readers: Mapping[str, Callable[[], Tensor]]  # by a weight's name, less any "model." before it
 
     @classmethod
-    def of_model(cls, bart: Any) -> Self:
+    def of_model(cls, bart: Any, controls: Any = None) -> Self:
         """From transformers' model, in memory."""
         architecture = Architecture.model_validate(bart.config.to_dict())
         weights = dict(bart.named_parameters()) | dict(bart.named_buffers())  # a tied table once
+        if controls is not None:
+            weights[CONTROLS] = controls.weight
         return cls("The model", architecture, _held(weights))
 
     @classmethod
@@ -72,9 +82,11 @@ class Checkpoint:
             architecture = Architecture.model_validate(config)
             for file in _weight_files(folder):
                 readers |= _on_demand(file) if file.suffix == ".safetensors" else _pickled(file)
+            if (folder / CONTROLS_FILE).is_file():
+                readers[CONTROLS] = _on_demand(folder / CONTROLS_FILE)["weight"]
         except ValidationError as error:
             raise UserError(f"{folder}: config.json is damaged. {error}") from error
-        except (OSError, EOFError, RuntimeError, SafetensorError, pickle.PickleError) as error:
+        except _UNREADABLE as error:
             raise UserError(f"Cannot load the weights in {folder}: {error}") from error
         return cls(str(folder), architecture, readers)
 

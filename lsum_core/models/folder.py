@@ -12,7 +12,14 @@ from filelock import FileLock
 from huggingface_hub import cached_assets_path
 from pydantic import ValidationError
 
-from lsum_core.decoding.settings import FRAME_TOKENS, MAX_BEAMS, OPENING_TOKENS, DecodingSettings
+from lsum_core.decoding.settings import (
+    CONTROL_KEYS,
+    FRAME_TOKENS,
+    MAX_BEAMS,
+    OPENING_TOKENS,
+    TOKENS_PER_WORD,
+    DecodingSettings,
+)
 from lsum_core.errors import UserError
 from lsum_core.models import hub
 from lsum_core.models.card import CARD_FILE, CARD_FORMAT, Card
@@ -115,17 +122,27 @@ class ModelFolder:
         own = self.card.decoding
         assert own.min_tokens is not None and own.max_tokens is not None
         given = {key: value for key, value in options.items() if value is not None}
+        if not self.card.controls and (asked := [key for key in CONTROL_KEYS if key in given]):
+            raise UserError(
+                f"{self.card.name} was trained without controls, so it cannot be asked for "
+                f"{' or '.join(asked)}. Train a model with controls: true in its last stage."
+            )
+        most = self.positions - OPENING_TOKENS
+        if given.get("words", 0) > (most_words := int(most / TOKENS_PER_WORD)):
+            raise UserError(f"{self.card.name} can be asked for at most {most_words} words.")
+        # The model's own lengths are those of its usual summary, and give way to one asked for.
+        lengths = (0, most) if "words" in given else (own.min_tokens, own.max_tokens)
         try:
             settings = DecodingSettings.model_validate(
                 own.model_dump(exclude={"min_tokens", "max_tokens"}) | given
-            ).with_lengths(own.min_tokens, own.max_tokens)
+            ).with_lengths(*lengths)
         except ValidationError as error:
             problem = error.errors()[0]
             reason = problem["msg"].removeprefix("Value error, ")
             raise UserError(": ".join([*map(str, problem["loc"]), reason]) + ".") from error
         if settings.guard and self.card.kind != "bart":
             raise UserError(f"The number guard is for BART, and {self.name} is a baseline.")
-        if (settings.max_tokens or 0) > (most := self.positions - OPENING_TOKENS):
+        if (settings.max_tokens or 0) > most:
             raise UserError(f"{self.name} can write at most {most} tokens.")
         return settings
 

@@ -21,6 +21,7 @@ class Packed:
     positions: Tensor  # [rows], from 0 in each sequence
     bounds: Tensor  # [sequences + 1]
     lengths: list[int]
+    cues: Tensor | None = None  # [rows, cues], of a summary
 
     @classmethod
     def of(cls, sequences: Sequence[Sequence[int]]) -> Self:
@@ -34,7 +35,8 @@ class Packed:
         tokens, positions, bounds = (
             t.to(device) for t in (self.tokens, self.positions, self.bounds)
         )
-        return replace(self, tokens=tokens, positions=positions, bounds=bounds)
+        cues = None if self.cues is None else self.cues.to(device)
+        return replace(self, tokens=tokens, positions=positions, bounds=bounds, cues=cues)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from lsum_core.text.cues import Cues
+
 Record = dict[str, Any]  # a row of the cache
 
 
@@ -11,6 +13,7 @@ class Example:
     source: list[int]  # <s> ... </s>
     target: list[int]  # <s> ... </s>
     labels: list[int] = field(default_factory=list)  # the oracle's 0 or 1 for each source <s>
+    cues: Cues | None = field(default=None, compare=False)  # for each token of the target
 
     @property
     def tokens(self) -> int:

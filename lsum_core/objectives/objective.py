@@ -10,8 +10,11 @@ from lsum_core.objectives.baselines import Extract, Point
 from lsum_core.objectives.denoise import NoiseSettings, add_noise
 from lsum_core.objectives.example import Example, Record
 from lsum_core.objectives.oracle import oracle_labels
+from lsum_core.objectives.passages import passages, target_cues
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings, encode_source
+
+UNCUED_SHARE = 0.1  # of the examples, so that the weights also write well in plain transformers
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Summarize:
     tokenizer: Tokenizer
     input: InputSettings
     max_target_tokens: int
+    controls: bool = False
 
     def tokenize(self, document: Document) -> Record:
         source = encode_source(document.text, self.tokenizer, self.input)
@@ -27,16 +31,23 @@ class Summarize:
         if self.input.sentence_markers:
             seen = [self.tokenizer.decode(sentence) for sentence in source.sentences]
             labels = oracle_labels(seen, document.summary)
-        return {
+        record = {
             "source": source.tokens,
             "target": _framed(target, self.tokenizer, self.max_target_tokens),
             "labels": labels,
             "source_cut": source.truncated,
             "target_cut": len(target) + 2 > self.max_target_tokens,
         }
+        if self.controls:
+            record["passages"] = passages(document.summary, document.text, self.tokenizer)
+            record["words"] = [len(document.text.split()), len(document.summary.split())]
+        return record
 
     def example(self, record: Record, rng: np.random.Generator) -> Example:
-        return Example(record["source"], record["target"], record["labels"])
+        cues = None
+        if self.controls and rng.random() >= UNCUED_SHARE:
+            cues = target_cues(record["target"], record["passages"], self.tokenizer)
+        return Example(record["source"], record["target"], record["labels"], cues)
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,7 @@
 
 import re
 
-from lsum_core.text.sentences import sentence_spans
-
-_ENDED = re.compile(r"[.?!][\"')\]\u2019\u201d]*$")
+from lsum_core.text.sentences import ENDED, sentence_spans
 
 
 def within_words(text: str, most: int, *, unfinished: bool = False) -> str:
@@ -17,5 +15,5 @@ def within_words(text: str, most: int, *, unfinished: bool = False) -> str:
         return text
     limit = words[most - 1].end() if len(words) > most else len(text)
     spans = sentence_spans(text)[:-1]
-    ends = [end for start, end in spans if end <= limit and _ENDED.search(text[start:end])]
+    ends = [end for start, end in spans if end <= limit and ENDED.search(text[start:end])]
     return text[: max(ends, default=limit)]

@@ -5,9 +5,11 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import tokenizers
+from numpy.typing import NDArray
 
-from lsum_core.text.sentences import sentence_spans
+from lsum_core.text.sentences import ENDED, sentence_spans
 
 
 class Tokenizer:
@@ -58,6 +60,16 @@ class Tokenizer:
         """The tokens that begin with a space or a line break, as byte-level BPE spells them."""
         vocabulary = self._backend.get_vocab()
         return frozenset(index for token, index in vocabulary.items() if token[0] in "ĠĊ")
+
+    @cached_property
+    def begins_word(self) -> NDArray[np.bool]:
+        """The same, as a flag for each token."""
+        return np.isin(np.arange(len(self)), list(self.word_starts))
+
+    @cached_property
+    def ends_sentence(self) -> NDArray[np.bool]:
+        """For each token, whether it may."""
+        return np.array([bool(ENDED.search(self.decode([token]))) for token in range(len(self))])
 
 
 @lru_cache(maxsize=1)

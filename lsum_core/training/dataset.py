@@ -21,6 +21,8 @@ SCHEMA = pa.schema(
         "target": pa.list_(pa.int32()),
         "labels": pa.list_(pa.int8()),
         "sentence_ends": pa.list_(pa.int32()),
+        "passages": pa.list_(pa.list_(pa.float32())),  # this and the next only with controls
+        "words": pa.list_(pa.int32()),  # of the whole source, and of the whole target
         "source_cut": pa.bool_(),
         "target_cut": pa.bool_(),
     }

@@ -2,13 +2,21 @@
 
 from pathlib import Path
 
+import numpy as np
 import torch
 from transformers import AutoTokenizer
 
 from lsum_core.decoding.baselines import ExtractiveSummarizer, PointerSummarizer
 from lsum_core.decoding.engine import Engine
 from lsum_core.decoding.load import Writer
-from lsum_core.decoding.settings import DecodingSettings, EngineSettings
+from lsum_core.decoding.settings import (
+    EASIEST_GRADE,
+    HARDEST_GRADE,
+    DecodingSettings,
+    EngineSettings,
+    LengthRule,
+    StyleSettings,
+)
 from lsum_core.decoding.summarizer import Summarizer
 from lsum_core.models.bart import MultiLabelBart, generation_config, load_for_training
 from lsum_core.models.baselines import ExtractorSettings, PointerSettings
@@ -19,7 +27,11 @@ from lsum_core.models.learner import Learner, Weights
 from lsum_core.models.pointer import PointerGenerator
 from lsum_core.objectives.baselines import Extract, Point
 from lsum_core.objectives.objective import Denoise, Summarize
+from lsum_core.objectives.passages import typical_style
+from lsum_core.training.dataset import Dataset
 from lsum_core.training.job import StageJob
+
+SAMPLED_TARGETS = 10_000
 
 
 def build_model(job: StageJob, weights: Weights | None) -> Learner:
@@ -45,11 +57,30 @@ def _start(job: StageJob) -> Learner:
                 open_model(job.model).path,
                 len(tokenizer),
                 extractive=stage.extractive_weight > 0,
+                controls=stage.controls,
                 dropout=stage.dropout,
                 attention_dropout=stage.attention_dropout,
                 activation_dropout=stage.activation_dropout,
             )
     raise AssertionError("The objective is another kind's.")
+
+
+def decoding_of(job: StageJob, data: Dataset) -> DecodingSettings:
+    """What the recipe leaves unset follows the training targets."""
+    decoding = job.decoding
+    if job.settings.controls:
+        rows = [data[row] for row in range(0, len(data), -(-len(data) // SAMPLED_TARGETS))]
+        usual = typical_style([row["passages"] for row in rows])
+        style = {key: round(getattr(usual, key), 2) for key in StyleSettings.model_fields}
+        style |= decoding.style.chosen() if decoding.style else {}
+        typical = {
+            "grade": round(min(max(usual.grade, EASIEST_GRADE), HARDEST_GRADE), 1),
+            "length": LengthRule.fitted(*np.array([row["words"] for row in rows]).T),
+            "min_tokens": 0,
+        }
+        unset = {key: value for key, value in typical.items() if getattr(decoding, key) is None}
+        decoding = decoding.model_copy(update=unset | {"style": StyleSettings(**style)})
+    return decoding.for_targets(data.target_lengths())
 
 
 def writer_of(
@@ -65,7 +96,7 @@ def writer_of(
         case Extract(pieces, window), Extractor() as extractor:
             return ExtractiveSummarizer(extractor.to(device).eval(), pieces, window, decoding)
         case Summarize(tokenizer, window), MultiLabelBart() as bart:
-            engine = Engine.load(Checkpoint.of_model(bart.bart), settings, device)
+            engine = Engine.load(Checkpoint.of_model(bart.bart, bart.controls), settings, device)
             return Summarizer(engine, tokenizer, window, decoding)
     raise AssertionError("This objective writes no summaries.")
 

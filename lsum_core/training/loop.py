@@ -17,7 +17,7 @@ from lsum_core.training.dataset import open_dataset
 from lsum_core.training.engine import Batch, Engine
 from lsum_core.training.events import Event, Finished, Started, Updated, Validated, Warned
 from lsum_core.training.job import StageJob
-from lsum_core.training.kinds import build_model
+from lsum_core.training.kinds import build_model, decoding_of
 from lsum_core.training.plan import rows_of_update
 from lsum_core.training.progress import Progress
 from lsum_core.training.ranks import from_every_rank, on_first_rank
@@ -71,7 +71,7 @@ class _Stage:
         self.stop_asked = False
         self.training_data = resources.enter_context(open_dataset(job.training_cache))
         self.validation_examples = validation_examples(job)
-        self.decoding = job.decoding.for_targets(self.training_data.target_lengths())
+        self.decoding = decoding_of(job, self.training_data)
 
         progress, damaged = on_first_rank(job.store.latest)
         for checkpoint in damaged:

@@ -1,9 +1,10 @@
 """Examples to summed losses. The caller divides each by the whole update's count of its units."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -11,6 +12,7 @@ from torch.nn import functional
 from lsum_core.models.checkpoint import TokenSpace
 from lsum_core.models.packed import Packed
 from lsum_core.objectives.example import Example
+from lsum_core.text.cues import no_cues
 
 
 def count_units(examples: Sequence[Example]) -> Tensor:
@@ -37,6 +39,8 @@ class MicroBatch:
         source = Packed.of([example.source for example in examples])
         start = architecture.decoder_start_token_id
         summary = Packed.of([[start, *example.target[:-1]] for example in examples])
+        cues = [no_cues(len(each.target)) if each.cues is None else each.cues for each in examples]
+        summary = replace(summary, cues=torch.from_numpy(np.concatenate(cues)))
         targets = torch.tensor([token for example in examples for token in example.target])
         labels = torch.tensor([label for example in examples for label in example.labels]).float()
         markers = (source.tokens == architecture.bos_token_id).nonzero().squeeze(1)

@@ -58,6 +58,7 @@ class StageSettings(Settings):
     attention_dropout: Share = 0.0
     activation_dropout: Share = 0.0
     extractive_weight: float = Field(default=0.0, ge=0)
+    controls: bool = False  # learn to write at a given grade and length
     coverage_weight: float = Field(default=1.0, ge=0)  # the pointer-generator's
     max_target_tokens: int = Field(default=1024, ge=4)
     noise: NoiseSettings = NoiseSettings()
@@ -69,6 +70,8 @@ class StageSettings(Settings):
             raise ValueError("noise is for the denoise objective")
         if self.objective != "summarize" and self.extractive_weight:
             raise ValueError("extractive_weight is for the summarize objective")
+        if self.objective != "summarize" and self.controls:
+            raise ValueError("controls is for the summarize objective")
         if self.objective == "denoise" and self.validation.best == "rouge1":
             raise ValueError("a denoise stage has no summaries to choose by rouge1")
         return self

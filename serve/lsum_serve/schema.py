@@ -6,7 +6,7 @@ from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from lsum_core.checks.flags import Evidence, Flag, Grades
-from lsum_core.decoding.settings import MAX_BEAMS
+from lsum_core.decoding.settings import EASIEST_GRADE, FEWEST_WORDS, HARDEST_GRADE, MAX_BEAMS
 from lsum_core.documents.document import Document
 from lsum_core.documents.outline import UNRANKED, Block, outline
 from lsum_core.documents.prose import unwrapped
@@ -30,6 +30,15 @@ class Options(CheckOptions):
     """An option that is left out has the model's own value, which /v1/model gives."""
 
     # The replica holds the lengths to the bounds that depend on its model.
+    grade: float | None = Field(
+        default=None,
+        ge=EASIEST_GRADE,
+        le=HARDEST_GRADE,
+        description="The Flesch-Kincaid grade to aim at. The model must have controls.",
+    )
+    words: int | None = Field(
+        default=None, ge=FEWEST_WORDS, description="The length to aim at. It needs controls too."
+    )
     beams: int | None = Field(default=None, ge=1, le=MAX_BEAMS)
     min_tokens: int | None = Field(default=None, ge=0, description="The shortest summary.")
     max_tokens: int | None = Field(default=None, ge=1, description="The longest summary.")

@@ -7,12 +7,14 @@ import os
 import random
 from dataclasses import dataclass, field
 
+import numpy as np
 import torch
 import torch.distributed as dist
 import torch.multiprocessing
 from safetensors.torch import load_file, save_file
 
 from lsum_core.objectives.example import Example
+from lsum_core.text.cues import Style, cues_of
 
 STEPS = 4
 RATE = 1e-2
@@ -43,7 +45,9 @@ def examples_of(step):
         sentences = [[0, *words()] for _ in range(rng.randint(1, 4))]
         source = [token for sentence in sentences for token in sentence]
         labels = [rng.randrange(2) for _ in sentences]
-        examples.append(Example([*source, 2], [0, *words(), 2], labels))
+        target = [0, *words(), 2]
+        cues = cues_of(Style().at_grade(10), 9 * np.arange(len(target))[::-1]) / 100
+        examples.append(Example([*source, 2], target, labels, cues if len(target) % 3 else None))
     return examples
 
 
@@ -75,12 +79,14 @@ def _run(model_folder, scratch, layout, device):
 
     stage = StageSettings(objective="summarize", extractive_weight=0.5, optimizer=OPTIMIZER)
     compute = ComputeSettings(**{"precision": "fp32", "zero_stage": 0} | layout.compute)
-    model = load_for_training(model_folder, 0, extractive=True, dropout=layout.dropout)
+    model = load_for_training(
+        model_folder, 0, extractive=True, controls=True, dropout=layout.dropout
+    )
     if layout.untied:
         bart = model.bart
         for table in (bart.model.decoder.embed_tokens, bart.lm_head):
             table.weight = torch.nn.Parameter(table.weight.detach().clone())
-        model = MultiLabelBart(bart, extractive=True)
+        model = MultiLabelBart(bart, extractive=True, controls=True)
     if layout.resumes:
         model.load_weights(load_file(scratch / f"{layout.resumes}.weights"))
     engine = Engine(model, stage, compute, device, seed=0)

@@ -6,6 +6,8 @@ from layouts import OPTIMIZER, RATE, STEPS, Layout, distance, examples_of, train
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from lsum_core.models.bart import load_for_training
+from lsum_core.models.checkpoint import INPUT_GAIN, OUTPUT_GAIN
+from lsum_core.text.cues import no_cues
 
 ROUNDING = {"fp32": 1e-4, "bf16": 0.02}
 VARIANTS = {
@@ -71,14 +73,17 @@ def on_gpu(tiny_bart, scratch):
 
 
 def test_the_step_equals_a_plain_pytorch_loop_over_single_examples(tiny_bart, reference):
-    model = load_for_training(tiny_bart, 0, extractive=True, dropout=0.0)
+    model = load_for_training(tiny_bart, 0, extractive=True, controls=True, dropout=0.0)
     adam = torch.optim.AdamW(model.parameters(), RATE, eps=OPTIMIZER["epsilon"], weight_decay=0.01)
     for step in range(1, STEPS + 1):
         logits, targets, label_logits, labels = [], [], [], []
         for example in examples_of(step):
-            source, target = torch.tensor([example.source]), torch.tensor([example.target])
-            output = model.bart(source, labels=target)
-            logits.append(output.logits[0])
+            source = torch.tensor([example.source])
+            rows = model.bart.model.shared(torch.tensor([[2, *example.target[:-1]]]))
+            cues = no_cues(len(example.target)) if example.cues is None else example.cues
+            before, after = model.controls(torch.from_numpy(cues)).chunk(2, dim=1)
+            output = model.bart(source, decoder_inputs_embeds=rows + INPUT_GAIN * before)
+            logits.append(output.logits[0] + OUTPUT_GAIN * model.bart.lm_head(after))
             targets += example.target
             label_logits.append(model.head(output.encoder_last_hidden_state[source == 0])[:, 0])
             labels += map(float, example.labels)

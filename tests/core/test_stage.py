@@ -52,7 +52,7 @@ def make_job(tiny_bart, tmp_path):
         defaults = {"steps": 12, "batch_size": 5, "optimizer": {"learning_rate": 3e-3}}
         stage = StageSettings(objective=objective, **defaults | settings)
         window = InputSettings(max_tokens=96, sentence_markers=stage.extractive_weight > 0)
-        task = Summarize(tokenizer, window, 96)
+        task = Summarize(tokenizer, window, 96, stage.controls)
         if objective == "denoise":
             task = Denoise(tokenizer, window, stage.noise)
         records = [task.tokenize(each) | {"order": row} for row, each in enumerate(DOCUMENTS)]
@@ -123,7 +123,9 @@ def test_noise_is_fresh_each_epoch(make_job):
         assert [abs(a - b) > 1e-5 for a, b in itertools.combinations(losses, 2)] == [fresh] * 3
 
 
-@pytest.mark.parametrize("settings", [{"objective": "denoise"}, {"extractive_weight": 0.1}])
+@pytest.mark.parametrize(
+    "settings", [{"objective": "denoise"}, {"extractive_weight": 0.1, "controls": True}]
+)
 def test_resumed_equals_uninterrupted(make_job, settings):
     whole, broken = make_job(**settings), make_job(**settings)
     train(whole)

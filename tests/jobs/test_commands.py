@@ -33,7 +33,7 @@ def test_a_dry_run_prints_the_stages_and_writes_nothing(lsum, tiny_bart, pairs, 
         "run", "finetune", "--data", pairs, "--set", f"model={tiny_bart}", "--out", out, "--dry-run"
     )
     assert done.returncode == 0 and not out.exists()
-    assert "summarize, 12 steps of 8; to do\n  27 training and 3 validation rows" in done.stdout
+    assert "summarize, 21 steps of 4; to do\n  27 training and 3 validation rows" in done.stdout
 
 
 def test_a_dry_run_lists_everything_that_is_missing(lsum, monkeypatch, tmp_path):
@@ -45,7 +45,7 @@ def test_a_dry_run_lists_everything_that_is_missing(lsum, monkeypatch, tmp_path)
 
 def test_cochrane_cpu_finds_the_real_corpora(lsum, corpora, tiny_bart):
     done = lsum("run", "cochrane-cpu", "--set", f"model={tiny_bart}", "--dry-run")
-    assert "5,186 training and 64 validation rows" in done.stdout and "1,096 empty" in done.stdout
+    assert "5,186 training and 64 validation rows" in done.stdout
 
 
 def test_summarize_prints_a_json_line_a_document(lsum, tiny_bart, tmp_path):

@@ -26,7 +26,7 @@ def test_the_default_space_starts_from_the_papers_settings():
     space = space_of("cochrane-cpu")
     assert space.first == {RATE: 3e-5, WEIGHT: 0.1}
     assert space.distributions()[RATE].log and 0 in space.distributions()[WEIGHT].choices
-    assert space.shared_stages == 2
+    assert (space.shared_stages, space_of("demo").shared_stages) == (0, 2)
     assert space.recipe.stages[-1].validation.best == "rouge1"
 
 

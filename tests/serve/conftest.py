@@ -2,7 +2,7 @@ import os
 from types import SimpleNamespace
 
 import pytest
-from served import free_port, serving, write_model
+from served import add_controls, free_port, serving, write_model
 from tiny import write_tiny_entailment
 
 
@@ -24,9 +24,11 @@ def full(tmp_path_factory):
     }
     model = write_model(folder / "model", positions=50_000)
     (model / "generation_config.json").write_text('{"min_length": 40, "max_length": 60}')
+    add_controls(model)
     with serving(model, port, *flags, environment=environment):
         yield SimpleNamespace(
             url=f"http://127.0.0.1:{port}",
+            model=model,
             port=port,
             metrics=f"http://127.0.0.1:{metrics_port}/metrics",
             key=key,

@@ -27,6 +27,20 @@ def write_model(folder, seed=0, **shape):
     return write_tiny_bart(folder, seed=seed, init_std=1.0, **shape)
 
 
+def add_controls(folder):
+    """Random ones, to a plain checkpoint."""
+    import torch
+    from safetensors.torch import save_file
+
+    from lsum_core.models.folder import open_model
+    from lsum_core.text.cues import WIDTH
+
+    card = open_model(str(folder)).card.model_copy(update={"controls": True})
+    (folder / "lsum.json").write_text(card.model_dump_json())
+    weight = torch.randn(64, WIDTH, generator=torch.Generator().manual_seed(0)) / 8
+    save_file({"weight": weight}, folder / "controls.safetensors")
+
+
 def free_port(first=8100):
     """Not one that the system picks, which it may hand to a Ray worker a moment later."""
     for port in range(first, first + 100):

@@ -8,6 +8,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from browser import chromium, tab  # noqa: F401
+from playwright.sync_api import expect
 from served import (
     SECRET,
     TEXTS,
@@ -60,6 +62,17 @@ def test_served_equals_offline(url, model, lsum, tmp_path, options):
     expected = [{k: v for k, v in json.loads(line).items() if k != "id"} for line in lines]
     assert len({reply["summary"] for reply in expected}) > 1
     assert [post(url, text, **options).json() for text in TEXTS] == expected
+
+
+def test_a_model_without_controls_says_so_and_so_does_its_page(url, tab):  # noqa: F811
+    assert "trained without controls" in message(post(url, SECRET, grade=8), 422)
+    tab.goto(url)
+    expect(tab.get_by_text("trained without controls")).to_be_visible()
+    expect(tab.get_by_label("Reading grade")).to_be_disabled()
+    tab.get_by_label("At most").fill("2")
+    tab.get_by_role("textbox", name="Source").fill(TEXTS[0])
+    tab.get_by_role("button", name="Write a draft").click()
+    expect(tab.locator("#draft")).to_have_text(post(url, TEXTS[0], max_words=2).json()["summary"])
 
 
 def test_the_reply_says_what_was_cut(url):

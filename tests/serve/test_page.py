@@ -3,7 +3,7 @@
 import pytest
 from browser import PHONE, chromium, tab  # noqa: F401
 from playwright.sync_api import expect
-from served import http
+from served import http, offline
 
 SCRIPT = "<script>window.hacked = 1</script><img src=x onerror='window.hacked = 1'>"
 SOURCE = f"Results\n😀 We included 12 trials. Walking gave some people blisters.\n{SCRIPT}"
@@ -43,6 +43,17 @@ def test_a_text_gets_the_endpoints_summary_and_loads_nothing_from_elsewhere(page
     expect(page.locator("#source-grade")).to_have_text(f"Reading grade {grade:.1f}")
     expect(page.get_by_text("This is a draft to verify")).to_be_visible()
     assert all(address.startswith(full.url) for address in page.asked_for)
+
+
+def test_a_grade_and_a_length_reach_the_model(page, full):
+    page.get_by_label("Reading grade").fill("7")
+    page.get_by_label("About").fill("20")
+    written(page)
+    easy, hard = (
+        offline(full.model, [SOURCE], grade=grade, words=20)[SOURCE]["summary"] for grade in (7, 15)
+    )
+    assert "\n".join(page.locator("#draft p").all_text_contents()) == easy != hard
+    expect(page.get_by_text("trained without controls")).to_be_hidden()
 
 
 def test_markup_stays_text(page):

@@ -1,32 +1,17 @@
-description: The three stages of Guo et al. with bart-base, cut to about 90 minutes on two cores.
+description: lsum's own method with bart-base, on 2 million tokens of Cochrane. One or two hours on two cores.
 model: facebook/bart-base
+decoding: {beams: 2, no_repeat_ngram: 0, repetition_cost: 1.7}
 
 stages:
-  - name: cnn
-    objective: summarize
-    data:
-      train: # nothing is scored on CNN/DM, so a small copy's validation file may serve too
-        - ${LSUM_CORPORA}/cnn_dailymail/*validation*.csv
-        - ${LSUM_CORPORA}/cnn_dailymail/train*.csv
-    steps: 20
-    batch_size: 8
-    validation: {rows: 64, times: 1}
-
-  - name: pubmed
-    objective: denoise
-    data: {train: "${LSUM_CORPORA}/pubmed/*/*.csv"}
-    steps: 24
-    batch_size: 8
-    validation: {rows: 64, times: 1}
-
   - name: cochrane
     objective: summarize
     data:
       train: ${LSUM_CORPORA}/cochrane/train.jsonl
       validation: ${LSUM_CORPORA}/cochrane/val.jsonl
       test: ${LSUM_CORPORA}/cochrane/test.jsonl
-    steps: 140
+    steps: 400
     batch_size: 4
+    dropout: 0 # no pair is seen twice
+    controls: true
     optimizer: {learning_rate: 1.0e-4}
-    extractive_weight: 0.1
     validation: {rows: 64, decoded: 16, times: 4}

@@ -1,5 +1,5 @@
 description: For `lsum tune`. The rates of the CNN/DM and PubMed stages, scored after Cochrane.
-extends: cochrane-cpu
+extends: former/cochrane-cpu.yaml
 input: {overflow: truncate}
 
 stages:

@@ -1,10 +1,12 @@
 description: Your own pairs, given with --data. Up to a tenth of them is held out for validation.
 model: facebook/bart-base
+decoding: {beams: 2, no_repeat_ngram: 0, repetition_cost: 1.7}
 
 stages:
   - name: finetune
     objective: summarize
     epochs: 3
-    batch_size: 8
-    optimizer: {learning_rate: 5.0e-5}
+    batch_size: 4
+    controls: true
+    optimizer: {learning_rate: 1.0e-4}
     validation: {rows: 64, decoded: 16, times: 6, patience: 3}

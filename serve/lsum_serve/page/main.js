@@ -18,6 +18,7 @@ let request = new AbortController();
 let typing;
 let isEdited = false;
 let guardIsKnown = false; // until then, the model's own setting holds
+let hasControls = true; // until the model's card says otherwise
 
 function fail(error) {
   $("error").textContent = error?.message ?? "";
@@ -38,7 +39,8 @@ async function write(input) {
   const options = {
     contradictions: $("contradictions").checked,
     ...(guardIsKnown && { guard: $("guard").checked }),
-    ...($("words").value && { max_words: $("words").valueAsNumber }),
+    ...($("grade").value && hasControls && { grade: $("grade").valueAsNumber }),
+    ...($("words").value && { [hasControls ? "words" : "max_words"]: $("words").valueAsNumber }),
   };
   for (const id of ["draft", "notes", "source-grade", "draft-grade"]) $(id).replaceChildren();
   $("progress").removeAttribute("value");
@@ -249,13 +251,21 @@ for (const name of ["dragover", "dragleave", "drop"]) {
   });
 }
 
-async function showGuardDefault() {
+async function showModelsOptions() {
   const card = await api.get("v1/model", key()).catch(() => null);
-  if (card && !guardIsKnown) [$("guard").checked, guardIsKnown] = [card.decoding.guard, true];
+  if (!card) return;
+  if (!guardIsKnown) [$("guard").checked, guardIsKnown] = [card.decoding.guard, true];
+  hasControls = card.controls;
+  $("no-controls").hidden = hasControls;
+  $("grade").disabled = !hasControls;
+  $("grade").placeholder = card.decoding.grade ?? "";
+  // Without controls, a summary can still be cut to length.
+  $("length-is").textContent = hasControls ? "About" : "At most";
+  Object.assign($("words"), hasControls ? { min: 20, placeholder: "usual" } : { min: 1, placeholder: "any" });
 }
-$("key").addEventListener("change", showGuardDefault);
+$("key").addEventListener("change", showModelsOptions);
 
 const server = await api.get("page/server.json");
 $("key-field").hidden = !server.needs_key;
 $("contradictions-field").hidden = !server.has_entailment;
-if (!server.needs_key) showGuardDefault();
+if (!server.needs_key) showModelsOptions();

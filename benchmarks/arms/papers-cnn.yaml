@@ -1,0 +1,4 @@
+extends: papers.yaml
+stages:
+  - {name: cnn, steps: 12}
+  - name: cochrane

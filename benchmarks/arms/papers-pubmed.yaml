@@ -1,0 +1,4 @@
+extends: papers.yaml
+stages:
+  - {name: pubmed, steps: 22}
+  - name: cochrane

@@ -1,0 +1,53 @@
+"""What one summary is asked to be: how long, and for a model with controls, in what style."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lsum_core.decoding.settings import TOKENS_PER_WORD, DecodingSettings
+from lsum_core.text.cues import Cues, Style, cues_of
+from lsum_core.text.tokenizer import Tokenizer
+
+SHORTEST, LONGEST = 0.9, 1.15  # of the words asked for
+
+
+@dataclass(frozen=True)
+class Brief:
+    words: int
+    style: Style
+    begins_word: NDArray[np.bool]  # by token
+    ends_sentence: NDArray[np.bool]
+
+    @classmethod
+    def of(cls, source: str, decoding: DecodingSettings, tokenizer: Tokenizer) -> Self | None:
+        """None if the settings plan no length. A plan leaves room to end within every limit."""
+        words = decoding.words or (decoding.length and decoding.length.words_for(source))
+        if not words:
+            return None
+        assert decoding.min_tokens is not None and decoding.max_tokens is not None
+        words = max(words, round(decoding.min_tokens / TOKENS_PER_WORD))
+        words = min(words, round(decoding.max_tokens / TOKENS_PER_WORD))
+        if decoding.max_words:
+            words = min(words, round(SHORTEST * decoding.max_words))
+        style = Style(**decoding.style.model_dump(exclude_none=True) if decoding.style else {})
+        style = style.at_grade(decoding.grade or style.grade)
+        return cls(words, style, tokenizer.begins_word, tokenizer.ends_sentence)
+
+    def bounding(self, decoding: DecodingSettings) -> DecodingSettings:
+        """A model that runs on is cut after its last whole sentence that fits."""
+        most = int(round(LONGEST * self.words, 1))
+        return decoding.model_copy(update={"max_words": min(most, decoding.max_words or most)})
+
+    def cues(self, beams: NDArray[np.int64]) -> Cues:
+        return cues_of(self.style, self.words - self._written(beams))
+
+    def must_go_on(self, beams: NDArray[np.int64]) -> NDArray[np.bool]:
+        """If it is too short, or within a sentence that may yet fit. A headline needs no stop."""
+        written, stops = self._written(beams), self.ends_sentence.take(beams, mode="clip")
+        is_open = stops.any(1) & ~stops[:, -1]
+        return (written < SHORTEST * self.words) | is_open & (written <= LONGEST * self.words)
+
+    def _written(self, beams: NDArray[np.int64]) -> NDArray[np.int64]:
+        return 1 + self.begins_word.take(beams, mode="clip").sum(1)  # the first has no space

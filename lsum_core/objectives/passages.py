@@ -1,0 +1,63 @@
+"""A target's style, measured a few sentences at a time, for a model that learns controls.
+
+Passages differ far more than whole summaries do, and a summary has some ten of them. So a few
+hundred pairs teach what one label a summary would need many thousands for.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from lsum_core.checks.numbers import SourceNumbers
+from lsum_core.evaluation.novelty import novelty
+from lsum_core.evaluation.readability import words_and_syllables
+from lsum_core.text.cues import Cues, Style, cues_of
+from lsum_core.text.sentences import sentence_spans
+from lsum_core.text.tokenizer import Tokenizer
+
+PASSAGE_WORDS = 30  # at least, so that a heading is never a passage of its own
+
+Passage = Sequence[float]  # its count of tokens, and then its style
+
+
+def passages(summary: str, source: str, tokenizer: Tokenizer) -> list[Passage]:
+    numbers = SourceNumbers(source)
+    measured: list[Passage] = []
+    for text in _split(summary):
+        new = novelty(text, source)
+        verdicts = [finding.verdict for finding in numbers.judge(text)]
+        style = Style(
+            *words_and_syllables(text),
+            source_words=1 - new.get("novel_1grams", 100) / 100,
+            source_phrases=1 - new.get("novel_3grams", 100) / 100,
+            numbers=100 * verdicts.count("supported") / max(1, len(text.split())),
+            invents="unsupported" in verdicts,
+        )
+        measured.append([len(tokenizer.encode(text)), *map(float, style)])
+    return measured
+
+
+def _split(summary: str) -> list[str]:
+    """Each passage owns the white space before it. A short rest joins the last."""
+    ends = [0]
+    for _, end in sentence_spans(summary):
+        if len(summary[ends[-1] : end].split()) >= PASSAGE_WORDS:
+            ends.append(end)
+    ends = [*(ends[:-1] or [0]), len(summary)]
+    return [summary[start:end] for start, end in pairwise(ends)]
+
+
+def target_cues(target: list[int], measured: Sequence[Passage], tokenizer: Tokenizer) -> Cues:
+    """For each token of a framed target, what the decoder is told before it writes that token."""
+    table = np.array(measured)
+    passage = np.searchsorted(table[:-1, 0].cumsum(), np.arange(len(target)) - 1, side="right")
+    begins = tokenizer.begins_word[target]
+    return cues_of(table[passage, 1:], begins[::-1].cumsum()[::-1])
+
+
+def typical_style(targets: Sequence[Sequence[Passage]]) -> Style:
+    """The medians, but the mean of the numbers, which gather in a few passages."""
+    styles = Style(*np.concatenate(targets)[:, 1:].T)
+    medians = Style(*np.median(styles, axis=1).tolist())
+    return medians._replace(numbers=float(np.mean(styles.numbers)))

@@ -1,0 +1,54 @@
+"""Commands, recipes and runs from before a built-in recipe got better settings."""
+
+import json
+
+import pytest
+from tiny import toy_pairs, write_jsonl
+
+from lsum_core.errors import UserError
+from lsum_jobs.editions import fitting_edition
+from lsum_jobs.recipe_files import parse_assignment
+
+
+def edition(recipe, *assignments, out="nowhere"):
+    return fitting_edition(str(recipe), list(map(parse_assignment, assignments)), out)
+
+
+@pytest.mark.parametrize(
+    ("command", "stages"),
+    [
+        ("cochrane-cpu stages.cnn.steps=6", ["cnn", "pubmed", "cochrane"]),
+        ("cochrane-cpu search.space.stages.pubmed.steps=[1,2]", ["cnn", "pubmed", "cochrane"]),
+        ("finetune objective=denoise", ["finetune"]),
+        ("finetune kind=pointer-generator model=null", ["finetune"]),
+    ],
+)
+def test_a_command_that_fits_only_the_former_settings_gets_them(command, stages, caplog):
+    recipe = edition(*command.split())
+    assert [stage.name for stage in recipe.stages] == stages and not recipe.stages[-1].controls
+    assert recipe.name == command.split()[0] and "an earlier release" in caplog.text
+
+
+def test_so_does_a_recipe_that_extends_them(tmp_path):
+    (tmp_path / "a.yaml").write_text("extends: cochrane-cpu\nstages: [{name: pubmed}]")
+    assert edition(tmp_path / "a.yaml").stages[0].steps == 24
+
+
+@pytest.mark.parametrize("name", ["cochrane-cpu", "finetune"])
+def test_any_other_gets_the_current_ones(name, caplog):
+    assert edition(name, "stages.*.steps=6").stages[-1].controls and not caplog.text
+    with pytest.raises(UserError, match="Did you mean 'steps'"):
+        edition(name, "stepz=6")
+
+
+@pytest.mark.parametrize(
+    ("name", "batch_size", "expected"), [("finetune", 8, 8), ("finetune", 4, 4), ("demo", 8, 4)]
+)
+def test_a_run_goes_on_as_it_began(lsum, tiny_bart, tmp_path, name, batch_size, expected):
+    stage = {"name": "finetune", "batch_size": batch_size}
+    run = {"format": 1, "model": "", "data": {}, "stages": []}
+    recipe = {"name": name, "stages": [stage]}
+    (tmp_path / "run.json").write_text(json.dumps(run | {"recipe": recipe}))
+    data = write_jsonl(tmp_path / "pairs.jsonl", toy_pairs(30))
+    flags = f"--data={data}", f"--set=model={tiny_bart}", f"--out={tmp_path}"
+    assert f"steps of {expected};" in lsum("run", "finetune", *flags, "--dry-run").stdout
