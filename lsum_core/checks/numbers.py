@@ -57,6 +57,7 @@ class SourceNumbers:
         self._sentences = sentence_spans(source)
         stated = quantities(source)
         self._slots = Slots(self._text, stated)
+        self._numerators = {each.parts[0] for each in stated if each.parts and each.unit == PERCENT}
         facts = [*stated, *(part for each in stated for part in each.parts), *self._implied()]
         facts += [Quantity(f.start, f.end, float(f.date[1]), counts=DAY) for f in stated if f.date]
         self._by_unit: dict[Unit | None, list[Quantity]] = defaultdict(list)
@@ -104,8 +105,15 @@ class SourceNumbers:
 
     def _judge(self, text: str, claim: Quantity) -> Finding:
         is_counts = bool(claim.parts) and claim.unit == PERCENT and not claim.is_rate
-        readings = [] if is_counts else [claim, *as_share(text, claim)]
-        if any(self._supports(fact, each, text) for each in readings for fact in self._near(each)):
+        shares = list(as_share(text, claim))
+        pairs = (
+            (fact, reading)
+            for reading in ([] if is_counts else [claim, *shares])
+            for fact in self._near(reading)
+            # The 20 of "20 in 100" does not support that of "Of 1000 women, 20 died".
+            if not (shares and fact in self._numerators)
+        )
+        if any(self._supports(fact, reading, text) for fact, reading in pairs):
             return Finding(claim, "supported")
         if claim.parts and not claim.is_rate:
             findings = (self._judge(text, part) for part in claim.parts)

@@ -46,7 +46,7 @@ def read_numeral(match: re.Match[str]) -> tuple[float, float]:
     digits = match["digits"] or str(spelt(match["words"].lower()))
     digits = re.sub(r"·|(?<=^0),|,(?=\d\d?$)", ".", digits).replace(",", "").replace(" ", "")
     whole, _, decimals = digits.partition(".")
-    place = -len(decimals) or len(whole.lstrip("0")) - len(whole.strip("0"))
+    place = -min(len(decimals), 15) or len(whole.lstrip("0")) - len(whole.strip("0"))
     value, step = float(digits), float(f"1e{place}")
     if match["half"]:
         value, step = value + 0.5, 0.5

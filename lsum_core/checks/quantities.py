@@ -37,8 +37,8 @@ _FRACTION = re.compile(
 )
 _HEDGES: dict[Hedge, str] = {
     "about": r"about|around|approximately|roughly|some|estimated|nearly|almost|close to|~",
-    "over": r"over|above|(?:more|greater) than|at least|>",
-    "under": r"under|below|(?:less|fewer) than|up to|<",
+    "over": r"over|above|(?:more|greater) than|at least|not? (?:less|fewer) than|[>≥]|>=",
+    "under": r"under|below|(?:less|fewer) than|up to|at most|not? (?:more|greater) than|[<≤]|<=",
 }
 _HEDGE = re.compile(
     "(?<![a-z])(?:" + "|".join(f"(?P<{k}>{v})" for k, v in _HEDGES.items()) + ") ?[$€£]?$", re.I
@@ -108,7 +108,7 @@ def _fractions(text: str) -> Iterator[Quantity]:
 
 def _leeway(percent: float) -> float:
     """The step of a simple fraction: a quarter is a fair word for 23% to 27%."""
-    return 0.16 * min(percent, 100 - percent)
+    return 0.16 * min(percent, abs(100 - percent))
 
 
 def _numbers(text: str) -> Iterator[Quantity]:
@@ -194,6 +194,6 @@ def _with_shared_units(text: str, found: list[Quantity]) -> list[Quantity]:
 
 
 def _hedged(text: str, quantity: Quantity) -> Quantity:
-    match = _HEDGE.search(text, max(0, quantity.start - 16), quantity.start)
+    match = _HEDGE.search(text, max(0, quantity.start - 20), quantity.start)
     hedge = next((each for each in _HEDGES if match and match[each]), None)
     return replace(quantity, hedge=hedge) if hedge else quantity

@@ -6,11 +6,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lsum_core.decoding.settings import TOKENS_PER_WORD, DecodingSettings
+from lsum_core.decoding.settings import ROOM_PER_WORD, TOKENS_PER_WORD, DecodingSettings
 from lsum_core.text.cues import Cues, Style, cues_of
+from lsum_core.text.length import words_to_first_stop
 from lsum_core.text.tokenizer import Tokenizer
 
 SHORTEST, LONGEST = 0.9, 1.15  # of the words asked for
+# A search that has used this much is running on. The spare tokens let a first sentence end.
+MOST_PER_WORD, SPARE_TOKENS = 2, 64
 
 
 @dataclass(frozen=True)
@@ -28,16 +31,27 @@ class Brief:
             return None
         assert decoding.min_tokens is not None and decoding.max_tokens is not None
         words = max(words, round(decoding.min_tokens / TOKENS_PER_WORD))
-        words = min(words, round(decoding.max_tokens / TOKENS_PER_WORD))
+        words = min(words, round(decoding.max_tokens / ROOM_PER_WORD))
         if decoding.max_words:
             words = min(words, round(SHORTEST * decoding.max_words))
         style = Style(**decoding.style.model_dump(exclude_none=True) if decoding.style else {})
         style = style.at_grade(decoding.grade or style.grade)
         return cls(words, style, tokenizer.begins_word, tokenizer.ends_sentence)
 
+    @property
+    def most_words(self) -> int:
+        return int(round(LONGEST * self.words, 1))
+
     def bounding(self, decoding: DecodingSettings) -> DecodingSettings:
-        """A model that runs on is cut after its last whole sentence that fits."""
-        most = int(round(LONGEST * self.words, 1))
+        """So that a short summary reserves a small cache, and cannot run on for long."""
+        most = MOST_PER_WORD * self.most_words + SPARE_TOKENS
+        return decoding.model_copy(update={"max_tokens": min(most, decoding.max_tokens or most)})
+
+    def cutting(self, decoding: DecodingSettings, summary: str) -> DecodingSettings:
+        """One that ran on ends with its last sentence that fits, or else with its first."""
+        if decoding.min_tokens:  # which a cut could break
+            return decoding
+        most = max(self.most_words, words_to_first_stop(summary))
         return decoding.model_copy(update={"max_words": min(most, decoding.max_words or most)})
 
     def cues(self, beams: NDArray[np.int64]) -> Cues:
@@ -47,7 +61,7 @@ class Brief:
         """If it is too short, or within a sentence that may yet fit. A headline needs no stop."""
         written, stops = self._written(beams), self.ends_sentence.take(beams, mode="clip")
         is_open = stops.any(1) & ~stops[:, -1]
-        return (written < SHORTEST * self.words) | is_open & (written <= LONGEST * self.words)
+        return (written < SHORTEST * self.words) | is_open & (written <= self.most_words)
 
     def _written(self, beams: NDArray[np.int64]) -> NDArray[np.int64]:
         return 1 + self.begins_word.take(beams, mode="clip").sum(1)  # the first has no space

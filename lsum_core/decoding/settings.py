@@ -16,7 +16,8 @@ MAX_BEAMS = 16
 CONTROL_KEYS = ("grade", "words", "style")  # which only a model with controls heeds
 EASIEST_GRADE, HARDEST_GRADE = 6, 16
 FEWEST_WORDS = 20
-TOKENS_PER_WORD = 1.5  # with room to spare: lay summaries average 1.35
+TOKENS_PER_WORD = 1.35  # the mean of lay summaries
+ROOM_PER_WORD = 1.5  # in tokens, with some to spare
 
 PrecisionName = Literal["auto", "fp32", "bf16", "int8"]
 
@@ -24,10 +25,16 @@ PrecisionName = Literal["auto", "fp32", "bf16", "int8"]
 class LengthRule(Settings):
     """A summary's words, from those of its source."""
 
-    base: float = 0
-    share: float = Field(default=0, ge=0)
-    fewest: int = Field(default=1, ge=1)
+    base: float
+    share: float = Field(ge=0)
+    fewest: int = Field(default=FEWEST_WORDS, ge=1)
     most: int = Field(default=700, ge=1)
+
+    @model_validator(mode="after")
+    def _is_in_order(self) -> Self:
+        if self.fewest > self.most:
+            raise ValueError(f"fewest {self.fewest} exceeds most {self.most}")
+        return self
 
     @classmethod
     def fitted(cls, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> Self:

@@ -14,7 +14,8 @@ from lsum_core.decoding.settings import DecodingSettings, EngineSettings
 from lsum_core.decoding.summary import Summary, readable
 from lsum_core.decoding.wording import Wording
 from lsum_core.devices import best_device
-from lsum_core.models.checkpoint import Checkpoint
+from lsum_core.errors import UserError
+from lsum_core.models.checkpoint import CONTROLS, CONTROLS_FILE, Checkpoint
 from lsum_core.models.folder import ModelFolder
 from lsum_core.text.normalize import normalize
 from lsum_core.text.tokenizer import Tokenizer
@@ -65,6 +66,8 @@ class Summarizer:
         gpu_allowed: bool = True,
     ) -> Self:
         checkpoint = Checkpoint.of_folder(folder.path, folder.config)
+        if folder.card.controls and CONTROLS not in checkpoint.readers:
+            raise UserError(f"{folder.name} lacks {CONTROLS_FILE}. Copy the whole folder again.")
         engine = Engine.load(checkpoint, settings or EngineSettings(), best_device(gpu_allowed))
         return cls(engine, folder.tokenizer, folder.card.input, folder.card.decoding)
 
@@ -129,11 +132,12 @@ class Summarizer:
 
     def finish(self, draft: Draft) -> Summary:
         reading, tokens = draft.reading, draft.tokens.result()
+        words, decoding = self.tokenizer.decode(tokens), reading.decoding
         summary = Summary.of(
-            self.tokenizer.decode(tokens),
+            words,
             reading.text,
             reading.source,
-            reading.decoding,
+            reading.brief.cutting(decoding, words) if reading.brief else decoding,
             lambda kept: len(self.tokenizer.encode(kept)),
             len(tokens),
         )

@@ -17,7 +17,7 @@ from lsum_core.decoding.settings import (
     FRAME_TOKENS,
     MAX_BEAMS,
     OPENING_TOKENS,
-    TOKENS_PER_WORD,
+    ROOM_PER_WORD,
     DecodingSettings,
 )
 from lsum_core.errors import UserError
@@ -128,7 +128,7 @@ class ModelFolder:
                 f"{' or '.join(asked)}. Train a model with controls: true in its last stage."
             )
         most = self.positions - OPENING_TOKENS
-        if given.get("words", 0) > (most_words := int(most / TOKENS_PER_WORD)):
+        if given.get("words", 0) > (most_words := int(most / ROOM_PER_WORD)):
             raise UserError(f"{self.card.name} can be asked for at most {most_words} words.")
         # The model's own lengths are those of its usual summary, and give way to one asked for.
         lengths = (0, most) if "words" in given else (own.min_tokens, own.max_tokens)

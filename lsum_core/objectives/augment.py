@@ -19,6 +19,7 @@ from lsum_core.objectives.synonyms import (
 )
 from lsum_core.settings import Settings, fingerprint
 from lsum_core.storage import Location
+from lsum_core.text.polarity import NEGATIONS, OPPOSED
 
 _NUMBERS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
     fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty
@@ -26,9 +27,6 @@ _NUMBERS = """zero one two three four five six seven eight nine ten eleven twelv
     twice thrice single double doubled triple tripled first second third fourth fifth sixth seventh
     eighth ninth tenth eleventh twelfth hundredth thousandth percent minus pair couple"""
 _NUMBER = re.compile(rf"(?:{'|'.join(_NUMBERS.split())})(?:s|ths?|fold)?|.*(?:tieths?|\d.*)")
-_NEGATIONS = """no not non none nor neither never nothing nobody nowhere cannot without hardly
-    scarcely barely rarely seldom absent absence lack lacks lacked lacking fail fails failed failing
-    negative except abnormal free devoid"""
 _STOP_WORDS = """about above after again against all also although among and another any are because
     been before being below between both but can could did does doing down during each either every
     few fewer for from further had has have having her here hers him his how however into its itself
@@ -37,16 +35,9 @@ _STOP_WORDS = """about above after again against all also although among and ano
     there therefore these they this those though through thus too toward towards under until upon
     very via was were what when where whereas whether which while who whom whose why will with
     within would yet you your"""
-_KEPT = frozenset(f"{_NEGATIONS} {_STOP_WORDS}".split())
+_KEPT = NEGATIONS | frozenset(_STOP_WORDS.split())
 # Any word that may be a negated form. To keep too many does no harm.
 _NEGATED = re.compile(r"(?:un|non|in|im|ir|il|dis|anti|asym|atyp|mis).{3,}|.+less(?:ly|ness)?")
-# In GloVe, the nearest neighbour of such a word is usually its opposite.
-_OPPOSED = re.compile(
-    r"(?:high|low|long|short|large|small|great|strong|weak|old|young|fast|slow|earli|late)(?:er|est)"
-    r"|(?:decreas|reduc|declin|rais|enhanc|wors|positiv|negativ|benefi|harm|superior).*"
-    r"|high|low|better|best|good|bad|poor|poorer|rise|rises|rose|fall|falls|fell|gain|loss"
-    r"|(?:wo)?m[ae]n|(?:fe)?males?|(?:boy|girl|mother|father)s?|early|late|upper|left|right"
-)
 _PLAIN = re.compile(r"([(\[\"\u201c]*)([A-Za-z][a-z]{2,})([.,;:?!)\]\"\u201d]*)")
 _TOKEN = re.compile(r"\S+")
 
@@ -129,4 +120,5 @@ def _replaceable(tokens: list[str]) -> Iterator[tuple[int, re.Match[str]]]:
 
 
 def _is_kept(word: str) -> bool:
-    return word in _KEPT or any(kind.fullmatch(word) for kind in (_NUMBER, _NEGATED, _OPPOSED))
+    """In GloVe, the nearest neighbour of an opposed word is usually its opposite."""
+    return word in _KEPT or any(kind.fullmatch(word) for kind in (_NUMBER, _NEGATED, OPPOSED))

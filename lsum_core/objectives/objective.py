@@ -39,7 +39,8 @@ class Summarize:
             "target_cut": len(target) + 2 > self.max_target_tokens,
         }
         if self.controls:
-            record["passages"] = passages(document.summary, document.text, self.tokenizer)
+            window = self.tokenizer.decode(source.tokens)  # a number beyond it is an invented one
+            record["passages"] = passages(document.summary, window, self.tokenizer)
             record["words"] = [len(document.text.split()), len(document.summary.split())]
         return record
 

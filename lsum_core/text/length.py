@@ -17,3 +17,9 @@ def within_words(text: str, most: int, *, unfinished: bool = False) -> str:
     spans = sentence_spans(text)[:-1]
     ends = [end for start, end in spans if end <= limit and ENDED.search(text[start:end])]
     return text[: max(ends, default=limit)]
+
+
+def words_to_first_stop(text: str) -> int:
+    """Through the first whole sentence, with any headings before it. 0 if there is none."""
+    ends = (end for start, end in sentence_spans(text) if ENDED.search(text[start:end]))
+    return len(text[: next(ends, 0)].split())

@@ -147,14 +147,45 @@ def test_nor_within_a_sentence(tokenizer, text, goes_on):
         ({"words": 200}, 200, 230),
         ({"max_words": 50}, 45, 50),
         ({"max_tokens": 90}, 60, 69),
-        ({"min_tokens": 450}, 300, 345),
+        ({"min_tokens": 405}, 300, None),
     ],
 )
 def test_a_plan_keeps_within_every_limit(tokenizer, settings, words, cut_at):
     usual = {"length": {"base": 80, "share": 2}, "min_tokens": 0, "max_tokens": 900}
     decoding = DecodingSettings(**usual | settings)
     brief = Brief.of("word " * 10, decoding, tokenizer)
-    assert (brief.words, brief.bounding(decoding).max_words) == (words, cut_at)
+    assert (brief.words, brief.cutting(decoding, "Cats. Red.").max_words) == (words, cut_at)
+
+
+@pytest.mark.parametrize("words", [20, 100, 180, 333])
+def test_a_summary_may_end_within_a_sentence_only_where_it_will_be_cut(tokenizer, words):
+    decoding = DecodingSettings(words=words, min_tokens=0, max_tokens=1000)
+    brief = Brief.of(SOURCE, decoding, tokenizer)
+    most = brief.cutting(decoding, "Cats.").max_words
+    for count in (most, most + 1):
+        beam = [2, 0, *tokenizer.encode("Cats." + " red" * (count - 1))]
+        assert brief.must_go_on(np.array([beam])) == [count == most]
+
+
+def test_a_short_plan_ends_the_search_soon_and_leaves_the_first_sentence_whole(tokenizer):
+    decoding = DecodingSettings(words=20, min_tokens=0, max_tokens=1000)
+    brief = Brief.of(SOURCE, decoding, tokenizer)
+    assert brief.bounding(decoding).max_tokens == 110
+    assert brief.cutting(decoding, "A title\n" + "Red " * 29 + "cats. More cats.").max_words == 32
+
+
+def test_a_number_beyond_the_window_is_an_invented_one(tokenizer):
+    document = Document("", EASY * 4 + " We found 437 trials.", "We found 437 trials.")
+    for window, invents in ((1024, 0), (32, 1)):
+        settings = InputSettings(max_tokens=window, overflow="truncate")
+        [passage] = Summarize(tokenizer, settings, 99, controls=True).tokenize(document)["passages"]
+        assert Style(*passage[1:]).invents == invents
+
+
+@pytest.mark.parametrize("rule", [{"most": 200}, {"base": 9, "share": 1, "fewest": 50, "most": 30}])
+def test_a_length_rule_must_be_whole_and_in_order(rule):
+    with pytest.raises(ValueError, match=r"Field required|fewest 50 exceeds"):
+        LengthRule(**rule)
 
 
 def test_the_length_follows_the_source_as_the_targets_do():

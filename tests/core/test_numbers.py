@@ -90,6 +90,8 @@ def test_two_spellings_agree(one, other):
         ("March 2019", "In 2019 researchers searched."),
         ("250 participants", "250 athletes"),
         ("at week 12 150 patients", "150 patients"),
+        ("no more than 5%", "up to 5%"),
+        ("20 of 1000 women died", "For every 1000 women, 20 died."),
     ],
 )
 def test_a_fair_restatement_is_supported(source, summary):
@@ -124,6 +126,11 @@ def test_a_fair_restatement_is_supported(source, summary):
         ("10 mg weekly", "10 mg a day", "10 mg a day", "unsupported"),
         ("10 mg once daily", "10 mg twice daily", "10 mg", "unsupported"),
         ("fewer than 5%", "more than 5%", "5%", "unsupported"),
+        ("no more than 5%", "more than 5%", "5%", "unsupported"),
+        ("not less than 5%", "less than 5%", "5%", "unsupported"),
+        ("≥ 50%", "under 50%", "50%", "unsupported"),
+        ("20 of 100 women died", "For every 1000 women, 20 died.", "20", "misplaced"),
+        ("It rose by 130%", "by four thirds", "four thirds", "unsupported"),
         ("12%", "About half had pain.", "half", "unsupported"),
         ("3 deaths in 25 trials", "25 deaths", "25", "misplaced"),
         ("25 trials", "25 villages", "25", "misplaced"),
@@ -143,6 +150,10 @@ def test_a_fair_restatement_is_supported(source, summary):
 )
 def test_a_changed_number_is_found(source, summary, text, verdict):
     assert verdicts(source, summary) == [(text, verdict)]
+
+
+def test_a_number_may_have_any_count_of_decimals():
+    assert verdicts("1.2 mg", f"about 1.{'0' * 400}1 mg")[0][1] == "unsupported"
 
 
 def test_the_reason_quotes_what_the_source_has():

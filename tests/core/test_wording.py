@@ -19,9 +19,12 @@ SOURCE = "Amoxicillin was tested. We gave amoxicillin to children, and amoxicill
 
 
 @pytest.fixture(scope="module")
-def cost():
-    tokenizer = open_model("facebook/bart-base").tokenizer
+def tokenizer():
+    return open_model("facebook/bart-base").tokenizer
 
+
+@pytest.fixture(scope="module")
+def cost(tokenizer):
     def of(written, coming, source=SOURCE, weight=1):
         """Of each token of what comes."""
         wording = Wording(tokenizer.encode(source), weight, tokenizer, len(tokenizer))
@@ -49,9 +52,23 @@ def test_a_long_name_can_be_spelt_again_and_not_misspelt(cost):
     assert cost("We gave", " amoxicilin")[:3] == [0, 0, SPELLING]
 
 
-@pytest.mark.parametrize("word", [" no", " not", " without", " two", " 12", "%"])
-def test_no_number_or_negation_has_a_cost(cost, word):
-    assert cost(f"It was{word}. " * 5 + "It was", word) == [0]
+@pytest.mark.parametrize("word", [" hypotension", "\nHypotension", " Seventy", "\nSixteen"])
+def test_the_sources_words_in_any_case_and_all_numbers_can_be_spelt(cost, word):
+    assert not any(cost("So", word, source="Hypotension occurred."))
+
+
+@pytest.mark.parametrize("word", [" no", " cannot", " doesn", " lower", " two", " 12"])
+def test_no_number_or_sign_is_driven_out_or_brought_in(cost, tokenizer, word):
+    written = f"It was{word} red. " * 5 + "It was"
+    assert cost(written, word) == [0]
+    wording = Wording(tokenizer.encode(SOURCE), 1, tokenizer, len(tokenizer))
+    beams, choices = ([tokenizer.encode(text)] for text in (written, f" red{word} blue"))
+    [[red, held, blue]] = wording.costs(np.array(beams), np.array(choices))
+    assert red == held > blue == 0
+
+
+def test_nor_is_a_numbers_unit(cost):
+    assert cost("Trials and trials. We found 12", " trials") == [0]
 
 
 def test_a_repeated_phrase_costs_more_than_its_words_in_another_order(cost):
