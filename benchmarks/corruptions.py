@@ -144,7 +144,7 @@ def of_words(pairs: dict[str, str]) -> Change:
 
 
 def firmer(sentence: str, *_: object) -> Changed | None:
-    """ "may reduce" to "does reduce", "reduces" or "is"."""
+    """ "may reduce" to "does reduce", and "may be" to "is"."""
     if not (match := re.search(r"\bmay (?!not|also|or)([a-z]+)(?<!ly)\b", sentence)):
         return None
     forms = {"be": "is", "have": "has"}

@@ -26,7 +26,7 @@ from lsum_core.decoding.summarizer import Summarizer
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
-from lsum_core.evaluation.measure import estimate
+from lsum_core.evaluation.intervals import estimate
 from lsum_core.evaluation.rouge import rouge
 from lsum_core.models.bart import generation_config, load_bart
 from lsum_core.models.folder import ModelFolder, open_model
@@ -35,7 +35,8 @@ from lsum_core.text.cues import WIDTH
 
 def same_tokens(folder: ModelFolder, documents: Sequence[Document]) -> bool:
     summarizer = Summarizer.load(folder, EngineSettings(precision="fp32"))
-    decoding = folder.decoding(guard=False)
+    lsums_own = {"guard": False, "repetition_cost": 0, "length": None, "words": None}
+    decoding = folder.decoding().model_copy(update=lsums_own)
     drafts = [summarizer.submit(summarizer.read(d.text, decoding)) for d in documents]
     while not all(draft.tokens.done() for draft in drafts):
         summarizer.engine.step()
@@ -90,7 +91,7 @@ def loss(summarizer: Summarizer, documents: Sequence[Document]) -> float:
         source = network.encode(summarizer.read(document.text, summarizer.decoding).source.tokens)
         attention = TeacherForcing(source, network.precision.sources_in_bytes)
         scores = network.decode(
-            tokens[:-1], positions, torch.zeros(len(positions), WIDTH), attention
+            tokens[:-1], positions, torch.zeros(len(positions), WIDTH, device=device), attention
         )
         total, count = total - scores[positions, tokens[1:]].sum().item(), count + len(positions)
     return total / count

@@ -24,7 +24,7 @@ from lsum_core.decoding.summary import Summary
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
-from lsum_core.evaluation.measure import estimate
+from lsum_core.evaluation.intervals import estimate
 from lsum_core.evaluation.rouge import rouge
 from lsum_core.models.folder import open_model
 

@@ -39,6 +39,7 @@ def start(scratch: Path, steps: int, minutes: float) -> psutil.Popen:
     settings = {
         "stages.finetune.data.validation": scratch / "validation.jsonl",
         "steps": steps,
+        "controls": False,  # as in the bare step
         "batch_size": BATCH_SIZE,
         "validation": "{rows: 1, decoded: 0, times: 1}",
         "compute.checkpoint_minutes": 0.8 * minutes,

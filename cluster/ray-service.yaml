@@ -18,6 +18,7 @@ spec:
           max_replicas: 4
           cpus: 2
           gpus: 0.5
+          cache_gib: 4 # since replicas share a GPU
           max_queued: 64
 
   rayClusterConfig:

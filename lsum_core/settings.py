@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 
 class Settings(BaseModel):
@@ -17,6 +17,12 @@ class Settings(BaseModel):
         that an earlier one stored. It follows that a default never changes.
         """
         return self.model_dump(mode="json", exclude_defaults=True, exclude=without)
+
+
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    reason = problem["msg"].removeprefix("Value error, ")
+    return ": ".join([*map(str, problem["loc"]), reason]) + "."
 
 
 def fingerprint(*parts: object) -> str:

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 from urllib.parse import urlsplit
 
 import pyarrow as pa
@@ -25,12 +25,14 @@ from safetensors import SafetensorError
 from lsum_core.errors import UserError
 
 MANIFEST = "manifest.json"
+PARTIAL = ".partial"  # a file that is being written, or whose writer was killed
 FORMAT = 1  # of manifests, and of the runs, caches and checkpoints that they describe
 
 
 def without_credentials(text: str) -> str:
     """A URI's user and options may hold credentials, so they are never shown or stored."""
-    return re.sub(r"://(?:[^/@\s\"]*@)?([^?\s\"]*)(?:\?[^\s\"\\]*)?", r"://\1", text)
+    user = r"[^/@\s\"]*@|[^/:@\s\"]+:(?!\d+/)[^@\s\"]*@"  # a secret may hold a slash
+    return re.sub(rf"://(?:{user})?([^?\s\"]*)(?:\?[^\s\"\\]*)?", r"://\1", text)
 
 
 @cache
@@ -133,15 +135,24 @@ class Location:
             return stream.read()
 
     def write_bytes(self, content: bytes) -> None:
-        """Write a file that appears whole or not at all."""
+        with self._creating() as stream:
+            stream.write(content)
+
+    @contextmanager
+    def _creating(self) -> Iterator[BinaryIO]:
+        """A file that appears whole or not at all."""
         self.parent.make_folder()
-        if self.is_local:
-            partial = Path(f"{self.path}.{os.getpid()}.partial")
-            partial.write_bytes(content)
-            partial.replace(self.path)
-        else:
+        if not self.is_local:
             with self.filesystem.open_output_stream(self.path, compression=None) as stream:
-                stream.write(content)
+                yield stream
+            return
+        partial = Path(f"{self.path}.{os.getpid()}{PARTIAL}")
+        try:
+            with partial.open("wb") as stream:
+                yield stream
+            partial.replace(self.path)
+        finally:
+            partial.unlink(missing_ok=True)
 
     def read_json(self) -> Any:
         return json.loads(self.read_bytes())
@@ -151,10 +162,9 @@ class Location:
 
     def copy_to(self, target: "Location") -> None:
         """Copy this file."""
-        target.parent.make_folder()
         with (
             self.filesystem.open_input_stream(self.path, compression=None) as source,
-            target.filesystem.open_output_stream(target.path, compression=None) as sink,
+            target._creating() as sink,
         ):
             shutil.copyfileobj(source, sink, 1 << 24)
 
@@ -196,7 +206,8 @@ class Location:
 
     def seal(self, facts: Mapping[str, Any]) -> None:
         """Declare the files in this folder a whole output."""
-        (self / MANIFEST).write_json({"format": FORMAT, **facts, "files": self._sizes()})
+        files = {name: size for name, size in self._sizes().items() if not name.endswith(PARTIAL)}
+        (self / MANIFEST).write_json({"format": FORMAT, **facts, "files": files})
 
     def manifest(self) -> dict[str, Any] | None:
         """What `seal` recorded, or None if this output is missing, unfinished or cut short."""
@@ -216,7 +227,9 @@ class Location:
         return {file.base_name: file.size for file in files if file.base_name != MANIFEST}
 
 
-def require_format(stored: Mapping[str, Any], where: object, known: int) -> None:
+def require_format(stored: object, where: object, known: int) -> None:
+    if not isinstance(stored, dict) or not isinstance(stored.get("format", 0), int):
+        raise UserError(f"{where} is damaged: it has no format number.")
     if stored.get("format", 0) > known:
         raise UserError(
             f"{where} has format {stored['format']}, and this release reads up to {known}. "

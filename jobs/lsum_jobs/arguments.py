@@ -2,9 +2,9 @@
 
 import math
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from typing import Any, get_args
+from typing import get_args
 
 from lsum_core.checks.settings import ENTAILMENT_MODEL
 from lsum_core.text.window import Selection
@@ -21,9 +21,13 @@ BASELINES = {
 FILES_HELP = "tables, papers, folders or patterns; - is standard input"
 
 
-def _command(commands: Any, name: str, purpose: str) -> ArgumentParser:
+def _commands_of(parser: ArgumentParser, key: str) -> Callable[[str, str], ArgumentParser]:
+    """What adds a command to the parser, from its name and its purpose."""
+    commands = parser.add_subparsers(dest=key, required=True, metavar="COMMAND")
     # An abbreviated flag would stop working on the day that a similar one is added.
-    return commands.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
+    return lambda name, purpose: commands.add_parser(
+        name, help=purpose, description=purpose, allow_abbrev=False
+    )
 
 
 def make_parser() -> ArgumentParser:
@@ -31,9 +35,7 @@ def make_parser() -> ArgumentParser:
         prog="lsum",
         description="Train, tune and serve models that put biomedical research in plain language.",
     )
-    command = partial(
-        _command, parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    )
+    command = _commands_of(parser, "command")
 
     run = command("run", "Train a recipe and export its model. Run again, it resumes.")
     _add_recipe(run)
@@ -99,9 +101,7 @@ def make_parser() -> ArgumentParser:
 
 
 def _add_rate(parser: ArgumentParser) -> None:
-    command = partial(
-        _command, parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    )
+    command = _commands_of(parser, "subcommand")
     sheets = command("sheets", "Write a sheet for each rater, and the key apart from them.")
     sheets.add_argument("runs", metavar="RUN", nargs="+", help=RUN_HELP)
     sheets.add_argument("--out", metavar="DIR", required=True, help="the study's folder")
@@ -123,9 +123,7 @@ def _add_rate(parser: ArgumentParser) -> None:
 
 
 def _add_data(parser: ArgumentParser) -> None:
-    command = partial(
-        _command, parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    )
+    command = _commands_of(parser, "subcommand")
     stats = command("stats", "Print counts, lengths, vocabulary and readability.")
     stats.add_argument("--model", default="facebook/bart-base", help="for its tokens and window")
 

@@ -12,16 +12,6 @@ from tqdm import tqdm
 from lsum_core.errors import Failure
 from lsum_jobs.arguments import make_parser
 
-# Where a command's function is, unless in `commands`.
-MODULES = {
-    **dict.fromkeys(("read", "stats", "prepare"), "data_commands"),
-    **dict.fromkeys(("sheets", "results"), "rate_commands"),
-    "check": "check_command",
-    "evaluate": "evaluation.command",
-    "report": "report.command",
-    "recipes": "catalogue",
-}
-
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = make_parser().parse_args(argv)
@@ -30,9 +20,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     _log_to_standard_error()
     from lsum_core.storage import without_credentials
 
-    module = import_module(f"lsum_jobs.{MODULES.get(arguments.command, 'commands')}")
+    module = import_module(f"lsum_jobs.commands.{arguments.command}")
     try:
-        getattr(module, arguments.command)(arguments)
+        getattr(module, getattr(arguments, "subcommand", arguments.command))(arguments)
     except BrokenPipeError:  # as under `| head`; Python would complain again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141

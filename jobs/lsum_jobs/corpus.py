@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 _SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(
     ("validation", "valid", "val", "dev"), "validation"
 )
+_SHARD = re.compile(r"-\d+-of-\d+.*")  # as the Hub names them
 HELD_OUT_SHARE = 0.1  # at most, where a stage names no validation file
 
 
@@ -147,7 +148,8 @@ def _by_split(data: Data) -> Data:
     for path in data.train:
         folder = Location.of(os.path.expandvars(path))
         files = [] if path.startswith("hf://") or not folder.is_folder() else folder.children()
-        splits = {file: _SPLIT_NAMES.get(name_parts(file)[0].casefold()) for file in files}
+        names = {file: _SHARD.sub("", name_parts(file)[0].casefold()) for file in files}
+        splits = {file: _SPLIT_NAMES.get(name) for file, name in names.items()}
         if "train" in splits.values() and {"validation", "test"} & set(splits.values()):
             paths["train"].remove(path)
             for file, split in splits.items():

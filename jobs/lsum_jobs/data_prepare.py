@@ -68,7 +68,8 @@ def prepare(
         if not kept["train"]:
             why = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
             raise UserError(f"No training rows are left ({why}).")
-        Location(scratch).copy_files_to(out)
+        for name in (DROPPED_FILE, *FILES[:-1]):  # no run can start before train.jsonl is there
+            Location.of(folder / name).copy_to(out / name)
     for note, count in cleaner.notes.items():
         log.warning("%s document(s): %s", f"{count:,}", note)
     return {"kept": kept, "dropped": dict(reasons)}

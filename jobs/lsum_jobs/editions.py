@@ -17,23 +17,31 @@ from lsum_jobs.recipe_files import load_recipe
 
 log = logging.getLogger(__name__)
 
+GONE_STAGES = ("cnn", "pubmed")  # which only the former cochrane-cpu has
 
-def fitting_edition(name: str, changes: Sequence[tuple[str, object]], out: str | None) -> Recipe:
+Changes = Sequence[tuple[str, object]]
+
+
+def fitting_edition(name: str, changes: Changes, out: str | None) -> Recipe:
+    return load_recipe(name, changes, former=needs_former(name, changes, out))
+
+
+def needs_former(name: str, changes: Changes = (), out: str | None = None) -> bool:
     try:
         former = load_recipe(name, changes, former=True)
     except UserError:
-        return load_recipe(name, changes)
+        return False
     current, reason = None, "The changes to it fit no others."
     with suppress(UserError):
         current = load_recipe(name, changes)
     if current == former:
-        return former
-    if current and _can_be_searched(current):
+        return False
+    if current and _can_be_searched(current) and not _loses_a_stage(former, current):
         if not _began_under(former, current, folder_of(current, out)):
-            return current
+            return False
         reason = "The run in this folder began with them; give another --out for the new ones."
     log.warning("%s keeps the settings of an earlier release. %s", name, reason)
-    return former
+    return True
 
 
 def folder_of(recipe: Recipe, out: str | None) -> Location:
@@ -49,13 +57,18 @@ def _can_be_searched(recipe: Recipe) -> bool:
     return True
 
 
+def _loses_a_stage(former: Recipe, current: Recipe) -> bool:
+    """Whether it lists a stage that inherited its settings, and no longer would."""
+    return any(each.name in GONE_STAGES and each not in former.stages for each in current.stages)
+
+
 def _began_under(former: Recipe, current: Recipe, out: Location) -> bool:
-    """Whether the stored run has the former value wherever the two differ."""
+    """By a vote of the keys in which the two differ, since its command may have changed some."""
     if not (out / RUN_FILE).is_file():
         return False
     run = (out / RUN_FILE).read_json()
     require_format(run, out / RUN_FILE, FORMAT)
     stored = flattened(run["recipe"])
     old, new = (flattened(each.model_dump(mode="json")) for each in (former, current))
-    keys = ["name", *(key for key in old if new.get(key) != old[key] and key in stored)]
-    return all(stored[key] == old[key] for key in keys)
+    votes = sum((value == old.get(key)) - (value == new.get(key)) for key, value in stored.items())
+    return stored["name"] == former.name and votes >= 0

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from lsum_core.decoding.settings import OPENING_TOKENS, DecodingSettings
+from lsum_core.decoding.settings import OPENING_TOKENS, ROOM_PER_WORD, DecodingSettings
+from lsum_core.errors import UserError
 from lsum_core.objectives.baselines import Extract, Point
 from lsum_core.objectives.objective import Denoise, Objective, Summarize
 from lsum_core.settings import fingerprint
@@ -122,5 +123,9 @@ def _objective(recipe: Recipe, stage: Stage, start: Start) -> Objective:
 
 def _within_model(decoding: DecodingSettings, start: Start) -> DecodingSettings:
     most = start.positions - OPENING_TOKENS
+    if decoding.words:  # as with --words, the targets' lengths give way
+        if decoding.words > (most_words := int(most / ROOM_PER_WORD)):
+            raise UserError(f"decoding.words can be at most {most_words} with {start.name}.")
+        decoding = decoding.with_lengths(0, most)
     lengths = decoding.model_dump(include={"min_tokens", "max_tokens"}, exclude_none=True)
     return decoding.model_copy(update={key: min(value, most) for key, value in lengths.items()})

@@ -52,9 +52,9 @@ def load_recipe(
     return validated(tree, recipe)
 
 
-def written_out(recipe: str) -> str:
+def written_out(recipe: str, *, former: bool = False) -> str:
     """As one file that extends no other. A copy of it is named after its own file."""
-    tree = _read(_find(recipe, Path(), former=False), (), former=False)
+    tree = _read(_find(recipe, Path(), former), (), former)
     validated(tree, recipe)
     keys = [key for key in Recipe.model_fields if key in tree and key != "name"]
     unshared = json.loads(json.dumps({key: tree[key] for key in keys}))  # or YAML writes anchors

@@ -38,8 +38,11 @@ def run(recipe: Recipe, out: Location) -> None:
         require_shared(out)
         (out / RUN_FILE).write_json(run_folder.describe(plan))
         if not exported:
-            with Display() as display:
-                train_stages(plan, plan.pending(), workers, out, display)
+            if pending := plan.pending():
+                with Display() as display:
+                    train_stages(plan, pending, workers, out, display)
+            else:
+                store_inputs(plan, plan.jobs[-1:], out)  # the export takes lengths from its cache
             log.info("Scoring and exporting the model.")
             export(plan, out, workers)
         if test:
@@ -69,6 +72,22 @@ def rows_of(corpus: Corpus) -> str:
     return (f"{counts} (left out: {reasons})" if reasons else counts) + "".join(notes)
 
 
+def store_inputs(plan: Plan, jobs: Sequence[StageJob], store: Location) -> None:
+    """The starting model and these stages' caches, where workers can reach them."""
+    from lsum_jobs.cache import build_cache
+
+    copy = copy_of_start(plan.start, store)
+    if copy and not copy.manifest() and isinstance(plan.start, ModelFolder):
+        Location.of(plan.start.path).copy_files_to(copy)
+        copy.seal({})
+    for job in jobs:
+        augment = next(stage.augment for stage in plan.recipe.stages if stage.name == job.name)
+        cache = build_cache(plan.corpora[job.name], job.objective, job.training_cache, augment)
+        if cache["sources_cut"] or cache["targets_cut"]:
+            cut = f"{cache['sources_cut']:,} sources and {cache['targets_cut']:,} targets"
+            log.info("%s: %s are cut to the model's window", job.name, cut)
+
+
 def train_stages(
     plan: Plan,
     jobs: Sequence[StageJob],
@@ -76,22 +95,11 @@ def train_stages(
     store: Location,
     show: Callable[[Event], None],
 ) -> None:
-    from lsum_jobs.cache import build_cache
     from lsum_jobs.train import train
 
-    copy = copy_of_start(plan.start, store)
-    if copy and not copy.manifest() and isinstance(plan.start, ModelFolder):
-        Location.of(plan.start.path).copy_files_to(copy)
-        copy.seal({})
-    for job in jobs or plan.jobs[-1:]:  # the export takes its lengths from the last cache
-        augment = next(stage.augment for stage in plan.recipe.stages if stage.name == job.name)
-        cache = build_cache(plan.corpora[job.name], job.objective, job.training_cache, augment)
-        if cache["sources_cut"] or cache["targets_cut"]:
-            cut = f"{cache['sources_cut']:,} sources and {cache['targets_cut']:,} targets"
-            log.info("%s: %s are cut to the model's window", job.name, cut)
+    store_inputs(plan, jobs, store)
     try:
-        if jobs:
-            train(jobs, plan.recipe.compute, workers, store, show)
+        train(jobs, plan.recipe.compute, workers, store, show)
     except Diverged as error:
         job = plan.pending()[0]
         progress, _ = job.store.latest()

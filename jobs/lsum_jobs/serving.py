@@ -8,14 +8,15 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout, suppress
-from io import StringIO
+from pathlib import Path
 from typing import TextIO
 
 from pydantic import ValidationError
 
 from lsum_core.errors import UserError
+from lsum_core.settings import first_problem
 from lsum_jobs.cluster import connected, is_embedded
-from lsum_serve.access import require_guarded
+from lsum_serve.access import KEY_VARIABLE, require_guarded
 from lsum_serve.resolve import resolved
 from lsum_serve.settings import ServeSettings
 
@@ -75,6 +76,8 @@ def deploy(host: str | None, port: int | None, options: Mapping[str, object]) ->
 
         rollout.require_room(settings)
         url = _listen(host, port, settings)
+        if not settings.api_key_sha256 and (last := rollout.current()) and last.api_key_sha256:
+            log.warning("The endpoint will no longer ask for a key: %s is unset.", KEY_VARIABLE)
         rollout.roll_out(settings)
         print(url, file=results)
 
@@ -83,7 +86,7 @@ def deploy(host: str | None, port: int | None, options: Mapping[str, object]) ->
 def _connected_quietly(**embedded_options: int) -> Iterator[TextIO]:
     """Yields standard output. Ray would print there of each actor that ends, even on purpose."""
     results = sys.stdout
-    with redirect_stdout(StringIO()), connected(**embedded_options):
+    with Path(os.devnull).open("w") as sink, redirect_stdout(sink), connected(**embedded_options):
         yield results
 
 
@@ -91,9 +94,7 @@ def _settings(options: Mapping[str, object]) -> ServeSettings:
     try:
         settings = ServeSettings.model_validate(options)
     except ValidationError as error:
-        problem = error.errors()[0]
-        reason = problem["msg"].removeprefix("Value error, ")
-        raise UserError(": ".join([*map(str, problem["loc"]), reason]) + ".") from error
+        raise UserError(first_problem(error)) from error
     return resolved(settings)
 
 

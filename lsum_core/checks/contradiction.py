@@ -10,6 +10,7 @@ import torch
 from lsum_core.checks.flags import Evidence, Flag
 from lsum_core.checks.words import WORD, stem
 from lsum_core.errors import UserError
+from lsum_core.models.checkpoint import loading_weights
 from lsum_core.models.folder import open_model
 
 LIKELY = 0.5
@@ -37,8 +38,10 @@ class Entailment:
         labels = {str(v).lower(): int(k) for k, v in folder.config.get("id2label", {}).items()}
         if "contradiction" not in labels:
             raise UserError(f"{name} is not an entailment model: no label is 'contradiction'.")
-        model = BartForSequenceClassification.from_pretrained(folder.path).to(device).eval()
-        return cls(model, AutoTokenizer.from_pretrained(folder.path), labels["contradiction"])
+        with loading_weights(folder.path):
+            model = BartForSequenceClassification.from_pretrained(folder.path)
+        tokenizer = AutoTokenizer.from_pretrained(folder.path)
+        return cls(model.to(device).eval(), tokenizer, labels["contradiction"])
 
     @torch.inference_mode()
     def contradiction(self, premise: str, hypothesis: str) -> float:

@@ -146,7 +146,12 @@ def read_any(
     if STANDARD_INPUT in patterns:
         if len(content := sys.stdin.buffer.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
             raise UserError(f"Standard input is over {MAX_FILE_BYTES // MIB} MiB. Give a file.")
-        yield from read_content("stdin", content, columns)
+        try:
+            yield from read_content("stdin", content, columns)
+        except UserError as error:
+            if on_bad is None:
+                raise
+            on_bad(error)
     for file in files:
         try:
             documents = read_file(file, columns)

@@ -1,1 +1,1 @@
-"""ROUGE, readability and their intervals."""
+"""ROUGE, readability, their intervals, and rating studies."""

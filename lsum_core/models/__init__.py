@@ -1,1 +1,1 @@
-"""Multi-label BART, and the folder that holds a model."""
+"""Multi-label BART, the trained baselines, and the folder that holds a model."""

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import BartForConditionalGeneration, GenerationConfig
@@ -14,7 +13,13 @@ from transformers.utils import logging
 from lsum_core.decoding.settings import FRAME_TOKENS, OPENING_TOKENS, DecodingSettings
 from lsum_core.errors import UserError
 from lsum_core.models import costs
-from lsum_core.models.checkpoint import CONTROLS_FILE, INPUT_GAIN, OUTPUT_GAIN, Architecture
+from lsum_core.models.checkpoint import (
+    CONTROLS_FILE,
+    INPUT_GAIN,
+    OUTPUT_GAIN,
+    Architecture,
+    loading_weights,
+)
 from lsum_core.models.learner import HEAD_FILE, Learner
 from lsum_core.models.packed import Packed
 from lsum_core.models.packed_network import PackedNetwork
@@ -25,12 +30,10 @@ from lsum_core.text import cues
 
 def load_bart(folder: Path, **config: Any) -> BartForConditionalGeneration:
     logging.disable_progress_bar()
-    try:
+    with loading_weights(folder):
         loaded: Any = BartForConditionalGeneration.from_pretrained(
             folder, dtype=torch.float32, output_loading_info=True, **config
         )
-    except (OSError, RuntimeError, SafetensorError) as error:
-        raise UserError(f"Cannot load the weights in {folder}: {error}") from error
     bart, report = loaded
     if missing := sorted(report["missing_keys"]):
         raise UserError(f"{folder} lacks {len(missing)} of BART's weights, such as {missing[0]}.")
@@ -138,5 +141,6 @@ def load_for_training(
     model = MultiLabelBart(bart, extractive=extractive, controls=controls)
     for file, addition in model.additions().items():
         if (folder / file).is_file():
-            addition.load_state_dict(load_file(folder / file))
+            with loading_weights(folder):
+                addition.load_state_dict(load_file(folder / file))
     return model

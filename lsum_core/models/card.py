@@ -37,9 +37,11 @@ class Card(BaseModel):
             " It was trained with `<s>` before every source sentence: lsum adds those, and a plain"
             " tokenizer call does not."
         )
+        words = self.decoding.words
+        length = f"at {words} words" if words else "takes its length from the source's"
         controls = (
             f" Unless it is asked for another `grade` or `words`, it aims at grade"
-            f" {self.decoding.grade} and takes its length from the source's. Only lsum applies"
+            f" {self.decoding.grade} and {length}. Only lsum applies"
             " those controls: in plain transformers it writes without them."
         )
         library = "library_name: transformers\n" if self.kind == "bart" else ""

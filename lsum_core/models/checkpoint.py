@@ -1,7 +1,8 @@
 """A BART checkpoint, a tensor at a time, without the seconds that importing transformers takes."""
 
 import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -24,6 +25,14 @@ CONTROLS = "controls.weight"
 INPUT_GAIN, OUTPUT_GAIN = 8, 64
 
 _UNREADABLE = (OSError, EOFError, KeyError, RuntimeError, SafetensorError, pickle.PickleError)
+
+
+@contextmanager
+def loading_weights(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except _UNREADABLE as error:
+        raise UserError(f"Cannot load the weights in {folder}: {error}") from error
 
 
 class TokenSpace(BaseModel):
@@ -80,14 +89,13 @@ class Checkpoint:
         readers: dict[str, Callable[[], Tensor]] = {}
         try:
             architecture = Architecture.model_validate(config)
+        except ValidationError as error:
+            raise UserError(f"{folder}: config.json is damaged. {error}") from error
+        with loading_weights(folder):
             for file in _weight_files(folder):
                 readers |= _on_demand(file) if file.suffix == ".safetensors" else _pickled(file)
             if (folder / CONTROLS_FILE).is_file():
                 readers[CONTROLS] = _on_demand(folder / CONTROLS_FILE)["weight"]
-        except ValidationError as error:
-            raise UserError(f"{folder}: config.json is damaged. {error}") from error
-        except _UNREADABLE as error:
-            raise UserError(f"Cannot load the weights in {folder}: {error}") from error
         return cls(str(folder), architecture, readers)
 
     def read(self, name: str, *shape: int) -> Tensor:

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import BertModel
@@ -13,7 +12,7 @@ from transformers.utils import logging
 
 from lsum_core.errors import UserError
 from lsum_core.models.baselines import ExtractorSettings
-from lsum_core.models.checkpoint import TokenSpace
+from lsum_core.models.checkpoint import TokenSpace, loading_weights
 from lsum_core.models.learner import HEAD_FILE, Learner
 from lsum_core.models.packed import Packed
 from lsum_core.objectives.example import Example
@@ -99,7 +98,7 @@ def load_extractor(
     """From a BERT checkpoint, with its head if it is an extractor of this shape."""
     logging.disable_progress_bar()
     logging.set_verbosity_error()  # or it lists the pretraining heads that it leaves out
-    try:
+    with loading_weights(folder):
         loaded: Any = BertModel.from_pretrained(
             folder,
             dtype=torch.float32,
@@ -116,6 +115,4 @@ def load_extractor(
         model = Extractor(bert, settings, tokenizer, dropout)
         if getattr(bert.config, "extractor", None) == settings.model_dump():
             model.head.load_state_dict(load_file(folder / HEAD_FILE))
-    except (OSError, RuntimeError, SafetensorError) as error:
-        raise UserError(f"Cannot load the weights in {folder}: {error}") from error
     return model

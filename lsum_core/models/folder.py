@@ -23,7 +23,7 @@ from lsum_core.decoding.settings import (
 from lsum_core.errors import UserError
 from lsum_core.models import hub
 from lsum_core.models.card import CARD_FILE, CARD_FORMAT, Card
-from lsum_core.settings import Settings, fingerprint
+from lsum_core.settings import Settings, fingerprint, first_problem
 from lsum_core.storage import MANIFEST, Location, require_format
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
@@ -44,9 +44,12 @@ class ModelFolder:
 
     def _json(self, file: str) -> dict[str, Any]:
         try:
-            return json.loads((self.path / file).read_bytes())
+            stored = json.loads((self.path / file).read_bytes())
         except ValueError as error:
             raise UserError(f"{self.name}: {file} is damaged ({error}).") from error
+        if not isinstance(stored, dict):
+            raise UserError(f"{self.name}: {file} is damaged (it has no keys).")
+        return stored
 
     @cached_property
     def config(self) -> dict[str, Any]:
@@ -137,9 +140,7 @@ class ModelFolder:
                 own.model_dump(exclude={"min_tokens", "max_tokens"}) | given
             ).with_lengths(*lengths)
         except ValidationError as error:
-            problem = error.errors()[0]
-            reason = problem["msg"].removeprefix("Value error, ")
-            raise UserError(": ".join([*map(str, problem["loc"]), reason]) + ".") from error
+            raise UserError(first_problem(error)) from error
         if settings.guard and self.card.kind != "bart":
             raise UserError(f"The number guard is for BART, and {self.name} is a baseline.")
         if (settings.max_tokens or 0) > most:

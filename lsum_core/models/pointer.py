@@ -10,13 +10,11 @@ from pathlib import Path
 from typing import Self
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from lsum_core.errors import UserError
 from lsum_core.models.baselines import PointerSettings
-from lsum_core.models.checkpoint import TokenSpace
+from lsum_core.models.checkpoint import TokenSpace, loading_weights
 from lsum_core.models.learner import Learner
 from lsum_core.models.packed import Packed
 from lsum_core.objectives.example import Example
@@ -144,8 +142,6 @@ class PointerGenerator(Learner):
 
 def load_pointer(folder: Path, settings: PointerSettings, words: int) -> PointerGenerator:
     model = PointerGenerator(settings, words)
-    try:
+    with loading_weights(folder):
         model.load_state_dict(load_file(folder / WEIGHTS_FILE))
-    except (OSError, RuntimeError, SafetensorError) as error:
-        raise UserError(f"Cannot load the weights in {folder}: {error}") from error
     return model

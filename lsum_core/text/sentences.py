@@ -1,4 +1,4 @@
-"""The one sentence splitter. It runs in linear time, and a line break always ends a sentence."""
+"""The sentence splitter. It runs in linear time, and a line break always ends a sentence."""
 
 import re
 

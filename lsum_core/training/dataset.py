@@ -12,6 +12,7 @@ from lsum_core.objectives.example import Record
 from lsum_core.storage import Location
 
 # Part of every fingerprint. Raise it when the same documents would give other records.
+# A better number check does not count, though a few cues of the controls move with it.
 PREPROCESSING_VERSION = 1
 
 SCHEMA = pa.schema(

@@ -1,4 +1,4 @@
-"""All in which a stage of BART differs from one of a baseline: building, decoding and saving."""
+"""How a stage of BART differs from one of a baseline: building, decoding and saving."""
 
 from pathlib import Path
 

@@ -43,18 +43,21 @@ def train_stage(
             return stage.train()
         except Exception as error:
             if is_out_of_memory(error):
-                raise out_of_memory(job.name, stage.engine if stage else None) from error
+                raise out_of_memory(job, stage.engine if stage else None) from error
             raise
 
 
-def out_of_memory(stage: str, engine: Engine | None) -> UserError:
+def out_of_memory(job: StageJob, engine: Engine | None) -> UserError:
     shard = "shard the model over more workers with compute.zero_stage=3"
+    remedy = f"set compute.gradient_checkpointing=true, or {shard}"
+    if job.shape:  # a baseline can do neither
+        shard = remedy = "use a device with more memory"
     if engine is None:
-        return UserError(f"Stage {stage} ran out of memory while loading the model: {shard}.")
+        return UserError(f"Stage {job.name} ran out of memory while loading the model: {shard}.")
     return UserError(
-        f"Stage {stage} ran out of memory, with up to {engine.largest_pass or engine.budget} "
-        "tokens in a pass. Set compute.micro_batch_tokens lower. If one example is too much, set "
-        f"compute.gradient_checkpointing=true, or {shard}. The run can then resume."
+        f"Stage {job.name} ran out of memory, with up to {engine.largest_pass or engine.budget} "
+        "tokens in a pass. Set compute.micro_batch_tokens lower. If one example is too much, "
+        f"{remedy}. The run can then resume."
     )
 
 

@@ -1,4 +1,4 @@
-"""Writes a stage's checkpoints while its next updates run. Every method is collective."""
+"""Writes a stage's checkpoints while its next updates run. All ranks must call together."""
 
 import time
 from concurrent.futures import Future, ThreadPoolExecutor

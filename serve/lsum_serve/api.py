@@ -159,7 +159,7 @@ def _add_work(api: FastAPI, pool: Pool, described: dict[str, Any]) -> None:
 
 
 async def _document(given: Input) -> Document:
-    return await asyncio.to_thread(given.document) if given.sections else given.document()
+    return await asyncio.to_thread(given.document)
 
 
 def _documented(*statuses: int) -> dict[int | str, dict[str, Any]]:

@@ -72,7 +72,9 @@ class Input(Body):
 
     def document(self) -> Document:
         if self.sections is None:
-            return Document("", "\n".join(unwrapped((self.text or "").splitlines())))
+            lines = unwrapped((self.text or "").splitlines())
+            paper = outline("", "", map(Block, lines))  # as a text file would be read
+            return paper if paper.text and paper.body else Document("", "\n".join(lines))
         pairs = ((Block(each.heading, UNRANKED), Block(each.text)) for each in self.sections)
         return outline("", "", (block for pair in pairs for block in pair))
 

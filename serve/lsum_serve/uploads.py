@@ -52,6 +52,8 @@ async def _in_a_worker(name: str, content: bytes) -> Document | str:
             return await task
     except TimeoutError:
         return f"The file could not be read in {MAX_READING_SECONDS} seconds. Send its text."
+    except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError):
+        return "The file could not be read. Send its text."
     finally:
         ray.cancel(task, force=True)  # nothing, if it has finished
 

@@ -7,7 +7,7 @@ from tiny import toy_pairs, write_jsonl
 
 from lsum_core.errors import UserError
 from lsum_jobs.editions import fitting_edition
-from lsum_jobs.recipe_files import parse_assignment
+from lsum_jobs.recipe_files import load_recipe, parse_assignment
 
 
 def edition(recipe, *assignments, out="nowhere"):
@@ -29,9 +29,19 @@ def test_a_command_that_fits_only_the_former_settings_gets_them(command, stages,
     assert recipe.name == command.split()[0] and "an earlier release" in caplog.text
 
 
-def test_so_does_a_recipe_that_extends_them(tmp_path):
-    (tmp_path / "a.yaml").write_text("extends: cochrane-cpu\nstages: [{name: pubmed}]")
+@pytest.mark.parametrize("more", ["", ", objective: denoise, data: {train: my.csv}"])
+def test_so_does_a_recipe_that_extends_them(lsum, tmp_path, more):
+    (tmp_path / "a.yaml").write_text(f"extends: cochrane-cpu\nstages: [{{name: pubmed{more}}}]")
     assert edition(tmp_path / "a.yaml").stages[0].steps == 24
+    assert "steps: 24" in lsum("recipes", tmp_path / "a.yaml").stdout
+
+
+@pytest.mark.parametrize("former", [True, False])
+@pytest.mark.parametrize("name", ["cochrane-cpu", "finetune"])
+def test_a_runs_edition_is_known_though_a_change_is_dropped(tmp_path, name, former):
+    began = load_recipe(name, [("decoding.beams", 6), ("batch_size", 3)], former=former)
+    (tmp_path / "run.json").write_text(json.dumps({"recipe": began.model_dump(mode="json")}))
+    assert edition(name, out=str(tmp_path)) == load_recipe(name, former=former)
 
 
 @pytest.mark.parametrize("name", ["cochrane-cpu", "finetune"])

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 
 import pytest
 import yaml
@@ -99,3 +100,14 @@ def test_a_model_without_controls_says_so(tiny_bart, lsum, text, flag):
 def test_a_recipe_cannot_set_what_its_model_will_not_learn(lsum):
     done = lsum("run", "guo-bart", "--dry-run", "--set=decoding.grade=8")
     assert done.returncode == 2 and "decoding.grade needs controls: true" in done.stderr
+
+
+def test_nor_can_a_baseline_be_asked(lsum, text):
+    done = lsum("evaluate", text, "--baseline=lead", "--words=30")
+    assert done.returncode == 2 and "need --model" in done.stderr
+
+
+def test_a_copy_that_lost_its_controls_is_refused(trained, lsum, text, tmp_path):
+    lost = shutil.ignore_patterns("controls.safetensors")
+    done = lsum("summarize", shutil.copytree(trained / "model", tmp_path / "m", ignore=lost), text)
+    assert done.returncode == 2 and "lacks controls.safetensors" in done.stderr

@@ -41,6 +41,14 @@ def test_the_made_split_shares_no_text_with_training_and_ignores_order(tmp_path_
     assert [each.text for each in corpus_of(folder, rows[::-1], 3).validation] == validation
 
 
+def test_a_folders_shards_keep_their_splits(tmp_path):
+    pairs = toy_pairs(30)
+    for number, name in enumerate(["train-00000", "train-00001", "validation-00000"]):
+        write_jsonl(tmp_path / f"{name}-of-00002.jsonl", pairs[10 * number : 10 * number + 10])
+    [corpus] = survey(load_recipe("finetune", [("data.train", str(tmp_path))])).values()
+    assert [each.text for each in corpus.validation] == [pair["text"] for pair in pairs[20:]]
+
+
 def test_too_few_rows(tmp_path):
     with pytest.raises(UserError, match=r"no usable rows\. A row needs a text and a summary"):
         corpus_of(tmp_path, [{"text": "a", "summary": " "}])

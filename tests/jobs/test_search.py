@@ -70,6 +70,12 @@ def test_a_bad_space_is_refused_before_the_search(assignment, message):
         space_of("demo", assignment)
 
 
+def test_a_range_has_its_keys_type_though_the_recipe_leaves_it_unset():
+    changes = [("search.space", {"decoding.grade": {"low": 7.5, "high": 9.5}})]
+    space = Space.of(load_recipe("finetune", [*changes, ("search.first", {"decoding.grade": 8})]))
+    assert space.distributions()["decoding.grade"] == FloatDistribution(7.5, 9.5)
+
+
 def test_choices_written_like_1e_4_are_numbers():
     space = space_of("demo", f"search.space.{RATE}=[1e-4, 3e-5]")
     assert space.distributions()[RATE].choices == (1e-4, 3e-5)

@@ -5,10 +5,12 @@ import asyncio
 import pytest
 from served import TEXTS, offline, write_model
 
+from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
+from lsum_core.documents.read import read_content
 from lsum_core.errors import UserError
 from lsum_serve.replica import Replica
-from lsum_serve.schema import Options
+from lsum_serve.schema import Input, Options
 from lsum_serve.settings import ServeSettings
 
 
@@ -52,3 +54,11 @@ def test_the_loop_answers_while_the_engine_works_and_a_cancellation_reaches_it(r
         return future
 
     assert asyncio.run(asyncio.wait_for(leave(), 60)).cancelled()
+
+
+def test_a_pasted_paper_is_read_as_its_file_is_and_an_abstract_whole():
+    paper = "A trial\nAbstract\nIt helped.\nIntroduction\nPain is common.\nReferences\n1. Of 40."
+    pasted, [file] = Input(text=paper).document(), read_content("a.txt", paper.encode(), Columns())
+    assert (pasted.text, pasted.sections) == ("It helped.", file.sections)
+    abstract = "Introduction\nPain is common.\nResults\nIt helped."
+    assert Input(text=abstract).document() == Document("", abstract)

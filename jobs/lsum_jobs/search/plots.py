@@ -76,7 +76,7 @@ def _place(axes: Axes, side: str, key: str, space: Space, values: list[Any]) -> 
     if isinstance(dimension, Range):
         axes.set(**{f"{side}label": key, f"{side}scale": "log" if dimension.log else "linear"})
         return values
-    choices = dimension if space.first[key] in dimension else [space.first[key], *dimension]
+    choices = space.choices(key)
     ticks = {f"{side}ticks": range(len(choices)), f"{side}ticklabels": list(map(str, choices))}
     axes.set(**{f"{side}label": key, f"{side}lim": (-0.5, len(choices) - 0.5)}, **ticks)
     return [choices.index(value) for value in values]

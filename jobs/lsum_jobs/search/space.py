@@ -29,6 +29,7 @@ FIXED = (
     "name", "description", "kind", "objective", "data", "complete_papers", "input.select",
     "validation", "evaluation", "compute", "search",
 )  # fmt: skip
+MOVE_THE_LOSS = ("max_target_tokens", "controls")  # cues tell it of the target
 
 
 @dataclass(frozen=True)
@@ -86,22 +87,27 @@ class Space:
 
         return min(map(first_changed, self.dimensions))
 
+    def choices(self, key: str) -> list[Any]:
+        """With the first trial's."""
+        dimension, first = self.dimensions[key], self.first[key]
+        assert isinstance(dimension, list)
+        return dimension if first in dimension else [first, *dimension]
+
     def distributions(self) -> dict[str, BaseDistribution]:
         return {key: self._distribution(key) for key in self.dimensions}
 
     def _distribution(self, key: str) -> BaseDistribution:
-        dimension, first = self.dimensions[key], self.first[key]
-        if isinstance(dimension, list):
-            choices = dimension if first in dimension else [first, *dimension]
-            return CategoricalDistribution(choices)
-        if isinstance(_value_in(self.recipe.model_dump(mode="json"), key), float):
+        if not isinstance(dimension := self.dimensions[key], Range):
+            return CategoricalDistribution(self.choices(key))
+        first = self.recipe_for({key: self.first[key]})  # in which the value has the key's type
+        if isinstance(_value_in(first.model_dump(mode="json"), key), float):
             return FloatDistribution(dimension.low, dimension.high, dimension.log)
         return IntDistribution(int(dimension.low), int(dimension.high), dimension.log)
 
     def _check(self) -> None:
         """A bad key or value is found now, and not hours into the search."""
         for key, dimension in self.dimensions.items():
-            moves_loss = key == "max_target_tokens" and self.recipe.search.objective == "loss"
+            moves_loss = key in MOVE_THE_LOSS and self.recipe.search.objective == "loss"
             if moves_loss or key in FIXED or _within_stage(key).split(".")[0] in FIXED:
                 raise UserError(f"{key} cannot be searched: the trials would not be comparable.")
             extremes = dimension if isinstance(dimension, list) else [dimension.low, dimension.high]

@@ -52,7 +52,8 @@ def _train(trial: Trial, search: Search, workers: Workers, reporter: "_Reporter"
     if progress := last.store.finished() or last.store.latest()[0]:
         for validation in progress.validations:
             reporter.add(validation, is_last=validation.step == last.steps)
-    train_stages(plan, plan.pending(), workers, search.out, watch)
+    if pending := plan.pending():
+        train_stages(plan, pending, workers, search.out, watch)
 
 
 class _Reporter:

@@ -13,7 +13,7 @@ from lsum_jobs.cluster import connected, dashboard, require_shared
 from lsum_jobs.display import Display
 from lsum_jobs.recipe import Recipe
 from lsum_jobs.resources import Capacity, choose_workers, cluster_capacity
-from lsum_jobs.run import prepare, train_stages
+from lsum_jobs.run import prepare, store_inputs, train_stages
 from lsum_jobs.search.ledger import Ledger
 from lsum_jobs.search.report import write_report
 from lsum_jobs.search.search import Search
@@ -58,7 +58,7 @@ def tune(space: Space, out: Location) -> Search:
             raise UserError(_why_no_winner(ledger, out))
         if not run_folder.is_exported(out, plan := search.plan_of(winner)):
             log.info("Scoring and exporting trial %d.", winner.number)
-            train_stages(plan, [], workers, out, lambda _: None)
+            store_inputs(plan, plan.jobs[-1:], out)
             export(plan, out, workers)
     return search
 

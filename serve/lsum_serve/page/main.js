@@ -36,6 +36,7 @@ function newRequest() {
 async function write(input) {
   if (isEdited && !confirm("Replace the draft that you have edited?")) return;
   const signal = newRequest();
+  if (!guardIsKnown) await showModelsOptions(); // no replica may have been ready before
   const options = {
     contradictions: $("contradictions").checked,
     ...(guardIsKnown && { guard: $("guard").checked }),

@@ -1,4 +1,4 @@
-"""What `lsum check` does."""
+"""`lsum check`."""
 
 import json
 import textwrap

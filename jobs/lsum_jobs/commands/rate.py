@@ -1,4 +1,4 @@
-"""What `lsum rate` does. Neither command needs PyTorch or Ray."""
+"""`lsum rate`. Neither command needs PyTorch or Ray."""
 
 import logging
 import secrets

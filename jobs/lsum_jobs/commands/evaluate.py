@@ -1,4 +1,4 @@
-"""What `lsum evaluate` does. Only a model needs PyTorch, and only a cluster Ray."""
+"""`lsum evaluate`. Only a model needs PyTorch, and only a cluster Ray."""
 
 import logging
 import sys
@@ -12,6 +12,7 @@ from typing import Any
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
+from lsum_core.errors import UserError
 from lsum_core.evaluation.baselines import BASELINES
 from lsum_core.evaluation.measure import evaluation
 from lsum_core.evaluation.oracles import extract
@@ -23,7 +24,7 @@ from lsum_core.storage import Location, without_credentials
 from lsum_core.text.length import within_words
 from lsum_core.text.window import WindowSettings
 from lsum_jobs.cluster import is_embedded
-from lsum_jobs.commands import as_given, model_settings
+from lsum_jobs.commands.flags import as_given, model_settings
 from lsum_jobs.evaluation import output
 from lsum_jobs.evaluation.generate import evaluate_model
 from lsum_jobs.evaluation.system import System
@@ -77,6 +78,8 @@ def _with_model(
 def _without_model(
     arguments: Namespace, documents: list[Document], out: Location | None, settings: dict[str, Any]
 ) -> Evaluation:
+    if arguments.grade or arguments.words:
+        raise UserError("--grade and --words need --model. --max-words cuts any summaries.")
     if out:
         output.require_own(out)
     settings = settings | {"input": {"select": arguments.select or WindowSettings().select}}

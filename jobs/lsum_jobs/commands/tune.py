@@ -1,0 +1,24 @@
+"""`lsum tune`."""
+
+import logging
+import sys
+from argparse import Namespace
+from contextlib import redirect_stdout
+
+from lsum_jobs import run_folder
+from lsum_jobs.commands.run import recipe_and_folder
+from lsum_jobs.search.report import text_report
+from lsum_jobs.search.space import Space
+from lsum_jobs.search.tune import tune as run_search
+
+log = logging.getLogger(__name__)
+
+
+def tune(arguments: Namespace) -> None:
+    recipe, out = recipe_and_folder(arguments)
+    space = Space.of(recipe)
+    for key in space.searched_among(each.partition("=")[0].strip() for each in arguments.set):
+        log.warning("%s is searched. To hold it fixed, add --set search.space.%s=null.", key, key)
+    with redirect_stdout(sys.stderr):  # and Tune its live table
+        search = run_search(space, out)
+    print(text_report(search), run_folder.result(out), sep="\n\n")
