@@ -52,7 +52,7 @@ def changes_since_last_run(out: Location, plan: Plan) -> list[str]:
     changes = [
         f"{key} was {old[key]} and is now {value}."
         for key, value in new.items()
-        if old.get(key, value) != value
+        if old.get(key, value) != value and key != "description"
     ]
     if before["model"] != now["model"]:
         changes.append("The starting model's files have changed.")

@@ -133,8 +133,9 @@ def test_stopped_with_ctrl_c_then_resumed_equals_uninterrupted(trained, recipe, 
 
 def test_a_change_is_announced_and_a_diverged_run_loses_nothing(trained, recipe, lsum, tmp_path):
     out = shutil.copytree(trained, tmp_path / "run")
-    wild = settings("optimizer.learning_rate=1e5", "compute.checkpoint_minutes=0")
+    wild = settings("optimizer.learning_rate=1e5", "compute.checkpoint_minutes=0", "description=A")
     done = lsum("run", recipe, "--out", out, *wild)
+    assert "description was" not in done.stderr
     assert "stages.last.optimizer.learning_rate was 0.01 and is now 100000.0" in done.stderr
     assert done.returncode == 2 and "Traceback" not in done.stderr
     kept = done.stderr.split("The last good checkpoint is ")[1].split(". Lower")[0]

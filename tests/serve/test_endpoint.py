@@ -64,17 +64,6 @@ def test_served_equals_offline(url, model, lsum, tmp_path, options):
     assert [post(url, text, **options).json() for text in TEXTS] == expected
 
 
-def test_a_model_without_controls_says_so_and_so_does_its_page(url, tab):  # noqa: F811
-    assert "trained without controls" in message(post(url, SECRET, grade=8), 422)
-    tab.goto(url)
-    expect(tab.get_by_text("trained without controls")).to_be_visible()
-    expect(tab.get_by_label("Reading grade")).to_be_disabled()
-    tab.get_by_label("At most").fill("2")
-    tab.get_by_role("textbox", name="Source").fill(TEXTS[0])
-    tab.get_by_role("button", name="Write a draft").click()
-    expect(tab.locator("#draft")).to_have_text(post(url, TEXTS[0], max_words=2).json()["summary"])
-
-
 def test_the_reply_says_what_was_cut(url):
     assert not post(url, TEXTS[0], max_tokens=3).json()["input_truncated"]
     reply = post(url, " ".join(TEXTS * 3), min_tokens=3, max_tokens=3).json()
@@ -278,6 +267,18 @@ def test_a_refused_command_leaves_the_server_alone(url, model, lsum, arguments, 
     result = lsum(*arguments, model)
     assert (result.returncode, result.stdout) == (2, "") and expected in result.stderr
     assert post(url, TEXTS[0]).is_success
+
+
+def test_a_model_without_controls_says_so_and_so_does_its_page(url, tab):  # noqa: F811
+    """After every test that waits for Ray, since the browser keeps the thread's event loop."""
+    assert "trained without controls" in message(post(url, SECRET, grade=8), 422)
+    tab.goto(url)
+    expect(tab.get_by_text("trained without controls")).to_be_visible()
+    expect(tab.get_by_label("Reading grade")).to_be_disabled()
+    tab.get_by_label("At most").fill("2")
+    tab.get_by_role("textbox", name="Source").fill(TEXTS[0])
+    tab.get_by_role("button", name="Write a draft").click()
+    expect(tab.locator("#draft")).to_have_text(post(url, TEXTS[0], max_words=2).json()["summary"])
 
 
 def test_sigterm_stops_it_cleanly(server, port):

@@ -1,0 +1,3 @@
+extends: papers.yaml
+stages:
+  - {name: cochrane, steps: 50}

@@ -1,0 +1,109 @@
+"""Does a model write at the grade and the length that it is asked for?
+
+    python benchmarks/controls.py MODEL DATA [--limit 100] [--keep FILE]
+
+At its easiest it should be 2 Flesch-Kincaid grades below its default, within 2 ROUGE-1, with no
+more number flags. Nine in ten summaries should end on a whole sentence within 15% of the words
+asked for. The documents take the lengths in turn, however little they have to say.
+"""
+
+import json
+from argparse import ArgumentParser
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from tqdm import tqdm
+
+from lsum_core.decoding.settings import EASIEST_GRADE
+from lsum_core.decoding.summarizer import Summarizer
+from lsum_core.documents.columns import Columns
+from lsum_core.documents.document import Document
+from lsum_core.documents.read import read_all
+from lsum_core.evaluation.intervals import Measures, difference
+from lsum_core.evaluation.measure import measure_all
+from lsum_core.evaluation.readability import words_and_syllables
+from lsum_core.models.folder import open_model
+from lsum_core.text.sentences import ENDED
+
+LENGTHS = (50, 100, 200, 300, 500)
+TOLERANCE = 0.15
+SHOWN = [
+    *("flesch_kincaid", "sentence_words", "word_syllables", "jargon", "rouge1", "rouge2"),
+    *("words", "number_flags", "supported_numbers"),
+]
+
+
+def measures(summaries: list[str], documents: list[Document]) -> list[Measures]:
+    rows: list[Measures] = []
+    for each in measure_all(summaries, documents):
+        found = each.row.measures
+        words, syllables = words_and_syllables(each.row.summary)
+        flags = found["unsupported_numbers"] + found["misplaced_numbers"]
+        more = {"sentence_words": words, "word_syllables": syllables, "number_flags": flags}
+        rows.append(found | more)
+    return rows
+
+
+def compare_grades(default: list[Measures], easiest: list[Measures]) -> dict[str, bool]:
+    changes = {}
+    print("| A summary's | Default | Easiest | Difference |")
+    for name in SHOWN:
+        change = difference(list(zip(easiest, default, strict=True)), name)
+        before, after = (fmean(row[name] for row in side) for side in (default, easiest))
+        interval = f"{change.mean:+.2f} ({change.low:+.2f} to {change.high:+.2f})"
+        print(f"| {name} | {before:.2f} | {after:.2f} | {interval} |")
+        changes[name] = after - before
+    return {
+        "two grades easier": changes["flesch_kincaid"] <= -2,
+        "ROUGE-1 holds": changes["rouge1"] >= -2,
+        "number flags do not rise": changes["number_flags"] <= 0,
+    }
+
+
+def compare_lengths(written: dict[int, list[str]]) -> dict[str, bool]:
+    fits: list[bool] = []
+    print("| Words asked for | Mean written | Whole, and within 15% |")
+    for asked, summaries in written.items():
+        lengths = [len(summary.split()) for summary in summaries]
+        these = [
+            abs(length - asked) <= TOLERANCE * asked and bool(ENDED.search(summary))
+            for length, summary in zip(lengths, summaries, strict=True)
+        ]
+        print(f"| {asked} | {fmean(lengths):.0f} | {sum(these)} of {len(these)} |")
+        fits += these
+    return {"nine in ten fit": fmean(fits) >= 0.9}
+
+
+def main() -> None:
+    parser = ArgumentParser(description=(__doc__ or "").partition("\n")[0])
+    parser.add_argument("model")
+    parser.add_argument("data")
+    parser.add_argument("--limit", type=int, default=100)
+    parser.add_argument("--keep", type=Path, help="for the summaries, as JSON")
+    options = parser.parse_args()
+    documents = list(islice(read_all([options.data], Columns(("text", "summary"))), options.limit))
+    folder = open_model(options.model)
+    summarizer = Summarizer.load(folder)
+
+    def write(some: list[Document], **asked: Any) -> list[str]:
+        summaries = summarizer.summarize((each.text for each in some), folder.decoding(**asked))
+        return [each.summary for each in tqdm(summaries, str(asked or "default"), len(some))]
+
+    easiest, default = write(documents, grade=EASIEST_GRADE), write(documents)
+    by_length = {
+        words: write(documents[turn :: len(LENGTHS)], words=words)
+        for turn, words in enumerate(LENGTHS[: len(documents)])
+    }
+    if options.keep:
+        kept = {"default": default, "easiest": easiest, "words": by_length}
+        options.keep.write_text(json.dumps(kept, indent=2))
+
+    conditions = compare_grades(measures(default, documents), measures(easiest, documents))
+    for condition, is_met in (conditions | compare_lengths(by_length)).items():
+        print(f"{condition}: {'yes' if is_met else 'no'}")
+
+
+if __name__ == "__main__":
+    main()
