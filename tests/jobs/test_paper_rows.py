@@ -36,6 +36,7 @@ def scored_rows(run):
     return Evaluation.read(Location.of(run / "test")).rows
 
 
+@pytest.mark.slow
 def test_the_pointer_generator_learns_to_copy_words_that_it_has_never_seen(
     lsum, ray_cluster, tmp_path
 ):
@@ -82,6 +83,7 @@ def test_the_bert_extractive_learns_the_oracles_choice_on_two_workers(lsum, ray_
     assert json.loads(summary)["summary"] == scored_rows(out)[0].summary
 
 
+@pytest.mark.slow
 def test_augmentation_varies_only_the_training_sources(lsum, ray_cluster, tiny_bart, tmp_path):
     data, out = write_splits(tmp_path / "data"), tmp_path / "run"
     (tmp_path / "list.csv").write_text("trial,study\n")
