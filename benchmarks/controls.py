@@ -8,23 +8,18 @@ asked for. The documents take the lengths in turn, however little they have to s
 """
 
 import json
-from argparse import ArgumentParser
-from itertools import islice
-from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from comparison import arguments, print_changes, print_verdicts
 from tqdm import tqdm
 
 from lsum_core.decoding.settings import EASIEST_GRADE
 from lsum_core.decoding.summarizer import Summarizer
-from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
-from lsum_core.documents.read import read_all
-from lsum_core.evaluation.intervals import Measures, difference
+from lsum_core.evaluation.intervals import Measures
 from lsum_core.evaluation.measure import measure_all
 from lsum_core.evaluation.readability import words_and_syllables
-from lsum_core.models.folder import open_model
 from lsum_core.text.sentences import ENDED
 
 LENGTHS = (50, 100, 200, 300, 500)
@@ -47,18 +42,11 @@ def measures(summaries: list[str], documents: list[Document]) -> list[Measures]:
 
 
 def compare_grades(default: list[Measures], easiest: list[Measures]) -> dict[str, bool]:
-    changes = {}
-    print("| A summary's | Default | Easiest | Difference |")
-    for name in SHOWN:
-        change = difference(list(zip(easiest, default, strict=True)), name)
-        before, after = (fmean(row[name] for row in side) for side in (default, easiest))
-        interval = f"{change.mean:+.2f} ({change.low:+.2f} to {change.high:+.2f})"
-        print(f"| {name} | {before:.2f} | {after:.2f} | {interval} |")
-        changes[name] = after - before
+    changes = print_changes(SHOWN, {"Default": default, "Easiest": easiest})
     return {
-        "two grades easier": changes["flesch_kincaid"] <= -2,
-        "ROUGE-1 holds": changes["rouge1"] >= -2,
-        "number flags do not rise": changes["number_flags"] <= 0,
+        "two grades easier": (changes["flesch_kincaid"].mean or 0) <= -2,
+        "ROUGE-1 holds": (changes["rouge1"].mean or 0) >= -2,
+        "number flags do not rise": (changes["number_flags"].mean or 0) <= 0,
     }
 
 
@@ -77,14 +65,7 @@ def compare_lengths(written: dict[int, list[str]]) -> dict[str, bool]:
 
 
 def main() -> None:
-    parser = ArgumentParser(description=(__doc__ or "").partition("\n")[0])
-    parser.add_argument("model")
-    parser.add_argument("data")
-    parser.add_argument("--limit", type=int, default=100)
-    parser.add_argument("--keep", type=Path, help="for the summaries, as JSON")
-    options = parser.parse_args()
-    documents = list(islice(read_all([options.data], Columns(("text", "summary"))), options.limit))
-    folder = open_model(options.model)
+    folder, documents, keep = arguments(__doc__, kept_as="JSON")
     summarizer = Summarizer.load(folder)
 
     def write(some: list[Document], **asked: Any) -> list[str]:
@@ -96,13 +77,12 @@ def main() -> None:
         words: write(documents[turn :: len(LENGTHS)], words=words)
         for turn, words in enumerate(LENGTHS[: len(documents)])
     }
-    if options.keep:
+    if keep:
         kept = {"default": default, "easiest": easiest, "words": by_length}
-        options.keep.write_text(json.dumps(kept, indent=2))
+        keep.write_text(json.dumps(kept, indent=2))
 
     conditions = compare_grades(measures(default, documents), measures(easiest, documents))
-    for condition, is_met in (conditions | compare_lengths(by_length)).items():
-        print(f"{condition}: {'yes' if is_met else 'no'}")
+    print_verdicts(conditions | compare_lengths(by_length))
 
 
 if __name__ == "__main__":

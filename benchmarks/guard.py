@@ -9,24 +9,17 @@ turns, a batch at a time, so that a machine's moods fall on both.
 
 import json
 import time
-from argparse import ArgumentParser
 from collections import defaultdict
-from itertools import islice
-from pathlib import Path
-from statistics import fmean
 
+from comparison import arguments, print_changes, print_verdicts
 from tqdm import trange
 
 from lsum_core.checks.counts import FlagCounter
 from lsum_core.decoding.settings import EngineSettings
 from lsum_core.decoding.summarizer import Summarizer
 from lsum_core.decoding.summary import Summary
-from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
-from lsum_core.documents.read import read_all
-from lsum_core.evaluation.intervals import estimate
 from lsum_core.evaluation.rouge import rouge
-from lsum_core.models.folder import open_model
 
 TURN = 20  # documents
 SHOWN = [
@@ -45,14 +38,7 @@ def measures(summary: Summary, document: Document) -> dict[str, float]:
 
 
 def main() -> None:
-    parser = ArgumentParser(description=(__doc__ or "").partition("\n")[0])
-    parser.add_argument("model")
-    parser.add_argument("data")
-    parser.add_argument("--limit", type=int, default=100)
-    parser.add_argument("--keep", type=Path, help="for the summaries, as JSON lines")
-    options = parser.parse_args()
-    documents = list(islice(read_all([options.data], Columns(("text", "summary"))), options.limit))
-    folder = open_model(options.model)
+    folder, documents, keep = arguments(__doc__, kept_as="JSON lines")
     summarizer = Summarizer.load(folder, EngineSettings())
 
     written: dict[bool, list[Summary]] = defaultdict(list)
@@ -64,21 +50,15 @@ def main() -> None:
             written[guard] += summarizer.summarize(texts, folder.decoding(guard=guard))
             seconds[guard] += time.perf_counter() - began
 
-    if options.keep:
+    if keep:
         lines = (
             {"id": document.id, "text": off.source, "summary": off.summary, "guarded": on.summary}
             for document, off, on in zip(documents, written[False], written[True], strict=True)
         )
-        options.keep.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
+        keep.write_text("".join(f"{json.dumps(line)}\n" for line in lines))
 
     without, under = (list(map(measures, written[guard], documents)) for guard in (False, True))
-    changes = {}
-    print("| A summary's | Off | On | Difference |")
-    for name in SHOWN:
-        before, after = ([each[name] for each in side] for side in (without, under))
-        change = changes[name] = estimate([b - a for a, b in zip(before, after, strict=True)])
-        interval = f"{change.mean:+.2f} ({change.low:+.2f} to {change.high:+.2f})"
-        print(f"| {name} | {fmean(before):.2f} | {fmean(after):.2f} | {interval} |")
+    changes = print_changes(SHOWN, {"Off": without, "On": under})
     slow, fast = (sum(s.summary_tokens for s in written[g]) / seconds[g] for g in (True, False))
     print(f"| tokens a second | {fast:.1f} | {slow:.1f} | {slow / fast - 1:+.1%} |")
     print(f"| seconds in all | {seconds[False]:.0f} | {seconds[True]:.0f} | |")
@@ -88,8 +68,7 @@ def main() -> None:
         "ROUGE-1 holds": (changes["rouge1"].high or 0) >= -0.3,
         "speed holds": slow > 0.9 * fast,
     }
-    for condition, is_met in conditions.items():
-        print(f"{condition}: {'yes' if is_met else 'no'}")
+    print_verdicts(conditions)
 
 
 if __name__ == "__main__":
