@@ -37,9 +37,7 @@ def make_parser() -> ArgumentParser:
     )
     command = _commands_of(parser, "command")
 
-    run = command("run", "Train a recipe and export its model. Run again, it resumes.")
-    _add_recipe(run)
-    run.add_argument("--dry-run", action="store_true", help="check, and print the stages")
+    _add_recipe(command("run", "Train a recipe and export its model. Run again, it resumes."))
 
     tune = command("tune", "Search a recipe's settings and export the winner. It resumes too.")
     _add_recipe(tune)
@@ -197,14 +195,15 @@ def _add_recipe(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--data", metavar="FILE", action="append", help="your own pairs, for the last stage"
     )
-    parser.add_argument(
-        "--set",
-        metavar="KEY=VALUE",
-        action="append",
-        default=[],
-        help="change a setting: compute.workers=2, stages.NAME.epochs=3, or epochs=3 for the last",
-    )
+    _add_set(parser, "a setting: compute.workers=2, stages.NAME.epochs=3, or epochs=3 for the last")
     _add_columns(parser, "text", "summary")
+    parser.add_argument("--dry-run", action="store_true", help="check, and print what is to do")
+
+
+def _add_set(parser: ArgumentParser, what: str) -> None:
+    parser.add_argument(
+        "--set", metavar="KEY=VALUE", action="append", default=[], help=f"change {what}"
+    )
 
 
 def _add_columns(parser: ArgumentParser, *roles: str) -> None:
@@ -228,6 +227,7 @@ def _add_decoding(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--overflow", choices=["fit", "truncate"], help="for a long text; default: the model's own"
     )
+    _add_set(parser, "a recipe's decoding key: decoding.repetition_cost=1")
     _add_engine(parser)
 
 

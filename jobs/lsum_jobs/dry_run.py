@@ -1,4 +1,4 @@
-"""`lsum run --dry-run`: what a run would do, and all that it lacks. It writes nothing."""
+"""`--dry-run`: what a run would do, and all that it lacks. It writes nothing."""
 
 import os
 from collections.abc import Iterator
@@ -12,13 +12,20 @@ from lsum_core.storage import Location
 from lsum_core.training.job import StageJob
 from lsum_jobs import run_folder
 from lsum_jobs.corpus import sift, split
-from lsum_jobs.plan import make_plan
+from lsum_jobs.plan import Plan, make_plan
 from lsum_jobs.recipe import Recipe
 from lsum_jobs.run import rows_of
 from lsum_jobs.start import open_start
 
 
 def dry_run(recipe: Recipe, out: Location) -> None:
+    plan = print_stages(recipe, out, shared=len(recipe.stages))
+    exported = plan and run_folder.is_exported(out, plan)
+    print(f"Output: {out / 'model'}; {'finished' if exported else 'to do'}")
+
+
+def print_stages(recipe: Recipe, out: Location, shared: int) -> Plan | None:
+    """A search's trials have their own stages after the shared ones. A plan needs the model."""
     problems, corpora, start = [], {}, None
 
     @contextmanager
@@ -51,6 +58,8 @@ def dry_run(recipe: Recipe, out: Location) -> None:
         corpus = corpora.get(stage.name)
         steps = stage.total_steps(corpus.rows) if corpus else stage.steps or "?"
         state = f"; {_state(plan.jobs[number])}" if plan else ""
+        if number >= shared:
+            state = "; in each trial"
         print(f"Stage {stage.name}: {stage.objective}, {steps} steps of {stage.batch_size}{state}")
         print(f"  {rows_of(corpus) if corpus else 'its data is missing or broken'}")
     if problems:
@@ -59,8 +68,7 @@ def dry_run(recipe: Recipe, out: Location) -> None:
         run_folder.check_usable(out, plan)
         for change in run_folder.changes_since_last_run(out, plan):
             print(change)
-    exported = plan and run_folder.is_exported(out, plan)
-    print(f"Output: {out / 'model'}; {'finished' if exported else 'to do'}")
+    return plan
 
 
 def _model_if_at_hand(model: str, architecture: str) -> ModelFolder | None:

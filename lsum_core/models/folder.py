@@ -120,7 +120,7 @@ class ModelFolder:
         window = InputSettings(max_tokens=self.positions)
         return Card(name=self.name, input=window, decoding=decoding)
 
-    def decoding(self, **options: float | None) -> DecodingSettings:
+    def decoding(self, **options: Any) -> DecodingSettings:
         """The model's settings under a user's options, of which None means unset."""
         own = self.card.decoding
         assert own.min_tokens is not None and own.max_tokens is not None

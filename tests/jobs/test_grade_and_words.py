@@ -62,6 +62,14 @@ def test_it_writes_at_the_level_and_length_asked_for(trained, lsum, text, grade,
     assert len(summary.split()) == pytest.approx(words, rel=0.15)
 
 
+def test_set_changes_one_key_of_a_section_and_a_flag_wins(trained, lsum, text):
+    changes = ["--set=decoding.style.numbers=3", "--set=decoding.beams=3", "--beams=1"]
+    done = lsum("evaluate", text, "--model", trained, "--json", *changes)
+    own = open_model(str(trained)).card.decoding.model_dump()
+    expected = own | {"beams": 1, "style": own["style"] | {"numbers": 3}}
+    assert json.loads(done.stdout)["settings"]["decoding"] == expected
+
+
 def test_its_defaults_follow_its_targets(trained):
     card = open_model(str(trained)).card
     assert card.controls and 6 <= card.decoding.grade <= 16
@@ -84,6 +92,12 @@ def test_transformers_opens_it_as_plain_bart_with_a_least_length(trained):
         ("--grade=nan", "grade: Input should be a finite number"),
         ("--words=19", "words: Input should be greater than or equal to 20"),
         ("--words=63", "at most 62 words"),
+        ("--set=decoding.words=63", "at most 62 words"),
+        ("--set=decoding.words=many", "decoding.words: Input should be a valid integer"),
+        ("--set=decoding.style.number=1", "Did you mean 'numbers'"),
+        ("--set=decoding.length=null", "write decoding.KEY=VALUE"),
+        ("--set=input.overflow=fit", "write decoding.KEY=VALUE"),
+        ("--set=decoding.sentences=2", "kind bart does not heed it"),
     ],
 )
 def test_what_it_cannot_be_asked_for_is_refused(trained, lsum, text, flag, reason):
@@ -91,7 +105,7 @@ def test_what_it_cannot_be_asked_for_is_refused(trained, lsum, text, flag, reaso
     assert done.returncode == 2 and reason in done.stderr
 
 
-@pytest.mark.parametrize("flag", ["--grade=8", "--words=30"])
+@pytest.mark.parametrize("flag", ["--grade=8", "--words=30", "--set=decoding.style.numbers=1"])
 def test_a_model_without_controls_says_so(tiny_bart, lsum, text, flag):
     done = lsum("summarize", tiny_bart, text, flag)
     assert done.returncode == 2 and "trained without controls" in done.stderr

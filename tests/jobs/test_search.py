@@ -81,6 +81,13 @@ def test_choices_written_like_1e_4_are_numbers():
     assert space.distributions()[RATE].choices == (1e-4, 3e-5)
 
 
+def test_a_dry_run_prints_the_space_and_writes_nothing(lsum, tiny_bart, tmp_path):
+    done = lsum("tune", "demo", f"--set=model={tiny_bart}", "--out", tmp_path / "o", "--dry-run")
+    assert done.stdout.count("; to do") == 2 and done.stdout.count("; in each trial") == 1
+    assert f"{RATE}: 1e-05 to 0.0003 on a log scale; first 3e-05" in done.stdout
+    assert "0 of 8 have ended" in done.stdout and not (tmp_path / "o").exists()
+
+
 def ledger_of(out):
     [folder] = Location.of(out).children("search-*")
     return folder, Ledger.read(folder)
@@ -162,6 +169,7 @@ def test_tensorboard_gets_hyperparameters_and_the_report_needs_no_other_file(sea
 
 def test_a_spent_budget_runs_nothing_more(searched, command, lsum):
     _, before = ledger_of(searched.path)
+    assert "3 of 8 have ended" in lsum(*command, "--dry-run").stdout
     for budget in (["--trials", 3], ["--trials", 9, "--hours", 0.001]):
         done = lsum(*command, *budget)
         assert "No trial beat the first" in done.stdout and "| diverged |" in done.stdout

@@ -78,8 +78,8 @@ def _with_model(
 def _without_model(
     arguments: Namespace, documents: list[Document], out: Location | None, settings: dict[str, Any]
 ) -> Evaluation:
-    if arguments.grade or arguments.words:
-        raise UserError("--grade and --words need --model. --max-words cuts any summaries.")
+    if arguments.grade or arguments.words or arguments.set:
+        raise UserError("--grade, --words and --set need --model. --max-words cuts any summaries.")
     if out:
         output.require_own(out)
     settings = settings | {"input": {"select": arguments.select or WindowSettings().select}}

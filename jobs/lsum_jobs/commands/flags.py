@@ -3,6 +3,8 @@
 from argparse import Namespace
 from typing import Any
 
+from pydantic import ValidationError
+
 from lsum_core.decoding.settings import DecodingSettings, EngineSettings
 from lsum_core.documents.document import Document
 from lsum_core.documents.selection import select
@@ -10,6 +12,16 @@ from lsum_core.errors import UserError
 from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.settings import Settings
 from lsum_core.text.window import InputSettings, WindowSettings
+from lsum_jobs.overrides import with_value
+from lsum_jobs.recipe import KINDS_OF_KEYS
+from lsum_jobs.recipe_errors import explain
+from lsum_jobs.recipe_files import parse_assignment
+
+
+class _Changeable(Settings):
+    """The part of a recipe that needs no training."""
+
+    decoding: DecodingSettings
 
 
 def given(arguments: Namespace, settings: type[Settings]) -> dict[str, Any]:
@@ -35,13 +47,24 @@ def model_settings(
     """The model's own, under the user's flags."""
     flags = {"select": arguments.select, "overflow": arguments.overflow}
     window = folder.card.input.model_copy(update={k: v for k, v in flags.items() if v})
-    decoding = folder.decoding(
-        grade=arguments.grade,
-        words=arguments.words,
-        beams=arguments.beams,
-        min_tokens=arguments.min_tokens,
-        max_tokens=arguments.max_tokens,
-        max_words=arguments.max_words,
-        guard=arguments.guard,
-    )
+    decoding = folder.decoding(**_assigned(arguments, folder) | given(arguments, DecodingSettings))
     return window, decoding, EngineSettings(**given(arguments, EngineSettings))
+
+
+def _assigned(arguments: Namespace, folder: ModelFolder) -> dict[str, Any]:
+    """The decoding settings that `--set` changes. A section keeps the rest of its keys."""
+    own = folder.card.decoding.model_dump(exclude={"min_tokens", "max_tokens"})
+    tree, names = {"decoding": own}, []
+    for key, value in map(parse_assignment, arguments.set):
+        section, _, rest = key.partition(".")
+        if section != "decoding" or not rest or value is None:
+            raise UserError(f"--set {key}: write decoding.KEY=VALUE, as in decoding.beams=2.")
+        names.append(name := rest.partition(".")[0])
+        if (kind := folder.card.kind) not in KINDS_OF_KEYS.get(f"decoding.{name}", (kind,)):
+            raise UserError(f"--set {key}: a model of kind {kind} does not heed it.")
+        tree = with_value(tree, key, value)
+    try:
+        changed = _Changeable.model_validate(tree).decoding
+    except ValidationError as error:
+        raise UserError(f"--set: {explain(error, _Changeable, tree)}") from error
+    return changed.model_dump(include=set(names))

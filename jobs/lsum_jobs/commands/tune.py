@@ -5,9 +5,12 @@ import sys
 from argparse import Namespace
 from contextlib import redirect_stdout
 
+from lsum_core.storage import Location
 from lsum_jobs import run_folder
 from lsum_jobs.commands.run import recipe_and_folder
+from lsum_jobs.dry_run import print_stages
 from lsum_jobs.search.report import text_report
+from lsum_jobs.search.search import Search
 from lsum_jobs.search.space import Space
 from lsum_jobs.search.tune import tune as run_search
 
@@ -19,6 +22,18 @@ def tune(arguments: Namespace) -> None:
     space = Space.of(recipe)
     for key in space.searched_among(each.partition("=")[0].strip() for each in arguments.set):
         log.warning("%s is searched. To hold it fixed, add --set search.space.%s=null.", key, key)
-    with redirect_stdout(sys.stderr):  # and Tune its live table
-        search = run_search(space, out)
-    print(text_report(search), run_folder.result(out), sep="\n\n")
+    if arguments.dry_run:
+        _dry_run(space, out)
+    else:
+        with redirect_stdout(sys.stderr):  # and Tune its live table
+            search = run_search(space, out)
+        print(text_report(search), run_folder.result(out), sep="\n\n")
+
+
+def _dry_run(space: Space, out: Location) -> None:
+    plan = print_stages(space.recipe, out, space.shared_stages)
+    for key, dimension in space.dimensions.items():
+        print(f"Search {key}: {dimension}; first {space.first[key]}")
+    trials = Search(space, plan, out).ledger().in_order() if plan else []
+    ended = sum(trial.has_ended for trial in trials)
+    print(f"Trials: {ended} of {space.recipe.search.trials} have ended")

@@ -18,6 +18,9 @@ class Range(Settings):
             raise ValueError("low must be below high, and above 0 on a log scale")
         return self
 
+    def __str__(self) -> str:
+        return f"{self.low:g} to {self.high:g}{' on a log scale' if self.log else ''}"
+
 
 Choices = Annotated[list[Any], Field(min_length=1)]
 Dimension = Annotated[
