@@ -1,6 +1,7 @@
 """`lsum tune`: its space, and a real search over Ray Train runs."""
 
 import json
+import re
 
 import pytest
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
@@ -12,6 +13,7 @@ from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
 from lsum_jobs.cli import main
 from lsum_jobs.recipe_files import load_recipe, parse_assignment
+from lsum_jobs.search import plots
 from lsum_jobs.search.ledger import Ledger
 from lsum_jobs.search.space import Space
 
@@ -163,7 +165,7 @@ def test_tensorboard_gets_hyperparameters_and_the_report_needs_no_other_file(sea
     assert len(events.Scalars("ray/tune/score")) == 4
     assert RATE.encode() in events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
     page = (searched / "report.html").read_bytes().decode()
-    assert page.count("<svg") == 2 and f"lsum serve {searched}" in page
+    assert page.count("<svg") == 3 and f"lsum serve {searched}" in page
     assert "src=" not in page and 'href="http' not in page
 
 
@@ -174,6 +176,18 @@ def test_a_spent_budget_runs_nothing_more(searched, command, lsum):
         done = lsum(*command, *budget)
         assert "No trial beat the first" in done.stdout and "| diverged |" in done.stdout
         assert ledger_of(searched.path)[1] == before
+
+
+def test_a_log_axis_has_five_labels_and_a_diverged_trial_has_no_score():
+    space, curve = space_of("demo"), [{"step": 5, "loss": 2.0, "rouge1": 40.0}]
+    trials = {
+        number: {"number": number, "values": space.first, "status": status, "curve": curve}
+        for number, status in ((11, "finished"), (12, "diverged"))
+    }
+    figure = plots.scores_by_key(space, Ledger(objective="rouge1", trials=trials), "ROUGE-1")
+    texts = re.findall("<!-- (.*) -->", figure)
+    assert texts[:6] == ["1e-05", "2.3e-05", "5.5e-05", "0.00013", "0.0003", RATE]
+    assert (texts.count("11"), texts.count("12")) == (2, 0)
 
 
 def test_a_format_1_ledger_opens_whole(tmp_path):

@@ -1,15 +1,17 @@
-"""The report's two figures, as inline SVG."""
+"""The report's figures, as inline SVG."""
 
 from typing import Any
 
+import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from lsum_jobs.report.drawing import GREEN, GREY, ORANGE, STYLE, new_figure, svg
-from lsum_jobs.search.ledger import Ledger
+from lsum_jobs.search.ledger import Ledger, Trial
 from lsum_jobs.search.settings import Range
 from lsum_jobs.search.space import Space
 
@@ -30,7 +32,7 @@ def trials_over_space(space: Space, ledger: Ledger, title: str) -> str:
         up = [trial.number for trial in trials]
         axes.set_ylabel("trial")
 
-    scores = [None if t.status == "diverged" else t.score(ledger.objective) for t in trials]
+    scores = [_score(trial, ledger) for trial in trials]
     known = [score for score in scores if score is not None]
     shades = "viridis" if ledger.objective == "rouge1" else "viridis_r"
     scale = Normalize(min(known, default=0), max(known, default=1))
@@ -51,15 +53,30 @@ def trials_over_space(space: Space, ledger: Ledger, title: str) -> str:
 
 
 @rc_context(STYLE)
+def scores_by_key(space: Space, ledger: Ledger, title: str) -> str:
+    """A panel for each key, in which one that matters shows a slope or a peak."""
+    rows = -(-len(space.dimensions) // 2)
+    figure = Figure(figsize=(10.4, 3.2 * rows), layout="constrained")
+    trials = [trial for trial in ledger.in_order() if _score(trial, ledger) is not None]
+    for number, key in enumerate(space.dimensions, 1):
+        axes = figure.add_subplot(rows, 2, number, ylabel=f"best validation {title}")
+        places = _place(axes, "x", key, space, [trial.values[key] for trial in trials])
+        for trial, place in zip(trials, places, strict=True):
+            point: Any = (place, _score(trial, ledger))
+            colour, _ = _role(trial, ledger)
+            axes.scatter(*point, s=60, marker=MARKERS[trial.status], color=colour)
+            axes.annotate(str(trial.number), point, xytext=(7, -3), textcoords="offset points")
+        axes.margins(0.08)
+    return svg(figure)
+
+
+@rc_context(STYLE)
 def learning_curves(ledger: Ledger, title: str) -> str:
     figure, axes = new_figure()
-    winner = ledger.winner()
     for trial in (trial for trial in ledger.in_order() if trial.curve):
         steps = [point.step for point in trial.curve]
         scores = [getattr(point, ledger.objective) for point in trial.curve]
-        colour, label = OTHER, None
-        if trial is winner or trial.number == 1:
-            colour, label = (WINNER, "winner") if trial is winner else (FIRST, "first trial")
+        colour, label = _role(trial, ledger)
         axes.plot(steps, scores, ".-", color=colour, label=label, zorder=3 if label else 2)
         end = (steps[-1], scores[-1])
         axes.annotate(str(trial.number), end, xytext=(5, -3), textcoords="offset points", c=colour)
@@ -70,13 +87,36 @@ def learning_curves(ledger: Ledger, title: str) -> str:
     return svg(figure)
 
 
+def _score(trial: Trial, ledger: Ledger) -> float | None:
+    return None if trial.status == "diverged" else trial.score(ledger.objective)
+
+
+def _role(trial: Trial, ledger: Ledger) -> tuple[str, str | None]:
+    """Its colour, and its name in a legend."""
+    if trial is ledger.winner():
+        return WINNER, "winner"
+    return (FIRST, "first trial") if trial.number == 1 else (OTHER, None)
+
+
 def _place(axes: Axes, side: str, key: str, space: Space, values: list[Any]) -> list[Any]:
     """Label an axis, and give the values' places on it. Choices are evenly spaced."""
     dimension = space.dimensions[key]
     if isinstance(dimension, Range):
         axes.set(**{f"{side}label": key, f"{side}scale": "log" if dimension.log else "linear"})
+        if dimension.log:
+            _label_log_axis(axes, side, [dimension.low, dimension.high, *values])
         return values
     choices = space.choices(key)
     ticks = {f"{side}ticks": range(len(choices)), f"{side}ticklabels": list(map(str, choices))}
     axes.set(**{f"{side}label": key, f"{side}lim": (-0.5, len(choices) - 0.5)}, **ticks)
     return [choices.index(value) for value in values]
+
+
+def _label_log_axis(axes: Axes, side: str, values: list[float]) -> None:
+    """Over a decade or less, matplotlib's own labels run into each other."""
+    low, high = min(value for value in values if value > 0), max(values)
+    marks, margin = np.geomspace(low, high, 5), (high / low) ** 0.08
+    labels = [f"{float(f'{mark:.2g}'):g}" for mark in marks]
+    axes.set(**{f"{side}ticks": marks, f"{side}ticklabels": labels})
+    axes.set(**{f"{side}lim": (low / margin, high * margin)})
+    axes.minorticks_off()

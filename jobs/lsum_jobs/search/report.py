@@ -17,6 +17,7 @@ TITLES = {"rouge1": "ROUGE-1", "loss": "loss"}
 def write_report(search: Search, ledger: Ledger) -> None:
     title, winner = TITLES[ledger.objective], ledger.winner()
     header, *rows = _table(search, ledger)
+    has_curves = any(len(trial.curve) > 1 for trial in ledger.in_order())
     page = render(
         Path(__file__).with_name(REPORT_FILE),
         name=search.space.recipe.name,
@@ -28,7 +29,8 @@ def write_report(search: Search, ledger: Ledger) -> None:
         header=header,
         trials=list(zip(ledger.in_order(), rows, strict=True)),
         space=plots.trials_over_space(search.space, ledger, title),
-        curves=plots.learning_curves(ledger, title),
+        scores=plots.scores_by_key(search.space, ledger, title),
+        curves=has_curves and plots.learning_curves(ledger, title),
         minutes=round(ledger.seconds / 60, 1),
     )
     (search.out / REPORT_FILE).write_bytes(page.encode())
