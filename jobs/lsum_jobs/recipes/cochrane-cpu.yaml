@@ -13,5 +13,5 @@ stages:
     batch_size: 4
     dropout: 0 # no pair is seen twice
     controls: true
-    optimizer: {learning_rate: 1.0e-4}
+    optimizer: {learning_rate: 8.0e-5}
     validation: {rows: 64, decoded: 16, times: 4}

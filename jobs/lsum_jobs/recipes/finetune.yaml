@@ -8,5 +8,5 @@ stages:
     epochs: 3
     batch_size: 4
     controls: true
-    optimizer: {learning_rate: 1.0e-4}
+    optimizer: {learning_rate: 8.0e-5}
     validation: {rows: 64, decoded: 16, times: 6, patience: 3}
