@@ -64,7 +64,7 @@ def scores_by_key(space: Space, ledger: Ledger, title: str) -> str:
         for trial, place in zip(trials, places, strict=True):
             point: Any = (place, _score(trial, ledger))
             colour, _ = _role(trial, ledger)
-            axes.scatter(*point, s=60, marker=MARKERS[trial.status], color=colour)
+            axes.plot(*point, markersize=8, marker=MARKERS[trial.status], color=colour)
             axes.annotate(str(trial.number), point, xytext=(7, -3), textcoords="offset points")
         axes.margins(0.08)
     return svg(figure)
