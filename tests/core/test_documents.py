@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lsum_core.documents.columns import Columns
+from lsum_core.documents.columns import Columns, cell_text
 from lsum_core.documents.files import SUFFIXES
 from lsum_core.documents.read import read_all
 from lsum_core.errors import UserError
@@ -41,8 +41,14 @@ def test_a_csv_as_people_save_it(tmp_path, content):
     assert read(tmp_path / "pairs.CSV") == EXPECTED
 
 
+@pytest.mark.parametrize("mark", ["#N/A", "#REF!", "NA", "N/A", "n/a", "NaN", "nan", " NULL "])
+def test_a_mark_for_a_missing_value_is_an_empty_cell_unless_it_is_part_of_a_text(tmp_path, mark):
+    (tmp_path / "a.csv").write_text(f"id,text,pls\n1,{mark} or not,{mark}\n")
+    assert read(tmp_path / "a.csv", Columns()) == [("1", f"{mark.strip()} or not", "")]
+
+
 cells = st.text(st.characters(codec="utf-8", exclude_characters="\0"), max_size=40).filter(
-    normalize
+    cell_text
 )
 
 
