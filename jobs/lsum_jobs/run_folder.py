@@ -50,9 +50,11 @@ def changes_since_last_run(out: Location, plan: Plan) -> list[str]:
     require_format(before, out / RUN_FILE, FORMAT)
     old, new = flattened(before["recipe"]), flattened(now["recipe"])
     changes = [
-        f"{key} was {old[key]} and is now {value}."
-        for key, value in new.items()
-        if old.get(key, value) != value and key != "description"
+        f"{key} was {old.get(key)} and is now {new.get(key)}."
+        for key in new | old
+        if old.get(key) != new.get(key) and key != "description"
+        # A key of a section that one leaves unset counts, and one that a release added does not.
+        if all(key in each or key.rpartition(".")[0] in each for each in (old, new))
     ]
     if before["model"] != now["model"]:
         changes.append("The starting model's files have changed.")

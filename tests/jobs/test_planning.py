@@ -11,12 +11,14 @@ from tiny import toy_pairs, write_jsonl
 from toy import write_toy_recipe
 
 from lsum_core.errors import UserError
+from lsum_core.models.folder import RUN_FILE
 from lsum_core.storage import Location
 from lsum_jobs.corpus import survey, training_documents
 from lsum_jobs.recipe import Compute, Recipe, Stage
 from lsum_jobs.recipe_files import load_recipe
 from lsum_jobs.resources import Capacity, Node, Workers, choose_workers
 from lsum_jobs.run import prepare
+from lsum_jobs.run_folder import changes_since_last_run, describe
 
 
 def corpus_of(folder, rows, validation_rows=64):
@@ -86,6 +88,25 @@ def addresses(tiny_bart, tmp_path):
 def test_a_change_moves_its_stage_and_those_after_it(addresses, changes, kept):
     same = [old == new for old, new in zip(addresses(), addresses(**changes), strict=True)]
     assert same == [True] * kept + [False] * (3 - kept)
+
+
+def test_a_rerun_announces_a_section_that_is_set_or_unset_and_not_a_releases_new_key(
+    tiny_bart, tmp_path
+):
+    recipe, out = str(write_toy_recipe(tmp_path, tiny_bart)), Location.of(tmp_path / "out")
+    plain = prepare(load_recipe(recipe), out)
+    ruled = prepare(load_recipe(recipe, [("decoding.length", {"base": 9, "share": 0})]), out)
+    rest = ["share", "fewest", "most"]
+    for before, now, change in (
+        (plain, ruled, "None and is now 9.0"),
+        (ruled, plain, "9.0 and is now None"),
+    ):
+        stored = describe(before)
+        del stored["recipe"]["decoding"]["guard"]
+        (out / RUN_FILE).write_json(stored)
+        first, *others = changes_since_last_run(out, now)
+        assert first == f"decoding.length.base was {change}."
+        assert [each.split()[0].removeprefix("decoding.length.") for each in others] == rest
 
 
 def test_fingerprints_follow_content_and_not_paths_or_formats(addresses, tiny_bart, tmp_path):
