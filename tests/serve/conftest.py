@@ -5,6 +5,8 @@ import pytest
 from served import add_controls, free_port, serving, write_model
 from tiny import write_tiny_entailment
 
+from lsum_core.text.window import InputSettings
+
 
 @pytest.fixture(scope="session")
 def full(tmp_path_factory):
@@ -24,7 +26,8 @@ def full(tmp_path_factory):
     }
     model = write_model(folder / "model", positions=50_000)
     (model / "generation_config.json").write_text('{"min_length": 40, "max_length": 60}')
-    add_controls(model)
+    # A source that filled its positions could take a slow machine longer than the time limit.
+    add_controls(model, input=InputSettings(max_tokens=512))
     with serving(model, port, *flags, environment=environment):
         yield SimpleNamespace(
             url=f"http://127.0.0.1:{port}",

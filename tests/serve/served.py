@@ -27,7 +27,7 @@ def write_model(folder, seed=0, **shape):
     return write_tiny_bart(folder, seed=seed, init_std=1.0, **shape)
 
 
-def add_controls(folder):
+def add_controls(folder, **card_keys):
     """Random ones, to a plain checkpoint."""
     import torch
     from safetensors.torch import save_file
@@ -35,7 +35,7 @@ def add_controls(folder):
     from lsum_core.models.folder import open_model
     from lsum_core.text.cues import WIDTH
 
-    card = open_model(str(folder)).card.model_copy(update={"controls": True})
+    card = open_model(str(folder)).card.model_copy(update={"controls": True} | card_keys)
     (folder / "lsum.json").write_text(card.model_dump_json())
     weight = torch.randn(64, WIDTH, generator=torch.Generator().manual_seed(0)) / 8
     save_file({"weight": weight}, folder / "controls.safetensors")

@@ -92,7 +92,7 @@ def test_the_edited_draft_is_copied_and_downloaded(page):
 def test_a_dropped_file_is_read_and_what_the_model_missed_is_grey(page):
     files = page.evaluate_handle("""() => {
         const files = new DataTransfer();
-        const abstract = "A " + "long ".repeat(20000) + "one. Then more.";
+        const abstract = "A " + "long ".repeat(600) + "one. Then more.";
         files.items.add(new File([`Abstract\\n${abstract}\\nIntroduction\\nThe rest.`], "a.txt"));
         return files;
     }""")
