@@ -3,7 +3,7 @@ BIN := .venv/bin
 # A command to run Ray under, such as a network sandbox.
 SANDBOX ?=
 
-.PHONY: install run test test-all lint
+.PHONY: install run test test-ray test-core test-all lint
 
 install: .venv/installed
 
@@ -16,8 +16,14 @@ install: .venv/installed
 run: install
 	$(SANDBOX) $(BIN)/lsum run demo --out runs/demo
 
-test: install
-	$(SANDBOX) $(BIN)/pytest --ignore tests/faults -m 'not slow'
+# With --jobs 2, the core's tests fill the time in which Ray's wait for a worker to start.
+test: test-ray test-core
+
+test-ray: install
+	$(SANDBOX) $(BIN)/pytest --ignore tests/faults --ignore tests/core -m 'not slow'
+
+test-core: install
+	OMP_NUM_THREADS=1 nice -n 19 $(SANDBOX) $(BIN)/pytest tests/core -m 'not slow'
 
 # The fault tests run apart, since they add nodes to their cluster.
 test-all: test
