@@ -31,6 +31,8 @@ def needs_former(name: str, changes: Changes = (), out: str | None = None) -> bo
         former = load_recipe(name, changes, former=True)
     except UserError:
         return False
+    if any("controls" in stage.model_fields_set for stage in former.stages):
+        return False  # the key is newer than the former settings
     current, reason = None, "The changes to it fit no others."
     with suppress(UserError):
         current = load_recipe(name, changes)

@@ -106,9 +106,12 @@ class Recipe(Settings):
 
     @model_validator(mode="after")
     def _controls_are_learnt(self) -> Self:
-        for key in CONTROL_KEYS:
-            if getattr(self.decoding, key) is not None and not self.stages[-1].controls:
-                raise ValueError(f"decoding.{key} needs controls: true in the last stage")
+        keys = [f"decoding.{k}" for k in CONTROL_KEYS if getattr(self.decoding, k) is not None]
+        if keys and not self.stages[-1].controls:
+            raise ValueError(
+                f"{keys[0]} needs controls: true in the last stage. To do without them, set "
+                f"{' and '.join(keys)} to null"
+            )
         return self
 
     @model_validator(mode="after")

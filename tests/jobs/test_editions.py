@@ -51,6 +51,13 @@ def test_any_other_gets_the_current_ones(name, caplog):
         edition(name, "stepz=6")
 
 
+def test_turning_the_controls_off_does_not_bring_back_the_former_stages():
+    with pytest.raises(UserError, match=r"set decoding\.grade and decoding\.style to null"):
+        edition("cochrane-cpu", "controls=false")
+    recipe = edition("cochrane-cpu", "controls=false", "decoding.grade=null", "decoding.style=null")
+    assert [(stage.name, stage.controls) for stage in recipe.stages] == [("cochrane", False)]
+
+
 @pytest.mark.parametrize(
     ("name", "batch_size", "expected"), [("finetune", 8, 8), ("finetune", 4, 4), ("demo", 8, 4)]
 )

@@ -1,6 +1,12 @@
 description: lsum's own method with bart-base, on 2 million tokens of Cochrane. One or two hours on two cores.
 model: facebook/bart-base
-decoding: {beams: 2, no_repeat_ngram: 0, repetition_cost: 1.7}
+decoding:
+  beams: 2
+  no_repeat_ngram: 0
+  repetition_cost: 1.7
+  # Closer to the source than the experts are, so that more of its findings keep their numbers.
+  grade: 13
+  style: {source_words: 0.8, source_phrases: 0.35, numbers: 5}
 
 stages:
   - name: cochrane
