@@ -1,4 +1,4 @@
-description: The model of papers-final.yaml, which decodes as cochrane-cpu does. In the same --out, it trains nothing.
+description: The model of papers-final.yaml, with lsum's search, guard and lengths. In the same --out, it trains nothing.
 extends: papers-final.yaml
 decoding:
   beams: 2
