@@ -28,6 +28,8 @@ TOKENS_BEFORE = 64  # "Of every 100 women who ..."
 
 _NUMBER_WORD = re.compile(rf"(?<![a-z])(?:{'|'.join(NUMBER_WORDS)})s?$", re.I)
 _IN_A_NUMBER = re.compile(r"\d[.,]?$")
+_WORD = re.compile(r"[A-Za-z][a-z]+")
+_NEVER_ENDINGS = set(NUMBER_WORDS) - {"one"}  # as of "prednisone"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +54,7 @@ class _Way:
 class NumberGuard:
     def __init__(self, source: str, tokenizer: Tokenizer) -> None:
         self._numbers, self._tokenizer = SourceNumbers(source), tokenizer
+        self._spellings = source.lower().replace("-", "")
         self._piece = cache(lambda token: tokenizer.decode([token]))
         spellings = (gap + word.title() for word in NUMBER_WORDS for gap in ("", " "))
         self._openers = {tokenizer.encode(each)[0] for each in spellings}
@@ -145,7 +148,7 @@ class NumberGuard:
 
     def _after(self, before: _State, token: int, place: int) -> _State:
         piece = self._piece(token)
-        begins = piece[:1].isspace()
+        begins = piece[:1].isspace() or self._lacks_a_space(before.word, piece)
         word = piece.lstrip() if begins else before.word[-20:] + piece
         since, words_after = (
             before.since,
@@ -161,8 +164,24 @@ class NumberGuard:
 
     def _fails(self, tokens: list[int], since: int) -> bool:
         first = max(0, since - TOKENS_BEFORE)
-        lead = self._tokenizer.decode(tokens[first:since])
-        return self._numbers.lacks(self._tokenizer.decode(tokens[first:]), len(lead))
+        return self._numbers.lacks(self.text(tokens[first:]), len(self.text(tokens[first:since])))
+
+    def _lacks_a_space(self, word: str, piece: str) -> bool:
+        """As in "of580", where a model copied the token of "(580". Not as in a source's "beta2"."""
+        is_number = piece.isdigit() or piece in _NEVER_ENDINGS
+        joined = (word + piece).lower()
+        return is_number and bool(_WORD.fullmatch(word)) and joined not in self._spellings
+
+    def text(self, tokens: Sequence[int]) -> str:
+        """With the space that a number may lack."""
+        spaced, word = list[int](), ""
+        for token in tokens:
+            if self._lacks_a_space(word, piece := self._piece(token)):
+                spaced += self._tokenizer.encode(" ")
+                word = ""
+            spaced.append(token)
+            word = piece.lstrip() if piece[:1].isspace() else word + piece
+        return self._tokenizer.decode(spaced)
 
     def places(self, tokens: Sequence[int], summary: str) -> list[Span]:
         """The words of the winner that stand where a better hypothesis had a number."""
@@ -176,7 +195,7 @@ class NumberGuard:
         spans: list[Span] = []
         for first, last in sorted(ranges):
             first = min(first, len(tokens) - 1)  # it may have ended there
-            start, end = (len(normalize(self._tokenizer.decode(tokens[:n]))) for n in (first, last))
+            start, end = (len(normalize(self.text(tokens[:n]))) for n in (first, last))
             if words := _whole_words(summary, start, end):
                 if spans and words.start <= spans[-1].end:
                     before = spans.pop()

@@ -1,7 +1,7 @@
 """Texts to summaries: the one path for validation, the commands and the endpoint."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import Self
@@ -34,6 +34,7 @@ class Reading:
     guard: NumberGuard | None
     brief: Brief | None
     wording: Wording | None
+    spell: Callable[[Sequence[int]], str]  # the summary's tokens
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,8 @@ class Summarizer:
         wording, vocabulary = None, self.engine.network.architecture.vocab_size
         if decoding.repetition_cost:
             wording = Wording(source.tokens, decoding.repetition_cost, self.tokenizer, vocabulary)
-        return Reading(text, source, decoding, guard, brief, wording)
+        spell = guard.text if guard else self.tokenizer.decode
+        return Reading(text, source, decoding, guard, brief, wording, spell)
 
     def submit(
         self, reading: Reading, on_progress: Callable[[Progress], None] | None = None
@@ -116,7 +118,7 @@ class Summarizer:
 
         def watch(search: Search) -> None:
             if on_progress and search.position % PROGRESS_TOKENS == 0 and not search.is_done:
-                words = self.tokenizer.decode(search.agreed())
+                words = reading.spell(search.agreed())
                 whole = words[: max(words.rfind(" "), words.rfind("\n"), 0)]
                 on_progress(Progress(search.position - 1, normalize(whole)))
 
@@ -132,7 +134,7 @@ class Summarizer:
 
     def finish(self, draft: Draft) -> Summary:
         reading, tokens = draft.reading, draft.tokens.result()
-        words, decoding = self.tokenizer.decode(tokens), reading.decoding
+        words, decoding = reading.spell(tokens), reading.decoding
         summary = Summary.of(
             words,
             reading.text,

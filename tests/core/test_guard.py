@@ -55,7 +55,7 @@ def written(tokenizer, wishes, *, guard=True, beams=3, source=SOURCE, max_tokens
         ranked = np.take_along_axis(scores, order, 1)
         deeper = list(zip(ranked, order, strict=True)).__getitem__
         search.advance(ranked[:, : beams + 1], order[:, : beams + 1], deeper)
-    text = tokenizer.decode(search.best())
+    text = (guard.text if guard else tokenizer.decode)(search.best())
     return text, [span.of(text) for span in guard.places(search.best(), text)] if guard else []
 
 
@@ -110,6 +110,23 @@ def test_a_winner_that_had_already_ended_is_flagged(subwords):
 )
 def test_a_share_is_judged_with_its_base(subwords, text):
     assert written(subwords, {text: 0.9, "It hit some.": 0.1}, source="It hit 25%.") == (text, [])
+
+
+@pytest.mark.parametrize(
+    ("wanted", "text"),
+    [
+        ("A total of580 women.", "A total of 580 women."),
+        ("Of580 women, some had pain.", "Of 580 women, some had pain."),
+        ("It used beta2 drugs for CD4 cells.", "It used beta2 drugs for CD4 cells."),
+        ("It foundtwo trials.", "It found two trials."),
+        ("A dose of580 mg.", "Something."),
+        ("A total of17 women.", "Something."),
+        ("It foundseven trials.", "Something."),
+    ],
+)
+def test_a_number_joined_to_a_word_gets_its_space_and_is_judged(subwords, wanted, text):
+    source = "Beta-2 drugs (2 trials) raised CD4 cells (4 trials) (580 women)."
+    assert written(subwords, {wanted: 0.9, "Something.": 0.1}, source=source)[0] == text
 
 
 def test_the_last_step_judges_what_is_still_open(subwords):
