@@ -20,7 +20,7 @@ from lsum_core.documents.document import Document
 from lsum_core.evaluation.intervals import Measures
 from lsum_core.evaluation.measure import measure_all
 from lsum_core.evaluation.readability import words_and_syllables
-from lsum_core.text.sentences import ENDED
+from lsum_core.text.sentences import STATED
 
 LENGTHS = (50, 100, 200, 300, 500)
 TOLERANCE = 0.15
@@ -56,7 +56,7 @@ def compare_lengths(written: dict[int, list[str]]) -> dict[str, bool]:
     for asked, summaries in written.items():
         lengths = [len(summary.split()) for summary in summaries]
         these = [
-            abs(length - asked) <= TOLERANCE * asked and bool(ENDED.search(summary))
+            abs(length - asked) <= TOLERANCE * asked and bool(STATED.search(summary))
             for length, summary in zip(lengths, summaries, strict=True)
         ]
         print(f"| {asked} | {fmean(lengths):.0f} | {sum(these)} of {len(these)} |")

@@ -5,6 +5,7 @@ import re
 _OPENERS = "\"'([\u2018\u201c"
 _CLOSERS = "\"')]\u2019\u201d"
 ENDED = re.compile(rf"[.?!][{re.escape(_CLOSERS)}]*$")
+STATED = re.compile(rf"[.!][{re.escape(_CLOSERS)}]*$")  # a summary's questions are its headings
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")
 _CITATION = r"\^[\d,\u2013-]{1,20}+|\[[\d,\u2013-]{1,20}+\]"
 _STOP = re.compile(

@@ -9,7 +9,7 @@ import numpy as np
 import tokenizers
 from numpy.typing import NDArray
 
-from lsum_core.text.sentences import ENDED, sentence_spans
+from lsum_core.text.sentences import STATED, sentence_spans
 
 
 class Tokenizer:
@@ -68,8 +68,8 @@ class Tokenizer:
 
     @cached_property
     def ends_sentence(self) -> NDArray[np.bool]:
-        """For each token, whether it may."""
-        return np.array([bool(ENDED.search(self.decode([token]))) for token in range(len(self))])
+        """For each token, whether it may end a statement."""
+        return np.array([bool(STATED.search(self.decode([token]))) for token in range(len(self))])
 
 
 @lru_cache(maxsize=1)

@@ -133,6 +133,7 @@ def test_a_summary_may_not_end_far_short_of_its_plan():
         ("Some cats are red. " * 5 + "Some", True),
         ("Some cats are red. " * 5 + "Some cats are red", False),  # and is cut
         ("Some cats are red " * 5, False),
+        ("Some cats are red. " * 5 + "Why?", True),
     ],
 )
 def test_nor_within_a_sentence(tokenizer, text, goes_on):
@@ -172,6 +173,7 @@ def test_a_short_plan_ends_the_search_soon_and_leaves_the_first_sentence_whole(t
     brief = Brief.of(SOURCE, decoding, tokenizer)
     assert brief.bounding(decoding).max_tokens == 110
     assert brief.cutting(decoding, "A title\n" + "Red " * 29 + "cats. More cats.").max_words == 32
+    assert brief.cutting(decoding, "Why so?\n" + "Red " * 29 + "cats. More.").max_words == 32
 
 
 def test_a_number_beyond_the_window_is_an_invented_one(tokenizer):

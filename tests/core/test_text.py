@@ -97,6 +97,8 @@ def test_truncating_keeps_the_start_and_says_if_it_cut(tokenizer, text, limit, m
         ("Title\nIt works. It is safe.", 6, False, "Title\nIt works. It is safe."),
         ("Title\nIt works. It is safe.", 5, False, "Title\nIt works."),
         ("It works.\nIs it safe\nYes it is.", 6, False, "It works."),
+        ("It works.\nIs it safe?\nYes it is.", 6, False, "It works."),
+        ("Is it safe?\nYes it is.", 4, False, "Is it safe?"),
         ("It works. The ratio was 0.", 9, True, "It works."),
         ("It works in most people.", 3, False, "It works in"),
         ("", 3, True, ""),
