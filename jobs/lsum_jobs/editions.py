@@ -6,7 +6,6 @@ that began under them.
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 
 from lsum_core.errors import UserError
 from lsum_core.models.folder import RUN_FILE
@@ -33,9 +32,10 @@ def needs_former(name: str, changes: Changes = (), out: str | None = None) -> bo
         return False
     if any("controls" in stage.model_fields_set for stage in former.stages):
         return False  # the key is newer than the former settings
-    current, reason = None, "The changes to it fit no others."
-    with suppress(UserError):
-        current = load_recipe(name, changes)
+    try:
+        current, reason = load_recipe(name, changes), "It names a stage that only they have."
+    except UserError as error:
+        current, reason = None, f"The changes to it do not fit the new ones.\n{error}"
     if current == former:
         return False
     if current and _can_be_searched(current) and not _loses_a_stage(former, current):

@@ -15,7 +15,7 @@ from lsum_jobs.overrides import Tree, merged, with_value
 from lsum_jobs.recipe import Recipe
 from lsum_jobs.recipe_errors import explain
 
-BUILT_IN = Path(__file__).parent / "recipes"
+BUILT_IN = Path(__file__).resolve().parent / "recipes"
 FORMER = BUILT_IN / "former"  # see editions.py
 
 
@@ -106,6 +106,7 @@ def _read(file: Path, extending: tuple[Path, ...], former: bool) -> Tree:
     tree.setdefault("name", file.stem)
     if "extends" not in tree:
         return tree
+    former = former and file.parent != BUILT_IN  # today's recipes extend only today's
     base = _read(_find(str(tree.pop("extends")), file.parent, former), (*extending, file), former)
     # The recipe's own list decides which stages run. Each starts from its namesake in the base.
     inherited = {str(stage.get("name")): stage for stage in base.get("stages", [])}

@@ -36,6 +36,15 @@ def test_so_does_a_recipe_that_extends_them(lsum, tmp_path, more):
     assert "steps: 24" in lsum("recipes", tmp_path / "a.yaml").stdout
 
 
+def test_the_warning_says_what_the_new_settings_need_and_a_newer_recipe_insists(tmp_path, caplog):
+    stages = "stages: [{name: cochrane}, {name: mine, objective: summarize, data: {train: a.csv}}]"
+    (tmp_path / "a.yaml").write_text(f"extends: cochrane-cpu\n{stages}")
+    assert edition(tmp_path / "a.yaml").stages[0].steps == 140 and "controls: true" in caplog.text
+    (tmp_path / "a.yaml").write_text(f"extends: cochrane-best\n{stages}")
+    with pytest.raises(UserError, match="controls: true"):
+        edition(tmp_path / "a.yaml")
+
+
 @pytest.mark.parametrize("former", [True, False])
 @pytest.mark.parametrize("name", ["cochrane-cpu", "finetune"])
 def test_a_runs_edition_is_known_though_a_change_is_dropped(tmp_path, name, former):

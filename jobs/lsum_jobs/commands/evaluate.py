@@ -24,7 +24,7 @@ from lsum_core.storage import Location, without_credentials
 from lsum_core.text.length import within_words
 from lsum_core.text.window import WindowSettings
 from lsum_jobs.cluster import is_embedded
-from lsum_jobs.commands.flags import as_given, model_settings
+from lsum_jobs.commands.flags import as_given, length_flags, model_settings
 from lsum_jobs.evaluation import output
 from lsum_jobs.evaluation.generate import evaluate_model
 from lsum_jobs.evaluation.system import System
@@ -71,7 +71,7 @@ def _with_model(
             settings=settings,
         )
     if cut := result.scores.settings["summaries_cut"]:
-        log.warning("%d summaries were cut at their limit; see --max-tokens and --max-words.", cut)
+        log.warning("%d summaries were cut at their limit; see %s.", cut, length_flags(folder))
     return result
 
 

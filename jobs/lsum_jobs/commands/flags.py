@@ -51,6 +51,11 @@ def model_settings(
     return window, decoding, EngineSettings(**given(arguments, EngineSettings))
 
 
+def length_flags(folder: ModelFolder) -> str:
+    """Those that let a summary run longer."""
+    return ("--words, " if folder.card.controls else "") + "--max-tokens and --max-words"
+
+
 def _assigned(arguments: Namespace, folder: ModelFolder) -> dict[str, Any]:
     """The decoding settings that `--set` changes. A section keeps the rest of its keys."""
     own = folder.card.decoding.model_dump(exclude={"min_tokens", "max_tokens"})

@@ -8,7 +8,7 @@ from lsum_core.documents.columns import Columns
 from lsum_core.documents.read import read_all
 from lsum_core.documents.selection import unselected
 from lsum_jobs.commands.check import checker_of, described
-from lsum_jobs.commands.flags import as_given, model_settings
+from lsum_jobs.commands.flags import as_given, length_flags, model_settings
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +45,5 @@ def summarize(arguments: Namespace) -> None:
             log.warning("%s: %d sentence(s) did not fit; --json lists them.", document.id, count)
         if summary.hit_length_limit:
             log.warning(
-                "%s: the summary was cut at its limit; see --max-tokens and --max-words.",
-                document.id,
+                "%s: the summary was cut at its limit; see %s.", document.id, length_flags(folder)
             )

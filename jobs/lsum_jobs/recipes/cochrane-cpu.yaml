@@ -1,4 +1,4 @@
-description: lsum's own method with bart-base, on 2 million tokens of Cochrane. One or two hours on two cores.
+description: lsum's own method with bart-base, on 2 million tokens of Cochrane. It suits two cores.
 model: facebook/bart-base
 decoding:
   beams: 2
