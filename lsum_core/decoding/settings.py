@@ -18,6 +18,9 @@ EASIEST_GRADE, HARDEST_GRADE = 6, 16
 FEWEST_WORDS = 20
 TOKENS_PER_WORD = 1.35  # the mean of lay summaries
 ROOM_PER_WORD = 1.5  # in tokens, with some to spare
+# The style of Cochrane's lay summaries. Copied phrases bring their jargon and statistics with them.
+_PLAIN = {"source_words": 0.74, "source_phrases": 0.12, "numbers": 2.0}
+_GRADES_TO_PLAIN = 6
 
 PrecisionName = Literal["auto", "fp32", "bf16", "int8"]
 
@@ -56,6 +59,13 @@ class StyleSettings(Settings):
     source_words: float | None = Field(default=None, ge=0, le=1)  # the share that the source has
     source_phrases: float | None = Field(default=None, ge=0, le=1)  # the same, of trigrams
     numbers: float | None = Field(default=None, ge=0, le=100)  # in 100 words
+
+    def eased(self, grades: float) -> Self:
+        """For a reader so many grades lower: towards `_PLAIN`, wherever that is the less."""
+        share = min(grades / _GRADES_TO_PLAIN, 1)
+        own = self.model_dump(exclude_none=True)
+        eased = {key: own[key] - share * max(own[key] - _PLAIN[key], 0) for key in own}
+        return self.model_copy(update=eased)
 
 
 class DecodingSettings(Settings):

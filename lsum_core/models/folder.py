@@ -141,6 +141,9 @@ class ModelFolder:
             ).with_lengths(*lengths)
         except ValidationError as error:
             raise UserError(first_problem(error)) from error
+        if own.style and own.grade and settings.grade and "style" not in given:
+            eased = own.style.eased(max(own.grade - settings.grade, 0))
+            settings = settings.model_copy(update={"style": eased})
         if settings.guard and self.card.kind != "bart":
             raise UserError(f"The number guard is for BART, and {self.name} is a baseline.")
         if (settings.max_tokens or 0) > most:

@@ -1,5 +1,8 @@
 """A grade and a length on request: the cues, and that training and decoding give the same ones."""
 
+import json
+import shutil
+
 import numpy as np
 import pytest
 import torch
@@ -17,6 +20,7 @@ from lsum_core.documents.document import Document
 from lsum_core.evaluation.readability import grades, words_and_syllables
 from lsum_core.models.bart import MultiLabelBart
 from lsum_core.models.checkpoint import INPUT_GAIN, OUTPUT_GAIN, Checkpoint
+from lsum_core.models.folder import open_model
 from lsum_core.objectives.objective import Summarize
 from lsum_core.objectives.passages import PASSAGE_WORDS, passages, target_cues
 from lsum_core.text.cues import Style, cues_of
@@ -61,6 +65,26 @@ def test_an_easier_grade_asks_for_shorter_words_as_well_as_shorter_sentences(gra
     assert style.grade == pytest.approx(grade)
     assert style.sentence_words < usual.sentence_words
     assert style.word_syllables < usual.word_syllables
+
+
+@pytest.mark.parametrize(
+    ("asked", "style"),
+    [
+        ({}, (0.7, 0.32, 5)),
+        ({"grade": 16}, (0.7, 0.32, 5)),
+        ({"grade": 10}, (0.7, 0.22, 3.5)),
+        ({"grade": 6}, (0.7, 0.12, 2)),
+        ({"grade": 6, "style": {"numbers": 9}}, (None, None, 9)),
+    ],
+)
+def test_an_easier_grade_asks_for_less_copying_and_fewer_numbers(tiny_bart, tmp_path, asked, style):
+    card = open_model(str(tiny_bart)).card.model_dump() | {"controls": True}
+    own = {"source_words": 0.7, "source_phrases": 0.32, "numbers": 5}
+    card["decoding"] |= {"grade": 13, "style": own}
+    folder = shutil.copytree(tiny_bart, tmp_path / "model")
+    (folder / "lsum.json").write_text(json.dumps(card))
+    found = open_model(str(folder)).decoding(**asked).style
+    assert (found.source_words, found.source_phrases, found.numbers) == pytest.approx(style)
 
 
 @given(SUMMARIES)
