@@ -13,8 +13,8 @@ from lsum_core.training.job import StageJob
 from lsum_jobs import run_folder
 from lsum_jobs.corpus import sift, split
 from lsum_jobs.plan import Plan, make_plan
+from lsum_jobs.preflight import rows_of
 from lsum_jobs.recipe import Recipe
-from lsum_jobs.run import rows_of
 from lsum_jobs.start import open_start
 
 

@@ -11,13 +11,13 @@ from lsum_core.training.job import StageJob
 from lsum_jobs import run_folder
 from lsum_jobs.claim import claimed
 from lsum_jobs.cluster import connected, require_shared
-from lsum_jobs.corpus import Corpus, survey
 from lsum_jobs.display import Display
 from lsum_jobs.evaluation.generate import evaluate_model, is_evaluated
-from lsum_jobs.plan import Plan, make_plan
+from lsum_jobs.plan import Plan
+from lsum_jobs.preflight import prepare
 from lsum_jobs.recipe import Recipe
 from lsum_jobs.resources import Workers, choose_workers, cluster_capacity
-from lsum_jobs.start import copy_of_start, open_start
+from lsum_jobs.start import copy_of_start
 
 log = logging.getLogger(__name__)
 
@@ -50,26 +50,6 @@ def run(recipe: Recipe, out: Location) -> None:
             evaluate_model(
                 open_model(out.uri), test, out / "test", workers=workers, name=recipe.name
             )
-
-
-def prepare(recipe: Recipe, out: Location) -> Plan:
-    """Everything that can be checked before Ray starts."""
-    corpora = survey(recipe)
-    plan = make_plan(recipe, open_start(recipe, corpora), corpora, out)
-    run_folder.check_usable(out, plan)
-    for change in run_folder.changes_since_last_run(out, plan):
-        log.warning("%s", change)
-    for job in plan.jobs:
-        done = ", already finished" if job.store.finished() else ""
-        log.info("%s: %s%s", job.name, rows_of(corpora[job.name]), done)
-    return plan
-
-
-def rows_of(corpus: Corpus) -> str:
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in corpus.left_out.items())
-    counts = f"{corpus.rows:,} training and {len(corpus.validation):,} validation rows"
-    notes = (f"\n  {count:,} of them: {note}" for note, count in corpus.notes.items())
-    return (f"{counts} (left out: {reasons})" if reasons else counts) + "".join(notes)
 
 
 def store_inputs(plan: Plan, jobs: Sequence[StageJob], store: Location) -> None:

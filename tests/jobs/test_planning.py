@@ -14,10 +14,10 @@ from lsum_core.errors import UserError
 from lsum_core.models.folder import RUN_FILE
 from lsum_core.storage import Location
 from lsum_jobs.corpus import survey, training_documents
+from lsum_jobs.preflight import prepare
 from lsum_jobs.recipe import Compute, Recipe, Stage
 from lsum_jobs.recipe_files import load_recipe
 from lsum_jobs.resources import Capacity, Node, Workers, choose_workers
-from lsum_jobs.run import prepare
 from lsum_jobs.run_folder import changes_since_last_run, describe
 
 

@@ -1,8 +1,6 @@
 """`lsum tune`: train the shared stages once, run the trials, export the winner, and report."""
 
 import logging
-from importlib.util import find_spec
-from typing import Any
 
 from lsum_core.errors import UserError
 from lsum_core.models.folder import RUN_FILE
@@ -11,13 +9,14 @@ from lsum_jobs import run_folder
 from lsum_jobs.claim import claimed
 from lsum_jobs.cluster import connected, dashboard, require_shared
 from lsum_jobs.display import Display
-from lsum_jobs.recipe import Recipe
+from lsum_jobs.preflight import prepare
 from lsum_jobs.resources import Capacity, choose_workers, cluster_capacity
-from lsum_jobs.run import prepare, store_inputs, train_stages
+from lsum_jobs.run import store_inputs, train_stages
 from lsum_jobs.search.ledger import Ledger
 from lsum_jobs.search.report import write_report
 from lsum_jobs.search.search import Search
 from lsum_jobs.search.space import Space
+from lsum_jobs.search.trackers import require_trackers, tracker_callbacks
 
 log = logging.getLogger(__name__)
 
@@ -28,9 +27,7 @@ CONCURRENT = {"gpu": 4, "cpu": 2}
 
 def tune(space: Space, out: Location) -> Search:
     recipe = space.recipe
-    for tracker in recipe.search.trackers:
-        if not find_spec(tracker):
-            raise UserError(f"{tracker} is not installed. Install lsum's `{tracker}` extra.")
+    require_trackers(recipe)
     search = Search(space, prepare(recipe, out), out)
     with claimed(out), connected(include_dashboard=True):
         from lsum_jobs.export import export
@@ -87,21 +84,7 @@ def _spend_budgets(search: Search, capacity: Capacity) -> None:
     log.info("Curves: tensorboard --logdir %s", search.folder)
     if address := dashboard():
         log.info("Ray dashboard: %s", address)
-    run_trials(search, workers, concurrent, seconds, _trackers(recipe))
-
-
-def _trackers(recipe: Recipe) -> list[Any]:
-    """Tune's own callbacks. Each service's usual environment variables say where they write."""
-    callbacks: list[Any] = []
-    if "mlflow" in recipe.search.trackers:
-        from ray.air.integrations.mlflow import MLflowLoggerCallback
-
-        callbacks.append(MLflowLoggerCallback(experiment_name=recipe.name))
-    if "wandb" in recipe.search.trackers:
-        from ray.air.integrations.wandb import WandbLoggerCallback
-
-        callbacks.append(WandbLoggerCallback(project=recipe.name, excludes=["record"]))
-    return callbacks
+    run_trials(search, workers, concurrent, seconds, tracker_callbacks(recipe))
 
 
 def _why_no_winner(ledger: Ledger, out: Location) -> str:
