@@ -1,5 +1,6 @@
 # A standing cluster for `ray job submit`. It holds no GPU while it is idle.
-# Replace REGISTRY and BUCKET, and create the secrets: see docs/kubernetes-and-aws.md.
+# Replace REGISTRY and BUCKET, and create the service account and the secrets: see
+# docs/kubernetes-and-aws.md.
 apiVersion: ray.io/v1
 kind: RayCluster
 metadata:
@@ -16,6 +17,7 @@ spec:
       num-cpus: "0" # the driver runs here, and no task may crowd it out
     template:
       spec:
+        serviceAccountName: lsum
         securityContext: {runAsNonRoot: true}
         containers:
           - name: ray
@@ -58,6 +60,8 @@ spec:
       rayStartParams: {}
       template:
         spec:
+          serviceAccountName: lsum
+          automountServiceAccountToken: false # only the head's autoscaler calls Kubernetes
           securityContext: {runAsNonRoot: true}
           tolerations:
             - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

@@ -1,12 +1,13 @@
 # One training run, on a cluster that lasts as long as the run.
-# Replace REGISTRY and BUCKET, and create the secrets: see docs/kubernetes-and-aws.md.
+# Replace REGISTRY and BUCKET, and create the service account and the secrets: see
+# docs/kubernetes-and-aws.md.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
   name: lsum-guo-2021
 spec:
-  # No worker exists yet, so lsum cannot count the GPUs: say how many.
-  entrypoint: lsum run guo-2021 --out s3://BUCKET/runs/guo-2021 --set compute.workers=4
+  # With compute.device=gpu, a GPU that PyTorch cannot use ends the job, and no CPU stands in.
+  entrypoint: lsum run guo-2021 --out s3://BUCKET/runs/guo-2021 --set compute.device=gpu
   backoffLimit: 2 # if the head is lost, a new cluster resumes from the bucket
   shutdownAfterJobFinishes: true
   ttlSecondsAfterFinished: 600 # time to read the workers' logs
@@ -23,6 +24,7 @@ spec:
         num-cpus: "0" # the driver runs here, and no task may crowd it out
       template:
         spec:
+          serviceAccountName: lsum
           securityContext: {runAsNonRoot: true}
           containers:
             - name: ray
@@ -65,6 +67,8 @@ spec:
         rayStartParams: {}
         template:
           spec:
+            serviceAccountName: lsum
+            automountServiceAccountToken: false # only the head's autoscaler calls Kubernetes
             securityContext: {runAsNonRoot: true}
             tolerations:
               - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

@@ -1,5 +1,6 @@
 # Serves a model at lsum-serve-svc:8000, to those who have the key in the secret lsum-api.
-# Replace REGISTRY and BUCKET, and create the secrets: see docs/kubernetes-and-aws.md.
+# Replace REGISTRY and BUCKET, and create the service account and the secrets: see
+# docs/kubernetes-and-aws.md.
 apiVersion: ray.io/v1
 kind: RayService
 metadata:
@@ -16,9 +17,9 @@ spec:
           model: s3://BUCKET/runs/guo-2021
           min_replicas: 1
           max_replicas: 4
+          device: gpu
           cpus: 2
           gpus: 0.5
-          cache_gib: 4 # since replicas share a GPU
           max_queued: 64
 
   rayClusterConfig:
@@ -33,6 +34,7 @@ spec:
         num-cpus: "0" # replicas belong on the workers
       template:
         spec:
+          serviceAccountName: lsum
           securityContext: {runAsNonRoot: true}
           containers:
             - name: ray
@@ -77,6 +79,8 @@ spec:
         rayStartParams: {}
         template:
           spec:
+            serviceAccountName: lsum
+            automountServiceAccountToken: false # only the head's autoscaler calls Kubernetes
             securityContext: {runAsNonRoot: true}
             tolerations:
               - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}

@@ -1,14 +1,66 @@
 """Which device to use, and what it is fast at."""
 
+import logging
 import os
+import re
 import time
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
 
 import torch
 
+from lsum_core.errors import UserError
+from lsum_core.settings import DeviceName
 
-def best_device(gpu_allowed: bool = True) -> torch.device:
-    """Ray does not hide a node's GPUs from a process that reserved none, so callers must say."""
-    return torch.device("cuda" if gpu_allowed and torch.cuda.is_available() else "cpu")
+log = logging.getLogger(__name__)
+
+
+def best_device(name: DeviceName = "auto") -> torch.device:
+    """Return the device of this name. `auto` is a GPU if PyTorch can use one, or else the CPU."""
+    if name == "cpu":
+        return torch.device("cpu")
+    if (problem := gpu_problem()) is None:
+        return torch.device("cuda")
+    if name == "gpu":
+        raise UserError(f"A GPU was asked for, and none can be used. {problem}")
+    if any(Path("/dev").glob("nvidia[0-9]*")) and os.environ.get("CUDA_VISIBLE_DEVICES") != "":
+        log.warning("This machine's GPU cannot be used, so its CPUs do the work. %s", problem)
+    return torch.device("cpu")
+
+
+def gpu_problem() -> str | None:
+    """Return why PyTorch cannot compute on a GPU in this process, with the remedy, or None."""
+    release = f"PyTorch {torch.__version__}"
+    if not torch.backends.cuda.is_built():
+        return f"{release} was built without CUDA. Install a CUDA build of it."
+    try:
+        with warnings.catch_warnings(action="ignore"):  # PyTorch warns of an old card, and goes on.
+            torch.cuda.init()
+    except RuntimeError as error:
+        return (
+            f"{release} needs an NVIDIA GPU with a driver for CUDA {torch.version.cuda}, and says: "
+            f"{str(error).splitlines()[0]}"
+        )
+    major, minor = torch.cuda.get_device_capability()
+    if torch.version.cuda and not has_kernels(10 * major + minor, torch.cuda.get_arch_list()):
+        return (
+            f"{release} has no kernels for the {torch.cuda.get_device_name()}, whose compute "
+            f"capability is {major}.{minor}. Install a build that has them, or use another GPU."
+        )
+    return None
+
+
+def has_kernels(capability: int, targets: Sequence[str]) -> bool:
+    """Return whether a build for `targets` runs on a card whose capability is, say, 89 for 8.9.
+
+    Machine code (`sm_80`) runs on later cards of the same major version, and PTX (`compute_80`) on
+    all later cards.
+    """
+    return any(
+        int(version) <= capability and (kind == "compute" or int(version) // 10 == capability // 10)
+        for kind, version in re.findall(r"(sm|compute)_(\d+)", " ".join(targets))
+    )
 
 
 def free_gib(gpu: torch.device) -> float:

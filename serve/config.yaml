@@ -17,5 +17,5 @@ applications:
       min_replicas: 1
       max_replicas: 2
       cpus: 1 # for each replica
-      gpus: 0 # for each replica; with 0.5, two share a GPU, and each needs a cache_gib
+      gpus: 0 # for each replica; with 0.5, two share a GPU
       max_queued: 32 # further requests get 503

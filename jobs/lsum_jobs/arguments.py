@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import get_args
 
 from lsum_core.checks.settings import ENTAILMENT_MODEL
+from lsum_core.settings import DeviceName
 from lsum_core.text.window import Selection
 
 MODEL_HELP = "a model folder, a run's folder, or a name on the Hugging Face Hub"
@@ -58,6 +59,7 @@ def make_parser() -> ArgumentParser:
     check.add_argument("--json", action="store_true", help="a JSON line for each document")
     _add_reading(check, "text", "summary")
     _add_checking(check)
+    _add_device(check)
 
     evaluate = command("evaluate", "Score summaries against the references in DATA.")
     evaluate.add_argument("data", metavar="DATA", help="a table of texts and their summaries")
@@ -164,10 +166,22 @@ def _add_reading(parser: ArgumentParser, *roles: str) -> None:
 def _add_serving(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     parser.add_argument("--host", help="default: 127.0.0.1; another needs LSUM_API_KEY")
-    parser.add_argument("--allow-no-key", action="store_true", help="even on another host")
+    parser.add_argument(
+        "--allow-no-key", action="store_true", help="on another host, or where there was a key"
+    )
+    parser.add_argument(
+        "--allowed-host",
+        dest="allowed_hosts",
+        metavar="NAME",
+        action="append",
+        help="a name by which clients reach a server that has no key",
+    )
     parser.add_argument("--port", type=_port, metavar="N", help="default: 8000")
-    parser.add_argument("--min-replicas", type=_positive, metavar="N", help="default: 1")
+    parser.add_argument("--min-replicas", type=int, metavar="N", help="when idle; default: 1")
     parser.add_argument("--max-replicas", type=_positive, metavar="N", help="under load")
+    parser.add_argument(
+        "--idle-seconds", type=_amount, metavar="N", help="before a replica goes; default: 60"
+    )
     parser.add_argument("--cpus", type=float, metavar="N", help="for each replica")
     parser.add_argument("--gpus", type=float, metavar="N", help="for each replica, such as 0.5")
     parser.add_argument("--max-queued", type=_positive, metavar="N", help="requests, before 503")
@@ -231,7 +245,17 @@ def _add_decoding(parser: ArgumentParser) -> None:
     _add_engine(parser)
 
 
+def _add_device(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--device",
+        choices=get_args(DeviceName),
+        default="auto",
+        help="default: auto, which is a GPU if one can be used",
+    )
+
+
 def _add_engine(parser: ArgumentParser) -> None:
+    _add_device(parser)
     parser.add_argument(
         "--precision",
         choices=["auto", "fp32", "bf16", "int8"],

@@ -45,6 +45,6 @@ class _AboveTheBar(logging.Handler):
 
 
 def _log_to_standard_error() -> None:
-    for logger in map(logging.getLogger, ("lsum_core", "lsum_jobs")):
+    for logger in map(logging.getLogger, ("lsum_core", "lsum_serve", "lsum_jobs")):
         logger.handlers, logger.propagate = [_AboveTheBar()], False
         logger.setLevel(logging.INFO)

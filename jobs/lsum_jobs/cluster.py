@@ -7,12 +7,15 @@ import signal
 import socket
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from lsum_core.errors import Failure, UserError
 from lsum_core.storage import Location
+from lsum_serve.capacity import unreserved_on
 
 # Workers' output stays in Ray's log files. What a user needs of it comes as events and errors.
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
@@ -26,6 +29,11 @@ _LESS_BOOKKEEPING = {
     "RAY_enable_metrics_collection": "0",
     "RAY_event_stats": "0",
 }
+# The workers of one machine need no other interface, whatever the environment says.
+_ON_LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
+EXIT_SECONDS = 2  # Ray's workers get this long to end by themselves, once Ray has stopped.
+
+_dashboard_address: str | None = None  # Ray tells it only to whoever connects.
 
 
 def is_embedded() -> bool:
@@ -35,10 +43,11 @@ def is_embedded() -> bool:
 @contextmanager
 def connected(**embedded_options: Any) -> Iterator[None]:
     """Enter this before anything imports Ray, which reads its settings as it is imported."""
+    global _dashboard_address
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if is_embedded():
         os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # or Ray binds the outward address
-        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+        os.environ.update(_ON_LOOPBACK)
         os.environ.setdefault("RAY_AUTH_TOKEN", _OWN_TOKEN)
         if "_metrics_export_port" in embedded_options:
             os.environ["RAY_enable_metrics_collection"] = "1"  # noqa: SIM112
@@ -51,8 +60,15 @@ def connected(**embedded_options: Any) -> Iterator[None]:
         yield
         return
     with tempfile.TemporaryDirectory(prefix="lsum-") as scratch:
+        own: list[psutil.Process] = []
         try:
-            _start(Path(scratch), embedded_options) if is_embedded() else _join()
+            if is_embedded():
+                others = psutil.Process().children()
+                context = _start(Path(scratch), embedded_options)
+                own = [child for child in psutil.Process().children() if child not in others]
+            else:
+                context = _join()
+            _dashboard_address = context.dashboard_url
             # `ray job stop` and Kubernetes send SIGTERM, which should do what Ctrl-C does.
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             yield
@@ -61,14 +77,32 @@ def connected(**embedded_options: Any) -> Iterator[None]:
                 raise
             raise Failure(f"A Ray task failed. {last_line(error)}") from error
         finally:
-            ray.shutdown()
+            _shut_down(own)
+
+
+def _shut_down(started: list[psutil.Process]) -> None:
+    """Leave Ray, and end what is left of the processes that were started for it.
+
+    Ray ends its own servers, and trusts their workers to notice. A busy one sometimes does not.
+    """
+    import ray
+
+    family = list(started)
+    for process in started:
+        with suppress(psutil.NoSuchProcess):
+            family += process.children(recursive=True)
+    try:
+        ray.shutdown()
+        psutil.wait_procs(family, EXIT_SECONDS)
+    finally:
+        for process in family:
+            with suppress(psutil.NoSuchProcess):  # psutil also sees if the id is another's by now.
+                process.kill()
 
 
 def dashboard() -> str | None:
     """The address, with the token if that is one which the user has no other way to know."""
-    import ray
-
-    address = ray._private.worker.get_dashboard_url()
+    address = _dashboard_address
     token = f" (token {_OWN_TOKEN})" if os.environ.get("RAY_AUTH_TOKEN") == _OWN_TOKEN else ""
     return f"http://{address}{token}" if address else None
 
@@ -86,8 +120,7 @@ def on_this_node() -> dict[str, Any]:
     """Options for a small helper that must live and die with the driver, not with a spot node."""
     import ray
 
-    node = ray.get_runtime_context().get_node_id()
-    return {"num_cpus": 0, "label_selector": {"ray.io/node-id": node}}
+    return unreserved_on(ray.get_runtime_context().get_node_id())
 
 
 def not_shared(folder: Location) -> UserError:
@@ -109,14 +142,13 @@ def require_shared(folder: Location) -> None:
     sees = ray.remote(lambda: marker.is_file())
     try:
         for node in others:
-            options = {"num_cpus": 0, "label_selector": {"ray.io/node-id": node["NodeID"]}}
-            if not ray.get(sees.options(**options).remote()):
+            if not ray.get(sees.options(**unreserved_on(node["NodeID"])).remote()):
                 raise not_shared(folder)
     finally:
         marker.delete()
 
 
-def _start(private_home: Path, options: dict[str, Any]) -> None:
+def _start(private_home: Path, options: dict[str, Any]) -> Any:
     import ray
 
     # A Ray head asks the clouds' metadata addresses where it is, even with usage statistics off,
@@ -134,13 +166,13 @@ def _start(private_home: Path, options: dict[str, Any]) -> None:
             "include_dashboard": False,
             "runtime_env": {"env_vars": environment},
         }
-        ray.init("local", **(_QUIET | defaults | options))
+        return ray.init("local", **(_QUIET | defaults | options))
     finally:
         os.environ["HOME"] = home
         del os.environ["RAY_GCS_SERVER_PORT"]
 
 
-def _join() -> None:
+def _join() -> Any:
     import ray
 
     address = os.environ["RAY_ADDRESS"]
@@ -150,6 +182,6 @@ def _join() -> None:
             "command with `ray job submit`, or unset RAY_ADDRESS for an embedded Ray."
         )
     try:
-        ray.init(**_QUIET)
+        return ray.init(**_QUIET)
     except (ConnectionError, ray.exceptions.AuthenticationError) as error:
         raise UserError(f"Cannot join the Ray cluster at {address}: {error}") from error

@@ -73,7 +73,7 @@ def _export(
     decoded = 0 if job.settings.objective == "denoise" else job.settings.validation.decoded
     if documents := job.validation_documents[:decoded]:
         # At the defaults, so that the scores are those of the summaries that users will get.
-        writer = writer_of(model, job, decoding, EngineSettings(), best_device(workers.gpu))
+        writer = writer_of(model, job, decoding, EngineSettings(), best_device(workers.device))
         summaries = [each.summary for each in writer.summarize(d.text for d in documents)]
         settings = card.model_dump(include={"input", "decoding"}) | {"precision": writer.precision}
         scored = evaluation(recipe.name, summaries, documents, {"model": name, **settings})

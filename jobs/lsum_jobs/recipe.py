@@ -1,6 +1,6 @@
 """A recipe: a starting model, a list of stages, and how the result decodes."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -8,7 +8,7 @@ from lsum_core.decoding.settings import CONTROL_KEYS, DecodingSettings
 from lsum_core.models.baselines import ExtractorSettings, Kind, PointerSettings
 from lsum_core.models.hub import EXAMPLES
 from lsum_core.objectives.augment import AugmentSettings
-from lsum_core.settings import Settings
+from lsum_core.settings import DeviceName, Settings
 from lsum_core.text.window import WindowSettings
 from lsum_core.training.settings import ComputeSettings, StageSettings
 from lsum_jobs.search.settings import SearchSettings
@@ -76,7 +76,7 @@ class EvaluationSettings(Settings):
 class Compute(ComputeSettings):
     """What is left unset follows the cluster."""
 
-    device: Literal["auto", "cpu", "gpu"] = "auto"  # a worker has one GPU, or none
+    device: DeviceName = "auto"  # a worker has one GPU, or none
     workers: int | None = Field(default=None, ge=1)
     cpus_per_worker: int | None = Field(default=None, ge=1)
     max_failures: int = Field(default=3, ge=0)  # restarts after a worker or a node is lost

@@ -16,7 +16,7 @@ from lsum_jobs.evaluation.generate import evaluate_model, is_evaluated
 from lsum_jobs.plan import Plan
 from lsum_jobs.preflight import prepare
 from lsum_jobs.recipe import Recipe
-from lsum_jobs.resources import Workers, choose_workers, cluster_capacity
+from lsum_jobs.resources import Workers, get_workers, useful_workers
 from lsum_jobs.start import copy_of_start
 
 log = logging.getLogger(__name__)
@@ -31,20 +31,19 @@ def run(recipe: Recipe, out: Location) -> None:
     with claimed(out), connected():
         from lsum_jobs.export import export
 
-        capacity = cluster_capacity()
-        workers = choose_workers(recipe.compute, capacity)
-        if not workers.fit_in(capacity.free):
-            log.info("Waiting for the cluster to have room for %d worker(s).", workers.count)
+        pending = plan.pending()
+        workers = get_workers(recipe.compute, useful_workers(pending))
         require_shared(out)
         (out / RUN_FILE).write_json(run_folder.describe(plan))
         if not exported:
-            if pending := plan.pending():
-                with Display() as display:
-                    train_stages(plan, pending, workers, out, display)
-            else:
-                store_inputs(plan, plan.jobs[-1:], out)  # the export takes lengths from its cache
-            log.info("Scoring and exporting the model.")
-            export(plan, out, workers)
+            with workers.reporting_waits():
+                if pending:
+                    with Display() as display:
+                        train_stages(plan, pending, workers, out, display)
+                else:  # The export takes lengths from the last stage's cache.
+                    store_inputs(plan, plan.jobs[-1:], out)
+                log.info("Scoring and exporting the model.")
+                export(plan, out, workers)
         if test:
             log.info("Scoring %s test rows.", f"{len(test):,}")
             evaluate_model(

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from lsum_core.errors import UserError
 from lsum_core.settings import first_problem
 from lsum_jobs.cluster import connected, is_embedded
-from lsum_serve.access import KEY_VARIABLE, require_guarded
+from lsum_serve.access import require_guarded, require_key_kept
 from lsum_serve.resolve import resolved
 from lsum_serve.settings import ServeSettings
 
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 def serve(
     host: str | None, port: int | None, metrics_port: int | None, options: Mapping[str, object]
 ) -> None:
-    settings = _settings(options)
+    settings = _settings(options, host)
     require_guarded(host or HOST, settings)
     embedded_options = {}
     if is_embedded():
@@ -45,19 +45,20 @@ def serve(
         embedded_options["_metrics_export_port"] = metrics_port
     with _connected_quietly(**embedded_options) as results:
         from lsum_jobs import rollout
-        from lsum_serve.app import address
+        from lsum_serve.app import address, current
+        from lsum_serve.placement import placed
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # in place of Ray's own
-        if rollout.current() is not None:
+        if current() is not None:
             raise UserError("This cluster already serves a model. Replace it with `lsum deploy`.")
-        rollout.require_room(settings)
+        settings = placed(settings)
         has_own_proxy = address() is None
         try:
             url = _listen(host, port, settings)
             rollout.roll_out(settings)
             with suppress(KeyboardInterrupt):
                 print(url, file=results, flush=True)
-                log.info("Ready. Open it in a browser, or see %s/docs. Ctrl-C stops it.", url)
+                log.info("Ready. Open it in a browser. Ctrl-C stops it.")
                 threading.Event().wait()
             log.info("Stopping, once the open requests are answered.")
         finally:
@@ -70,14 +71,17 @@ def deploy(host: str | None, port: int | None, options: Mapping[str, object]) ->
             "`lsum deploy` needs a running Ray cluster: set RAY_ADDRESS, or send the command with "
             "`ray job submit`. To serve on this machine alone, use `lsum serve`."
         )
-    settings = _settings(options)
+    settings = _settings(options, host)
     with _connected_quietly() as results:
         from lsum_jobs import rollout
+        from lsum_serve.app import address, current
+        from lsum_serve.placement import placed
 
-        rollout.require_room(settings)
+        # These come first, since nodes take minutes to start.
+        require_guarded((address() or (host or HOST,))[0], settings)
+        require_key_kept(current(), settings)
+        settings = placed(settings)
         url = _listen(host, port, settings)
-        if not settings.api_key_sha256 and (last := rollout.current()) and last.api_key_sha256:
-            log.warning("The endpoint will no longer ask for a key: %s is unset.", KEY_VARIABLE)
         rollout.roll_out(settings)
         print(url, file=results)
 
@@ -90,12 +94,13 @@ def _connected_quietly(**embedded_options: int) -> Iterator[TextIO]:
         yield results
 
 
-def _settings(options: Mapping[str, object]) -> ServeSettings:
+def _settings(options: Mapping[str, object], host: str | None) -> ServeSettings:
     try:
         settings = ServeSettings.model_validate(options)
     except ValidationError as error:
         raise UserError(first_problem(error)) from error
-    return resolved(settings)
+    own_names = (*settings.allowed_hosts, host) if host else settings.allowed_hosts
+    return resolved(settings.model_copy(update={"allowed_hosts": own_names}))
 
 
 def _listen(host: str | None, port: int | None, settings: ServeSettings) -> str:

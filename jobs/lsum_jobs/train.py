@@ -6,13 +6,12 @@ skip what is finished, and resume the rest.
 
 import errno
 import logging
-import os
 import threading
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import ray
 
@@ -24,6 +23,9 @@ from lsum_core.training.settings import HUGE_PAGES
 from lsum_jobs.cluster import last_line, on_this_node
 from lsum_jobs.recipe import Compute
 from lsum_jobs.resources import Workers, use_threads
+
+if TYPE_CHECKING:
+    import torch
 
 log = logging.getLogger(__name__)
 
@@ -126,7 +128,9 @@ def _trainer(
 ) -> Any:
     from ray.train.v2.api.callback import UserCallback
     from ray.train.v2.api.config import FailureConfig, RunConfig
-    from ray.train.v2.torch.torch_trainer import TorchTrainer
+    from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
+
+    from lsum_jobs.process_group import SharedGpus, process_group
 
     class TellOfFailures(UserCallback):
         def after_exception(self, run_context: Any, worker_exceptions: dict[int, Any]) -> None:
@@ -134,10 +138,13 @@ def _trainer(
             mailbox.post.remote(Warned(f"worker {rank}", last_line(worker_exceptions[rank])))
 
     def work() -> None:
-        _work(jobs, compute, workers, mailbox)
+        use_threads(workers.cpus)
+        with process_group(gpu=workers.gpu) as device:
+            _work(jobs, compute, device, mailbox)
 
-    return TorchTrainer(
+    return DataParallelTrainer(
         work,
+        backend_config=SharedGpus(),
         scaling_config=scaling_config(workers),
         run_config=RunConfig(
             name=scratch.name,
@@ -150,16 +157,9 @@ def _trainer(
     )
 
 
-def _work(jobs: Sequence[StageJob], compute: Compute, workers: Workers, mailbox: Any) -> None:
-    import ray.train.torch
-    import torch
-
+def _work(jobs: Sequence[StageJob], compute: Compute, device: "torch.device", mailbox: Any) -> None:
     from lsum_core.training.loop import train_stage
     from lsum_core.training.ranks import on_first_rank
-
-    use_threads(workers.cpus)
-    device = ray.train.torch.get_device() if workers.gpu else torch.device("cpu")
-    os.environ["LOCAL_RANK"] = str(device.index or 0)  # DeepSpeed takes it for the device's index
 
     def watcher(event: Event) -> bool:
         return ray.get(mailbox.post.remote(event))

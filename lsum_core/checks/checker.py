@@ -12,6 +12,7 @@ from lsum_core.checks.numbers import SourceNumbers
 from lsum_core.checks.settings import CheckSettings
 from lsum_core.decoding.summary import Summary
 from lsum_core.evaluation.readability import grades
+from lsum_core.settings import DeviceName
 from lsum_core.text.span import Span
 
 if TYPE_CHECKING:
@@ -27,14 +28,14 @@ class Checker:
     entailment: "Entailment | None" = None
 
     @classmethod
-    def load(cls, settings: CheckSettings, *, gpu_allowed: bool = True) -> Self:
+    def load(cls, settings: CheckSettings, device: DeviceName = "auto") -> Self:
         glossary = Glossary.load(settings.glossary)
         if settings.entailment is None:
             return cls(glossary)
         from lsum_core.checks.contradiction import Entailment  # and with it PyTorch
         from lsum_core.devices import best_device
 
-        return cls(glossary, Entailment.load(settings.entailment, best_device(gpu_allowed)))
+        return cls(glossary, Entailment.load(settings.entailment, best_device(device)))
 
     def check(self, source: str, summary: str, guarded: Sequence[Span] = ()) -> Checked:
         """Spans are of the two texts exactly as they are given."""

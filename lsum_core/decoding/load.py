@@ -22,23 +22,19 @@ class Writer(Protocol):
 
 
 def load_summarizer(
-    folder: ModelFolder,
-    settings: EngineSettings,
-    window: InputSettings | None = None,
-    *,
-    gpu_allowed: bool = True,
+    folder: ModelFolder, settings: EngineSettings, window: InputSettings | None = None
 ) -> Writer:
     card = folder.card
     window = window or card.input
     if card.kind == "bart":
-        return replace(Summarizer.load(folder, settings, gpu_allowed=gpu_allowed), input=window)
+        return replace(Summarizer.load(folder, settings), input=window)
 
     # Late, since transformers takes seconds to import and BART does without it.
     from lsum_core.decoding.baselines import ExtractiveSummarizer, PointerSummarizer
     from lsum_core.models.extractor import load_extractor
     from lsum_core.models.pointer import load_pointer
 
-    device = best_device(gpu_allowed)
+    device = best_device(settings.device)
     if card.kind == "bert-extractive":
         pieces = folder.wordpieces
         extractor = load_extractor(

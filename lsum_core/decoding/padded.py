@@ -54,7 +54,8 @@ class PaddedBatch:
         self.slots: dict[Search, Slots] = {}
         self.arrivals: dict[Search, Tensor] = {}  # their sources, until they have a place
 
-    def tokens_needed(self, requests: Sequence[Request]) -> int:
+    @staticmethod
+    def tokens_needed(requests: Sequence[Request]) -> int:
         """Twice the largest frame: the old one lives until it has been copied to the new."""
         return 2 * Shape.around(requests, max(map(most_slots, requests))).tokens
 

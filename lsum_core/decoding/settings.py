@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from lsum_core.settings import Settings
+from lsum_core.settings import DeviceName, Settings
 
 # transformers counts the decoder's start token, <s> and </s> in a length. lsum counts the text's.
 OPENING_TOKENS = 2
@@ -104,6 +104,7 @@ class DecodingSettings(Settings):
 
 
 class EngineSettings(Settings):
+    device: DeviceName = "auto"
     precision: PrecisionName = "auto"
     max_batch: int | None = Field(default=None, ge=1)  # documents at once
     cache_gib: float | None = Field(default=None, gt=0)  # for their keys and values

@@ -59,17 +59,12 @@ class Summarizer:
     decoding: DecodingSettings
 
     @classmethod
-    def load(
-        cls,
-        folder: ModelFolder,
-        settings: EngineSettings | None = None,
-        *,
-        gpu_allowed: bool = True,
-    ) -> Self:
+    def load(cls, folder: ModelFolder, settings: EngineSettings | None = None) -> Self:
+        settings = settings or EngineSettings()
         checkpoint = Checkpoint.of_folder(folder.path, folder.config)
         if folder.card.controls and CONTROLS not in checkpoint.readers:
             raise UserError(f"{folder.name} lacks {CONTROLS_FILE}. Copy the whole folder again.")
-        engine = Engine.load(checkpoint, settings or EngineSettings(), best_device(gpu_allowed))
+        engine = Engine.load(checkpoint, settings, best_device(settings.device))
         return cls(engine, folder.tokenizer, folder.card.input, folder.card.decoding)
 
     @property

@@ -28,14 +28,24 @@ def with_key(settings: ServeSettings) -> ServeSettings:
 
 
 def require_guarded(host: str, settings: ServeSettings) -> None:
-    if not (_is_loopback(host) or settings.api_key_sha256 or settings.allow_no_key):
+    if not (is_loopback(host) or settings.api_key_sha256 or settings.allow_no_key):
         raise UserError(
             f"Anyone who can reach {host} could use this endpoint. Set {KEY_VARIABLE}, or accept "
             "that with --allow-no-key (allow_no_key in a Serve configuration)."
         )
 
 
-def _is_loopback(host: str) -> bool:
+def require_key_kept(previous: ServeSettings | None, settings: ServeSettings) -> None:
+    had_key = previous is not None and previous.api_key_sha256
+    if had_key and not (settings.api_key_sha256 or settings.allow_no_key):
+        raise UserError(
+            f"The running endpoint asks for a key, and this one would not. Set {KEY_VARIABLE}, or "
+            "open it with --allow-no-key (allow_no_key in a Serve configuration). The model that "
+            "was serving still is."
+        )
+
+
+def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, File
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, RedirectResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
@@ -17,6 +17,7 @@ from lsum_serve.errors import error_reply, handle_errors
 from lsum_serve.events import EventStream
 from lsum_serve.hugging_face import TaskReply, TaskRequest
 from lsum_serve.limits import MAX_BODY_BYTES, MAX_UPLOAD_BYTES, BodyLimit, unavailable
+from lsum_serve.origins import SameSiteOnly
 from lsum_serve.pool import Pool
 from lsum_serve.schema import (
     BatchReply,
@@ -36,6 +37,7 @@ from lsum_serve.uploads import UploadRoute, Uploads
 
 ERRORS = {
     401: "The server has an API key, and the request lacks it.",
+    403: "The server has no API key, and the request is for a foreign host or from another site.",
     413: f"The body is over {MAX_BODY_BYTES:,} bytes, or with a file {MAX_UPLOAD_BYTES:,}.",
     422: "The body or the file is malformed, the text is empty, or an option is out of bounds.",
     503: "The queue is full, or a replica is missing. Try again as Retry-After says.",
@@ -54,17 +56,21 @@ def make_api(pool: Pool, settings: ServeSettings) -> FastAPI:
         title="lsum",
         summary="Drafts of biomedical research in plain language. Check each against its source.",
         version="1",
+        # These pages would load scripts from another host, into the origin that has manuscripts.
+        docs_url=None,
         redoc_url=None,
     )
     api.add_middleware(BodyLimit, seconds=settings.max_seconds)
     if settings.api_key_sha256:
         api.add_middleware(RequireKey, digest=settings.api_key_sha256)
+    else:
+        api.add_middleware(SameSiteOnly, allowed_hosts=settings.allowed_hosts)
     handle_errors(api)
     # This tells OpenAPI of the key. The middleware asks for it.
     keyed = [Depends(HTTPBearer(auto_error=False))] if settings.api_key_sha256 else []
     _add_work(api, pool, {"dependencies": keyed, "responses": _documented(*ERRORS)})
 
-    @api.get("/v1/model", dependencies=keyed, responses=_documented(401, 503))
+    @api.get("/v1/model", dependencies=keyed, responses=_documented(401, 403))
     async def model() -> Card:
         """The served model's name, settings, origin and scores."""
         return await pool.card()
@@ -89,6 +95,10 @@ def _add_page(api: FastAPI, settings: ServeSettings) -> None:
     @api.get("/", include_in_schema=False)
     async def page() -> FileResponse:
         return FileResponse(PAGE / "index.html", headers=PAGE_HEADERS)
+
+    @api.get("/docs", include_in_schema=False)
+    async def docs() -> RedirectResponse:
+        return RedirectResponse("openapi.json")
 
     @api.get("/page/server.json", include_in_schema=False)
     async def server() -> dict[str, bool]:

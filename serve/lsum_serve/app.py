@@ -9,15 +9,21 @@ import ray
 from fastapi import FastAPI
 from ray import serve
 from ray.serve.context import _get_global_client  # no public call gives the proxy's address
+from ray.serve.exceptions import DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
 
 from lsum_core.errors import UserError
-from lsum_serve.access import require_guarded
+from lsum_core.models.card import Card
+from lsum_core.models.folder import open_model
+from lsum_serve.access import require_guarded, require_key_kept
 from lsum_serve.api import make_api
+from lsum_serve.capacity import Capacity, unreserved_on
+from lsum_serve.loopback import bind_replica_to_loopback
+from lsum_serve.placement import placed
 from lsum_serve.pool import Pool, running_replicas
 from lsum_serve.replica import Replica
 from lsum_serve.resolve import resolved
-from lsum_serve.room import Room
+from lsum_serve.scaling import scale_up
 from lsum_serve.settings import ServeSettings
 
 APPLICATION = "lsum"
@@ -26,9 +32,13 @@ INGRESS, REPLICAS = "api", "model"  # its deployments
 
 def build(settings: ServeSettings) -> serve.Application:
     """What `serve deploy` calls. If it raises, whatever is being served stays as it is."""
-    settings = resolved(settings)
+    settings, previous = resolved(settings), current()
     if listening := address():
         require_guarded(listening[0], settings)
+    require_key_kept(previous, settings)
+    settings = placed(settings)
+    if previous is None:
+        return bind(settings, overlap=True)
     rehearse(settings)
     return bind(settings, overlap=can_overlap(settings))
 
@@ -38,15 +48,22 @@ def address() -> tuple[str, int] | None:
     return (client.http_config.host, client.http_config.port) if client else None
 
 
+def current() -> ServeSettings | None:
+    """Return the settings of the application that the cluster serves, if it serves one."""
+    if APPLICATION not in serve.status().applications:
+        return None
+    try:
+        return serve.get_deployment_handle(INGRESS, APPLICATION).settings.remote().result()
+    except (KeyError, DeploymentUnavailableError):  # It is still being built, or never started.
+        return None
+
+
 def rehearse(settings: ServeSettings) -> None:
-    """Load the model once on the side, if it is to replace another.
+    """Load the model once on the side, before it replaces another.
 
     Serve would notice a bad model too, but from then on it starts no replica of the old one.
     """
-    if not running_replicas(APPLICATION, REPLICAS):
-        return
-    room = Room.of_cluster()
-    options = room.unreserved(room.share(settings))
+    options = unreserved_on(*Capacity.now().hosts(settings.bundle))
     try:  # max_calls ends the worker, and so returns the model's memory
         ray.get(ray.remote(max_calls=1, max_retries=0, **options)(_load).remote(settings))
     except ray.exceptions.RayError as error:
@@ -55,60 +72,70 @@ def rehearse(settings: ServeSettings) -> None:
 
 
 def _load(settings: ServeSettings) -> None:
-    Replica(settings, threads=1)
+    Replica(settings.model_copy(update={"device": "cpu"}), threads=1)
 
 
 def can_overlap(settings: ServeSettings) -> bool:
-    """Whether a new replica can start before an old one stops, even if load adds more meanwhile."""
-    room = Room.of_cluster()
-    running = running_replicas(APPLICATION, REPLICAS)
-    return not running or room.spare(room.share(settings)) > max(
-        0, settings.most_replicas - running
-    )
+    """Return whether a new replica can start before an old one stops, on a new node if need be."""
+    bundle, capacity = settings.bundle, Capacity.now()
+    if (running := running_replicas(APPLICATION, REPLICAS)) == 0:
+        return True
+    if not capacity.may_grow:  # There must be room even if load adds replicas meanwhile.
+        return bundle.fit_in(capacity.free) > max(0, settings.most_replicas - (running or 1))
+    if not bundle.fit_in(capacity.free):
+        scale_up(bundle, [1], f"room for a new replica beside the old, with {bundle}")
+    return bundle.fit_in(Capacity.now().free) > 0
 
 
 def bind(settings: ServeSettings, *, overlap: bool, stand_in: bool = False) -> serve.Application:
-    """A `stand_in` reserves nothing, so it can start on a cluster that the old replicas fill."""
-    room = Room.of_cluster()
-    share = room.share(settings)
-    batch = settings.batch_on(gpu=share.gpus > 0)
+    """Return the application, for settings that have been `placed`.
+
+    A `stand_in` reserves nothing, so it can start on a cluster that the old replicas fill.
+    """
+    bundle = settings.bundle
+    reserved = {"num_cpus": bundle.cpus, "num_gpus": bundle.gpus}
+    # Even with a minimum of none, one replica starts, so that a bad model fails its deployment.
+    first = None if settings.min_replicas or running_replicas(APPLICATION, REPLICAS) else 1
     replicas = serve.deployment(
         Replica,
         name=REPLICAS,
-        ray_actor_options=room.unreserved(share) if stand_in else share.reserved(),
-        # A batch is decoded and one more is at hand. Others wait where any replica can get them.
-        max_ongoing_requests=batch + 1,
+        ray_actor_options=unreserved_on(*Capacity.now().hosts(bundle)) if stand_in else reserved,
+        max_ongoing_requests=settings.most_requests,
         max_queued_requests=settings.max_queued,
         autoscaling_config={
             "min_replicas": settings.min_replicas,
+            "initial_replicas": first,
             "max_replicas": settings.most_replicas,
-            # Well below a full batch, since each further request slows the others.
-            "target_ongoing_requests": max(1, batch // 8),
-            "look_back_period_s": 15,
+            "target_ongoing_requests": settings.target_requests,
+            "look_back_period_s": min(15, settings.idle_seconds),
             "upscale_delay_s": 5,
-            "downscale_delay_s": 60,
+            "downscale_delay_s": settings.idle_seconds,
         },
         # A surge that has no room would wait for ever.
         max_surge_percent=100 if overlap else 0,
         graceful_shutdown_timeout_s=settings.max_seconds,
         max_constructor_retry_count=2,
     )
+    in_replicas = settings.most_requests * settings.most_replicas
     ingress = serve.deployment(
         serve.ingress()(Ingress),
         name=INGRESS,
         # On the head, since requests that are open when their ingress dies get a bare 500.
         ray_actor_options={"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}},
-        max_ongoing_requests=settings.max_queued + (batch + 1) * settings.most_replicas + 1000,
+        max_ongoing_requests=settings.max_queued + in_replicas + 1000,
         max_surge_percent=100,
         graceful_shutdown_timeout_s=settings.max_seconds,
     )
-    threads = max(1, int(share.cpus))
-    return ingress.bind(replicas.bind(settings, threads), settings)
+    threads = max(1, int(bundle.cpus))
+    return ingress.bind(replicas.bind(settings, threads), settings, open_model(settings.model).card)
 
 
 class Ingress:
-    def __init__(self, replicas: DeploymentHandle[Any], settings: ServeSettings) -> None:
-        self._pool = Pool(replicas, settings.max_seconds)
+    def __init__(
+        self, replicas: DeploymentHandle[Any], settings: ServeSettings, card: Card
+    ) -> None:
+        bind_replica_to_loopback()
+        self._pool = Pool(replicas, settings, card)
         self._settings = settings
 
     def __serve_build_asgi_app__(self) -> FastAPI:

@@ -40,7 +40,7 @@ async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         message = f"The body is not valid JSON, at character {place[0]}."
     elif problem["type"] == "extra_forbidden":  # whose name is the user's
         inside = f" in {'.'.join(place[:-1])}" if place[1:] else ""
-        message = f"Unknown field{inside}. /docs lists the fields."
+        message = f"Unknown field{inside}. /openapi.json lists the fields."
     elif place:
         message = f"{'.'.join(place)}: {reason}."
     elif problem["type"] == "value_error":

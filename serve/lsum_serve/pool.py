@@ -5,10 +5,8 @@ from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-import ray
+from ray import serve
 from ray.exceptions import RayActorError, RayTaskError
-from ray.serve._private.common import DeploymentID
-from ray.serve.context import _get_global_client
 from ray.serve.exceptions import BackPressureError, DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
 from starlette.exceptions import HTTPException
@@ -19,21 +17,30 @@ from lsum_core.models.card import Card
 from lsum_serve.events import Event
 from lsum_serve.limits import unavailable
 from lsum_serve.schema import CheckReply, CheckRequest, Options, SummaryReply
+from lsum_serve.settings import ServeSettings
 
 CARD_SECONDS = 1
 
 
-def running_replicas(application: str, deployment: str) -> int:
-    # `serve.status` lists none while `serve deploy` builds an application, or after that failed.
-    client = _get_global_client(raise_if_no_controller_running=False)
-    running = ray.get(client._controller._all_running_replicas.remote()) if client else {}
-    return len(running.get(DeploymentID(deployment, application), ()))
+def running_replicas(application: str, deployment: str) -> int | None:
+    """Return how many replicas run, or None if Serve does not say.
+
+    It lists no deployments while `serve deploy` builds the application, or after that has failed,
+    though the earlier ones go on serving.
+    """
+    if (status := serve.status().applications.get(application)) is None:
+        return 0
+    if deployment not in status.deployments:
+        return None
+    return status.deployments[deployment].replica_states.get("RUNNING", 0)
 
 
 class Pool:
-    def __init__(self, replicas: DeploymentHandle[Any], seconds: float) -> None:
-        self._replicas, self._seconds = replicas, seconds
-        self._card: Card | None = None
+    def __init__(
+        self, replicas: DeploymentHandle[Any], settings: ServeSettings, card: Card
+    ) -> None:
+        self._replicas, self._card = replicas, card
+        self._seconds, self._scales_to_zero = settings.max_seconds, settings.min_replicas == 0
 
     async def summarize(self, document: Document, options: Options) -> SummaryReply:
         reply, self._card = await self._call("summarize", document, options, seconds=self._seconds)
@@ -62,17 +69,20 @@ class Pool:
         return await self._call("check", request, seconds=self._seconds)
 
     async def card(self) -> Card:
-        """A replica's own, or while they are all busy, the one that came with the last reply."""
-        with suppress(HTTPException):
-            self._card = await self._call("card", seconds=CARD_SECONDS)
-        if self._card is None:
-            raise unavailable("No replica has answered yet.")
+        """A replica's own, or while they are all busy or gone, the one that was seen last."""
+        if not (self._scales_to_zero and await self._running() == 0):  # Asking would start one.
+            with suppress(HTTPException):
+                self._card = await self._call("card", seconds=CARD_SECONDS)
         return self._card
 
     async def is_ready(self) -> bool:
+        """With a minimum of no replicas it always is, since only a request starts one."""
+        return self._scales_to_zero or await self._running() != 0
+
+    async def _running(self) -> int | None:
         """Asks the controller, since a question to a replica would wait in the queue."""
         names = self._replicas.app_name, self._replicas.deployment_name
-        return await asyncio.to_thread(running_replicas, *names) > 0
+        return await asyncio.to_thread(running_replicas, *names)
 
     async def _call(self, method: str, *arguments: object, seconds: float) -> Any:
         response: Any = self._replicas.options(method_name=method).remote(*arguments)

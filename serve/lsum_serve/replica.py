@@ -9,14 +9,13 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
-import ray
-
 from lsum_core.documents.document import Document
 from lsum_core.documents.selection import select, unselected
 from lsum_core.errors import UserError
 from lsum_core.models.card import Card
 from lsum_core.models.folder import open_model
 from lsum_serve.events import Event
+from lsum_serve.loopback import bind_replica_to_loopback
 from lsum_serve.metrics import Metrics
 from lsum_serve.schema import (
     CheckOptions,
@@ -39,6 +38,7 @@ LONG_SOURCE_CHARACTERS = 50_000
 
 class Replica:
     def __init__(self, settings: ServeSettings, threads: int) -> None:
+        bind_replica_to_loopback()
         self._folder = open_model(settings.model, "bart")
         self._card = self._folder.card
         loaded: Future[Summarizer] = Future()
@@ -67,9 +67,8 @@ class Replica:
         from lsum_core.decoding.summarizer import Summarizer
 
         torch.set_num_threads(threads)
-        has_gpu = bool(ray.get_gpu_ids())
-        summarizer = Summarizer.load(self._folder, settings, gpu_allowed=has_gpu)
-        self._checker = Checker.load(settings, gpu_allowed=has_gpu)
+        summarizer = Summarizer.load(self._folder, settings)
+        self._checker = Checker.load(settings, settings.device)
         # A model that loads but cannot write must fail now, before it replaces one that can.
         self._checker.checked(
             *summarizer.summarize(["Ready."], self._folder.decoding(max_tokens=1))

@@ -1,9 +1,8 @@
-"""The files in cluster/ cannot be run without a cloud, so they are checked against what reads them.
+"""The files in cluster/ are checked against what reads them, since applying one needs a cloud.
 
 Nothing here starts Ray, or opens an s3:// URI.
 """
 
-import copy
 import inspect
 import json
 import re
@@ -11,46 +10,25 @@ import shlex
 import tomllib
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 from pkgutil import resolve_name
 
 import jsonschema
 import pytest
 import yaml
+from ray.autoscaler._private.util import validate_config
+from ray.dashboard.http_server_agent import PUBLIC_EXACT_PATHS
+from ray.serve.schema import ServeDeploySchema
+from shipped import AWS, CLUSTER, CLUSTERS, MANIFESTS, ROOT, autoscaler_config, node_groups
 
 from lsum_jobs.arguments import make_parser
 from lsum_jobs.recipe_files import load_recipe, parse_assignment
-from lsum_jobs.resources import Capacity, Node, choose_workers
+from lsum_serve.app import APPLICATION
+from lsum_serve.capacity import Bundle
+from lsum_serve.settings import ServeSettings
 
-with pytest.MonkeyPatch.context() as environment:
-    # Ray reads this once, on import, and the session's cluster needs it to stay on loopback.
-    environment.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-    from ray.autoscaler._private.kuberay.autoscaling_config import (
-        _derive_autoscaling_config_from_ray_cr,
-    )
-    from ray.autoscaler._private.util import prepare_config, validate_config
-    from ray.dashboard.http_server_agent import PUBLIC_EXACT_PATHS
-    from ray.serve.schema import ServeDeploySchema
-
-    from lsum_serve.app import APPLICATION
-    from lsum_serve.room import Share
-    from lsum_serve.settings import ServeSettings
-
-ROOT = Path(__file__).parents[2]
-CLUSTER = ROOT / "cluster"
 PAGE = (ROOT / "docs/kubernetes-and-aws.md").read_text()
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
-MANIFESTS = {
-    manifest["kind"]: manifest
-    for manifest in (yaml.safe_load(file.read_text()) for file in CLUSTER.glob("ray-*.yaml"))
-}
-CLUSTERS = {
-    "RayCluster": MANIFESTS["RayCluster"]["spec"],
-    "RayJob": MANIFESTS["RayJob"]["spec"]["rayClusterSpec"],
-    "RayService": MANIFESTS["RayService"]["spec"]["rayClusterConfig"],
-}
 SERVE = yaml.safe_load(MANIFESTS["RayService"]["spec"]["serveConfigV2"])
-AWS = yaml.safe_load((CLUSTER / "aws.yaml").read_text())
 
 each_kind = pytest.mark.parametrize("kind", CLUSTERS)
 
@@ -91,22 +69,6 @@ def validator(folder, kind):
     return jsonschema.Draft4Validator(closed(v1["schema"]["openAPIV3Schema"]))
 
 
-def autoscaler_config(target):
-    """The cluster as Ray's autoscaler reads it. Both ways only read files."""
-    if target == "aws":
-        return prepare_config(copy.deepcopy(AWS))
-    resource = {"metadata": {"name": "lsum", "namespace": "default"}, "spec": CLUSTERS[target]}
-    return _derive_autoscaling_config_from_ray_cr(resource)
-
-
-def largest_size(target):
-    return [
-        Node(each["resources"]["CPU"], each["resources"].get("GPU", 0))
-        for each in autoscaler_config(target)["available_node_types"].values()
-        for _ in range(each["max_workers"])
-    ]
-
-
 def command_under(heading):
     section = PAGE.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
     (command,) = re.findall(r"^ +(lsum .*)", section, re.MULTILINE)
@@ -145,16 +107,14 @@ def test_the_aws_file_fits_rays_schema():
         ("aws", command_under("AWS")),
     ],
 )
-def test_a_command_parses_and_its_cluster_can_grow_to_run_it(target, command):
+def test_a_command_parses_and_trains_on_gpus_or_not_at_all(target, command):
     program, *words = shlex.split(command)
     arguments = make_parser().parse_args(words)
     recipe = load_recipe(arguments.recipe, map(parse_assignment, arguments.set))
-    workers = choose_workers(recipe.compute, Capacity([], [], largest_size(target)))
 
     assert program in PROJECT["project"]["scripts"]
     assert arguments.out.startswith("s3://")  # the nodes share no disk
-    assert workers.gpu
-    assert workers.count > 1
+    assert recipe.compute.device == "gpu"
     assert "LSUM_CORPORA" in json.dumps(AWS if target == "aws" else CLUSTERS[target])
 
 
@@ -175,8 +135,9 @@ def test_the_serve_config_fits_rays_schema_and_the_applications_settings():
 
 def test_the_service_has_room_for_a_new_replica_beside_all_the_old():
     settings = ServeSettings.model_validate(SERVE["applications"][0]["args"])
-    nodes = [{"CPU": node.cpus, "GPU": node.gpus} for node in largest_size("RayService")]
-    assert Share(settings.cpus, settings.gpus).fit_in(nodes) > settings.most_replicas
+    (group,) = node_groups("RayService")[1].values()
+    nodes = [Bundle.of(group["resources"])] * group["max_workers"]
+    assert settings.bundle.fit_in(nodes) > settings.most_replicas
 
 
 @each_kind
@@ -198,6 +159,12 @@ def test_every_pod_has_shared_memory_and_probes_that_need_no_token(kind):
         assert volumes[mounts["/dev/shm"]]["emptyDir"]["medium"] == "Memory"
         assert container["livenessProbe"]["httpGet"]["path"] in PUBLIC_EXACT_PATHS
         assert container["readinessProbe"]["httpGet"]["path"] in [*PUBLIC_EXACT_PATHS, "/-/healthz"]
+
+
+@each_kind
+def test_every_pod_runs_as_the_service_account_that_the_page_creates(kind):
+    (account,) = {pod["serviceAccountName"] for pod in pods(CLUSTERS[kind])}
+    assert f"kubectl create serviceaccount {account}\n" in PAGE
 
 
 def test_the_manifests_can_share_a_namespace():

@@ -2,18 +2,17 @@
 
 import os
 import shlex
-import socket
 import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import httpx
 import psutil
 import pytest
 import ray
 from disturb import checkpoints, kill_tree, train_workers
+from s3 import s3_server
 from toy import Command, assert_same_model, settings, wait_until
 
 from lsum_core.models.folder import open_model
@@ -22,17 +21,9 @@ from lsum_core.storage import Location
 
 @pytest.fixture(scope="module")
 def s3():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            client = httpx.Client(transport=httpx.HTTPTransport(retries=8), timeout=60)
-            client.put(f"http://127.0.0.1:{port}/lab").raise_for_status()
-            options = f"scheme=http&endpoint_override=127.0.0.1:{port}&region=us-east-1"
-            yield Location.of(f"s3://key:secret@lab?{options}"), psutil.Process(server.pid)
-        finally:
-            server.kill()
+    with s3_server("lab") as (port, server):
+        options = f"scheme=http&endpoint_override=127.0.0.1:{port}&region=us-east-1"
+        yield Location.of(f"s3://key:secret@lab?{options}"), psutil.Process(server.pid)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""What is settled before Ray starts: the rows, the fingerprints and the workers."""
+"""What is settled before Ray starts: the rows and the fingerprints."""
 
 import csv
 import json
@@ -15,9 +15,8 @@ from lsum_core.models.folder import RUN_FILE
 from lsum_core.storage import Location
 from lsum_jobs.corpus import survey, training_documents
 from lsum_jobs.preflight import prepare
-from lsum_jobs.recipe import Compute, Recipe, Stage
+from lsum_jobs.recipe import Recipe, Stage
 from lsum_jobs.recipe_files import load_recipe
-from lsum_jobs.resources import Capacity, Node, Workers, choose_workers
 from lsum_jobs.run_folder import changes_since_last_run, describe
 
 
@@ -134,31 +133,3 @@ def test_stored_runs_keep_their_addresses(addresses, tmp_path):
         "second-efd9891beb2d4920",
         "last-24ad63056b4c531a",
     ]
-
-
-LAPTOP, GPU_NODE, HEAD = Node(8, 0), Node(32, 4), Node(0, 0)
-
-
-@pytest.mark.parametrize(
-    ("alive", "compute", "groups", "expected"),
-    [
-        ([LAPTOP], {}, 1, Workers(1, 8, False)),
-        ([LAPTOP], {"workers": 3}, 1, Workers(3, 2, False)),
-        ([HEAD, LAPTOP, Node(4, 0)], {}, 1, Workers(2, 4, False)),
-        ([LAPTOP, GPU_NODE, GPU_NODE], {}, 1, Workers(8, 8, True)),
-        ([GPU_NODE], {"device": "cpu"}, 1, Workers(1, 32, False)),
-        ([LAPTOP], {}, 2, Workers(1, 4, False)),
-        ([GPU_NODE], {}, 2, Workers(2, 8, True)),
-        ([Node(2, 0)], {"workers": 2}, 2, Workers(2, 1, False)),
-    ],
-)
-def test_workers_default_to_what_the_cluster_has(alive, compute, groups, expected):
-    assert choose_workers(Compute(**compute), Capacity(alive, alive, alive), groups) == expected
-
-
-def test_workers_take_what_is_free_and_what_can_be_started():
-    assert choose_workers(Compute(), Capacity([Node(6, 0)], [LAPTOP], [LAPTOP])).cpus == 6
-    idle = Capacity([HEAD], [HEAD], [HEAD, GPU_NODE, GPU_NODE])
-    assert choose_workers(Compute(workers=8), idle) == Workers(8, 8, True)
-    with pytest.raises(UserError, match=r"needs 9 worker.*a GPU.*only 64 CPU\(s\) and 8 GPU"):
-        choose_workers(Compute(workers=9), idle)

@@ -25,7 +25,8 @@ from lsum_core.training.points import read_points
 from lsum_jobs.cli import main
 from lsum_jobs.corpus import survey
 from lsum_jobs.recipe import Compute, Recipe, Stage
-from lsum_jobs.resources import choose_workers, cluster_capacity
+from lsum_jobs.resources import choose_workers
+from lsum_serve.capacity import Capacity
 
 pytestmark = pytest.mark.usefixtures("ray_cluster")
 
@@ -164,7 +165,7 @@ def test_with_logical_gpus_each_worker_gets_its_own(tmp_path):
     TorchTrainer(
         note_gpus,
         torch_config=TorchConfig(backend="gloo"),
-        scaling_config=scaling_config(choose_workers(Compute(), cluster_capacity())),
+        scaling_config=scaling_config(choose_workers(Compute(), Capacity.now(), gpu=True)),
         run_config=RunConfig(storage_path=str(tmp_path)),
     ).fit()
     signal.signal(signal.SIGINT, interrupt)

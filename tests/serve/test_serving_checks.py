@@ -22,6 +22,8 @@ def no_cluster(monkeypatch):
         (["serve", "--glossary=absent.csv"], "No such glossary"),
         (["serve", "--metrics-port=8301"], "Set RAY_AUTH_TOKEN"),
         (["serve", "--gpus=1.5"], "gpus: give a whole number"),
+        (["serve", "--device=gpu", "--gpus=0"], "gpus must be above 0"),
+        (["serve", "--allowed-host=http://lab"], "allowed_hosts"),
         (["serve", "--cpus=-1"], "cpus: Input should be greater"),
         (["serve", "--cpus=nan"], "cpus: Input should be a finite number"),
     ],
@@ -43,19 +45,9 @@ def test_a_port_in_use(lsum, tiny_bart):
 
 
 @pytest.mark.parametrize(
-    ("nodes", "options", "cpus", "gpus", "fit"),
-    [
-        ([{"CPU": 2}], {}, 2, 0, 1),
-        ([{"CPU": 2}], {"max_replicas": 2}, 1, 0, 2),
-        ([{"CPU": 64}], {}, 8, 0, 8),
-        ([{"CPU": 2}, {"CPU": 8, "GPU": 2}], {}, 1, 1, 2),
-        ([{"CPU": 8, "GPU": 2}], {"gpus": 0}, 8, 0, 1),
-        ([{"CPU": 8, "GPU": 2}], {"gpus": 0.4}, 1, 0.4, 4),
-        ([{"CPU": 2}], {"gpus": 1}, 1, 1, 0),
-    ],
+    ("options", "most", "target"),
+    [({"device": "cpu"}, 17, 2), ({"device": "gpu", "max_batch": 40}, 41, 20)],
 )
-def test_a_replicas_share(nodes, options, cpus, gpus, fit):
-    from lsum_serve.room import Room, Share
-
-    share = Room(alive={}, free=[], possible=nodes).share(ServeSettings(model="any", **options))
-    assert (share, share.fit_in(nodes)) == (Share(cpus, gpus), fit)
+def test_what_a_replica_accepts_and_the_autoscalers_target_follow_its_batch(options, most, target):
+    settings = ServeSettings(model="any", **options)
+    assert (settings.most_requests, settings.target_requests) == (most, target)

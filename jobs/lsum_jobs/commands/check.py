@@ -35,7 +35,8 @@ def check(arguments: Namespace) -> None:
 
 
 def checker_of(arguments: Namespace) -> Checker:
-    return Checker.load(CheckSettings(glossary=arguments.glossary, entailment=arguments.entailment))
+    settings = CheckSettings(glossary=arguments.glossary, entailment=arguments.entailment)
+    return Checker.load(settings, arguments.device)
 
 
 def described(flag: Flag) -> str:

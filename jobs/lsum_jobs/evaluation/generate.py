@@ -1,6 +1,7 @@
 """A model's evaluation, which goes on where an interrupted one stopped."""
 
 import logging
+import math
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
@@ -11,7 +12,6 @@ from huggingface_hub import cached_assets_path
 from tqdm import tqdm
 
 from lsum_core.documents.document import Document
-from lsum_core.errors import UserError
 from lsum_core.evaluation.measure import averaged, measure_all
 from lsum_core.evaluation.predictions import by_id
 from lsum_core.evaluation.stored import ROWS_FILE, Evaluation
@@ -22,11 +22,12 @@ from lsum_jobs.evaluation import output
 from lsum_jobs.evaluation.output import Generated
 from lsum_jobs.evaluation.system import Runner, System
 from lsum_jobs.recipe import Compute
-from lsum_jobs.resources import Workers, choose_workers, cluster_capacity
+from lsum_jobs.resources import Workers, get_workers
 
 log = logging.getLogger(__name__)
 
 LIBRARIES = ("torch", "transformers", "tokenizers", "ray")
+DOCUMENTS_PER_NEW_WORKER = 250  # Fewer are summarised in less time than a node takes to start.
 
 
 def is_evaluated(folder: ModelFolder, documents: Sequence[Document], out: Location) -> bool:
@@ -71,7 +72,8 @@ def evaluate_model(
         if on_cluster:
             from lsum_jobs.evaluation import spread
         if texts and on_cluster:
-            stream = spread.write_on_cluster(folder, system, texts, _workers(workers))
+            chosen = _workers(workers, system, len(texts))
+            stream = spread.write_on_cluster(folder, system, texts, chosen)
             found |= _keep_all(stream, len(texts), store)
         elif texts:
             found |= _keep_all(Runner(folder, system).write(texts), len(texts), store)
@@ -100,19 +102,12 @@ def _finished(fingerprint: str, out: Location) -> Evaluation | None:
     return done if done and done.scores.settings.get("fingerprint") == fingerprint else None
 
 
-def _workers(wanted: Workers | int | None) -> Workers:
+def _workers(wanted: Workers | int | None, system: System, documents: int) -> Workers:
     if isinstance(wanted, Workers):
         return wanted
-    capacity = cluster_capacity()
-    try:
-        workers = choose_workers(Compute(workers=wanted), capacity)
-    except UserError as error:
-        raise UserError(
-            f"The cluster has no room for {wanted or 1} worker(s). Add nodes, or lower --workers."
-        ) from error
-    if not workers.fit_in(capacity.free):
-        log.info("Waiting for the cluster to have room for %d worker(s).", workers.count)
-    return workers
+    compute = Compute(workers=wanted, device=system.engine.device)
+    useful = math.ceil(documents / DOCUMENTS_PER_NEW_WORKER)
+    return get_workers(compute, useful, remedy="change --workers or --device")
 
 
 def _keep_all(stream: Iterable[Generated], total: int, store: Location) -> dict[str, Generated]:

@@ -4,6 +4,7 @@ import logging
 import math
 import pickle
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -39,10 +40,11 @@ def write_on_cluster(
         batch_size=1,
         batch_format="pyarrow",
     )
-    for result in _results(written):
-        if isinstance(result, UserError):
-            raise result
-        yield result
+    with workers.reporting_waits():
+        for result in _results(written):
+            if isinstance(result, UserError):
+                raise result
+            yield result
 
 
 def measure_on_cluster(summaries: Sequence[str], documents: Sequence[Document]) -> list[Measured]:
@@ -92,7 +94,8 @@ class _Actor:
         if folder.digest != self._system.digest:
             raise UserError(f"A worker's node has another model as {self._name}. {remedy}")
         use_threads(self._workers.cpus)
-        return Runner(folder, self._system, self._workers.gpu)
+        engine = self._system.engine.model_copy(update={"device": self._workers.device})
+        return Runner(folder, replace(self._system, engine=engine))
 
     def __call__(self, table: pa.Table) -> Iterator[pa.Table]:
         [texts] = _unpacked(table)

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+import lsum_core
 from lsum_core.decoding.settings import DecodingSettings, EngineSettings
 from lsum_core.models.folder import ModelFolder
 from lsum_core.settings import fingerprint
@@ -13,6 +16,21 @@ from lsum_jobs.evaluation.output import Generated
 
 if TYPE_CHECKING:
     from lsum_core.decoding.load import Writer
+
+# A release of one of these can change a summary or a score.
+DECIDING_LIBRARIES = ("torch", "transformers", "tokenizers", "rouge-score", "nltk", "textstat")
+
+
+@cache
+def code_version() -> str:
+    """Return a fingerprint of the code that decodes and scores: the core, and its libraries.
+
+    It is made from the files themselves, since a number that is raised by hand gets forgotten.
+    """
+    root = Path(lsum_core.__file__).parent
+    files = sorted([*root.rglob("*.py"), *root.rglob("*.csv")])
+    sources = [file.read_text(encoding="utf-8") for file in files]
+    return fingerprint(sources, list(map(version, DECIDING_LIBRARIES)))
 
 
 @dataclass(frozen=True)
@@ -29,7 +47,7 @@ class System:
     def key(self, content: object) -> str:
         """The batch's size is left out, so that a run which ran out of memory can go on."""
         settings = self.window.chosen(), self.decoding.chosen(), self.engine.precision
-        return fingerprint(self.digest, settings, content)
+        return fingerprint(code_version(), self.digest, settings, content)
 
 
 @dataclass(frozen=True)
@@ -38,14 +56,13 @@ class Runner:
 
     folder: ModelFolder
     system: System
-    gpu_allowed: bool = True
 
     @cached_property
     def _summarizer(self) -> "Writer":
         from lsum_core.decoding.load import load_summarizer
 
         engine, window = self.system.engine, self.system.window
-        return load_summarizer(self.folder, engine, window, gpu_allowed=self.gpu_allowed)
+        return load_summarizer(self.folder, engine, window)
 
     def write(self, texts: Mapping[str, str]) -> Iterator[Generated]:
         """`texts` are by their keys."""

@@ -4,19 +4,21 @@ import logging
 
 from lsum_core.errors import UserError
 from lsum_core.models.folder import RUN_FILE
+from lsum_core.settings import DeviceName
 from lsum_core.storage import Location
 from lsum_jobs import run_folder
 from lsum_jobs.claim import claimed
 from lsum_jobs.cluster import connected, dashboard, require_shared
 from lsum_jobs.display import Display
 from lsum_jobs.preflight import prepare
-from lsum_jobs.resources import Capacity, choose_workers, cluster_capacity
+from lsum_jobs.resources import get_workers, useful_workers
 from lsum_jobs.run import store_inputs, train_stages
 from lsum_jobs.search.ledger import Ledger
 from lsum_jobs.search.report import write_report
 from lsum_jobs.search.search import Search
 from lsum_jobs.search.space import Space
 from lsum_jobs.search.trackers import require_trackers, tracker_callbacks
+from lsum_serve.capacity import Capacity
 
 log = logging.getLogger(__name__)
 
@@ -32,21 +34,20 @@ def tune(space: Space, out: Location) -> Search:
     with claimed(out), connected(include_dashboard=True):
         from lsum_jobs.export import export
 
-        capacity = cluster_capacity()
-        workers = choose_workers(recipe.compute, capacity)
         earlier = [each.name for each in out.children("search-*") if each != search.folder]
         if earlier and not Ledger.read(search.folder):
             log.warning("This search differs from %s, and starts afresh.", ", ".join(earlier))
-        require_shared(out)
-        (out / RUN_FILE).write_json(run_folder.describe(search.base))
-
         shared = [
             job for job in search.base.jobs[: space.shared_stages] if not job.store.finished()
         ]
+        workers = get_workers(recipe.compute, useful_workers(shared))
+        require_shared(out)
+        (out / RUN_FILE).write_json(run_folder.describe(search.base))
+
         if shared:
-            with Display() as display:
+            with Display() as display, workers.reporting_waits():
                 train_stages(search.base, shared, workers, out, display)
-        _spend_budgets(search, capacity)
+        _spend_budgets(search, workers.device)
 
         ledger = search.ledger()
         search.remove_losers_weights(ledger)  # a stopped trial's workers may have saved once more
@@ -55,12 +56,13 @@ def tune(space: Space, out: Location) -> Search:
             raise UserError(_why_no_winner(ledger, out))
         if not run_folder.is_exported(out, plan := search.plan_of(winner)):
             log.info("Scoring and exporting trial %d.", winner.number)
-            store_inputs(plan, plan.jobs[-1:], out)
-            export(plan, out, workers)
+            with workers.reporting_waits():
+                store_inputs(plan, plan.jobs[-1:], out)
+                export(plan, out, workers)
     return search
 
 
-def _spend_budgets(search: Search, capacity: Capacity) -> None:
+def _spend_budgets(search: Search, device: DeviceName) -> None:
     from lsum_jobs.search.tuner import run_trials
 
     recipe, ledger = search.space.recipe, search.ledger()
@@ -70,10 +72,11 @@ def _spend_budgets(search: Search, capacity: Capacity) -> None:
     if ended >= max(settings.trials, len(ledger.trials)) or (seconds is not None and seconds <= 0):
         return
 
-    device = "gpu" if choose_workers(recipe.compute, capacity).gpu else "cpu"
     wanted = min(settings.concurrent or CONCURRENT[device], settings.trials)
-    workers = choose_workers(recipe.compute, capacity, wanted)
-    concurrent = min(wanted, workers.fit_in(capacity.possible))
+    useful = useful_workers(search.base.jobs[search.space.shared_stages :])
+    workers = get_workers(recipe.compute.model_copy(update={"device": device}), useful, wanted)
+    require_shared(search.out)  # The cluster may have new nodes.
+    concurrent = min(wanted, workers.fit_in(Capacity.now().total))
     log.info(
         "Searching %s: %d trials, %d at a time, each with %d worker(s).",
         " and ".join(search.space.dimensions),
@@ -84,7 +87,8 @@ def _spend_budgets(search: Search, capacity: Capacity) -> None:
     log.info("Curves: tensorboard --logdir %s", search.folder)
     if address := dashboard():
         log.info("Ray dashboard: %s", address)
-    run_trials(search, workers, concurrent, seconds, tracker_callbacks(recipe))
+    with workers.reporting_waits():
+        run_trials(search, workers, concurrent, seconds, tracker_callbacks(recipe))
 
 
 def _why_no_winner(ledger: Ledger, out: Location) -> str:

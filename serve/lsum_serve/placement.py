@@ -1,0 +1,67 @@
+"""What each replica reserves and how many requests it takes, once the cluster has grown for it."""
+
+from typing import Any
+
+from lsum_core.errors import UserError
+from lsum_core.models.folder import open_model
+from lsum_serve.capacity import Bundle, Capacity
+from lsum_serve.gpus import Gpu, usable_gpu
+from lsum_serve.scaling import scale_up
+from lsum_serve.settings import ServeSettings
+
+MOST_DEFAULT_CPUS = 8  # On a large machine, the rest are left to training.
+
+
+def placed(settings: ServeSettings) -> ServeSettings:
+    """Return the settings with `device`, `cpus`, `gpus` and `max_batch` decided.
+
+    Replicas that the cluster can never hold are refused.
+    """
+    fewest, cpus = max(1, settings.min_replicas), 1 if settings.cpus is None else settings.cpus
+    gpu = None
+    if settings.gpus or (settings.gpus is None and settings.device != "cpu"):
+        _grow_to_hold(fewest, Bundle(cpus, settings.gpus or 1))
+        gpu = usable_gpu(Capacity.now(), settings.device)
+    gpus = settings.gpus or int(gpu is not None or settings.device == "gpu")
+    if not gpus:
+        _grow_to_hold(fewest, Bundle(cpus))
+
+    # An autoscaler adds nodes when the load comes, and a fixed cluster must have them now.
+    capacity = Capacity.now()
+    needed = fewest if capacity.may_grow else settings.most_replicas
+    if settings.cpus is None and gpu is None:
+        cpus = most_cpus(gpus, 1 if capacity.may_grow else needed, capacity)
+        _grow_to_hold(needed, Bundle(cpus, gpus))
+        capacity = Capacity.now()
+    if (bundle := Bundle(cpus, gpus)).fit_in(capacity.total) < needed:
+        raise UserError(
+            f"{capacity.shortfall(needed, bundle, 'replica')} Add nodes, or ask for less with "
+            "--cpus, --gpus, --device, --min-replicas or --max-replicas."
+        )
+
+    decided: dict[str, Any] = {"cpus": cpus, "gpus": gpus, "device": "gpu" if gpu else "cpu"}
+    decided |= (
+        _batch_on(gpu, gpus, settings) if gpu else {"max_batch": settings.batch_on(gpu=False)}
+    )
+    return settings.model_copy(update=decided)
+
+
+def most_cpus(gpus: float, replicas: int, capacity: Capacity) -> int:
+    """Return the most CPUs that a replica can have, if the nodes are to hold so many replicas."""
+    choices = range(MOST_DEFAULT_CPUS, 0, -1)
+    return next((n for n in choices if Bundle(n, gpus).fit_in(capacity.total) >= replicas), 1)
+
+
+def _grow_to_hold(replicas: int, bundle: Bundle) -> None:
+    capacity = Capacity.now()
+    if (missing := replicas - bundle.fit_in(capacity.total)) > 0:
+        # What is free would be granted first, and start no node.
+        asked = missing + bundle.fit_in(capacity.free)
+        scale_up(bundle, [asked], f"room for {replicas} replica(s), each with {bundle}")
+
+
+def _batch_on(gpu: Gpu, share: float, settings: ServeSettings) -> dict[str, float]:
+    from lsum_core.decoding.memory import fitted_to_gpu  # It imports PyTorch.
+
+    memory = gpu.memory * min(share, 1)
+    return fitted_to_gpu(settings, open_model(settings.model), memory, has_bf16=gpu.has_bf16)
