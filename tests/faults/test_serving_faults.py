@@ -157,10 +157,11 @@ def test_a_failure_that_the_rehearsal_missed_is_rolled_back(deploy, url, old, br
     from ray import serve
 
     from lsum_jobs import rollout
+    from lsum_serve.placement import placed
 
     assert deploy(old).returncode == 0
     with load(url, clients=2) as answers, pytest.raises(UserError, match="Cannot load the weights"):
-        rollout.replace(ServeSettings(model=str(broken)))
+        rollout.replace(placed(ServeSettings(model=str(broken))))
     assert serve.status().applications["lsum"].status == "RUNNING"
     assert writers(answers, old=offline(old)) == {"old": len(answers)}
 
@@ -173,11 +174,22 @@ def test_a_model_that_would_wait_for_a_gpu_leaves_the_old_one(deploy, url, old, 
     ray.get(other_work.ready())
     try:
         wait_until(lambda: "GPU" not in ray.available_resources())
-        refused = deploy(new)
+        refused = deploy(new, "--gpus=1")
     finally:
         ray.util.remove_placement_group(other_work)
     assert refused.returncode == 2 and "No 1 GPU(s) are free" in refused.stderr
     assert http().get(f"{url}/v1/model").json()["name"] == str(old)
+
+
+def test_an_endpoint_loses_its_key_only_when_that_is_asked_for(deploy, url, old, new, monkeypatch):
+    monkeypatch.setenv("LSUM_API_KEY", "open sesame")
+    assert deploy(old, "--cpus=1").returncode == 0
+    monkeypatch.delenv("LSUM_API_KEY")
+    refused = deploy(new, "--cpus=1")
+    assert refused.returncode == 2 and "--allow-no-key" in refused.stderr
+    assert http().get(f"{url}/v1/model").status_code == 401
+    assert deploy(new, "--cpus=1", "--allow-no-key").returncode == 0
+    assert http().get(f"{url}/v1/model").json()["name"] == str(new)
 
 
 def test_a_first_model_that_fails_to_load_leaves_nothing(deploy, broken):

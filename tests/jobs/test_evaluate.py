@@ -8,15 +8,19 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
+import torch
 from tiny import toy_pairs, write_jsonl, write_tiny_bart
 
+import lsum_core
 from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
 from lsum_core.evaluation.stored import Evaluation
 from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
+from lsum_jobs.cli import main
 from lsum_jobs.evaluation.generate import evaluate_model, is_evaluated
 from lsum_jobs.resources import Workers
 
@@ -107,7 +111,8 @@ def test_a_model_that_workers_lack_is_one_message(ray_cluster, model, tmp_path):
 
 def test_too_many_workers_is_one_message(lsum, ray_cluster, model, pairs, tmp_path):
     done = lsum("evaluate", pairs, "--model", model, "--workers", 99, "--out", tmp_path / "out")
-    assert done.returncode == 2 and "no room for 99 worker(s)" in done.stderr
+    assert done.returncode == 2 and "needs 99 worker(s)" in done.stderr
+    assert "change --workers" in done.stderr
 
 
 def test_an_evaluation_stopped_on_a_cluster_resumes_unless_something_changed(
@@ -165,6 +170,29 @@ def test_a_finished_evaluation_is_not_made_again(no_cluster, model, tiny_bart, t
     assert stored(tmp_path) == replace(first, name="renamed")
     assert not is_evaluated(open_model(str(tiny_bart)), DOCUMENTS, out)
     assert not is_evaluated(folder, [replace(each, summary="New.") for each in DOCUMENTS], out)
+
+
+def test_an_evaluation_is_made_again_once_the_code_has_changed(no_cluster, model, pairs, tmp_path):
+    later = shutil.copytree(Path(lsum_core.__file__).parent, tmp_path / "later/lsum_core")
+    with (later / "evaluation/rouge.py").open("a") as file:
+        file.write("# A later release.\n")
+    out = tmp_path / "out"
+    arguments = (pairs, "--model", model, "--limit", 2, *QUICK, "--out", out)
+    assert main(["evaluate", *map(str, arguments)]) == 0
+    first = stored(out)
+    subprocess.run(command(*arguments), cwd=later.parent, check=True)  # It imports that copy.
+    again = stored(out)
+    assert again.rows == first.rows
+    assert again.scores.settings["fingerprint"] != first.scores.settings["fingerprint"]
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="its GPU can be used")
+@pytest.mark.parametrize("line", ["summarize MODEL DATA", "evaluate DATA --model MODEL"])
+def test_a_gpu_that_cannot_be_used_is_refused_with_the_cause(lsum, no_cluster, model, pairs, line):
+    words = [{"MODEL": model, "DATA": pairs}.get(word, word) for word in line.split()]
+    done = lsum(*words, "--device", "gpu")
+    assert done.returncode == 2 and "A GPU was asked for, and none can be used" in done.stderr
+    assert lsum(*words, "--device", "cpu", *QUICK).returncode == 0
 
 
 @pytest.mark.parametrize("name", ["notes.txt", "summaries.jsonl", "manifest.json", "unfinished"])

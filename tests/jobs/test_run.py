@@ -5,14 +5,16 @@ import os
 import shutil
 import signal
 import sys
+import time
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import torch
+from processes import alive, beyond_loopback, family, listeners
 from tiny import toy_pairs, write_jsonl
-from toy import VALIDATION_ROWS, Command, assert_same_model, settings, write_toy_recipe
+from toy import VALIDATION_ROWS, Command, assert_same_model, settings, wait_until, write_toy_recipe
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from lsum_core.models.bart import load_for_training
@@ -25,7 +27,7 @@ from lsum_core.training.points import read_points
 from lsum_jobs.cli import main
 from lsum_jobs.corpus import survey
 from lsum_jobs.recipe import Compute, Recipe, Stage
-from lsum_jobs.resources import choose_workers
+from lsum_jobs.resources import Workers, choose_workers
 from lsum_serve.capacity import Capacity
 
 pytestmark = pytest.mark.usefixtures("ray_cluster")
@@ -144,10 +146,34 @@ def test_a_change_is_announced_and_a_diverged_run_loses_nothing(trained, recipe,
     assert_same_model(out, trained)
 
 
-def test_more_workers_than_the_cluster_can_get(recipe, lsum, tmp_path):
-    for asked in (["compute.workers=5"], ["compute.workers=3", "compute.device=gpu"]):
-        done = lsum("run", recipe, "--out", tmp_path, *settings(*asked))
-        assert done.returncode == 2 and "can get only 4 CPU(s) and 2 GPU(s)" in done.stderr
+@pytest.mark.parametrize(
+    ("asked", "expected"),
+    [
+        ("compute.workers=5", "has only 4 CPU(s) and 2 GPU(s) on 1 node(s). Add nodes, or change"),
+        pytest.param(
+            "compute.device=gpu",
+            "GPUs on 1 node(s) where PyTorch cannot use them. PyTorch",
+            marks=pytest.mark.skipif(torch.cuda.is_available(), reason="its GPU can be used"),
+        ),
+    ],
+)
+def test_work_that_the_cluster_can_never_hold_is_refused(recipe, lsum, tmp_path, asked, expected):
+    done = lsum("run", recipe, "--out", tmp_path, *settings(asked))
+    assert done.returncode == 2 and expected in done.stderr
+
+
+def test_a_wait_for_room_is_reported(caplog):
+    import ray
+
+    workers = Workers(1, 3, gpu=False)
+    groups = [ray.util.placement_group([workers.bundle.resources()]) for _ in range(2)]
+    try:
+        with caplog.at_level("INFO", "lsum_serve"), workers.reporting_waits():
+            wait_until(lambda: caplog.messages)
+    finally:
+        for group in groups:
+            ray.util.remove_placement_group(group)
+    assert caplog.messages[0].startswith("Waiting for room for 1 worker(s), each with 3 CPU(s). No")
 
 
 def test_with_logical_gpus_each_worker_gets_its_own(tmp_path):
@@ -192,13 +218,21 @@ def test_ray_data_caches_three_formats_in_order(tiny_bart, tmp_path):
     assert cached == [row["text"] for row in rows if row["text"] not in held_out]
 
 
-def test_the_demo_runs_on_an_embedded_ray_with_no_compiler(tiny_bart, tmp_path):
+def test_the_demo_runs_on_loopback_with_no_compiler_and_leaves_no_process(tiny_bart, tmp_path):
     environment = {key: value for key, value in os.environ.items() if not key.startswith("RAY_")}
     (tools := tmp_path / "bin").mkdir()
     (tools / "bash").symlink_to(shutil.which("bash"))  # Ray starts its workers through it
     environment |= {"PATH": f"{tools}:{Path(sys.executable).parent}", "HOME": str(tmp_path)}
-    arguments = ["run", "demo", *settings(f"model={tiny_bart}", "compute.cpus_per_worker=1")]
+    workers = settings("compute.workers=2", "compute.cpus_per_worker=1")
+    arguments = ["run", "demo", *settings(f"model={tiny_bart}"), *workers]
+    started, listening = set(), set()
     with Command(tmp_path / "log", *arguments, env=environment, cwd=tmp_path) as command:
+        while command.process.poll() is None:
+            started |= (now := family(command.process.pid))
+            listening |= listeners(now)
+            time.sleep(1)
         assert command.exit_code() == 0, command.output
     assert "Coleman-Liau" in command.output and (tmp_path / "runs/demo/model/lsum.json").is_file()
     assert not list(tmp_path.glob("**/*.so")) and not list(tmp_path.glob("*ray*"))
+    assert any("RayTrainWorker" in name for name, _ in listening)
+    assert not beyond_loopback(listening) and not alive(started)

@@ -28,8 +28,9 @@ def full(tmp_path_factory):
     (model / "generation_config.json").write_text('{"min_length": 40, "max_length": 60}')
     # A source that filled its positions could take a slow machine longer than the time limit.
     add_controls(model, input=InputSettings(max_tokens=512))
-    with serving(model, port, *flags, environment=environment):
+    with serving(model, port, *flags, environment=environment) as process:
         yield SimpleNamespace(
+            pid=process.pid,
             url=f"http://127.0.0.1:{port}",
             model=model,
             port=port,

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 from browser import chromium, tab  # noqa: F401
 from playwright.sync_api import expect
 from served import (
@@ -29,6 +30,8 @@ from served import (
 )
 from tiny import write_jsonl
 
+FLAGS = ("--max-queued=2", "--max-batch=2", "--allowed-host=lsum.example")
+
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
@@ -43,7 +46,7 @@ def port():
 @pytest.fixture(scope="module")
 def server(ray_cluster, model, port):
     try:
-        with serving(model, port, "--max-queued=2", "--max-batch=2") as process:
+        with serving(model, port, *FLAGS) as process:
             yield process
     finally:
         shut_down()
@@ -162,7 +165,9 @@ def test_every_answer_has_a_request_id(url):
 def test_a_slow_upload_stalls_no_other_request(url, port):
     with socket.create_connection(("127.0.0.1", port)) as slow:
         kind = "Content-Type: multipart/form-data; boundary=x\r\nContent-Length: 9999"
-        slow.sendall(f"POST /v1/summarize HTTP/1.1\r\nHost: a\r\n{kind}\r\n\r\n--x\r\n".encode())
+        slow.sendall(
+            f"POST /v1/summarize HTTP/1.1\r\nHost: localhost\r\n{kind}\r\n\r\n--x\r\n".encode()
+        )
         assert post(url, TEXTS[0]).is_success and upload(url, "a.txt", TEXTS[0]).is_success
 
 
@@ -181,6 +186,38 @@ def test_the_other_routes(url, model):
         assert http().get(url + route, follow_redirects=True).status_code == 200
     assert message(http().get(f"{url}/nowhere"), 404)
     assert message(http().get(f"{url}/v1/summarize"), 405)
+
+
+def test_the_api_is_described_by_its_schema_and_by_no_script(url):
+    assert "/v1/summarize" in http().get(f"{url}/docs", follow_redirects=True).json()["paths"]
+    assert message(http().get(f"{url}/redoc"), 404)
+
+
+@pytest.mark.parametrize("host", ["localhost:1", "LOCALHOST.", "[::1]:80", "lsum.example:8000"])
+def test_its_own_names_are_answered(url, host):
+    assert http().get(f"{url}/v1/model", headers={"Host": host}).is_success
+
+
+@pytest.mark.parametrize("host", ["other.example", "127.0.0.1.other.example", "a.localhost", "["])
+@pytest.mark.parametrize("route", ["/", "/v1/model"])
+def test_a_foreign_host_is_refused(url, route, host):
+    assert "--allowed-host" in message(http().get(url + route, headers={"Host": host}), 403)
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "https://other.example"},
+        {"Origin": "null"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},
+    ],
+)
+def test_another_sites_form_is_refused(url, headers):
+    form = {"url": f"{url}/v1/summarize", "files": {"file": ("a.txt", SECRET)}}
+    assert "another site" in message(http().post(**form, headers=headers), 403)
+    assert http().post(**form, headers={"Origin": url}).is_success
 
 
 @pytest.mark.parametrize(
@@ -215,7 +252,7 @@ def test_malformed_json_gets_422(url, body):
 def test_a_large_body_is_refused_before_it_ends(url, port):
     assert "1,000,000 bytes" in message(post(url, SECRET * 60_000), 413)
     with socket.create_connection(("127.0.0.1", port), timeout=60) as connection:
-        head = b"POST /v1/summarize HTTP/1.1\r\nHost: lsum\r\nContent-Length: 999999999\r\n\r\n"
+        head = b"POST /v1/summarize HTTP/1.1\r\nHost: [::1]\r\nContent-Length: 999999999\r\n\r\n"
         connection.sendall(head + b" " * 1_000_001)
         assert connection.recv(12) == b"HTTP/1.1 413"
 
@@ -235,11 +272,12 @@ def test_a_full_queue_gets_503_and_the_health_routes_answer(url, model):
             assert int(response.headers["Retry-After"]) > 0
 
 
-def test_a_replica_gets_a_gpu_where_there_is_one(server):
+def test_a_replica_takes_a_gpu_if_it_can_use_one_and_otherwise_the_cpus(server):
     import ray
 
     assert len(replicas()) == 1
-    assert ray.available_resources()["GPU"] == 1
+    free = ray.available_resources()
+    assert (free.get("CPU", 0), free["GPU"]) == ((3, 1) if torch.cuda.is_available() else (0, 2))
 
 
 def test_no_log_holds_a_text(url):
@@ -259,8 +297,13 @@ def test_no_log_holds_a_text(url):
     [
         (["serve"], "already serves a model"),
         (["deploy", "--port=1"], "already listens on port"),
-        (["deploy", "--gpus=3"], "can get only 4 CPU(s) and 2 GPU(s)"),
-        (["deploy", "--cpus=3", "--max-replicas=2"], "which hold 1"),
+        (["deploy", "--gpus=3"], "has only 4 CPU(s) and 2 GPU(s)"),
+        pytest.param(
+            ["deploy", "--device=gpu"],
+            "where PyTorch cannot use them",
+            marks=pytest.mark.skipif(torch.cuda.is_available(), reason="its GPU can be used"),
+        ),
+        (["deploy", "--cpus=3", "--max-replicas=2"], "needs 2 replica(s), each with 3 CPU(s)"),
     ],
 )
 def test_a_refused_command_leaves_the_server_alone(url, model, lsum, arguments, expected):
@@ -281,11 +324,22 @@ def test_a_model_without_controls_says_so_and_so_does_its_page(url, tab):  # noq
     expect(tab.locator("#draft")).to_have_text(post(url, TEXTS[0], max_words=2).json()["summary"])
 
 
+def test_a_form_on_another_sites_page_is_refused_in_a_browser(url, tab):  # noqa: F811
+    form = f'<form method="post" action="{url}/v1/summarize" enctype="multipart/form-data">'
+    tab.set_content(f"{form}<button>Send</button></form>")
+    with tab.expect_response(f"{url}/v1/summarize") as sent:
+        tab.get_by_role("button").click()
+    assert sent.value.status == 403
+
+
 def test_sigterm_stops_it_cleanly(server, port):
     """The last test of this server."""
     server.send_signal(signal.SIGTERM)
     stdout, stderr = server.communicate(timeout=120)
     assert (server.returncode, stdout) == (0, "")
-    assert [line.split()[0] for line in stderr.splitlines()] == ["Loading", "Ready.", "Stopping,"]
+    lines = stderr.splitlines()
+    if not torch.cuda.is_available():
+        assert "where PyTorch cannot use them" in lines.pop(0)
+    assert [line.split()[0] for line in lines] == ["Loading", "Ready.", "Stopping,"]
     with socket.socket() as client:
         wait_until(lambda: client.connect_ex(("127.0.0.1", port)) != 0, seconds=30)

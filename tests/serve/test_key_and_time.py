@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from processes import beyond_loopback, family, listeners
 from served import SECRET, TEXTS, events_of, http, message, wait_until
 
 ENDLESS = {"text": TEXTS[0], "min_tokens": 49_000, "max_tokens": 49_000, "beams": 4}
@@ -30,6 +31,17 @@ def test_the_page_and_the_health_routes_need_none(full, client):
     for route in ("/", "/page/main.js", "/healthz", "/readyz", "/openapi.json"):
         assert http().get(full.url + route).status_code == 200
     assert message(http().get(f"{full.url}/v1/model"), 401) and client.get("/v1/model").is_success
+
+
+def test_with_a_key_any_name_and_site_may_ask(client):
+    headers = {"Host": "lsum.example", "Origin": "https://editor.example"}
+    assert client.post("/v1/summarize", json={"text": TEXTS[0]}, headers=headers).is_success
+
+
+def test_its_embedded_ray_listens_on_loopback_alone(full):
+    listening = listeners(family(full.pid))
+    assert sum("ServeReplica" in name for name, _ in listening) >= 2
+    assert not beyond_loopback(listening)
 
 
 def test_the_servers_glossary_and_entailment_model_are_used(client):
