@@ -12,6 +12,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from lsum_serve.capacity import Bundle, Capacity, cluster_status
@@ -24,7 +25,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 1.0
 # An autoscaler that has started nothing after two of its rounds, and some slack, has said no.
 SILENCE_SECONDS = 10 + 2 * int(os.environ.get("AUTOSCALER_UPDATE_INTERVAL_S", 5))
-FIRST_REPORT_SECONDS = 120  # On a new cluster, the autoscaler itself may still be starting.
+FIRST_REPORT_SECONDS = 60  # On a new cluster, the autoscaler itself may still be starting.
 STRAGGLER_SECONDS = 300  # Once some nodes are up, the work waits this long for the others.
 RELEASE_SECONDS = 5  # The status shows within this time that a placement group is gone.
 BRIEF_WAIT_SECONDS = 3  # A shorter wait is not worth a line in the log.
@@ -50,10 +51,8 @@ def scale_up(bundle: Bundle, group_sizes: Sequence[int], what: str, *, apart: bo
     finally:
         for group in groups:
             ray.util.remove_placement_group(group)
-    held, deadline = (
-        sum(group.bundle_count for group in granted),
-        time.monotonic() + RELEASE_SECONDS,
-    )
+    held = sum(group.bundle_count for group in granted)
+    deadline = time.monotonic() + RELEASE_SECONDS
     while time.monotonic() < deadline:
         time.sleep(POLL_SECONDS)
         if bundle.fit_in(Capacity.now().free) >= held:
@@ -64,14 +63,13 @@ def _wait_for_answer(groups: Sequence[Any]) -> list[Any]:
     """Return the placement groups that were granted."""
     import ray
 
-    began = last_change = time.monotonic()
-    first_grant, version = math.inf, None
+    last_change, first_grant, version = time.monotonic(), math.inf, None
     while True:
         status, now = cluster_status(), time.monotonic()
         granted = [g for g in groups if ray.util.placement_group_table(g)["state"] == "CREATED"]
         if granted:
             first_grant = min(first_grant, now)
-        is_new = status.stats.autoscaler_version == "0" and now - began < FIRST_REPORT_SECONDS
+        is_new = status.stats.autoscaler_version == "0" and now < _first_report_due()
         if is_new or _launches(status) or version != status.stats.autoscaler_version:
             last_change, version = now, status.stats.autoscaler_version
         if (
@@ -81,6 +79,12 @@ def _wait_for_answer(groups: Sequence[Any]) -> list[Any]:
         ):
             return granted
         time.sleep(POLL_SECONDS)
+
+
+@cache
+def _first_report_due() -> float:
+    """Return when to give up on an autoscaler that has never reported. KubeRay may run none."""
+    return time.monotonic() + FIRST_REPORT_SECONDS
 
 
 def _launches(status: "ClusterStatus") -> str | None:
