@@ -6,7 +6,7 @@ import logging
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -30,6 +30,8 @@ _SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(
 )
 _SHARD = re.compile(r"-\d+-of-\d+.*")  # as the Hub names them
 HELD_OUT_SHARE = 0.1  # at most, where a stage names no validation file
+
+Measure = Callable[[str], int]  # counts the tokens of a summary
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class Corpus:
     rows: int  # for training
     left_out: Mapping[str, int]  # by reason
     notes: Mapping[str, int]  # how many training rows have each
+    target_lengths: Mapping[int, int]  # training rows by their summary's tokens, if measured
     digest: str  # of the content, so that a file may be moved or saved in another format
     test: tuple[Document, ...] = ()  # that the finished model is scored on
 
@@ -90,11 +93,14 @@ class Split:
     test: list[Document]
 
 
-def survey(recipe: Recipe) -> dict[str, Corpus]:
-    """By stage. None trains on what any stage validates or tests on."""
+def survey(
+    recipe: Recipe, load_measure: Callable[[], Measure | None] = lambda: None
+) -> dict[str, Corpus]:
+    """Return each stage's corpus. None trains on what any stage validates or tests on."""
     held_out = Seen()
     splits = [split(stage, recipe, held_out) for stage in recipe.stages]
-    return {each.stage.name: sift(each, held_out) for each in splits}
+    measure = load_measure()  # It may download a model, so missing data is reported first.
+    return {each.stage.name: sift(each, held_out, measure) for each in splits}
 
 
 def split(stage: Stage, recipe: Recipe, held_out: Seen) -> Split:
@@ -172,11 +178,13 @@ def _sample(documents: Iterator[Document], most: int) -> list[Document]:
     return list(lowest.values())[: max(1, int(HELD_OUT_SHARE * count))]
 
 
-def sift(split: Split, held_out: Seen) -> Corpus:
+def sift(split: Split, held_out: Seen, measure: Measure | None = None) -> Corpus:
+    """Choose the training rows and measure their summaries, in one pass."""
     stage, content, rows = split.stage, hashlib.sha256(), 0
     taken: dict[Location, set[int]] = {file: set() for file in split.files}
     left_out: Counter[str] = Counter()
     notes: Counter[str] = Counter()
+    lengths: Counter[int] = Counter()
     own = set() if stage.data.validation else {each.text for each in split.validation}
     for file in split.files:
         for row, (document, flaw) in enumerate(split.reader.rows(file)):
@@ -191,6 +199,8 @@ def sift(split: Split, held_out: Seen) -> Corpus:
             else:
                 rows += 1
                 notes.update(document.notes)
+                if measure and document.summary:
+                    lengths[measure(document.summary)] += 1
                 content.update(f"{document.text}\0{document.summary}\0".encode())
     if not any(taken.values()) and not rows:
         raise UserError(_no_rows(stage.data.train, stage, split.reader.columns.needed))
@@ -202,7 +212,7 @@ def sift(split: Split, held_out: Seen) -> Corpus:
     digest = fingerprint(content.hexdigest(), [(d.text, d.summary) for d in split.validation])
     files = {file: frozenset(numbers) for file, numbers in taken.items()}
     validation, test = tuple(split.validation), tuple(split.test)
-    return Corpus(split.reader, files, validation, rows, left_out, notes, digest, test)
+    return Corpus(split.reader, files, validation, rows, left_out, notes, lengths, digest, test)
 
 
 def _no_rows(paths: Sequence[str], stage: Stage, needed: Sequence[str]) -> str:

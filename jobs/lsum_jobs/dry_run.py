@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from lsum_core.documents.overlap import Seen
 from lsum_core.errors import UserError
@@ -13,20 +14,25 @@ from lsum_core.training.job import StageJob
 from lsum_jobs import run_folder
 from lsum_jobs.corpus import sift, split
 from lsum_jobs.plan import Plan, make_plan
-from lsum_jobs.preflight import rows_of
+from lsum_jobs.preflight import rows_of, stages_to_train
 from lsum_jobs.recipe import Recipe
 from lsum_jobs.start import open_start
+from lsum_jobs.target_lengths import target_measure, warn_of_cut_targets
+
+if TYPE_CHECKING:  # The search's module imports Optuna, which a plain run does not need.
+    from lsum_jobs.search.space import Space
 
 
 def dry_run(recipe: Recipe, out: Location) -> None:
-    plan = print_stages(recipe, out, shared=len(recipe.stages))
+    plan = print_stages(recipe, out)
     exported = plan and run_folder.is_exported(out, plan)
     print(f"Output: {out / 'model'}; {'finished' if exported else 'to do'}")
 
 
-def print_stages(recipe: Recipe, out: Location, shared: int) -> Plan | None:
+def print_stages(recipe: Recipe, out: Location, space: "Space | None" = None) -> Plan | None:
     """A search's trials have their own stages after the shared ones. A plan needs the model."""
-    problems, corpora, start = [], {}, None
+    problems, corpora, start, measure = [], {}, None, None
+    shared = space.shared_stages if space else len(recipe.stages)
 
     @contextmanager
     def noting_problems() -> Iterator[None]:
@@ -40,6 +46,8 @@ def print_stages(recipe: Recipe, out: Location, shared: int) -> Plan | None:
             start = _model_if_at_hand(os.path.expandvars(recipe.model), recipe.architecture)
         absence = " (missing)" if problems else " (not here yet; it will be downloaded)"
         print(f"Model: {recipe.model}{'' if start else absence}")
+    with noting_problems():
+        measure = target_measure(recipe, start)
     held_out, splits = Seen(), []
     for stage in recipe.stages:
         with noting_problems():
@@ -49,7 +57,7 @@ def print_stages(recipe: Recipe, out: Location, shared: int) -> Plan | None:
                 stage.augment.digest()
     for each in splits:
         with noting_problems():
-            corpora[each.stage.name] = sift(each, held_out)
+            corpora[each.stage.name] = sift(each, held_out, measure)
 
     plan = None
     if not problems and (start or recipe.model is None):
@@ -62,6 +70,9 @@ def print_stages(recipe: Recipe, out: Location, shared: int) -> Plan | None:
             state = "; in each trial"
         print(f"Stage {stage.name}: {stage.objective}, {steps} steps of {stage.batch_size}{state}")
         print(f"  {rows_of(corpus) if corpus else 'its data is missing or broken'}")
+    for stage in stages_to_train(plan) if plan else recipe.stages:
+        if stage.name in corpora:
+            warn_of_cut_targets(recipe, stage, corpora[stage.name], start, space)
     if problems:
         raise UserError("\n  ".join(["This recipe cannot run yet:", *problems]))
     if plan:

@@ -31,7 +31,7 @@ def tune(arguments: Namespace) -> None:
 
 
 def _dry_run(space: Space, out: Location) -> None:
-    plan = print_stages(space.recipe, out, space.shared_stages)
+    plan = print_stages(space.recipe, out, space)
     for key, dimension in space.dimensions.items():
         print(f"Search {key}: {dimension}; first {space.first[key]}")
     trials = Search(space, plan, out).ledger().in_order() if plan else []
