@@ -7,6 +7,7 @@ import pytest
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from toy import settings, wait_until, write_toy_recipe
+from tracked import mlflow_runs, own_accounts, wandb_runs
 
 from lsum_core.errors import UserError
 from lsum_core.models.folder import open_model
@@ -110,8 +111,21 @@ def command(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def searched(command, ray_cluster):
-    assert main([*command, "--trials", "3"]) == 0
+def records(tmp_path_factory):
+    return tmp_path_factory.mktemp("trackers")
+
+
+@pytest.fixture(scope="module")
+def searched(command, records, ray_cluster):
+    # Ray has started without these variables, so its workers lack them, as a cluster's would.
+    with own_accounts(
+        records,
+        MLFLOW_TRACKING_URI=f"sqlite:///{records}/mlflow.db",
+        MLFLOW_EXPERIMENT_NAME="mine",
+        WANDB_MODE="offline",
+        WANDB_PROJECT="ours",
+    ):
+        assert main([*command, "--trials", "3", *settings("search.trackers=[mlflow, wandb]")]) == 0
     return Location.of(command[-1])
 
 
@@ -167,6 +181,20 @@ def test_tensorboard_gets_hyperparameters_and_the_report_needs_no_other_file(sea
     page = (searched / "report.html").read_bytes().decode()
     assert page.count("<svg") == 3 and f"lsum serve {searched}" in page
     assert "src=" not in page and 'href="http' not in page
+
+
+def test_both_trackers_get_each_trial_where_their_variables_say(searched, records):
+    folder, ledger = ledger_of(searched.path)
+    with own_accounts(records):
+        runs = mlflow_runs("mine", f"sqlite:///{records}/mlflow.db")
+        assert runs == wandb_runs(records, "ours") and len(runs) == 3
+    for trial in ledger.in_order():
+        run = runs[f"trial-{trial.number:03}"]
+        assert (run["search"], run["outcome"]) == (folder.name, trial.status)
+        assert run["succeeded"] == (trial.status != "diverged")
+        assert run["values"][RATE] == str(trial.values[RATE])
+        assert [step for step, _ in run["scores"]] == [point.step for point in trial.curve]
+        assert max((score for _, score in run["scores"]), default=None) == trial.score("rouge1")
 
 
 def test_a_spent_budget_runs_nothing_more(searched, command, lsum):

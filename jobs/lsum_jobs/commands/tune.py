@@ -12,6 +12,7 @@ from lsum_jobs.dry_run import print_stages
 from lsum_jobs.search.report import text_report
 from lsum_jobs.search.search import Search
 from lsum_jobs.search.space import Space
+from lsum_jobs.search.trackers import require_trackers
 from lsum_jobs.search.tune import tune as run_search
 
 log = logging.getLogger(__name__)
@@ -37,3 +38,4 @@ def _dry_run(space: Space, out: Location) -> None:
     trials = Search(space, plan, out).ledger().in_order() if plan else []
     ended = sum(trial.has_ended for trial in trials)
     print(f"Trials: {ended} of {space.recipe.search.trials} have ended")
+    require_trackers(space.recipe, dry_run=True)
