@@ -62,9 +62,8 @@ def store_inputs(plan: Plan, jobs: Sequence[StageJob], store: Location) -> None:
     for job in jobs:
         augment = next(stage.augment for stage in plan.recipe.stages if stage.name == job.name)
         cache = build_cache(plan.corpora[job.name], job.objective, job.training_cache, augment)
-        if cache["sources_cut"] or cache["targets_cut"]:
-            cut = f"{cache['sources_cut']:,} sources and {cache['targets_cut']:,} targets"
-            log.info("%s: %s are cut to the model's window", job.name, cut)
+        if cut := cache["sources_cut"]:
+            log.info("%s: %s sources are cut to the model's window", job.name, f"{cut:,}")
 
 
 def train_stages(

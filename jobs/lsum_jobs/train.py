@@ -146,7 +146,7 @@ def _trainer(
         work,
         backend_config=SharedGpus(),
         scaling_config=scaling_config(workers),
-        run_config=RunConfig(
+        run_config=RunConfig(  # type: ignore[arg-type]
             name=scratch.name,
             storage_path=scratch.parent.path,
             storage_filesystem=scratch.filesystem,

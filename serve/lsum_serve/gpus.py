@@ -37,7 +37,8 @@ def usable_gpu(capacity: Capacity, device: DeviceName) -> Gpu | None:
             raise UserError(f"{cause} {problems[0]}")
         log.warning("%s %s Until then, the CPUs do the work.", cause, problems[0])
         return None
-    return min(found, key=lambda gpu: gpu.memory, default=None)
+    gpus = (each for each in found if isinstance(each, Gpu))
+    return min(gpus, key=lambda gpu: gpu.memory, default=None)
 
 
 def _inspect() -> Gpu | str:

@@ -32,7 +32,8 @@ def running_replicas(application: str, deployment: str) -> int | None:
         return 0
     if deployment not in status.deployments:
         return None
-    return status.deployments[deployment].replica_states.get("RUNNING", 0)
+    states = status.deployments[deployment].replica_states
+    return sum(count for state, count in states.items() if state == "RUNNING")
 
 
 class Pool:

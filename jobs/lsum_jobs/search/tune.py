@@ -30,7 +30,7 @@ CONCURRENT = {"gpu": 4, "cpu": 2}
 def tune(space: Space, out: Location) -> Search:
     recipe = space.recipe
     require_trackers(recipe)
-    search = Search(space, prepare(recipe, out), out)
+    search = Search(space, prepare(recipe, out, space), out)
     with claimed(out), connected(include_dashboard=True):
         from lsum_jobs.export import export
 
@@ -76,7 +76,7 @@ def _spend_budgets(search: Search, device: DeviceName) -> None:
     useful = useful_workers(search.base.jobs[search.space.shared_stages :])
     workers = get_workers(recipe.compute.model_copy(update={"device": device}), useful, wanted)
     require_shared(search.out)  # The cluster may have new nodes.
-    concurrent = min(wanted, workers.fit_in(Capacity.now().total))
+    concurrent = min(wanted, workers.fit_in(Capacity.now().total)) or 1  # Idle nodes may have left.
     log.info(
         "Searching %s: %d trials, %d at a time, each with %d worker(s).",
         " and ".join(search.space.dimensions),
