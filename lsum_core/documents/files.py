@@ -19,7 +19,8 @@ MAX_FOLDER_DEPTH = 32
 _ABOUT_THE_DATA = re.compile(
     r"(readme|licen[cs]e|dataset_documentation)(\.\w+)?|dropped\.jsonl", re.I
 )
-_HUB_FILES = re.compile(r"hf://datasets/([^/]+/[^/@]+)(?:@([^/]+))?/(.+)")
+# DuckDB and Polars have this short name for the branch with the Hub's own Parquet copy.
+_REVISION_ALIASES = {"~parquet": "refs/convert/parquet"}
 
 
 def name_parts(file: Location) -> tuple[str, str]:
@@ -76,17 +77,25 @@ def _holds_documents(file: Location) -> bool:
 
 def _from_the_hub(uri: str) -> Location:
     """Downloaded into Hugging Face's cache, since a run reads its data more than once."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import parse_hf_uri, snapshot_download
+    from huggingface_hub.errors import HfUriError
 
-    if not (found := _HUB_FILES.fullmatch(uri)):
-        raise UserError(
-            f"{uri}: name a dataset and one split's files, as in "
-            "hf://datasets/abisee/cnn_dailymail/3.0.0/train-*.parquet."
-        )
-    dataset, revision, files = found.groups()
+    remedy = (
+        "name a dataset and one split's files, as in "
+        "hf://datasets/abisee/cnn_dailymail/3.0.0/train-*.parquet."
+    )
+    try:
+        parsed = parse_hf_uri(uri)
+    except HfUriError as error:
+        raise UserError(f"{str(error).rstrip('. ')}: {remedy}") from error
+    if parsed.type != "dataset" or not (files := parsed.path_in_repo):
+        raise UserError(f"{uri}: {remedy}")
     try:
         folder = snapshot_download(
-            dataset, repo_type="dataset", revision=revision, allow_patterns=[files, f"{files}/*"]
+            parsed.id,
+            repo_type="dataset",
+            revision=_REVISION_ALIASES.get(parsed.revision or "", parsed.revision),
+            allow_patterns=[files, f"{files}/*"],
         )
     except Exception as error:  # its own errors, and those of its HTTP client
         reason = str(error).strip().partition("\n")[0]

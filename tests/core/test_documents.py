@@ -1,5 +1,6 @@
 import csv
 import gzip
+import hashlib
 import json
 
 import openpyxl
@@ -170,17 +171,48 @@ def test_a_link_is_read_by_its_own_name(tmp_path):
     assert read(tmp_path / "a.csv", Columns()) == [("a:1", "Pain fell.", "")]
 
 
-def test_hub_datasets_from_a_local_cache_in_their_layout(tmp_path, monkeypatch):
+@pytest.fixture
+def cached(tmp_path, monkeypatch):
+    """Puts a Parquet file of one row into an offline cache of the Hub, on a branch."""
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
 
-    def cached(dataset, file, row):
-        folder, commit = tmp_path / f"datasets--{dataset.replace('/', '--')}", 40 * "a"
-        for path in (folder / "refs/main", folder / "snapshots" / commit / file):
-            path.parent.mkdir(parents=True)
-        (folder / "refs/main").write_text(commit)
+    def put(dataset, file, row, branch="main"):
+        folder, commit = tmp_path / f"datasets--{dataset.replace('/', '--')}", commit_of(branch)
+        for path in (folder / "refs" / branch, folder / "snapshots" / commit / file):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        (folder / "refs" / branch).write_text(commit)
         pq.write_table(pa.Table.from_pylist([row]), folder / "snapshots" / commit / file)
 
+    return put
+
+
+def commit_of(branch):
+    return hashlib.sha1(branch.encode()).hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("revision", "branch"),
+    [
+        ("", "main"),
+        ("@v1.0", "v1.0"),
+        (f"@{commit_of('v1.0')}", "v1.0"),
+        ("@refs/pr/1", "refs/pr/1"),
+        ("@refs%2Fpr%2F1", "refs/pr/1"),
+        ("@refs/convert/parquet", "refs/convert/parquet"),
+        ("@refs%2Fconvert%2Fparquet", "refs/convert/parquet"),
+        ("@~parquet", "refs/convert/parquet"),
+        ("@fix%2Ftypos", "fix/typos"),
+    ],
+)
+def test_a_hub_path_reads_the_revision_that_it_names(cached, revision, branch):
+    for each in ("main", "v1.0", "refs/pr/1", "refs/convert/parquet", "fix/typos"):
+        cached("lab/pairs", "default/train@2.parquet", {"id": "1", "text": each}, each)
+    for files in ("default/train@2.parquet", "default/*.parquet", "default", "default/"):
+        assert read(f"hf://datasets/lab/pairs{revision}/{files}", Columns()) == [("1", branch, "")]
+
+
+def test_hub_datasets_from_a_local_cache_in_their_layout(cached):
     news = {"article": "Rain fell.", "highlights": "Rain", "id": "0a"}
     cached("abisee/cnn_dailymail", "3.0.0/train-00000-of-00003.parquet", news)
     uri = "hf://datasets/abisee/cnn_dailymail/3.0.0/train-*.parquet"
@@ -197,5 +229,12 @@ def test_hub_datasets_from_a_local_cache_in_their_layout(tmp_path, monkeypatch):
 
     with pytest.raises(UserError, match="Cannot download hf://datasets/a/b/c"):
         read("hf://datasets/a/b/c")
-    with pytest.raises(UserError, match="name a dataset and one split's files"):
-        read("hf://abisee/cnn_dailymail")
+    for path in (
+        "a/b/c",
+        "datasets/a",
+        "datasets/a/b",
+        "datasets/a/b@refs/pr/1",
+        "datasets/a/b@/c",
+    ):
+        with pytest.raises(UserError, match=f"hf://{path}.*name a dataset and one split's files"):
+            read(f"hf://{path}")
