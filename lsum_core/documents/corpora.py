@@ -2,12 +2,12 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from itertools import zip_longest
 
 from lsum_core.documents.document import Document, Section, paper
-from lsum_core.documents.streams import lines_of, malformed, whole_text
+from lsum_core.documents.streams import File, fetched, lines_of, malformed, whole_text
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
 from lsum_core.text.headings import numbered_level, role_of
@@ -18,26 +18,46 @@ LAYSUMM_FILE = re.compile(r"(?:(.+)_)?(FULLTEXT|ABSTRACT|LAYSUMM)(?:-(.+?))?(?i:
 _ALIGNED_FILE = re.compile(r"(.+\.)(source|target|doi)(\.gz)?")
 
 
-def main_file(file: Location) -> Location:
-    """The file whose reader takes this one in too. For most, that is the file itself."""
+def main_file(file: Location, listed: Container[Location] = ()) -> Location:
+    """The file whose reader takes this one in too. For most, that is the file itself.
+
+    The `listed` files are known to exist, which saves a request to an object store.
+    """
     main = file
     if _ALIGNED_FILE.fullmatch(file.name):
-        main = _aligned(file, "source")
+        main = file.parent / _aligned(file, "source")
     elif LAYSUMM_FILE.fullmatch(file.name):
-        main = _laysumm(file, "FULLTEXT")
+        main = file.parent / _laysumm(file, "FULLTEXT")
     elif file.parent.name in ("Documents_xml", "summary"):
         main = file.parent.parent / CITATIONS_FILE
-    return main if main != file and main.is_file() else file
+    return main if main != file and (main in listed or main.is_file()) else file
 
 
-def _aligned(file: Location, kind: str) -> Location:
-    return file.parent / _ALIGNED_FILE.sub(rf"\1{kind}\3", file.name)
+def may_have_companions(file: File) -> bool:
+    """Return whether the name is that of a layout whose reader looks for other files nearby."""
+    patterns = (LAYSUMM_FILE, _ALIGNED_FILE)
+    return file.name == CITATIONS_FILE or any(each.fullmatch(file.name) for each in patterns)
 
 
-def read_aligned(source: Location, name: str) -> Iterator[Document]:
+def _beside(file: File, name: str) -> File | None:
+    """Return the file of this name in the same folder, if there is one."""
+    if name == file.name:
+        return fetched(file)
+    if isinstance(file, Location) and (other := file.parent / name).is_file():
+        return fetched(other)
+    return None
+
+
+def _aligned(file: File, kind: str) -> str:
+    return _ALIGNED_FILE.sub(rf"\1{kind}\3", file.name)
+
+
+def read_aligned(source: File, name: str) -> Iterator[Document]:
     """Line n of NAME.target summarises line n of NAME.source, and NAME.doi may name both."""
-    others = {kind: _aligned(source, kind) for kind in ("target", "doi")}
-    files = {"source": source} | {kind: file for kind, file in others.items() if file.is_file()}
+    files = {"source": fetched(source)}
+    for kind in ("target", "doi"):
+        if (other := _aligned(source, kind)) != source.name and (file := _beside(source, other)):
+            files[kind] = file
     counts = {
         file: max((n for n, line in enumerate(lines_of(file), 1) if line.strip()), default=0)
         for file in files.values()
@@ -54,7 +74,7 @@ def read_aligned(source: Location, name: str) -> Iterator[Document]:
             yield Document(f"{name}:{number}", row["source"], summary, place, identifiers=dois)
 
 
-def read_story(file: Location, name: str) -> Document:
+def read_story(file: File, name: str) -> Document:
     """CNN/Daily Mail's original files."""
     article, *highlights = re.split(r"(?m)^@highlight[ \r]*$", whole_text(file))
     summary = normalize("\n".join(highlights))
@@ -86,24 +106,24 @@ def read_scisummnet(citations: Location) -> Document:
     return replace(document, text=normalize(f"{abstract}\n{citing}"), notes=notes)
 
 
-def _laysumm(file: Location, kind: str) -> Location:
+def _laysumm(file: File, kind: str) -> str:
     found = LAYSUMM_FILE.fullmatch(file.name)
     assert found
-    return file.parent / (file.name[: found.start(2)] + kind + file.name[found.end(2) :])
+    return file.name[: found.start(2)] + kind + file.name[found.end(2) :]
 
 
-def is_laysumm(file: Location) -> bool:
+def is_laysumm(file: File) -> bool:
     return bool(LAYSUMM_FILE.fullmatch(file.name)) and "PARAGRAPH" in map(str.strip, lines_of(file))
 
 
-def read_laysumm(file: Location) -> Document:
+def read_laysumm(file: File) -> Document:
     """A paper of CL-LaySumm 2020. One of its test set has no lay summary."""
     found = LAYSUMM_FILE.fullmatch(file.name)
     assert found
     (doi, title, body), (_, short_title, abstract), (_, _, summary) = (
-        _tagged(_laysumm(file, kind)) for kind in ("FULLTEXT", "ABSTRACT", "LAYSUMM")
+        _tagged(_beside(file, _laysumm(file, kind))) for kind in ("FULLTEXT", "ABSTRACT", "LAYSUMM")
     )
-    name = found[1] or found[3] or file.parent.name
+    name = found[1] or found[3] or (file.parent.name if isinstance(file, Location) else file.name)
     sections = [Section("", section.text) for section in abstract]
     sections += [
         s for s in body if role_of(s.heading) not in ("abstract", "references", "back matter")
@@ -119,9 +139,9 @@ def read_laysumm(file: Location) -> Document:
     return replace(document, id=name)
 
 
-def _tagged(file: Location) -> tuple[str, str, list[Section]]:
+def _tagged(file: File | None) -> tuple[str, str, list[Section]]:
     """The DOI, the title and the sections. A tag stands alone on a line, above its text."""
-    content = normalize(whole_text(file)) if file.is_file() else ""
+    content = normalize(whole_text(file)) if file else ""
     opening, *pieces = re.split(r"(?m)^(TITLE|SECTION|PARAGRAPH)$", content)
     title = ""
     sections: list[tuple[str, list[str]]] = [("", [])]

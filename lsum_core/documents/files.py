@@ -2,10 +2,14 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePath
 
+from pyarrow import fs
+
 from lsum_core.documents.corpora import LAYSUMM_FILE, main_file
+from lsum_core.documents.streams import File
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
 
@@ -22,8 +26,10 @@ _ABOUT_THE_DATA = re.compile(
 # DuckDB and Polars have this short name for the branch with the Hub's own Parquet copy.
 _REVISION_ALIASES = {"~parquet": "refs/convert/parquet"}
 
+Lister = Callable[[Location], list[fs.FileInfo]]
 
-def name_parts(file: Location) -> tuple[str, str]:
+
+def name_parts(file: File) -> tuple[str, str]:
     """The stem, and the suffix in lower case. A last .gz is neither."""
     name = PurePath(re.sub(r"(?i)\.gz$", "", file.name))
     return name.stem, name.suffix.lower()
@@ -36,9 +42,18 @@ def find_files(patterns: Iterable[str]) -> list[Location]:
         where = _from_the_hub(pattern) if pattern.startswith("hf://") else _unresolved(pattern)
         if not (matches := where.matches()):
             raise UserError(f"No such file: {pattern if pattern.startswith('hf://') else where}")
+        listed = _files_among(matches)
         for match in matches:
-            files += _in_folder(match) if match.is_folder() else [main_file(match)]
+            files += [main_file(match, listed)] if match in listed else _in_folder(match)
     return list(dict.fromkeys(files))  # patterns may overlap
+
+
+def _files_among(matches: list[Location]) -> set[Location]:
+    """Tell files from folders. In an object store, one listing saves a request for each file."""
+    if len(matches) == 1 or matches[0].is_local:
+        return {match for match in matches if not match.is_folder()}
+    parents = {match.parent for match in matches}
+    return {each / entry.base_name for each in parents for entry in each.listing() if entry.is_file}
 
 
 def _unresolved(pattern: str) -> Location:
@@ -49,7 +64,8 @@ def _unresolved(pattern: str) -> Location:
 
 
 def _in_folder(folder: Location) -> list[Location]:
-    found = dict.fromkeys(map(main_file, _below(folder, MAX_FOLDER_DEPTH)))
+    listed = dict.fromkeys(_below(folder, MAX_FOLDER_DEPTH, _lister(folder)))
+    found = dict.fromkeys(main_file(file, listed) for file in listed)
     files = [file for file in found if _holds_documents(file)]
     if not files:
         raise UserError(f"{folder} has no file that ends in {', '.join(SUFFIXES)}.")
@@ -59,14 +75,25 @@ def _in_folder(folder: Location) -> list[Location]:
     return files
 
 
-def _below(folder: Location, depth: int) -> Iterator[Location]:
+def _lister(top: Location) -> Lister:
+    """Return a function that lists any folder below `top`. An object store lists all at once."""
+    if top.is_local:  # where a link may loop, so folders are listed one by one
+        return Location.listing
+    entries = top.filesystem.get_file_info(fs.FileSelector(top.path, recursive=True))
+    by_folder: defaultdict[str, list[fs.FileInfo]] = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: entry.base_name):
+        by_folder[entry.path.rpartition("/")[0]].append(entry)
+    return lambda folder: by_folder[folder.path]
+
+
+def _below(folder: Location, depth: int, listing: Lister) -> Iterator[Location]:
     if not depth:
         raise UserError(f"{folder} lies over {MAX_FOLDER_DEPTH} folders deep. Does a link loop?")
-    for entry in folder.listing():
+    for entry in listing(folder):
         # Hidden files, Office's locks, and what macOS leaves in an archive.
         if not entry.base_name.startswith((".", "~$", "__MACOSX")):
             child = folder / entry.base_name
-            yield from [child] if entry.is_file else _below(child, depth - 1)
+            yield from [child] if entry.is_file else _below(child, depth - 1, listing)
 
 
 def _holds_documents(file: Location) -> bool:

@@ -3,45 +3,50 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 from lsum_core.documents.columns import Columns
-from lsum_core.documents.streams import MAX_FILE_BYTES, lines_of, whole_text
+from lsum_core.documents.streams import MAX_FILE_BYTES, File, lines_of, whole_text
 from lsum_core.documents.tables import Row
 from lsum_core.errors import UserError
-from lsum_core.storage import Location
 
 
-def json_lines_rows(file: Location, columns: Columns) -> Iterator[Row]:
-    opening = next(filter(None, map(str.strip, lines_of(file))), "")
-    is_array = opening == "[" or opening.startswith("[{")
-    return (json_rows if is_array else _line_rows)(file, columns)
+def json_lines_rows(file: File, columns: Columns) -> Iterator[Row]:
+    lines = _filled_lines(file)
+    first = list(islice(lines, 1))
+    if any(line.strip() == "[" or line.lstrip().startswith("[{") for _, line in first):
+        return json_rows(file, columns)
+    return _line_rows(chain(first, lines), file, columns)
 
 
-def _line_rows(file: Location, columns: Columns) -> Iterator[Row]:
+def _filled_lines(file: File) -> Iterator[tuple[int, str]]:
+    return ((number, line) for number, line in enumerate(lines_of(file), 1) if line.strip())
+
+
+def _line_rows(lines: Iterable[tuple[int, str]], file: File, columns: Columns) -> Iterator[Row]:
     def objects() -> Iterator[tuple[str, object]]:
         name = str(file)
-        for number, line in enumerate(lines_of(file), 1):
-            if line.strip():
-                place = f"{name}, line {number}"
-                try:
-                    yield place, json.loads(line, strict=False)
-                except (ValueError, RecursionError) as error:
-                    raise UserError(
-                        f"{place}: not valid JSON ({_reason(error)}). Each line must be one whole "
-                        "object."
-                    ) from error
+        for number, line in lines:
+            place = f"{name}, line {number}"
+            try:
+                yield place, json.loads(line, strict=False)
+            except (ValueError, RecursionError) as error:
+                raise UserError(
+                    f"{place}: not valid JSON ({_reason(error)}). Each line must be one whole "
+                    "object."
+                ) from error
 
     return _rows(objects(), columns, "line")
 
 
-def json_rows(file: Location, columns: Columns) -> Iterator[Row]:
+def json_rows(file: File, columns: Columns) -> Iterator[Row]:
     text = whole_text(file, MAX_FILE_BYTES)
     try:
         value = json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
         if _reason(error) == "Extra data":  # JSON Lines, as Hugging Face's to_json writes
-            return _line_rows(file, columns)
+            return _line_rows(_filled_lines(file), file, columns)
         line = getattr(error, "lineno", 1)
         raise UserError(f"{file}, line {line}: not valid JSON ({_reason(error)}).") from error
     records = enumerate(_records(value, columns), 1)
@@ -58,7 +63,8 @@ def _records(value: Any, columns: Columns) -> list[Any]:
         return value if isinstance(value, list) else [value]
     match value:
         case {"columns": [*names], "data": [[*_], *_] as rows}:  # pandas' "split"
-            return [dict(zip(map(str, names), row, strict=False)) for row in rows]
+            header = list(map(str, names))
+            return [dict(zip(header, row, strict=False)) for row in rows]
     lists = [each for each in value.values() if isinstance(each, list) and each]
     tables = [each for each in lists if isinstance(each[0], dict)]
     named = [each for each in tables if columns.count_in(list(each[0])) == len(columns.needed)]

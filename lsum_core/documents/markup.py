@@ -7,14 +7,14 @@ from typing import Any
 
 from lxml import etree
 
-from lsum_core.documents.streams import MIB, open_bytes
+from lsum_core.documents.streams import MIB, File, open_bytes
 from lsum_core.errors import UserError
-from lsum_core.storage import Location
 from lsum_core.text.normalize import EDGE, lowered, normalize, raised
 
 Element = Any
 
 MAX_RECORD_BYTES = 20 * MIB
+MAX_RECORD_TAGS = 1_000_000  # a paper with 5,000 authors has a tenth of that
 
 NOT_PROSE = {
     *("annotation", "annotation-xml", "disp-formula", "tex-math"),
@@ -27,10 +27,10 @@ _CITATION = "\0"  # stands in for a numbered one; XML cannot hold it
 _RUN = "\0(?:[ ,;\u2013\u2014-]{0,3}\0)*+"
 _CITATIONS = re.compile(rf" ?(?:\[{_RUN}\]|\({_RUN}\)|{_RUN})")
 _NUMBERS = re.compile(r"[\d\s,\[\]\u2013-]+")
-_TEX = re.compile(r"\$+([^$]+)\$")
+_TEX = re.compile(r"\$([^$]+)\$")
 
 
-def records(file: Location, tags: Collection[str]) -> Iterator[Element]:
+def records(file: File, tags: Collection[str]) -> Iterator[Element]:
     """Each element with one of these names, without namespaces. It lasts until the next.
 
     No DTD or entity is fetched. libxml2 refuses nesting beyond 256 levels.
@@ -42,20 +42,23 @@ def records(file: Location, tags: Collection[str]) -> Iterator[Element]:
         remove_comments=True,
         remove_pis=True,
     )
-    held, found = 0, False
+    held, held_tags, found = 0, 0, False
     try:
         with open_bytes(file) as stream:
             while chunk := stream.read(MIB // 16):
                 parser.feed(chunk if held or found else chunk.lstrip())
-                held += len(chunk)
+                held, held_tags = held + len(chunk), held_tags + chunk.count(b"<")
                 for _, record in parser.read_events():
-                    held, found = 0, True
+                    held, held_tags, found = 0, 0, True
                     yield _without_namespaces(record)
                     record.clear()
                     while record.getparent() is not None and record.getprevious() is not None:
                         del record.getparent()[0]
-                if held > MAX_RECORD_BYTES:
-                    raise UserError(f"{file}: an article is over {MAX_RECORD_BYTES // MIB} MiB.")
+                if held > MAX_RECORD_BYTES or held_tags > MAX_RECORD_TAGS:
+                    raise UserError(
+                        f"{file}: an article has over {MAX_RECORD_BYTES // MIB} MiB or "
+                        f"{MAX_RECORD_TAGS:,} tags. Remove its tables and embedded data."
+                    )
         root = parser.close()
     except etree.XMLSyntaxError as error:
         raise UserError(f"{file} is not well-formed XML: {error.msg}") from error

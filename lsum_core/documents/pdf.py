@@ -10,8 +10,8 @@ from statistics import median
 from lsum_core.documents.document import Document
 from lsum_core.documents.outline import UNRANKED, Block, outline
 from lsum_core.documents.pdf_lines import Line, read_lines
+from lsum_core.documents.streams import File
 from lsum_core.errors import UserError
-from lsum_core.storage import Location
 from lsum_core.text.headings import role_of
 
 MARGIN = 0.12  # of a page's height, at its top and at its foot
@@ -27,7 +27,7 @@ _SIGN = re.compile(r"\D [-\u2212]\d")  # parted from its number by the line's en
 _WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)*")
 
 
-def read_pdf(file: Location, name: str) -> Document:
+def read_pdf(file: File, name: str) -> Document:
     pages = read_lines(file)
     letters = sum(sum(map(str.isalpha, line.text)) for line in chain(*pages))
     if letters < 10 * len(pages) or not letters:

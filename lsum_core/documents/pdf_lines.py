@@ -4,10 +4,8 @@ import io
 import logging
 import re
 import unicodedata
-import zlib
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Any
@@ -20,9 +18,8 @@ from pdfminer.pdfpage import PDFPage
 from pdfminer.pdfparser import PDFParser
 from pdfminer.pdftypes import stream_value
 
-from lsum_core.documents.streams import MAX_FILE_BYTES, MIB, malformed, whole_bytes
+from lsum_core.documents.streams import MIB, File, malformed, whole_bytes
 from lsum_core.errors import UserError
-from lsum_core.storage import Location
 from lsum_core.text.normalize import lowered, raised, without_edges
 
 MAX_PAGES = 1000
@@ -57,10 +54,9 @@ class _TextOnly(PDFPageAggregator):
         """A plot can have a million."""
 
 
-def read_lines(file: Location) -> list[list[Line]]:
+def read_lines(file: File) -> list[list[Line]]:
     """For each page, in no order."""
     content = whole_bytes(file)
-    _refuse_bombs(file, content)
     with malformed(file, "PDF"):
         try:
             document = PDFDocument(PDFParser(io.BytesIO(content)))
@@ -74,25 +70,15 @@ def read_lines(file: Location) -> list[list[Line]]:
         found = []
         for number, page in enumerate(pages):
             if sum(len(stream_value(each).get_data()) for each in page.contents) > MAX_PAGE_BYTES:
-                raise UserError(f"{file}: page {number + 1} is over {MAX_PAGE_BYTES // MIB} MiB.")
+                raise UserError(
+                    f"{file}: page {number + 1} is over {MAX_PAGE_BYTES // MIB} MiB. "
+                    "Save a copy without its figures."
+                )
             PDFPageInterpreter(fonts, device).process_page(page)
             layout = device.get_result()
             lines = (_line(each, number, layout) for each in _text_lines(layout))
             found.append([line for line in lines if line])
     return found
-
-
-def _refuse_bombs(file: Location, content: bytes) -> None:
-    """pdfminer would unpack a stream of any size."""
-    for stream in re.finditer(rb"(?<!end)stream\r?\n", content):
-        unpacker, size = zlib.decompressobj(), 0
-        with suppress(zlib.error):  # packed some other way
-            for start in range(stream.end(), len(content), 1 << 14):
-                size += len(unpacker.decompress(content[start : start + (1 << 14)]))
-                if size > MAX_FILE_BYTES:
-                    raise UserError(f"{file}: a part unpacks to over {MAX_FILE_BYTES // MIB} MiB.")
-                if unpacker.eof:
-                    break
 
 
 def _text_lines(container: Any) -> list[LTTextLine]:

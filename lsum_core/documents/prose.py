@@ -7,9 +7,8 @@ from typing import Any
 
 from lsum_core.documents.document import Document
 from lsum_core.documents.outline import Block, outline, titled
-from lsum_core.documents.streams import whole_text
+from lsum_core.documents.streams import File, whole_text
 from lsum_core.errors import UserError
-from lsum_core.storage import Location
 from lsum_core.text.headings import role_of
 from lsum_core.text.normalize import lowered, raised
 
@@ -21,7 +20,7 @@ _TAG = re.compile(r"<[^<>]*>")
 _PUBMED_FOOT = re.compile(r"^PMID: \d+", re.M)
 
 
-def read_text(file: Location, name: str) -> Document:
+def read_text(file: File, name: str) -> Document:
     if len(_PUBMED_FOOT.findall(text := whole_text(file))) > 1:
         raise UserError(f'{file} holds several PubMed records. Save them in the format "PubMed".')
     return outline(name, str(file), map(Block, unwrapped(text.splitlines())))
@@ -50,7 +49,7 @@ def unwrapped(lines: list[str]) -> list[str]:
     return "".join(a + gap(a, b) for a, b in pairwise([*lines, ""])).splitlines()
 
 
-def read_markdown(file: Location, name: str) -> Document:
+def read_markdown(file: File, name: str) -> Document:
     from markdown_it import MarkdownIt
 
     source = "\n".join(whole_text(file).replace("\xa0", " ").splitlines())

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Mapping
 
 from lsum_core.documents.document import Document, Section, joined, paper
 from lsum_core.documents.markup import Element, plain
-from lsum_core.documents.streams import lines_of
+from lsum_core.documents.streams import File, lines_of
 from lsum_core.errors import UserError
-from lsum_core.storage import Location
 from lsum_core.text.normalize import normalize
 
 MAX_RECORD_LINES = 200_000  # a paper with 5,000 authors has a tenth of that
@@ -34,11 +33,11 @@ def read_citation(record: Element, name: str, place: str) -> Document:
     )
 
 
-def is_medline(file: Location) -> bool:
+def is_medline(file: File) -> bool:
     return next(filter(str.strip, lines_of(file)), "").startswith("PMID- ")
 
 
-def read_medline(file: Location) -> Iterator[Document]:
+def read_medline(file: File) -> Iterator[Document]:
     fields: defaultdict[str, list[list[str]]] = defaultdict(list)
     value: list[str] = []
     first = 0

@@ -4,22 +4,23 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from itertools import islice
 from pathlib import PureWindowsPath
-from uuid import uuid4
 
 from lsum_core.documents import corpora, jats, json_tables, markup, prose, pubmed, tables, word
+from lsum_core.documents.capped import capped
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.files import SUFFIXES, find_files, name_parts
-from lsum_core.documents.streams import MAX_FILE_BYTES, MIB
+from lsum_core.documents.streams import MAX_FILE_BYTES, MIB, File, FileCopy, fetched
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
 
 log = logging.getLogger(__name__)
 
 STANDARD_INPUT = "-"
-IN_MEMORY = "mock://memory"  # pyarrow's name for a file system that touches no disk
+# These hold however large an upload is, since its sender could pad it to raise its budget.
+UPLOAD_MEMORY, UPLOAD_OUTPUT = 1024 * MIB, 64 * MIB
 
 _TABLES = {
     ".csv": tables.csv_rows,
@@ -58,13 +59,12 @@ def warn_and_skip(error: UserError) -> None:
     log.warning("The rest of a file is skipped. %s", error)
 
 
-def read_file(
-    file: Location, columns: Columns, on_bad: OnBadFile | None = None
-) -> Iterator[Document]:
+def read_file(file: File, columns: Columns, on_bad: OnBadFile | None = None) -> Iterator[Document]:
     """Stream a file's documents, empty ones included. With `on_bad`, a fault only ends the file."""
     try:
         with _reading(file):
-            yield from _documents(file, columns)
+            source = file if corpora.may_have_companions(file) else fetched(file)
+            yield from capped(_documents, source, columns)
     except UserError as error:
         if on_bad is None:
             raise
@@ -76,11 +76,11 @@ def read_table(file: Location, columns: Columns) -> Iterator[tables.Row]:
     if (suffix := name_parts(file)[1]) not in _TABLES:
         raise UserError(f"{file}: the name must end in one of {', '.join(_TABLES)}.")
     with _reading(file):
-        yield from _TABLES[suffix](file, columns)
+        yield from capped(_TABLES[suffix], fetched(file), columns)
 
 
 @contextmanager
-def _reading(file: Location) -> Iterator[None]:
+def _reading(file: File) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError as error:
@@ -90,12 +90,14 @@ def _reading(file: Location) -> Iterator[None]:
         raise UserError(f"Cannot read {file}: {error}") from error
 
 
-def _documents(file: Location, columns: Columns) -> Iterator[Document]:
+def _documents(file: File, columns: Columns) -> Iterator[Document]:
     name, suffix = name_parts(file)
-    if file.name == corpora.CITATIONS_FILE:
+    if file.name == corpora.CITATIONS_FILE and isinstance(file, Location):
         yield corpora.read_scisummnet(file)
     elif corpora.is_laysumm(file):
         yield corpora.read_laysumm(file)
+    elif suffix == ".source":
+        yield from corpora.read_aligned(file, name)
     elif suffix in _TABLES:
         for number, (place, located, row) in enumerate(_TABLES[suffix](file, columns), 1):
             yield columns.to_document(row, located, f"{name}:{number}", place)
@@ -105,8 +107,6 @@ def _documents(file: Location, columns: Columns) -> Iterator[Document]:
             yield _XML_RECORDS[record.tag](record, f"{name}:{number}", place)
     elif suffix in (".nbib", ".medline") or (suffix == ".txt" and pubmed.is_medline(file)):
         yield from pubmed.read_medline(file)
-    elif suffix == ".source":
-        yield from corpora.read_aligned(file, name)
     elif suffix == ".pdf":
         from lsum_core.documents.pdf import read_pdf  # slow to import
 
@@ -118,23 +118,35 @@ def _documents(file: Location, columns: Columns) -> Iterator[Document]:
 
 
 def read_content(name: str, content: bytes, columns: Columns) -> Iterator[Document]:
-    """Of a file that is on no disk. If its name has no suffix, its first bytes tell the format."""
+    """Stream the documents of a file that is on no disk."""
+    return read_file(_in_memory(name, content), columns)
+
+
+def read_upload(name: str, content: bytes) -> Document:
+    """Return the one document of an uploaded file."""
+    with _reading(file := _in_memory(name, content)):
+        documents = list(
+            capped(_first_two_documents, file, max_memory=UPLOAD_MEMORY, max_output=UPLOAD_OUTPUT)
+        )
+    if len(documents) != 1:
+        found = "several documents" if documents else "no document"
+        raise UserError(f"The file has {found}. Send one.")
+    return documents[0]
+
+
+def _first_two_documents(file: File) -> Iterator[Document]:
+    return islice(_documents(file, Columns()), 2)
+
+
+def _in_memory(name: str, content: bytes) -> FileCopy:
+    """If the name has no suffix, the first bytes tell the format."""
     name = PureWindowsPath(name.replace("\0", "")).name[-60:].lstrip(".") or "file"
     if "." not in name:
         opening = b"".join(content[:100].removeprefix(b"\xef\xbb\xbf").split())
         name += next(
             (end for start, end in _SIGNATURES.items() if opening.startswith(start)), ".txt"
         )
-    folder = Location(f"memory/{uuid4().hex}", IN_MEMORY)
-    folder.filesystem.create_dir(folder.path)
-    (file := folder / name).write_bytes(content)
-    try:
-        for document in read_file(file, columns):
-            yield replace(document, place=document.place.replace(f"{folder}/", ""))
-    except UserError as error:
-        raise UserError(str(error).replace(f"{folder}/", "")) from error
-    finally:
-        folder.delete()
+    return FileCopy(name, name, content)
 
 
 def read_any(

@@ -4,7 +4,11 @@ import io
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, BinaryIO, TextIO
+
+import pyarrow as pa
 
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
@@ -14,19 +18,74 @@ MAX_FILE_BYTES = 256 * MIB  # of a file that is read whole
 MAX_TEXT_BYTES = 10 * MIB  # of a text file that is one document
 MAX_LINE_CHARACTERS = 25_000_000
 MAX_UNPACKING = 200  # times a file's size, beyond the first MAX_TEXT_BYTES. Prose unpacks to 3.
+REQUEST_BYTES = 8 * MIB  # asked of an object store at a time, since each request has a delay
+CACHED_REQUESTS = 12  # Parquet is read at one place for each column, and lsum uses up to ten
+
+
+@dataclass(frozen=True)
+class FileCopy:
+    """A file's content in memory, which can be read many times and sent to another process."""
+
+    name: str
+    label: str  # what messages call the file
+    content: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.label
+
+    @property
+    def size(self) -> int:
+        return len(self.content)
+
+
+File = Location | FileCopy
+
+
+def is_gzipped(file: File) -> bool:
+    return file.name.lower().endswith(".gz")
+
+
+def fetched(file: File) -> File:
+    """Copy a small remote file into memory, so that it is requested only once."""
+    if isinstance(file, FileCopy) or file.is_local:
+        return file
+    with _open(file) as stream:
+        if stream.size() > REQUEST_BYTES:
+            return file
+        return FileCopy(file.name, str(file), stream.read())
+
+
+def _open(file: File) -> Any:
+    if isinstance(file, FileCopy):
+        return pa.BufferReader(file.content)
+    return file.filesystem.open_input_file(file.path)
+
+
+def _is_remote(file: File) -> bool:
+    return isinstance(file, Location) and not file.is_local
 
 
 class _Limited(io.RawIOBase):
-    def __init__(self, file: Location, limit: int | None) -> None:
-        self._stream = file.filesystem.open_input_stream(
-            file.path, compression="gzip" if file.name.lower().endswith(".gz") else None
-        )
-        size = file.size
+    """A file's unpacked bytes from start to end, refused once they pass a limit."""
+
+    def __init__(self, file: File, limit: int | None) -> None:
+        self._stream = _open(file)
+        size = self._stream.size()
         self._left = MAX_TEXT_BYTES + MAX_UNPACKING * size
         self._refusal = f"{file} unpacks to over {MAX_UNPACKING} times its size. Unpack it first."
         if limit and limit < self._left:
-            self._left = limit if size <= limit else 0
-            self._refusal = f"{file} is over the {limit // MIB} MiB that its format may have."
+            self._left = limit
+            self._refusal = (
+                f"{file} is over the {limit // MIB} MiB that its format may have. Split it."
+            )
+            if size > limit:
+                raise UserError(self._refusal)
+        # The buffer must lie below gzip and Python's text layer, which both ask for small pieces.
+        self._stream = pa.input_stream(
+            self._stream,
+            compression="gzip" if is_gzipped(file) else None,
+            buffer_size=REQUEST_BYTES if _is_remote(file) else None,
+        )
 
     def readable(self) -> bool:
         return True
@@ -44,38 +103,82 @@ class _Limited(io.RawIOBase):
         super().close()
 
 
-def open_bytes(file: Location, limit: int | None = None) -> BinaryIO:
+class _CachedBlocks(io.RawIOBase):
+    """A remote file that is requested in large blocks, however small and scattered the reads."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream, self._size, self._position = stream, stream.size(), 0
+        self._block = lru_cache(CACHED_REQUESTS)(
+            lambda number: stream.read_at(REQUEST_BYTES, number * REQUEST_BYTES)
+        )
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        count = 0
+        while count < len(buffer) and self._position < self._size:
+            number, start = divmod(self._position, REQUEST_BYTES)
+            if not (piece := self._block(number)[start : start + len(buffer) - count]):
+                break  # the file has been replaced by a shorter one
+            buffer[count : count + len(piece)] = piece
+            count += len(piece)
+            self._position += len(piece)
+        return count
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
+
+def open_bytes(file: File, limit: int | None = None) -> BinaryIO:
     return io.BufferedReader(_Limited(file, limit), MIB)
 
 
-def open_text(file: Location, limit: int | None = None) -> TextIO:
+def open_text(file: File, limit: int | None = None) -> TextIO:
     return io.TextIOWrapper(open_bytes(file, limit), encoding="utf-8-sig", newline="")
 
 
-def whole_bytes(file: Location) -> bytes:
+def open_seekable(file: File) -> Any:
+    """Open a file for reading in any order. A gzipped one is unpacked into memory for that."""
+    if is_gzipped(file):
+        return pa.BufferReader(whole_bytes(file))
+    return _CachedBlocks(_open(file)) if _is_remote(file) else _open(file)
+
+
+def whole_bytes(file: File) -> bytes:
     with open_bytes(file, MAX_FILE_BYTES) as stream:
         return stream.read()
 
 
-def whole_text(file: Location, limit: int = MAX_TEXT_BYTES) -> str:
+def whole_text(file: File, limit: int = MAX_TEXT_BYTES) -> str:
     with open_text(file, limit) as stream:
         return stream.read()
 
 
-def lines_of(file: Location) -> Iterator[str]:
+def lines_of(file: File) -> Iterator[str]:
     with open_text(file) as stream:
         while line := stream.readline(MAX_LINE_CHARACTERS + 1):
             if len(line) > MAX_LINE_CHARACTERS:
-                raise UserError(f"{file} has a line of over {MAX_LINE_CHARACTERS:,} characters.")
+                raise UserError(
+                    f"{file} has a line of over {MAX_LINE_CHARACTERS:,} characters. Shorten it."
+                )
             yield line
 
 
-def office_file(file: Location, most_xml_bytes: int) -> io.BytesIO:
+def office_file(file: File, most_xml_bytes: int) -> io.BytesIO:
     """An xlsx or docx file. zipfile holds each part to the size that is checked here."""
-    content = io.BytesIO(whole_bytes(file))
+    content = whole_bytes(file)
     try:
-        parts = zipfile.ZipFile(content).infolist()
-    except zipfile.BadZipFile as error:
+        parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
+    except (zipfile.BadZipFile, NotImplementedError, ValueError) as error:
         raise UserError(
             f"{file} is damaged, locked with a password, or in an older format. Save it again as "
             "a plain .docx or .xlsx."
@@ -83,15 +186,20 @@ def office_file(file: Location, most_xml_bytes: int) -> io.BytesIO:
     xml = sum(part.file_size for part in parts if "/media/" not in part.filename)
     if xml > most_xml_bytes or sum(part.file_size for part in parts) > xml + MAX_FILE_BYTES:
         raise UserError(f"{file} unpacks to over {most_xml_bytes // MIB} MiB. Split it.")
-    return content
+    if xml > MAX_TEXT_BYTES + MAX_UNPACKING * file.size:
+        raise UserError(
+            f"{file} unpacks to over {MAX_UNPACKING} times its size. Copy what it says into a "
+            "new file, without the empty cells or paragraphs."
+        )
+    return io.BytesIO(content)
 
 
 @contextmanager
-def malformed(file: Location | str, kind: str) -> Iterator[None]:
+def malformed(file: File | str, kind: str) -> Iterator[None]:
     """Around a format's library, which may raise anything at all over a damaged file."""
     try:
         yield
-    except UserError:
+    except (UserError, MemoryError):
         raise
     except Exception as error:
         reason = str(error)[:100] or type(error).__name__

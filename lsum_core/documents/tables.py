@@ -1,9 +1,7 @@
 """Rows of CSV, Excel and Parquet files, streamed, each with its place in the file."""
 
 import csv
-import io
 import logging
-import warnings
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
@@ -11,14 +9,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lsum_core.documents.columns import Columns, as_text, fold
-from lsum_core.documents.streams import MIB, lines_of, malformed, office_file, whole_bytes
+from lsum_core.documents.columns import Columns, fold
+from lsum_core.documents.streams import MIB, File, lines_of, open_seekable
+from lsum_core.documents.workbook import sheets
 from lsum_core.errors import UserError
-from lsum_core.storage import Location
 
 log = logging.getLogger(__name__)
 
-MAX_WORKBOOK_BYTES = 512 * MIB  # unpacked
+MAX_COLUMNS = 100_000  # of a CSV file's header; a table of gene expression has 60,000
 MAX_CELL_CHARACTERS = 10_000_000
 HEADER_SEARCH_LINES = 20
 
@@ -26,11 +24,11 @@ HEADER_SEARCH_LINES = 20
 Row = tuple[str, dict[str, str], dict[str, Any]]
 
 
-def csv_rows(file: Location, columns: Columns) -> Iterator[Row]:
+def csv_rows(file: File, columns: Columns) -> Iterator[Row]:
     return delimited_rows(lines_of(file), file, columns)
 
 
-def delimited_rows(lines: Iterator[str], file: Location, columns: Columns) -> Iterator[Row]:
+def delimited_rows(lines: Iterator[str], file: File, columns: Columns) -> Iterator[Row]:
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     opening = list(islice(lines, HEADER_SEARCH_LINES))
     if not "".join(opening).strip():
@@ -43,14 +41,15 @@ def delimited_rows(lines: Iterator[str], file: Location, columns: Columns) -> It
     reader = csv.reader(chain(opening[-minus_skipped:], lines), delimiter=delimiter, strict=True)
     place = f"{file}, line {1 - minus_skipped}"
     try:
-        header = next(reader)
+        if len(header := next(reader)) > MAX_COLUMNS:
+            raise UserError(f"{place} has over {MAX_COLUMNS:,} columns. Keep those with the text.")
         located = columns.locate(header, place)
         needed = (name for role, name in located.items() if role in (*columns.needed, "id"))
         shortest = 1 + max(map(header.index, needed))
-        name = str(file)
+        name, folded = str(file), list(map(fold, header))
         place = f"{name}, line {reader.line_num + 1 - minus_skipped}"
         for cells in reader:
-            if _is_data(cells, header):
+            if _is_data(cells, folded):
                 if len(cells) < shortest or any(map(str.strip, cells[len(header) :])):
                     raise csv.Error(f"{len(cells)} cells under a header of {len(header)}")
                 yield place, located, dict(zip(header, cells, strict=False))
@@ -63,7 +62,7 @@ def delimited_rows(lines: Iterator[str], file: Location, columns: Columns) -> It
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line[:MAX_CELL_CHARACTERS]], delimiter=delimiter), [])
+    return next(csv.reader([line[:MAX_CELL_CHARACTERS]], delimiter=delimiter), [])[:MAX_COLUMNS]
 
 
 def _find_header(rows: Iterable[list[str]], columns: Columns) -> tuple[int, int, int]:
@@ -81,31 +80,33 @@ def _find_header(rows: Iterable[list[str]], columns: Columns) -> tuple[int, int,
     return max(candidates[1:] or candidates)
 
 
-def _is_data(cells: list[str], header: list[str]) -> bool:
-    repeats_header = len(cells) == len(header) and all(
-        fold(cell[:200]) == fold(name) for cell, name in zip(cells, header, strict=True)
+def _is_data(cells: list[str], folded_header: list[str]) -> bool:
+    repeats_header = len(cells) == len(folded_header) and all(
+        fold(cell[:200]) == name for cell, name in zip(cells, folded_header, strict=True)
     )
     return any(map(str.strip, cells)) and not repeats_header
 
 
-def excel_rows(file: Location, columns: Columns) -> Iterator[Row]:
+def excel_rows(file: File, columns: Columns) -> Iterator[Row]:
     """Of every sheet that has the needed columns."""
     refusals, was_read = [], False
-    for title, rows in _sheets(file):
-        opening = list(islice(rows, HEADER_SEARCH_LINES))
+    for title, rows in sheets(file):
+        first_rows = list(islice(rows, HEADER_SEARCH_LINES))
+        by_number = dict(first_rows)
+        opening = [by_number.get(number, []) for number in range(1, HEADER_SEARCH_LINES + 1)]
         _, minus_skipped, width = _find_header(opening, columns)
         if not width:
             continue
-        header, *below = opening[-minus_skipped:]
+        header = opening[-minus_skipped]
         sheet = f"{file}, sheet {title!r}"
         try:
             located = columns.locate(header, f"{sheet}, row {1 - minus_skipped}")
         except UserError as error:
             refusals.append(error)
             continue
-        was_read = True
-        for number, cells in enumerate(chain(below, rows), 2 - minus_skipped):
-            if _is_data(cells, header):
+        was_read, folded = True, list(map(fold, header))
+        for number, cells in chain(first_rows, rows):
+            if number > 1 - minus_skipped and _is_data(cells, folded):
                 yield f"{sheet}, row {number}", located, dict(zip(header, cells, strict=False))
     for refusal in refusals:
         if not was_read:
@@ -113,35 +114,16 @@ def excel_rows(file: Location, columns: Columns) -> Iterator[Row]:
         log.warning("A sheet is passed over. %s", refusal)
 
 
-def _sheets(file: Location) -> Iterator[tuple[str, Iterator[list[str]]]]:
-    import openpyxl
-    from openpyxl.utils.escape import unescape
-
-    def rows(sheet: Any) -> Iterator[list[str]]:
-        sheet.reset_dimensions()  # which some programs state wrongly
-        with malformed(file, "workbook"):
-            for cells in sheet.values:
-                yield [unescape(as_text(cell)) for cell in cells]
-
-    content = office_file(file, MAX_WORKBOOK_BYTES)
-    with malformed(file, "workbook"), warnings.catch_warnings(action="ignore"):  # about styles
-        book = openpyxl.load_workbook(content, read_only=True, data_only=True)
-    return ((sheet.title, rows(sheet)) for sheet in book.worksheets)
-
-
-def parquet_rows(file: Location, columns: Columns) -> Iterator[Row]:
+def parquet_rows(file: File, columns: Columns) -> Iterator[Row]:
     try:
-        packed = file.name.lower().endswith(".gz")
-        opened = (
-            io.BytesIO(whole_bytes(file)) if packed else file.filesystem.open_input_file(file.path)
-        )
-        with opened as stream:
+        with open_seekable(file) as stream:
             # Buffered and unprefetched, or one large row group would be read whole.
-            table = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)
+            table = pq.ParquetFile(stream, buffer_size=MIB, pre_buffer=False)
             located = columns.locate(table.schema_arrow.names, str(file))
-            batches = table.iter_batches(batch_size=256, columns=list(set(located.values())))
+            names = list(set(located.values()))
+            batches = table.iter_batches(batch_size=256, columns=names, use_threads=False)
             rows = chain.from_iterable(batch.to_pylist() for batch in batches)
             for number, row in enumerate(rows, 1):
                 yield f"{file}, row {number}", located, row
-    except pa.ArrowInvalid as error:
+    except (pa.ArrowInvalid, pa.ArrowCapacityError, pa.ArrowNotImplementedError) as error:
         raise UserError(f"{file} is not a whole Parquet file ({error}).") from error

@@ -8,11 +8,12 @@ from typing import Any
 
 from lsum_core.documents.document import Document
 from lsum_core.documents.outline import UNRANKED, Block, titled
-from lsum_core.documents.streams import MIB, malformed, office_file
-from lsum_core.storage import Location
+from lsum_core.documents.streams import MIB, File, malformed, office_file
+from lsum_core.errors import UserError
 from lsum_core.text.normalize import lowered, raised
 
 MAX_WORD_BYTES = 25 * MIB  # unpacked, without its pictures
+MAX_PARAGRAPHS = 100_000  # each cell of a table has one too
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _M = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
@@ -24,7 +25,7 @@ _GREEK = "αβχδεφγηιϕκλμνοπθρστυϖωξψζΑΒΧΔΕΦΓΗΙ
 _SYMBOL = str.maketrans(ascii_letters + "\xa3\xb3\xb4\xb9\xbb\xae\xb7", _GREEK + "≤≥\xd7≠≈→•")
 
 
-def read_word(file: Location, name: str) -> Document:
+def read_word(file: File, name: str) -> Document:
     import docx
 
     content = office_file(file, MAX_WORD_BYTES)
@@ -32,6 +33,8 @@ def read_word(file: Location, name: str) -> Document:
         document = docx.Document(content)
         styles = {style.style_id: (style.name or "").casefold() for style in document.styles}
         body = document.element.body
+        if body.xpath("count(.//w:p)") > MAX_PARAGRAPHS:
+            raise UserError(f"{file} has over {MAX_PARAGRAPHS:,} paragraphs. Split it.")
         blocks = list(_blocks(body.xpath("w:p | w:sdt/w:sdtContent/w:p"), styles))
         if not any(block.text.strip() for block in blocks):  # a template that is one big table
             blocks = list(_blocks(body.xpath("w:tbl//w:p"), styles))

@@ -1,7 +1,6 @@
 """An uploaded file to a document."""
 
 import asyncio
-from itertools import islice
 
 import ray
 from fastapi.routing import APIRoute
@@ -60,13 +59,9 @@ async def _in_a_worker(name: str, content: bytes) -> Document | str:
 
 def _read(name: str, content: bytes) -> Document | str:
     """A refusal is returned, since Ray would log an error, and with it some of the file."""
-    from lsum_core.documents.columns import Columns
-    from lsum_core.documents.read import read_content
+    from lsum_core.documents.read import read_upload
 
     try:
-        documents = list(islice(read_content(name, content, Columns()), 2))
+        return read_upload(name, content)
     except UserError as error:
         return str(error)
-    if len(documents) != 1:
-        return f"The file has {'several documents' if documents else 'no document'}. Send one."
-    return documents[0]

@@ -7,9 +7,10 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from lsum_core.documents.capped import capped
 from lsum_core.documents.columns import Columns, fold
 from lsum_core.documents.files import name_parts
-from lsum_core.documents.streams import whole_bytes
+from lsum_core.documents.streams import File, fetched, whole_bytes
 from lsum_core.documents.tables import Row, delimited_rows, excel_rows
 from lsum_core.errors import UserError
 from lsum_core.evaluation.ratings.key import Key
@@ -71,7 +72,7 @@ def read_sheets(files: Iterable[Location], key: Key) -> dict[str, Answers]:
 def _read_sheet(file: Location, key: Key) -> dict[str, Answers]:
     rows = [
         (place, {role: cells.get(name, "").strip() for role, name in located.items()})
-        for place, located, cells in _rows(file)
+        for place, located, cells in capped(_rows, fetched(file))
     ]
     if not rows:
         raise UserError(f"{file} has no rows. Ask for it again, or leave it out.")
@@ -112,7 +113,7 @@ def _rating(cell: str, place: str) -> int:
     )
 
 
-def _rows(file: Location) -> Iterator[Row]:
+def _rows(file: File) -> Iterator[Row]:
     columns = _SheetColumns(needed=("id",))
     if name_parts(file)[1] not in (".xlsx", ".csv", ".tsv", ".txt"):
         raise UserError(f"{file}: save it as .xlsx or .csv, or move it away if it is no sheet.")
