@@ -9,11 +9,12 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 from urllib.parse import urlsplit
@@ -26,6 +27,9 @@ from lsum_core.errors import UserError
 
 MANIFEST = "manifest.json"
 PARTIAL = ".partial"  # a file that is being written, or whose writer was killed
+SCRATCH = f".lsum{PARTIAL}"  # the folder inside an output in which `writing` collects its files
+SET_ASIDE = "A file that is not as lsum wrote it was in the way, and is now %s."
+LARGEST_S3_COPY = 5 << 30  # S3 copies no larger object in one request
 FORMAT = 1  # of manifests, and of the runs, caches and checkpoints that they describe
 
 
@@ -122,13 +126,61 @@ class Location:
             Path(self.path).mkdir(parents=True, exist_ok=True)
 
     def delete(self) -> None:
-        """Remove a file or a folder. A manifest goes first, so that no part looks whole."""
+        """Remove a file, or a scratch folder with all that it holds.
+
+        A manifest goes first, so that no part looks whole. For a folder in which a user may keep
+        files, use `delete_output`.
+        """
         with suppress(FileNotFoundError):
             if self.is_file():
                 self.filesystem.delete_file(self.path)
             elif self.is_folder():
                 (self / MANIFEST).delete()
                 self.filesystem.delete_dir(self.path)
+
+    def delete_output(self, *patterns: str) -> None:
+        """Remove the manifest and the files that match. The folder stays if it holds others."""
+        if self.is_folder():
+            for each in (self / MANIFEST, self / SCRATCH):
+                each.delete()
+            for name in self.file_sizes():
+                if any(fnmatch(name, pattern) for pattern in patterns):
+                    (self / name).delete()
+            self.delete_partials(MANIFEST, *patterns)
+            self.delete_if_empty()
+
+    def delete_partials(self, *patterns: str) -> None:
+        """Remove what killed writers left of the files in this folder that match."""
+        if self.is_local:
+            for file in self.children(f"*{PARTIAL}"):
+                if any(fnmatch(file.name, f"{each}.[0-9]*{PARTIAL}") for each in patterns):
+                    file.delete()
+
+    def delete_if_empty(self) -> None:
+        if self.is_local:
+            with suppress(OSError):
+                Path(self.path).rmdir()
+        elif self.is_folder() and not self.listing():
+            self.filesystem.delete_dir(self.path)
+
+    def set_aside(self) -> "Location":
+        """Rename this file to NAME.kept, or to NAME.kept-2 and so on, and return its new place."""
+        endings = (".kept" if number == 1 else f".kept-{number}" for number in count(1))
+        places = (self.parent / (self.name + ending) for ending in endings)
+        place = next(each for each in places if not each.is_file() and not each.is_folder())
+        self.filesystem.move(self.path, place.path)
+        return place
+
+    def flush(self) -> None:
+        """Wait until this folder's files are on the disk. An object store has them already."""
+        if self.is_local:
+            for path in (*Path(self.path).rglob("*"), Path(self.path)):
+                with suppress(OSError):  # not every system can sync a folder
+                    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+                    try:
+                        os.fsync(descriptor)
+                    finally:
+                        os.close(descriptor)
 
     def read_bytes(self) -> bytes:
         with self.filesystem.open_input_stream(self.path, compression=None) as stream:
@@ -161,12 +213,28 @@ class Location:
         self.write_bytes(json.dumps(value, indent=2, ensure_ascii=False).encode() + b"\n")
 
     def copy_to(self, target: "Location") -> None:
-        """Copy this file."""
+        """Copy this file. A copy that fails leaves no part of it under the target's name."""
         with (
             self.filesystem.open_input_stream(self.path, compression=None) as source,
             target._creating() as sink,
         ):
-            shutil.copyfileobj(source, sink, 1 << 24)
+            try:
+                shutil.copyfileobj(source, sink, 1 << 24)
+            except BaseException:
+                if not target.is_local:  # pyarrow cannot abort an upload, and completes it
+                    with suppress(OSError):
+                        sink.close()
+                        target.delete()
+                raise
+
+    def duplicate_to(self, target: "Location") -> None:
+        """Copy this file to a new name in the same store, if possible without moving its bytes."""
+        if self.is_local:
+            with suppress(OSError):  # the target may be on another disk, or one without hard links
+                return os.link(self.path, target.path)
+        elif self.size <= LARGEST_S3_COPY:
+            return self.filesystem.copy_file(self.path, target.path)
+        return self.copy_to(target)
 
     def copy_files_to(self, target: "Location") -> None:
         """Copy the files of this folder, without its subfolders."""
@@ -187,30 +255,61 @@ class Location:
 
     @contextmanager
     def writing(self, facts: Mapping[str, Any]) -> Iterator[Path]:
-        """A local folder whose files replace this one's, and are then sealed with `facts`."""
-        self.delete()
-        self.make_folder()
-        with tempfile.TemporaryDirectory(prefix="lsum-") as scratch:
-            folder = self if self.is_local else Location(scratch)
+        """Yield an empty local folder, whose files then move here and are sealed with `facts`."""
+        with self._scratch() as folder:
             try:
-                yield Path(folder.path)
-            except (OSError, SafetensorError) as error:
-                folder.delete()  # the disk may be full
+                yield folder
+            except SafetensorError as error:
                 # safetensors has the system's error number only in its text.
                 if found := re.search(r"os error (\d+)", str(error)):
                     raise OSError(int(found[1]), os.strerror(int(found[1])), str(self)) from error
                 raise
-            if not self.is_local:
-                folder.copy_files_to(self)
-        self.seal(facts)
+            (self / MANIFEST).delete()
+            files = [file for file in sorted(folder.iterdir()) if file.is_file()]
+            for file in files:
+                if self.is_local:
+                    _follow_umask(file)
+                    file.replace(Path(self.path, file.name))
+                else:
+                    Location(str(file)).copy_to(self / file.name)
+        self.seal(facts, [file.name for file in files])
 
-    def seal(self, facts: Mapping[str, Any]) -> None:
-        """Declare the files in this folder a whole output."""
-        files = {name: size for name, size in self._sizes().items() if not name.endswith(PARTIAL)}
+    @contextmanager
+    def _scratch(self) -> Iterator[Path]:
+        if not self.is_local:
+            with tempfile.TemporaryDirectory(prefix="lsum-") as folder:
+                yield Path(folder)
+            return
+        scratch = self / SCRATCH  # on the same disk, so that its files move without a copy
+        scratch.delete()
+        scratch.make_folder()
+        try:
+            yield Path(scratch.path)
+        finally:
+            scratch.delete()  # the disk may be full
+            self.delete_if_empty()
+
+    def seal(self, facts: Mapping[str, Any], patterns: Collection[str] = ("*",)) -> None:
+        """Declare the files in this folder that match a whole output."""
+        files = {
+            name: size
+            for name, size in self.file_sizes().items()
+            if any(fnmatch(name, each) for each in patterns) and not name.endswith(PARTIAL)
+        }
         (self / MANIFEST).write_json({"format": FORMAT, **facts, "files": files})
 
     def manifest(self) -> dict[str, Any] | None:
         """What `seal` recorded, or None if this output is missing, unfinished or cut short."""
+        manifest = self._read_manifest()
+        is_whole = manifest and manifest["files"].items() <= self.file_sizes().items()
+        return manifest if is_whole else None
+
+    def listed_files(self) -> dict[str, int] | None:
+        """Return the sizes that `seal` recorded, whether or not the files still have them."""
+        manifest = self._read_manifest()
+        return manifest["files"] if manifest else None
+
+    def _read_manifest(self) -> dict[str, Any] | None:
         try:
             manifest = (self / MANIFEST).read_json()
         except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -218,13 +317,21 @@ class Location:
         if not isinstance(manifest, dict) or not isinstance(manifest.get("format"), int):
             return None  # another program's
         require_format(manifest, self / MANIFEST, FORMAT)
-        if not isinstance(manifest.get("files"), dict):
-            return None
-        return manifest if manifest["files"].items() <= self._sizes().items() else None
+        return manifest if isinstance(manifest.get("files"), dict) else None
 
-    def _sizes(self) -> dict[str, int]:
+    def file_sizes(self) -> dict[str, int]:
+        """Return the size of each file in this folder but its manifest."""
         files = (entry for entry in self.listing() if entry.is_file)
         return {file.base_name: file.size for file in files if file.base_name != MANIFEST}
+
+
+def _follow_umask(file: Path) -> None:
+    """Give a file in a new folder the usual mode, since safetensors creates its files as 0600.
+
+    The folder's mode shows the umask, which a process can read only by changing it.
+    """
+    with suppress(OSError):  # some network and FAT disks have no modes
+        file.chmod(file.parent.stat().st_mode & 0o666)
 
 
 def require_format(stored: object, where: object, known: int) -> None:

@@ -1,5 +1,6 @@
 """A stage's folder: its checkpoints while it trains, and its output once it has finished."""
 
+import re
 from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 WEIGHTS_FILE = "weights.safetensors"
 MOMENTS_FILE = "moments.safetensors"
+# safetensors writes through a temporary file, which a killed process leaves behind.
+OWN_FILES = (WEIGHTS_FILE, MOMENTS_FILE, ".tmp??????")
 KEPT = 2  # so that one is left if the newest turns out to be damaged
 
 
@@ -30,13 +33,18 @@ class StageStore:
     def checkpoint(self, step: int) -> Location:
         return self.checkpoints / f"step-{step:08}"
 
+    def _saved(self) -> list[Location]:
+        """Return the checkpoints, newest first, without a user's files or copies among them."""
+        children = reversed(self.checkpoints.children())
+        return [child for child in children if re.fullmatch(r"step-\d{8,}", child.name)]
+
     def finished(self) -> Progress | None:
         return _progress_in(self.output)
 
     def latest(self) -> tuple[Progress | None, list[Location]]:
         """The last whole checkpoint's progress, and the damaged checkpoints met on the way."""
         damaged: list[Location] = []
-        for checkpoint in reversed(self.checkpoints.children("step-*")):
+        for checkpoint in self._saved():
             if (progress := _progress_in(checkpoint)) is None:
                 damaged.append(checkpoint)
                 continue
@@ -50,21 +58,32 @@ class StageStore:
     def save(self, progress: Progress, weights: "Weights", moments: "Weights") -> None:
         from safetensors.torch import save_file  # late: reading a stage's state needs no PyTorch
 
+        self.checkpoint(progress.step).delete_output(*OWN_FILES)  # a damaged one takes up room
         with self.checkpoint(progress.step).writing(progress.model_dump()) as folder:
             save_file(weights, folder / WEIGHTS_FILE)
             save_file(moments, folder / MOMENTS_FILE)
-        earlier = map(_progress_in, reversed(self.checkpoints.children("step-*")))
+        earlier = map(_progress_in, self._saved())
         kept = islice(filter(None, earlier), KEPT)
         needed = {self.checkpoint(s) for each in kept for s in (each.step, each.best_step) if s}
-        for checkpoint in set(self.checkpoints.children()) - needed:
-            checkpoint.delete()
+        for checkpoint in set(self._saved()) - needed:
+            checkpoint.delete_output(*OWN_FILES)
 
     def finish(self, progress: Progress) -> None:
         """Hand on the best checkpoint's weights, and free the rest."""
-        self.output.delete()
+        self.output.delete_output(*OWN_FILES)
         (self.checkpoint(progress.best.step) / WEIGHTS_FILE).copy_to(self.output / WEIGHTS_FILE)
-        self.output.seal(progress.model_dump())
-        self.checkpoints.delete()
+        self.output.seal(progress.model_dump(), [WEIGHTS_FILE])
+        self._delete_checkpoints()
+
+    def delete_weights(self) -> None:
+        """Free the checkpoints and the output. The curves stay."""
+        self._delete_checkpoints()
+        self.output.delete_output(*OWN_FILES)
+
+    def _delete_checkpoints(self) -> None:
+        for checkpoint in self._saved():
+            checkpoint.delete_output(*OWN_FILES)
+        self.checkpoints.delete_if_empty()
 
 
 def load_tensors(folder: Location, file: str) -> "Weights":

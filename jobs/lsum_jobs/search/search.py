@@ -49,5 +49,5 @@ class Search:
         for trial in ledger.in_order():
             if trial.has_ended and trial is not winner:
                 for stage in self.folder_of(trial).children():
-                    StageStore(stage).checkpoints.delete()
-                    StageStore(stage).output.delete()
+                    if stage.is_folder():
+                        StageStore(stage).delete_weights()
