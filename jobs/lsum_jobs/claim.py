@@ -54,7 +54,15 @@ def _leased(folder: Location) -> Iterator[None]:
     mine = {"id": uuid.uuid4().hex, "holder": f"process {os.getpid()} on {socket.gethostname()}"}
 
     def read() -> dict[str, Any] | None:
-        return file.read_json() if file.is_file() else None
+        if not file.is_file():
+            return None
+        with suppress(ValueError):
+            claim = file.read_json()
+            if isinstance(claim, dict) and claim.keys() - {"beat"} == mine.keys():
+                return claim
+        raise UserError(
+            f"{file} is another program's, and would be overwritten. Give --out another folder."
+        )
 
     if found := read():
         log.info("%s was claimed by %s. Checking whether that run lives.", folder, found["holder"])
@@ -72,7 +80,7 @@ def _leased(folder: Location) -> Iterator[None]:
 
     def beat() -> None:
         while not released.wait(BEAT_SECONDS):
-            with suppress(OSError):  # the store may be away for a while
+            with suppress(OSError, UserError):  # the store may be away for a while
                 if (now := read()) and now["id"] != mine["id"]:
                     log.warning("%s has taken %s over, so this run stops.", now["holder"], folder)
                     os.kill(os.getpid(), signal.SIGTERM)
@@ -86,6 +94,6 @@ def _leased(folder: Location) -> Iterator[None]:
     finally:
         released.set()
         heart.join(SILENCE_SECONDS)
-        with suppress(OSError):
+        with suppress(OSError, UserError):
             if (now := read()) and now["id"] == mine["id"]:
                 file.delete()

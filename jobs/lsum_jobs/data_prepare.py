@@ -52,8 +52,7 @@ def prepare(
     inputs: Mapping[str, Sequence[str]], shares: Mapping[str, float], rules: Rules, out: Location
 ) -> dict[str, Any]:
     """A split that has no `inputs` of its own takes its share of the training rows."""
-    if out.is_file() or any((out / name).is_file() for name in FILES):
-        raise UserError(f"{out} already holds such files. Give --out another folder.")
+    _require_unused(out)
     shares = {split: share for split, share in shares.items() if not inputs[split]}
     if sum(shares.values()) >= 1:
         raise UserError("The validation and test shares must add up to less than 1.")
@@ -68,11 +67,17 @@ def prepare(
         if not kept["train"]:
             why = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
             raise UserError(f"No training rows are left ({why}).")
+        _require_unused(out)  # cleaning a large corpus takes long enough for files to appear
         for name in (DROPPED_FILE, *FILES[:-1]):  # no run can start before train.jsonl is there
             Location.of(folder / name).copy_to(out / name)
     for note, count in cleaner.notes.items():
         log.warning("%s document(s): %s", f"{count:,}", note)
     return {"kept": kept, "dropped": dict(reasons)}
+
+
+def _require_unused(out: Location) -> None:
+    if out.is_file() or any((out / name).is_file() for name in FILES):
+        raise UserError(f"{out} already holds such files. Give --out another folder.")
 
 
 class _Cleaner:

@@ -8,8 +8,8 @@ import logging
 from collections.abc import Sequence
 
 from lsum_core.errors import UserError
-from lsum_core.models.folder import RUN_FILE
-from lsum_core.storage import FORMAT, Location, require_format
+from lsum_core.runs import recorded_recipe
+from lsum_core.storage import Location
 from lsum_jobs.overrides import flattened, full_keys
 from lsum_jobs.recipe import Recipe
 from lsum_jobs.recipe_files import load_recipe
@@ -66,11 +66,9 @@ def _loses_a_stage(former: Recipe, current: Recipe) -> bool:
 
 def _began_under(former: Recipe, current: Recipe, out: Location) -> bool:
     """By a vote of the keys in which the two differ, since its command may have changed some."""
-    if not (out / RUN_FILE).is_file():
+    if not (recipe := recorded_recipe(out)):
         return False
-    run = (out / RUN_FILE).read_json()
-    require_format(run, out / RUN_FILE, FORMAT)
-    stored = flattened(run["recipe"])
+    stored = flattened(recipe)
     old, new = (flattened(each.model_dump(mode="json")) for each in (former, current))
     votes = sum((value == old.get(key)) - (value == new.get(key)) for key, value in stored.items())
     return stored["name"] == former.name and votes >= 0

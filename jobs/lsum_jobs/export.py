@@ -1,27 +1,33 @@
 """The last stage's weights to a scored model folder."""
 
+import logging
 from importlib.metadata import version
 from typing import Any
 
 import ray
 
 from lsum_core.decoding.settings import EngineSettings
-from lsum_core.evaluation.stored import SPLITS
 from lsum_core.models.card import CARD_FILE, Card
-from lsum_core.storage import Location
+from lsum_core.storage import SET_ASIDE, Location
 from lsum_core.training.dataset import open_dataset
 from lsum_core.training.job import StageJob
 from lsum_core.training.store import WEIGHTS_FILE, load_tensors
-from lsum_jobs.evaluation import output
+from lsum_jobs import run_folder, swap
 from lsum_jobs.plan import Plan
 from lsum_jobs.recipe import Recipe
 from lsum_jobs.resources import Workers, use_threads
+
+log = logging.getLogger(__name__)
 
 LIBRARIES = ("torch", "transformers", "deepspeed", "ray")
 
 
 def export(plan: Plan, out: Location, workers: Workers) -> None:
     """Write `out/model` and its validation summaries, on what one training worker had."""
+    if swap.is_unfinished(out):
+        _name_moved_files(swap.finish(out))
+        if run_folder.is_exported(out, plan):
+            return
     origin = {
         "model": plan.start.name,
         "seed": plan.recipe.seed,
@@ -29,7 +35,13 @@ def export(plan: Plan, out: Location, workers: Workers) -> None:
         "libraries": {name: version(name) for name in LIBRARIES},
     }
     task = ray.remote(num_cpus=workers.cpus, num_gpus=int(workers.gpu), max_calls=1)(_export)
-    ray.get(task.remote(plan.jobs[-1], plan.recipe, plan.model_name, origin, out, workers))
+    moved = ray.get(task.remote(plan.jobs[-1], plan.recipe, plan.model_name, origin, out, workers))
+    _name_moved_files(moved)
+
+
+def _name_moved_files(files: list[Location]) -> None:
+    for file in files:
+        log.warning(SET_ASIDE, file)
 
 
 def _origin_of(job: StageJob, plan: Plan, out: Location) -> dict[str, Any]:
@@ -50,7 +62,7 @@ def _export(
     origin: dict[str, Any],
     out: Location,
     workers: Workers,
-) -> None:
+) -> list[Location]:
     from lsum_core.devices import best_device
     from lsum_core.evaluation.measure import evaluation
     from lsum_core.training.kinds import build_model, decoding_of, save_model, writer_of
@@ -68,8 +80,7 @@ def _export(
         origin=origin,
     )
 
-    for earlier in ("model", *SPLITS):  # the model first, so that it never has another's scores
-        (out / earlier).delete()
+    scored = None
     decoded = 0 if job.settings.objective == "denoise" else job.settings.validation.decoded
     if documents := job.validation_documents[:decoded]:
         # At the defaults, so that the scores are those of the summaries that users will get.
@@ -77,11 +88,13 @@ def _export(
         summaries = [each.summary for each in writer.summarize(d.text for d in documents)]
         settings = card.model_dump(include={"input", "decoding"}) | {"precision": writer.precision}
         scored = evaluation(recipe.name, summaries, documents, {"model": name, **settings})
-        output.begin(out / "validation")
-        output.finish(scored, out / "validation")
         card.scores, card.origin["scored_in"] = scored.scores, writer.precision
 
-    with (out / "model").writing({"name": name}) as folder:
-        save_model(model, job, decoding, folder)
-        (folder / "README.md").write_text(card.markdown(), encoding="utf-8")
-        (folder / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
+    with swap.staging(out) as staged:
+        if scored:
+            scored.save(staged / "validation")
+        with (staged / "model").writing({"name": name}) as folder:
+            save_model(model, job, decoding, folder)
+            (folder / "README.md").write_text(card.markdown(), encoding="utf-8")
+            (folder / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
+    return swap.finish(out)

@@ -4,10 +4,10 @@ import json
 from typing import Any
 
 from lsum_core.errors import UserError
-from lsum_core.evaluation.stored import SPLITS, Evaluation
-from lsum_core.models.folder import RUN_FILE
-from lsum_core.storage import FORMAT, Location, require_format, without_credentials
-from lsum_jobs.evaluation.output import require_own
+from lsum_core.evaluation.stored import Evaluation
+from lsum_core.runs import MODEL, SPLITS, STAGING, read_run
+from lsum_core.storage import FORMAT, Location, without_credentials
+from lsum_jobs import swap
 from lsum_jobs.overrides import flattened
 from lsum_jobs.plan import Plan
 
@@ -23,13 +23,15 @@ def check_usable(out: Location, plan: Plan) -> None:
             f"{out} is in a job's temporary folder, which Ray deletes. Give --out an absolute path "
             "or a URI."
         )
-    if not (out / RUN_FILE).is_file():
-        for name in ("model", *SPLITS, REPORT_FILE):
+    if not read_run(out):
+        for name in (MODEL, *SPLITS, REPORT_FILE, STAGING):
             if (out / name).matches():
                 raise UserError(f"{out / name} would be overwritten. Give --out another folder.")
-    for split in SPLITS:
-        require_own(out / split)
-    if plan.start.name == str(out / "model"):
+    for name in (MODEL, *SPLITS):
+        if (out / name).is_file():
+            raise UserError(f"{out / name} is a file. Move it, or give --out another folder.")
+        (out / name).listed_files()  # refuses a later release's output before any training
+    if plan.start.name in (str(out / MODEL), str(out / STAGING / MODEL)):
         raise UserError(f"The run would replace {plan.start.name}, its own start. Change --out.")
 
 
@@ -44,10 +46,9 @@ def describe(plan: Plan) -> dict[str, Any]:
 
 
 def changes_since_last_run(out: Location, plan: Plan) -> list[str]:
-    if not (out / RUN_FILE).is_file():
+    if not (record := read_run(out)):
         return []
-    before, now = (out / RUN_FILE).read_json(), describe(plan)
-    require_format(before, out / RUN_FILE, FORMAT)
+    before, now = record.model_dump(), describe(plan)
     old, new = flattened(before["recipe"]), flattened(now["recipe"])
     changes = [
         f"{key} was {old.get(key)} and is now {new.get(key)}."
@@ -73,8 +74,8 @@ def changes_since_last_run(out: Location, plan: Plan) -> list[str]:
 
 
 def is_exported(out: Location, plan: Plan) -> bool:
-    manifest = (out / "model").manifest()
-    return manifest is not None and manifest["name"] == plan.model_name
+    manifest = None if swap.is_unfinished(out) else (out / MODEL).manifest()
+    return manifest is not None and manifest.get("name") == plan.model_name
 
 
 def result(out: Location) -> str:

@@ -7,11 +7,12 @@ from pydantic import BaseModel
 
 from lsum_core.errors import UserError
 from lsum_core.evaluation.scores import Scores
+from lsum_core.runs import SPLITS as SPLITS
+from lsum_core.runs import current
 from lsum_core.storage import MANIFEST, Location
 
 ROWS_FILE = "summaries.jsonl"
 SCORES_FILE = "scores.json"
-SPLITS = ("test", "validation")  # a run's evaluations, the better first
 
 
 class Row(BaseModel):
@@ -29,16 +30,16 @@ class Evaluation:
     rows: list[Row]
 
     def save(self, folder: Location) -> None:
-        # Not `writing`, which would first delete the summaries of an unfinished evaluation.
         (folder / MANIFEST).delete()
         lines = "".join(row.model_dump_json() + "\n" for row in self.rows)
         (folder / ROWS_FILE).write_bytes(lines.encode())
         (folder / SCORES_FILE).write_json(self.scores.model_dump(mode="json"))
-        folder.seal({"name": self.name})
+        folder.seal({"name": self.name}, (ROWS_FILE, SCORES_FILE))
 
     @classmethod
     def read(cls, folder: Location) -> Self | None:
         """None unless the folder holds a whole evaluation."""
+        folder = current(folder)
         manifest = folder.manifest()
         if manifest is None or ROWS_FILE not in manifest["files"]:
             return None

@@ -23,14 +23,14 @@ from lsum_core.decoding.settings import (
 from lsum_core.errors import UserError
 from lsum_core.models import hub
 from lsum_core.models.card import CARD_FILE, CARD_FORMAT, Card
+from lsum_core.runs import MODEL, current, is_run, run_of
+from lsum_core.runs import RUN_FILE as RUN_FILE
 from lsum_core.settings import Settings, fingerprint, first_problem
 from lsum_core.storage import MANIFEST, Location, require_format
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
 from lsum_core.text.wordpieces import WordPieces
 from lsum_core.text.words import Words
-
-RUN_FILE = "run.json"
 
 T = TypeVar("T")
 Shape = TypeVar("Shape", bound=Settings)
@@ -88,6 +88,8 @@ class ModelFolder:
     def digest(self) -> str:
         """Of everything that training takes from the folder."""
         patterns = ("config.json", *hub.TOKENIZER_FILES, *hub.weight_files(self.path))
+        if hub.has_only_word_list(self.path) and self.config.get("model_type") == "bert":
+            patterns += (hub.WORD_LIST, "tokenizer_config.json")  # the second says if case counts
         digests = []
         for file in sorted(file for pattern in patterns for file in self.path.glob(pattern)):
             with file.open("rb") as stream:
@@ -157,14 +159,14 @@ def open_model(model: str, architecture: str | None = None) -> ModelFolder:
     Unless one `architecture` is asked for, it may be any BART, or a baseline that lsum trained.
     """
     where = Location.of(model)
-    if (where / RUN_FILE).is_file():
-        where /= "model"
-    exported = where.name == "model" and (where.parent / RUN_FILE).is_file()
-    if exported and not (where / MANIFEST).is_file():
+    if _holds_a_run(where):
+        where /= MODEL
+    source = current(where)
+    if where.name == MODEL and run_of(where) and not (source / MANIFEST).is_file():
         raise UserError(f"{where.parent} has no finished model yet. Run its command again.")
-    if where.is_folder():
-        path = Path(where.path) if where.is_local else _download(where)
-        folder = ModelFolder(path, str(where), where.uri)
+    if source.is_folder():
+        path = Path(source.path) if source.is_local else _download(where)
+        folder = ModelFolder(path, str(source), where.uri)
     elif hub.is_name(model):
         folder = ModelFolder(hub.fetch(model, architecture or "bart"), model, model)
     else:
@@ -179,12 +181,39 @@ def open_model(model: str, architecture: str | None = None) -> ModelFolder:
     return folder
 
 
+def _holds_a_run(where: Location) -> bool:
+    """Return whether this is a run's folder.
+
+    A run whose `run.json` is damaged, or is a later release's, is known by its model.
+    """
+    if not (where / RUN_FILE).is_file():
+        return False
+    has_own_model = (where / "config.json").is_file()
+    return is_run(where) or (not has_own_model and (where / MODEL / CARD_FILE).is_file())
+
+
 def _download(where: Location) -> Path:
-    version = fingerprint([(file.path, file.size, file.mtime_ns) for file in where.listing()])
-    path = cached_assets_path("lsum", "models", version)
-    with FileLock(path.with_suffix(".lock")):  # a node's workers and replicas share one copy
-        copy = Location.of(path)
-        if not (copy / ".whole").is_file():
-            where.copy_files_to(copy)
-            (copy / ".whole").write_bytes(b"")
-    return path
+    """Copy a remote folder to this machine's cache, again if an export replaces it meanwhile."""
+    while True:
+        source = current(where)
+        version = _version(source)
+        path = cached_assets_path("lsum", "models", version)
+        with FileLock(path.with_suffix(".lock")):  # a node's workers and replicas share one copy
+            copy = Location.of(path)
+            if (copy / ".whole").is_file():
+                return path
+            failure = None
+            try:
+                source.copy_files_to(copy)
+            except OSError as error:
+                failure = error
+            if current(where) == source and _version(source) == version:
+                if failure:
+                    raise failure
+                (copy / ".whole").write_bytes(b"")
+                return path
+            copy.delete()
+
+
+def _version(folder: Location) -> str:
+    return fingerprint([(file.path, file.size, file.mtime_ns) for file in folder.listing()])

@@ -119,7 +119,6 @@ def test_a_format_1_card_opens_whole(copy):
         ("tokenizer.json", "{", "tokenizer is damaged"),
         ("generation_config.json", '{"length_penalty": 400}', "generation settings are damaged"),
         ("lsum.json", '{"format": 99}', "Upgrade lsum"),
-        ("run.json", "{}", "no finished model yet"),
     ],
 )
 def test_bad_folders(copy, file, content, message):

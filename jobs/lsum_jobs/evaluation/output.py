@@ -1,5 +1,6 @@
 """An evaluation's folder, which keeps each summary from the moment that it is generated."""
 
+import logging
 from collections.abc import Collection
 from contextlib import suppress
 
@@ -7,10 +8,15 @@ from pydantic import BaseModel
 
 from lsum_core.errors import UserError
 from lsum_core.evaluation.stored import ROWS_FILE, SCORES_FILE, Evaluation
-from lsum_core.storage import MANIFEST, Location
+from lsum_core.runs import SPLITS, is_swapping, run_of
+from lsum_core.storage import MANIFEST, SET_ASIDE, Location
+
+log = logging.getLogger(__name__)
 
 UNFINISHED = "unfinished"
 _MARKER = "lsum-evaluation"  # in that folder: it shows whose the files beside it are
+_FINISHED = (ROWS_FILE, SCORES_FILE, MANIFEST)
+_KEPT_SUMMARY = "[0-9a-f]" * 16 + ".json"  # named by its key
 
 
 class Generated(BaseModel):
@@ -22,12 +28,21 @@ class Generated(BaseModel):
 
 
 def require_own(out: Location) -> None:
-    """Refuse a place where anything but an evaluation could be overwritten."""
+    """Refuse a place where anything but an evaluation could be overwritten.
+
+    A run's `validation` and `test` are lsum's to write in, whatever a user keeps there.
+    """
     remedy = "Give --out a new folder."
     if out.is_file():
         raise UserError(f"{out} is a file. {remedy}")
+    if run_of(out):
+        if out.name not in SPLITS:
+            raise UserError(f"{out} is where a run keeps its model. {remedy}")
+        return
     names = [child.name for child in out.children("[!.]*")]  # not .DS_Store
-    finished = {ROWS_FILE, SCORES_FILE, MANIFEST}
+    if (out / UNFINISHED).is_folder() and not (out / UNFINISHED).listing():
+        names.remove(UNFINISHED)  # a kill came just before it was removed
+    finished = set(_FINISHED)
     if (out / UNFINISHED / _MARKER).is_file():
         own = finished | {UNFINISHED}
         names = [name for name in names if name not in own and not name.endswith(".partial")]
@@ -39,7 +54,49 @@ def require_own(out: Location) -> None:
 
 def begin(out: Location) -> None:
     require_own(out)
+    if (run := run_of(out)) and is_swapping(run):
+        raise UserError(f"{run} was stopped while it exported a model. Run its command again.")
+    for file in _make_way(out):
+        log.warning(SET_ASIDE, file)
     (out / UNFINISHED / _MARKER).write_bytes(b"")
+
+
+def clear(out: Location) -> list[Location]:
+    """Delete the evaluation here, and return the new places of other files that had its names."""
+    if not out.is_folder():
+        return []
+    moved = _make_way(out)
+    for name in _FINISHED:  # the manifest and the marker last, as they show whose the files are
+        if (out / name).is_file():
+            (out / name).delete()
+    out.delete_partials(*_FINISHED)
+    _delete_unfinished(out)
+    out.delete_if_empty()
+    return moved
+
+
+def _make_way(out: Location) -> list[Location]:
+    """Rename each file that has the name of an evaluation's file, but that lsum did not write."""
+    listed = out.listed_files()
+    own: set[str] = set()
+    if listed is not None:
+        own = {
+            MANIFEST,
+            *(name for name, size in out.file_sizes().items() if listed.get(name) == size),
+        }
+    elif (out / UNFINISHED / _MARKER).is_file():
+        own = set(_FINISHED)
+    others = (out / name for name in (*_FINISHED, UNFINISHED) if name not in own)
+    return [file.set_aside() for file in others if file.is_file()]
+
+
+def _delete_unfinished(out: Location) -> None:
+    folder = out / UNFINISHED
+    for file in folder.children(_KEPT_SUMMARY):
+        file.delete()
+    folder.delete_partials(_KEPT_SUMMARY, _MARKER)
+    (folder / _MARKER).delete()
+    folder.delete_if_empty()
 
 
 def keep(generated: Generated, out: Location) -> None:
@@ -48,7 +105,7 @@ def keep(generated: Generated, out: Location) -> None:
 
 def kept(keys: set[str], out: Location) -> dict[str, Generated]:
     found = {}
-    for file in (out / UNFINISHED).children("*.json"):
+    for file in (out / UNFINISHED).children(_KEPT_SUMMARY):
         if (key := file.name.removesuffix(".json")) in keys:
             with suppress(ValueError):  # a power cut can leave a file empty
                 found[key] = Generated.model_validate(file.read_json())
@@ -58,7 +115,6 @@ def kept(keys: set[str], out: Location) -> dict[str, Generated]:
 def finish(evaluation: Evaluation, out: Location, used: Collection[str] = ()) -> None:
     """Summaries stay if some are not among the `used` keys: another evaluation may yet go on."""
     evaluation.save(out)
-    if all(
-        file.name.removesuffix(".json") in used for file in (out / UNFINISHED).children("*.json")
-    ):
-        (out / UNFINISHED).delete()
+    summaries = (out / UNFINISHED).children(_KEPT_SUMMARY)
+    if all(file.name.removesuffix(".json") in used for file in summaries):
+        _delete_unfinished(out)

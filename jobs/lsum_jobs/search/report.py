@@ -1,17 +1,22 @@
 """What a search found: a table for the terminal, and one self-contained HTML page."""
 
 import json
+import logging
 import shlex
 from pathlib import Path
 
 from lsum_core.markdown import markdown_table
+from lsum_core.storage import SET_ASIDE
 from lsum_jobs.report.drawing import render
 from lsum_jobs.run_folder import REPORT_FILE
 from lsum_jobs.search import plots
 from lsum_jobs.search.ledger import Ledger, Trial
 from lsum_jobs.search.search import Search
 
+log = logging.getLogger(__name__)
+
 TITLES = {"rouge1": "ROUGE-1", "loss": "loss"}
+SIGNATURE = b"<title>lsum search: "  # tells an earlier report from a user's page of the same name
 
 
 def write_report(search: Search, ledger: Ledger) -> None:
@@ -33,7 +38,10 @@ def write_report(search: Search, ledger: Ledger) -> None:
         curves=has_curves and plots.learning_curves(ledger, title),
         minutes=round(ledger.seconds / 60, 1),
     )
-    (search.out / REPORT_FILE).write_bytes(page.encode())
+    file = search.out / REPORT_FILE
+    if file.is_file() and SIGNATURE not in file.read_bytes():
+        log.warning(SET_ASIDE, file.set_aside())
+    file.write_bytes(page.encode())
 
 
 def text_report(search: Search) -> str:

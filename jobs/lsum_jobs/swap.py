@@ -1,0 +1,107 @@
+"""Replacing a run's model and its scores, so that a failure at any moment leaves a whole model.
+
+The new ones are written to a staging folder, the model's manifest last. Until that manifest exists,
+the old ones are untouched. Once it exists, lsum reads the staged ones (see `runs.current`), and
+they are copied into place. That step can be repeated, so the next run finishes an interrupted one.
+"""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
+
+from lsum_core.runs import MODEL, SPLITS, STAGING, is_swapping
+from lsum_core.storage import MANIFEST, Location
+from lsum_jobs.evaluation import output
+
+# transformers opens no folder without this file, so it is removed first and put in place last.
+CONFIG_FILE = "config.json"
+# The files that lsum or transformers would take for a part of the model.
+MODEL_FILES = (
+    CONFIG_FILE,
+    "generation_config.json",
+    "lsum.json",
+    "README.md",
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "model-*-of-*.safetensors",
+    "controls.safetensors",
+    "extractive_head.safetensors",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "special_tokens_map.json",
+    "added_tokens.json",
+    "chat_template.jinja",
+    "vocab.json",
+    "merges.txt",
+)
+
+
+@contextmanager
+def staging(out: Location) -> Iterator[Location]:
+    """Yield an empty folder for a new `validation` and then a new `model`, which commits both."""
+    finish(out)
+    try:
+        yield out / STAGING
+    except BaseException:
+        with suppress(OSError):  # the next run clears it if the storage is away
+            if not is_swapping(out):
+                (out / STAGING).delete()
+        raise
+
+
+def is_unfinished(out: Location) -> bool:
+    """Return whether an export was stopped, before or after its model was whole."""
+    return (out / STAGING).is_folder()
+
+
+def finish(out: Location) -> list[Location]:
+    """Put a whole staged model in place, or discard an unfinished one.
+
+    Return the new places of the user's files that were in the way.
+    """
+    staged, moved = out / STAGING, []
+    if manifest := (staged / MODEL).manifest():
+        staged.flush()  # a power cut must not lose the new model after the old one is gone
+        # The old scores go first and the new ones come last, so no model lies beside another's.
+        for split in SPLITS:
+            moved += output.clear(out / split)
+        moved += _clear_model(out / MODEL, manifest["files"])
+        for name in (MODEL, *SPLITS):
+            _install(staged / name, out / name)
+        (staged / MODEL / MANIFEST).delete()
+    staged.delete()
+    return moved
+
+
+def _clear_model(folder: Location, incoming: Collection[str]) -> list[Location]:
+    """Delete the files that lsum wrote, and rename others that would join the new model.
+
+    The manifest stays until the next one overwrites it, since it shows whose the files are.
+    """
+    listed, moved = folder.listed_files(), []
+    files = sorted(folder.file_sizes().items(), key=lambda file: file[0] != CONFIG_FILE)
+    for name, size in files:
+        if name not in incoming and not any(fnmatch(name, each) for each in MODEL_FILES):
+            continue
+        if listed is not None and listed.get(name) == size:
+            (folder / name).delete()
+        elif listed is None or name in listed or name in incoming:
+            moved.append((folder / name).set_aside())
+    if listed is None and (folder / MANIFEST).is_file():
+        moved.append((folder / MANIFEST).set_aside())
+    return moved
+
+
+def _install(source: Location, target: Location) -> None:
+    """Copy a staged folder into place.
+
+    The manifest goes first, so that a repeat knows the files as lsum's. It does not make the folder
+    look whole, since the files that it lists are missing.
+    """
+    if manifest := source.manifest():
+        names = sorted(manifest["files"], key=lambda name: name == CONFIG_FILE)
+        target.delete_partials(MANIFEST, *names)
+        (target / MANIFEST).write_json(manifest)
+        for name in names:
+            (source / name).duplicate_to(target / name)
+        target.flush()
