@@ -30,7 +30,12 @@ class WordPieces:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        pieces = cls((folder / "tokenizer.json").read_text(encoding="utf-8"))
+        if (folder / "tokenizer.json").is_file():
+            pieces = cls((folder / "tokenizer.json").read_text(encoding="utf-8"))
+        else:
+            from transformers import AutoTokenizer  # older checkpoints have only vocab.txt
+
+            pieces = cls(AutoTokenizer.from_pretrained(folder).backend_tokenizer.to_str())
         pieces.read("A test.", 8)  # a damaged file must fail here
         return pieces
 
