@@ -26,6 +26,12 @@ from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
 from lsum_jobs import swap
 from lsum_jobs.evaluation import output
+from lsum_jobs.preflight import prepare
+from lsum_jobs.recipe_files import load_recipe
+from lsum_jobs.search.ledger import Ledger, Trial
+from lsum_jobs.search.report import write_report
+from lsum_jobs.search.search import Search
+from lsum_jobs.search.space import Space
 
 FOREIGN = [
     b"",
@@ -139,6 +145,29 @@ def test_a_run_with_no_model_or_of_a_later_release_says_so(lsum, tiny_bart, tmp_
     assert "Upgrade lsum" in lsum("run", recipe, "--out", out, "--dry-run").stderr
 
 
+def test_a_search_keeps_a_users_report_and_notes(tiny_bart, tmp_path):
+    recipe, out = (
+        load_recipe(str(write_toy_recipe(tmp_path, tiny_bart))),
+        Location.of(tmp_path / "o"),
+    )
+    space = Space.of(recipe)
+    search = Search(space, prepare(space.recipe, out), out)
+    loser = Trial(number=1, values=space.first, status="diverged")
+    ledger, folder = Ledger(objective="rouge1", trials={1: loser}), search.folder_of(loser)
+    notes = {"a.txt", "last/checkpoints/a.txt"}
+    weights = {f"last/{at}/weights.safetensors" for at in ("output", "checkpoints/step-00000001")}
+    for name in notes | weights:
+        (folder / name).write_bytes(b"")
+    search.remove_losers_weights(ledger)
+    assert contents(folder).keys() == notes and not (folder / "last/output").is_folder()
+
+    (out / "report.html").write_bytes(b"Mine.")
+    write_report(search, ledger)
+    write_report(search, ledger)
+    assert [file.read_bytes() for file in out.children("report.html.*")] == [b"Mine."]
+
+
+@pytest.mark.slow
 def test_a_real_export_that_fails_and_one_that_is_left_half_done(lsum, ray_cluster, tmp_path):
     recipe, out = write_toy_recipe(tmp_path, steps=2), Location.of(tmp_path / "run")
     run = ["run", recipe, "--out", out, *settings("decoding.max_tokens=4", "compute.workers=1")]
