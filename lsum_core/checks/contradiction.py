@@ -12,6 +12,7 @@ from lsum_core.checks.words import WORD, stem
 from lsum_core.errors import UserError
 from lsum_core.models.checkpoint import loading_weights
 from lsum_core.models.folder import open_model
+from lsum_core.models.gpu_kernels import disable_cudnn_attention
 
 LIKELY = 0.5
 MOST_TOKENS = 512
@@ -41,6 +42,7 @@ class Entailment:
         with loading_weights(folder.path):
             model = BartForSequenceClassification.from_pretrained(folder.path)
         tokenizer = AutoTokenizer.from_pretrained(folder.path)
+        disable_cudnn_attention()
         return cls(model.to(device).eval(), tokenizer, labels["contradiction"])
 
     @torch.inference_mode()

@@ -12,6 +12,7 @@ from lsum_core.decoding.precision import Precision
 from lsum_core.devices import keep_few_kernels
 from lsum_core.errors import UserError
 from lsum_core.models.checkpoint import CONTROLS, INPUT_GAIN, OUTPUT_GAIN, Checkpoint
+from lsum_core.models.gpu_kernels import disable_cudnn_attention, pad_vocabulary
 from lsum_core.models.layers import Attention, DecoderLayer, EncoderLayer, Residual, Rowwise
 from lsum_core.models.plain_attention import PlainAttention
 from lsum_core.text.cues import WIDTH
@@ -24,6 +25,7 @@ KERNELS = 16  # enough for a step and an arrival
 class Network:
     def __init__(self, checkpoint: Checkpoint, precision: Precision) -> None:
         keep_few_kernels(KERNELS)
+        disable_cudnn_attention()
         self.architecture, self.precision = checkpoint.architecture, precision
         parts, shape = CheckpointParts(checkpoint, precision), checkpoint.architecture
         self.embed_source = Embedding(parts, "encoder")
@@ -65,7 +67,8 @@ class Network:
             rows = layer(rows, attention)
         if shifts is not None:
             rows = rows + shifts[1]
-        return self.logits(rows).log_softmax(-1, dtype=torch.float32)
+        logits = self.logits(rows)[:, : self.architecture.vocab_size]  # without the padding
+        return logits.log_softmax(-1, dtype=torch.float32)
 
     def _attend_to_all(self, qkv: Tensor) -> Tensor:
         plain = self.precision.plain_attention
@@ -125,11 +128,15 @@ class CheckpointParts:
         size = self.architecture.vocab_size
         biased = "final_logits_bias" in self.checkpoint.readers
         bias = self.tensor("final_logits_bias", 1, size)[0] if biased else torch.zeros(size)
-        return self.precision.linear(self.table("lm_head"), bias)
+        return self.precision.linear(
+            self.table("lm_head"), pad_vocabulary(self.precision.place(bias))
+        )
 
     def table(self, role: str) -> Tensor:
+        """Return a table padded for the logits' product. Tied embeddings share that one copy."""
         if (name := self.checkpoint.table_name(role)) not in self.tables:
-            self.tables[name] = self.tensor(name, self.architecture.vocab_size, self.width)
+            stored = self.tensor(name, self.architecture.vocab_size, self.width)
+            self.tables[name] = pad_vocabulary(stored)
         return self.tables[name]
 
 

@@ -13,6 +13,7 @@ from transformers.utils import logging
 from lsum_core.errors import UserError
 from lsum_core.models.baselines import ExtractorSettings
 from lsum_core.models.checkpoint import TokenSpace, loading_weights
+from lsum_core.models.gpu_kernels import disable_cudnn_attention
 from lsum_core.models.learner import HEAD_FILE, Learner
 from lsum_core.models.packed import Packed
 from lsum_core.objectives.example import Example
@@ -24,6 +25,7 @@ class Extractor(Learner):
         self, bert: Any, settings: ExtractorSettings, tokenizer: WordPieces, dropout: float
     ) -> None:
         super().__init__()
+        disable_cudnn_attention()
         self.bert, self.settings = bert, settings
         self.architecture = TokenSpace(
             vocab_size=bert.config.vocab_size,

@@ -14,6 +14,7 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 from lsum_core.models.checkpoint import Architecture
+from lsum_core.models.gpu_kernels import disable_cudnn_attention
 from lsum_core.models.layers import DecoderLayer, EncoderLayer, Residual, Rowwise
 from lsum_core.models.packed import Packed, PackedAttention
 
@@ -22,6 +23,7 @@ LEVELS = 2**16  # of the random number that decides whether an element is droppe
 
 class PackedNetwork:
     def __init__(self, bart: Any) -> None:
+        disable_cudnn_attention()
         self.parts = parts = ModuleParts(bart)
         self.encoder = [EncoderLayer(parts, n) for n in range(parts.architecture.encoder_layers)]
         self.decoder = [DecoderLayer(parts, n) for n in range(parts.architecture.decoder_layers)]

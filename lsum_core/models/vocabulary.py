@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lsum_core.models.gpu_kernels import pad_vocabulary
+
 CHUNK_ROWS = {"cpu": 512, "cuda": 4096}  # of logits: enough for the products to run at full speed
 
 
@@ -67,9 +69,14 @@ class _ChunkedLoss(torch.autograd.Function):
         smoothing: float,
         learning: bool,
     ) -> Tensor:
+        # Padded tokens get no probability. Their rows of the table are 0, so they add nothing to
+        # the gradient of `rows`.
+        vocabulary = len(table)
+        table, bias = pad_vocabulary(table), pad_vocabulary(bias.flatten(), -torch.inf)
         loss = rows.new_zeros((), dtype=torch.float32)
         if learning:
-            ctx.gradients = of_rows, of_table = torch.empty_like(rows), torch.empty_like(table)
+            of_rows, of_table = torch.empty_like(rows), torch.empty_like(table)
+            ctx.gradients = of_rows, of_table[:vocabulary]
         chunks = -(-len(rows) // CHUNK_ROWS[rows.device.type])
         room = rows.new_empty(-(-len(rows) // chunks), len(table))
         for first in range(0, len(rows), len(room)):
@@ -79,9 +86,9 @@ class _ChunkedLoss(torch.autograd.Function):
             scores = logits.float()
             torch.log_softmax(scores, 1, out=scores)
             loss -= (1 - smoothing) * scores.gather(1, wanted).sum()
-            loss -= smoothing * scores.mean(1).sum()
+            loss -= smoothing * scores[:, :vocabulary].mean(1).sum()
             if learning:  # the logits' gradient is their softmax less the smoothed target
-                scores.exp_().sub_(smoothing / len(table))
+                scores.exp_().sub_(smoothing / vocabulary)
                 scores.scatter_add_(1, wanted, scores.new_full(wanted.shape, smoothing - 1))
                 of_logits = logits.copy_(scores)
                 torch.mm(of_logits, table, out=of_rows[chunk])

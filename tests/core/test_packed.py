@@ -14,6 +14,7 @@ from torch.nn.functional import (
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.flop_counter import FlopCounterMode
 
+from lsum_core.devices import bf16_is_fast
 from lsum_core.models import costs
 from lsum_core.models.bart import MultiLabelBart
 from lsum_core.models.checkpoint import Architecture
@@ -186,7 +187,8 @@ def test_the_memory_estimate_covers_what_is_kept_for_the_backward_pass(lengths):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("causal", [False, True])
 def test_the_gpus_attention_kernel_equals_attending_one_by_one(causal):
-    gpu = torch.device("cuda")
+    if not bf16_is_fast(gpu := torch.device("cuda")):
+        pytest.skip("this GPU is too old for FlashAttention")
     readers = Packed.of([[0] * length for length in (3, 200, 1)]).to(gpu)
     read = readers if causal else Packed.of([[0] * length for length in (70, 2, 9)]).to(gpu)
     attention, results = PackedAttention(readers, read, 0.0, causal), []
