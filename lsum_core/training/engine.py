@@ -63,6 +63,8 @@ def deepspeed_config(zero_stage: int, offload: bool, clip: float, bf16: bool) ->
         "managed_gradient_accumulation": False,
         "gradient_clipping": clip,
         "bf16": {"enabled": bf16},
+        # By default DeepSpeed adds the ranks' gradients in bf16, and rounds at every addition.
+        "communication_data_type": "fp32",
         # ZeRO 0 can only accumulate in the weights' own type.
         "data_types": {"grad_accum_dtype": "fp32" if zero_stage else None},
         "zero_optimization": zero,
@@ -141,7 +143,7 @@ class Engine:
 
     def update(self, batch: Batch, step: int, learning_rate: float) -> Losses:
         seeds = np.random.SeedSequence([self.seed, step, self.rank])
-        torch.manual_seed(int(seeds.generate_state(1)[0]))  # dropout, so that a resume is exact
+        torch.manual_seed(int(seeds.generate_state(1)[0]))  # so that a resume repeats its dropout
         units = batch.units.to(self.device)
         weights = torch.tensor([1.0, self.stage.label_weight], device=self.device)
 

@@ -1,5 +1,6 @@
 """One stage: load, then step, validate and save until it is done. Every rank runs this."""
 
+import gc
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -36,6 +37,12 @@ def train_stage(
     """Train from the last whole checkpoint. False if the watcher stopped it before its end."""
     if on_first_rank(job.store.finished):
         return True
+    finished = _train(job, compute, device, watcher)
+    _free_engine()
+    return finished
+
+
+def _train(job: StageJob, compute: ComputeSettings, device: torch.device, watcher: Watcher) -> bool:
     with ExitStack() as resources:
         stage = None
         try:
@@ -45,6 +52,17 @@ def train_stage(
             if is_out_of_memory(error):
                 raise out_of_memory(job, stage.engine if stage else None) from error
             raise
+
+
+def _free_engine() -> None:
+    """Free a closed engine's weights and moments before the next stage loads its own.
+
+    DeepSpeed's objects form reference cycles, and it collects garbage on the first rank only. In
+    bf16 the weights outlive the first collection, which frees the autograd nodes that hold them.
+    """
+    gc.collect()
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 def out_of_memory(job: StageJob, engine: Engine | None) -> UserError:
@@ -152,6 +170,8 @@ class _Stage:
             self.peak = max(flops, self.engine.ranks * matmul_peak(self.device, self.engine.dtype))
         utilisation = flops / self.peak
         pace = {"tokens": batch.tokens, "tokens_per_second": speed, "mfu": utilisation}
+        if self.device.type == "cuda":
+            pace["gpu_gib"] = torch.cuda.max_memory_allocated(self.device) / 2**30
         self.plot("train", asdict(losses) | {"learning_rate": rate} | pace)
         self.tell(Updated(job.name, step, job.steps, losses.loss, speed, utilisation))
 

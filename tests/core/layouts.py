@@ -5,6 +5,7 @@ This imports only what a bare GPU machine has: PyTorch, transformers and DeepSpe
 
 import os
 import random
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +13,8 @@ import torch
 import torch.distributed as dist
 import torch.multiprocessing
 from safetensors.torch import load_file, save_file
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from lsum_core.objectives.example import Example
 from lsum_core.text.cues import Style, cues_of
@@ -30,7 +33,22 @@ class Layout:
     saves: str | None = None  # the state after step 2 goes under this name
     resumes: str | None = None
     untied: bool = False
+    watches_reductions: bool = False
     counts_exchanges: bool = False
+
+
+class Reductions(TorchDispatchMode):
+    """Records the type and size of each tensor that PyTorch is asked to add up across ranks."""
+
+    def __init__(self):
+        super().__init__()
+        self.elements = Counter()
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        if operator.namespace == "c10d" and "reduce" in operator.name():
+            for tensor in filter(torch.is_tensor, tree_leaves(args)):
+                self.elements[str(tensor.dtype)] += tensor.numel()
+        return operator(*args, **kwargs or {})
 
 
 def examples_of(step):
@@ -58,14 +76,23 @@ def train(model_folder, scratch, layouts, *, ranks, device="cpu"):
     return torch.load(scratch / "results.pt")
 
 
-def _rank(rank, model_folder, scratch, layouts, ranks, device):
-    os.environ.update(DS_ACCELERATOR=device, LOCAL_RANK=str(rank), GLOO_SOCKET_IFNAME="lo")
+def join_ranks(rank, ranks, scratch, device="cpu"):
+    """Make this process one rank of a group, and return its device."""
+    os.environ.update(GLOO_SOCKET_IFNAME="lo", NCCL_SOCKET_IFNAME="lo")
+    os.environ.update(DS_ACCELERATOR=device, LOCAL_RANK=str(rank))
     os.environ.update(RANK=str(rank), WORLD_SIZE=str(ranks))
     torch.set_num_threads(1)
     backend = "nccl" if device == "cuda" else "gloo"
     meeting = f"file://{scratch}/meeting-{ranks}-{device}"
     dist.init_process_group(backend, init_method=meeting, rank=rank, world_size=ranks)
-    device = torch.device(device, rank) if device == "cuda" else torch.device("cpu")
+    if device == "cpu":
+        return torch.device("cpu")
+    torch.cuda.set_device(rank)  # NCCL sends Python objects from the current device
+    return torch.device(device, rank)
+
+
+def _rank(rank, model_folder, scratch, layouts, ranks, device):
+    device = join_ranks(rank, ranks, scratch, device)
     results = {name: _run(model_folder, scratch, each, device) for name, each in layouts.items()}
     if rank == 0:
         torch.save(results, scratch / "results.pt")
@@ -108,6 +135,10 @@ def _run(model_folder, scratch, layout, device):
         with torch.profiler.profile() as profile:
             engine.update(engine.collate(examples_of(1)), 1, RATE)
         result["exchanges"] = sum(event.name.startswith("c10d::") for event in profile.events())
+    if layout.watches_reductions:
+        with Reductions() as reductions:
+            engine.update(engine.collate(examples_of(1)), 1, RATE)
+        result["reduced"] = dict(reductions.elements)
     engine.close()
     return result
 

@@ -24,10 +24,10 @@ VARIANTS = {
 ONE_EXCHANGE = [name for name in VARIANTS if name.startswith(("zero0", "zero1"))]
 
 
-def with_resumes(variants):
+def with_resumes(variants, watched=False):
     layouts = {}
     for name, compute in variants.items():
-        layouts[name] = Layout(compute)
+        layouts[name] = Layout(compute, watches_reductions=watched)
         layouts[f"{name} whole"] = Layout(compute, dropout=0.1, saves=name)
         layouts[f"{name} resumed"] = Layout(compute, dropout=0.1, resumes=name)
     return layouts
@@ -45,7 +45,7 @@ def reference(tiny_bart, scratch):
 
 @pytest.fixture(scope="module")
 def two_ranks(tiny_bart, scratch, reference):
-    layouts = with_resumes(VARIANTS)
+    layouts = with_resumes(VARIANTS, watched=True)
     for stage in range(4):
         layouts[f"moved to zero{stage}"] = Layout({"zero_stage": stage}, resumes="one rank")
         layouts[f"recomputed zero{stage}"] = Layout(
@@ -128,6 +128,13 @@ def test_a_checkpoint_resumes_under_another_layout(two_ranks, reference, stage):
 @pytest.mark.parametrize("stage", range(4))
 def test_gradient_checkpointing_changes_nothing(two_ranks, reference, stage):
     assert distance(two_ranks[f"recomputed zero{stage}"], reference) < ROUNDING["fp32"]
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_gradients_are_added_across_ranks_in_fp32(two_ranks, variant):
+    reduced, weights = two_ranks[variant]["reduced"], two_ranks[variant]["weights"]
+    assert "torch.bfloat16" not in reduced
+    assert reduced["torch.float32"] >= sum(tensor.numel() for tensor in weights.values())
 
 
 @pytest.mark.parametrize("variant", ONE_EXCHANGE)

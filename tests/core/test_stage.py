@@ -1,15 +1,20 @@
 """A whole stage in this process, on one rank and with no Ray."""
 
+import gc
 import itertools
 import threading
+import weakref
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
 import torch
 import torch.distributed as dist
+from layouts import join_ranks
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tiny import toy_pairs
+from torch.nn.modules.module import register_module_parameter_registration_hook
+from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from lsum_core.decoding.settings import DecodingSettings
 from lsum_core.documents.document import Document
@@ -243,3 +248,36 @@ def test_running_out_of_memory_names_the_setting_and_the_stage_resumes(make_job)
         train_stage(job, ComputeSettings(precision="fp32"), torch.device("cpu"), watcher)
     assert train(job, micro_batch_tokens=50)[0].step == 3
     assert job.store.finished().step == 12
+
+
+def train_and_count_what_is_left(rank, stages, scratch):
+    from lsum_core.training.loop import train_stage
+
+    device, weights, states = join_ranks(rank, 2, scratch), [], []
+
+    def note_states(adam, *_):
+        for master, state in adam.state.items():
+            states.extend(weakref.ref(each.untyped_storage()) for each in (master, *state.values()))
+
+    def note_weight(module, name, weight):
+        if isinstance(module, torch.nn.Embedding):
+            weights.append(weakref.ref(weight))
+
+    register_module_parameter_registration_hook(note_weight)
+    register_optimizer_step_post_hook(note_states)
+    gc.disable()  # or a collection that happens to come would hide a leak
+    for job, compute in stages:
+        assert train_stage(job, compute, device, lambda event: False)
+        for made in (weights, states):
+            assert made and not sum(each() is not None for each in made), (rank, compute)
+            made.clear()
+    dist.destroy_process_group()
+
+
+def test_no_rank_keeps_a_finished_stages_weights_or_moments(make_job, tmp_path):
+    validation = {"times": 1, "best": "rouge1", "decoded": 2}
+    stages = [
+        (make_job(steps=1, validation=validation), ComputeSettings(zero_stage=n, precision="bf16"))
+        for n in range(4)
+    ]
+    torch.multiprocessing.spawn(train_and_count_what_is_left, (stages, tmp_path), nprocs=2)
