@@ -4,7 +4,8 @@
     python benchmarks/decode.py --random     # for a GPU machine: no model, corpus or Ray needed
 
 Every run is a new process, and the systems take turns. lsum runs at its defaults. The first round
-tries each way to run a rival, and later rounds repeat its fastest.
+tries each way to run a rival, and later rounds repeat its fastest. CTranslate2 is skipped if it is
+not installed, and with --random it runs only if --rivals names it.
 """
 
 import json
@@ -20,6 +21,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from importlib.util import find_spec
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import fmean, median
@@ -27,12 +29,14 @@ from typing import Any
 
 from decoders import Job, Run
 
+from lsum_core.decoding.settings import DecodingSettings
 from lsum_core.markdown import markdown_table
 
 MODEL = "facebook/bart-large-cnn"
 LSUM = [sys.executable, "-m", "lsum_jobs"]
 THREADS = os.cpu_count() or 1
 CLIENTS = 8
+RIVALS = ("ctranslate2", "transformers")
 MIXED_LENGTHS = (40, 320, 80, 160)
 CTRANSLATE2_BACKENDS = {
     "oneDNN": {"CT2_USE_MKL": "0"},
@@ -103,9 +107,9 @@ def run_server(texts: Sequence[str], lengths: Sequence[int]) -> Run:
 
 def convert(model: str, converted: Path) -> None:
     if not converted.exists():
-        converter = Path(sys.executable).with_name("ct2-transformers-converter")
+        converter = [sys.executable, "-m", "ctranslate2.converters.transformers"]
         options = [f"--model={model}", f"--output_dir={converted}", "--quantization=int8"]
-        subprocess.run([converter, *options], check=True, capture_output=True)
+        subprocess.run([*converter, *options], check=True, capture_output=True)
 
 
 @dataclass(frozen=True)
@@ -114,9 +118,14 @@ class Case:
     systems: dict[str, Ways]  # the first is compared with the others
 
 
-def set_up_ctranslate2(job: Job, converted: Path) -> dict[str, Any]:
+def set_up_ctranslate2(job: Job, converted: Path | None, *, short: bool) -> dict[str, Any]:
     """The options for whichever of its matmul libraries runs a short job fastest."""
+    if not (job.model and converted):
+        return {}
+    convert(job.model, converted)
     layout = {"converted": str(converted), "workers": 1, "batch": len(job.sources)}
+    if short:
+        return layout | {"environment": {}}
     seconds = {}
     for name, environment in CTRANSLATE2_BACKENDS.items():
         options = layout | {"environment": environment}
@@ -145,14 +154,13 @@ def side_by_side(job: Job, set_up: dict[str, Any]) -> Case:
     return Case(job, systems)
 
 
-def real_cases(data: str, scratch: Path, converted: Path) -> dict[str, Case]:
+def real_cases(data: str, scratch: Path, converted: Path | None, *, short: bool) -> dict[str, Case]:
     from lsum_core.documents.columns import Columns
     from lsum_core.documents.read import read_all
     from lsum_core.models.folder import open_model
     from lsum_core.text.window import encode_source
 
     folder = open_model(MODEL)
-    convert(str(folder.path), converted)
     texts = [document.text for document in islice(read_all([data], Columns()), 2 * CLIENTS)]
     sources = [encode_source(text, folder.tokenizer, folder.card.input).tokens for text in texts]
 
@@ -161,7 +169,7 @@ def real_cases(data: str, scratch: Path, converted: Path) -> dict[str, Case]:
         return Job(str(folder.path), sources[: len(lengths)], decodings, THREADS, **options)
 
     brief = replace(job([20] * 2), sources=[source[:100] for source in sources[:2]])
-    set_up = set_up_ctranslate2(brief, converted)
+    set_up = set_up_ctranslate2(brief, converted, short=short)
     process = side_by_side(job([None] * 8, warm_up=False), set_up)
     process.systems["lsum"] = {"defaults": partial(run_command, texts[:8], scratch)}
     lengths = list(islice(cycle(MIXED_LENGTHS), len(texts)))
@@ -178,13 +186,12 @@ def real_cases(data: str, scratch: Path, converted: Path) -> dict[str, Case]:
     }
 
 
-def random_case(documents: int, length: int) -> Case:
-    rng = random.Random(0)
+def random_case(options: Namespace, converted: Path | None) -> Case:
+    rng, documents, length = random.Random(0), options.documents, options.tokens
     sources = [[0, *rng.choices(range(4, 50_000), k=998), 2] for _ in range(documents)]
-    decodings = [{"beams": 4, "min_tokens": length, "max_tokens": length}] * documents
-    case = side_by_side(Job(None, sources, decodings, THREADS), {})
-    del case.systems["ctranslate2"]
-    return case
+    decoding = DecodingSettings(beams=4, min_tokens=length, max_tokens=length).model_dump()
+    job = Job(options.model, sources, [decoding] * documents, THREADS)
+    return side_by_side(job, set_up_ctranslate2(job, converted, short=options.short))
 
 
 def speed(run: Run) -> float:
@@ -227,7 +234,9 @@ def report(results: dict[str, dict[str, list[Run]]]) -> None:
                 spread(iter(ratios), 2),
             )
             rows.append([case, system, *figures])
-    print(markdown_table(rows), json.dumps({"speedup": speedups}), sep="\n\n")
+    devices = {run.device for each in results.values() for runs in each.values() for run in runs}
+    summary = {"speedup": speedups, "devices": sorted(devices)}
+    print(markdown_table(rows), json.dumps(summary), sep="\n\n")
 
 
 def arguments() -> Namespace:
@@ -235,28 +244,45 @@ def arguments() -> Namespace:
     parser.add_argument("--data", default="${LSUM_CORPORA}/cochrane/val.jsonl")
     inputs = parser.add_mutually_exclusive_group()
     inputs.add_argument("--cases", nargs="+", choices=["batch", "single", "process", "http"])
-    parser.add_argument("--rivals", nargs="*", choices=["ctranslate2", "transformers"])
+    parser.add_argument("--rivals", nargs="*", choices=RIVALS)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--converted", type=Path, help="a folder to keep CTranslate2's model in")
     inputs.add_argument("--random", action="store_true", help="random weights and tokens")
     parser.add_argument("--documents", type=int, default=64, help="with --random")
     parser.add_argument("--tokens", type=int, default=400, help="with --random")
-    return parser.parse_args()
+    parser.add_argument("--model", help="with --random, a folder in place of a new bart-large")
+    parser.add_argument("--short", action="store_true", help="try one way to run each rival")
+    options = parser.parse_args()
+    if options.model and not options.random:
+        parser.error("--model needs --random")
+    if options.rivals is None:
+        options.rivals = ["transformers"] if options.random else RIVALS
+    if "ctranslate2" in options.rivals and options.random and not options.model:
+        parser.error("with --random, CTranslate2 needs a --model to convert")
+    return options
 
 
 def main(options: Namespace, scratch: Path) -> None:
-    if options.random:
-        cases = {"random": random_case(options.documents, options.tokens)}
-    else:
+    rivals = set(options.rivals)
+    if "ctranslate2" in rivals and not find_spec("ctranslate2"):
+        print("CTranslate2 is skipped: it is not installed.")
+        rivals.remove("ctranslate2")
+    converted = (options.converted or scratch / "converted") if "ctranslate2" in rivals else None
+    if converted or not options.random:
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # CTranslate2 runs on the CPU here, so all do
-        converted = options.converted or scratch / "converted"
-        cases = real_cases(os.path.expandvars(options.data), scratch, converted)
+    if options.random:
+        cases = {"random": random_case(options, converted)}
+    else:
+        cases = real_cases(
+            os.path.expandvars(options.data), scratch, converted, short=options.short
+        )
     results = {}
     for name in options.cases or cases:
-        systems = cases[name].systems
-        if options.rivals is not None:
-            for rival in {"ctranslate2", "transformers"} - set(options.rivals):
-                systems.pop(rival, None)
+        systems = {
+            system: dict(list(ways.items())[-1:]) if options.short else ways
+            for system, ways in cases[name].systems.items()
+            if system in rivals or system not in RIVALS
+        }
         results[name] = race(name, systems, options.rounds)
 
     from decode_limit import describe  # only now: a child's peak memory starts at its parent's

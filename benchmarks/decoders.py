@@ -33,6 +33,7 @@ class Run:
     latency: float  # the mean wait for a summary, from when it was asked for
     memory: float = 0.0  # the peak in GiB: resident on a CPU, allocated on a GPU
     step: float = 0.0  # lsum's mean, in seconds, after the first, which encodes the sources
+    device: str = "cpu"
 
 
 Decoder = Callable[[Job], Run]
@@ -62,6 +63,7 @@ def lsum(job: Job) -> Decoder:
     else:
         checkpoint = Checkpoint.of_model(random_bart())
     engine = Engine.load(checkpoint, EngineSettings(), best_device())
+    device = engine.network.precision.device.type
 
     def decode(job: Job) -> Run:
         """Each of `clients` asks again as soon as it has its answer."""
@@ -79,7 +81,7 @@ def lsum(job: Job) -> Decoder:
                 waits.append(clock[-1] - asked.pop(future))
                 tokens += len(future.result())
         step = (clock[-1] - clock[1]) / (len(clock) - 2)
-        return Run(clock[-1] - clock[0], tokens, sum(waits) / len(waits), step=step)
+        return Run(clock[-1] - clock[0], tokens, sum(waits) / len(waits), step=step, device=device)
 
     return decode
 
@@ -110,7 +112,7 @@ def transformers(job: Job) -> Decoder:
             for output in outputs[:, OPENING_TOKENS:].tolist():
                 tokens += output.index(config.eos_token_id)
                 waits.append(time.perf_counter() - began)
-        return Run(waits[-1], tokens, sum(waits) / len(waits))
+        return Run(waits[-1], tokens, sum(waits) / len(waits), device=bart.device.type)
 
     return decode
 

@@ -1,14 +1,15 @@
 """lsum's training step beside `Seq2SeqTrainer`'s, with bart-base on each stage's real examples.
 
-    python benchmarks/train.py [--rounds N] [--stages STAGE...]
+    python benchmarks/train.py [--rounds N] [--stages STAGE...] [--model MODEL] [--short]
     python benchmarks/train.py --random     # for a GPU machine: bart-large's shape, random tokens
 
 The systems take turns on the same updates, and lsum runs at its defaults. The Trainer, which needs
 accelerate, gets the batch size that is fastest on the middle update. Its other ways to run are
-timed on that update alone.
+timed on that update alone, and --short leaves them out.
 """
 
 import json
+import os
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ from lsum_core.devices import best_device, bf16_is_fast, matmul_peak
 from lsum_core.markdown import markdown_table
 from lsum_core.models.checkpoint import Architecture
 from lsum_core.models.costs import flops
+from lsum_core.models.folder import open_model
 from lsum_core.objectives.example import Example
 
 DEFAULT_BATCH = 8  # the Trainer's
@@ -43,9 +45,9 @@ class Result:
 
 
 def try_batch_sizes(
-    precision: str, updates: dict[str, Update], real: bool
+    precision: str, updates: dict[str, Update], model: str | None
 ) -> dict[str, dict[int, Timing]]:
-    with started(precision, real=real) as time:
+    with started(precision, model) as time:
         return {
             stage: {2**n: time(update, 2**n) for n in range(min(len(update), 64).bit_length())}
             for stage, update in updates.items()
@@ -53,18 +55,23 @@ def try_batch_sizes(
 
 
 def compare(
-    updates: dict[str, list[Update]], precision: str, real: bool, peaks: list[float]
+    updates: dict[str, list[Update]],
+    precision: str,
+    model: str | None,
+    peaks: list[float],
+    *,
+    short: bool,
 ) -> dict[str, list[Result]]:
     """For each stage: lsum, the Trainer's best, and its other ways. Adds to `peaks` as it goes."""
     middle = len(next(iter(updates.values()))) // 2
     middles = {stage: each[middle] for stage, each in updates.items()}
-    tried = try_batch_sizes(precision, middles, real)
+    tried = try_batch_sizes(precision, middles, model)
     best = {stage: min(each, key=lambda size: each[size].seconds) for stage, each in tried.items()}
     print(f"The Trainer by batch size: {tried}", file=sys.stderr)
 
     results = {}
     dtype = torch.float32 if precision == "fp32" else torch.bfloat16
-    with started("lsum", real=real) as lsum, started(precision, real=real) as trainer:
+    with started("lsum", model) as lsum, started(precision, model) as trainer:
         for stage, size in best.items():
             ours, theirs = Result("lsum", {}), Result(f"Trainer, {precision}, batch {size}", {})
             for number, update in enumerate(updates[stage]):
@@ -74,9 +81,11 @@ def compare(
                     theirs.timings[number] = trainer(update, size // 2)
                 peaks.append(matmul_peak(best_device(), dtype, seconds=0.1))
             results[stage] = [ours, theirs]
+    if short:
+        return results
 
     def also(system: str, name: str, sizes: dict[str, int], *, huge_pages: bool = False) -> None:
-        with started(name, real=real, huge_pages=huge_pages) as time:
+        with started(name, model, huge_pages=huge_pages) as time:
             for stage, size in sizes.items():
                 known = tried[stage].get(size) if name == precision and not huge_pages else None
                 results[stage].append(Result(system, {middle: known or time(middles[stage], size)}))
@@ -121,6 +130,9 @@ def report(
         "speedup": {stage: round(b.seconds() / a.seconds(), 3) for stage, (a, b) in pairs.items()},
         "peak_share": round(min(share(stage, a) for stage, (a, _) in pairs.items()), 3),
         "memory_ratio": round(max(a.memory / b.memory for a, b in pairs.values()), 3),
+        "devices": sorted(
+            {t.device for p in pairs.values() for r in p for t in r.timings.values()}
+        ),
     }
     print(json.dumps(summary, allow_nan=False))
 
@@ -129,20 +141,27 @@ def main() -> None:
     parser = ArgumentParser(description=(__doc__ or "").partition("\n")[0])
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--stages", nargs="+", choices=list(STAGES), default=list(STAGES))
-    parser.add_argument("--random", action="store_true")
+    parser.add_argument("--random", action="store_true", help="random weights and tokens")
+    parser.add_argument("--model", help="with --random, in place of a new bart-large")
+    parser.add_argument("--examples", type=int, help="in an update; default: the stage's")
+    parser.add_argument("--short", action="store_true", help="only the Trainer's fastest way")
     options = parser.parse_args()
-    real, shape = not options.random, Architecture()
-    if real:
-        from lsum_core.models.folder import open_model
-
-        shape = Architecture.model_validate(open_model(MODEL).config)
+    if options.model and not options.random:
+        parser.error("--model needs --random")
+    # The Trainer would use every GPU that it sees, and lsum's step here uses one.
+    os.environ["CUDA_VISIBLE_DEVICES"] = os.environ.get("CUDA_VISIBLE_DEVICES", "0").split(",")[0]
+    model = options.model if options.random else MODEL
+    shape = Architecture.model_validate(open_model(model).config if model else {})
     precision = "bf16" if bf16_is_fast(best_device()) else "fp32"
     if precision == "fp32":
         emulated = matmul_peak(best_device(), torch.bfloat16) / 1e9
         print(f"bf16 is left out: this device emulates it, at {emulated:.1f} GFLOP/s.")
-    updates = {stage: grouped_updates(stage, options.rounds, real=real) for stage in options.stages}
+    updates = {
+        stage: grouped_updates(stage, options.rounds, options.examples, real=not options.random)
+        for stage in options.stages
+    }
     peaks: list[float] = []
-    results = compare(updates, precision, real, peaks)
+    results = compare(updates, precision, model, peaks, short=options.short)
     report(results, updates, shape, max(peaks))
 
 

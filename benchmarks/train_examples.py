@@ -52,9 +52,9 @@ def random_examples(stage: str, count: int) -> list[Example]:
     return [Example(tokens(source), tokens(target)) for _ in range(count)]
 
 
-def grouped_updates(stage: str, count: int, *, real: bool) -> list[list[Example]]:
+def grouped_updates(stage: str, count: int, size: int | None, *, real: bool) -> list[list[Example]]:
     """Updates as the Trainer's grouping by length makes them, evenly spread from short to long."""
-    size = STAGES[stage][1] if real else RANDOM_STAGES[stage][2]
+    size = size or (STAGES[stage][1] if real else RANDOM_STAGES[stage][2])
     pool = (real_examples if real else random_examples)(stage, GROUPED_UPDATES * size)
     pool.sort(key=lambda example: len(example.source))
     firsts = (int((n + 0.5) / count * (len(pool) // size)) * size for n in range(count))

@@ -17,7 +17,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 import torch.multiprocessing
-from train_examples import real_examples
+from train_examples import MODEL, real_examples
 from trainers import RATE, WARM_UP, bart, engine_of
 
 from lsum_core.markdown import markdown_table
@@ -65,7 +65,7 @@ def work(
     spent: Counter[str] = Counter()
     for name in EXCHANGES.keys() & set(dir(dist)):
         setattr(dist, name, timed(getattr(dist, name), EXCHANGES[name], spent))
-    engine = engine_of(bart(True), zero_stage=zero)
+    engine = engine_of(bart(MODEL), zero_stage=zero)
     engine.update(engine.collate(WARM_UP), 1, RATE)
     spent.clear()
     began = time.perf_counter_ns()

@@ -33,17 +33,19 @@ WARM_UP = [Example([0, 9, 2], [0, 9, 2])]
 class Timing:
     seconds: float
     memory: float  # the peak, in GiB: the process's resident size, or what is allocated on a GPU
+    device: str  # that held the model
 
 
 @cache
-def bart(real: bool) -> Any:
+def bart(name: str | None) -> Any:
+    """Load a model by its name or folder. None is bart-large with random weights."""
     from transformers import BartConfig, BartForConditionalGeneration
 
     from lsum_core.models.bart import load_bart
-    from lsum_core.models.hub import fetch
+    from lsum_core.models.folder import open_model
 
-    if real:
-        return load_bart(fetch(MODEL), attn_implementation="sdpa", **DROPOUT)
+    if name:
+        return load_bart(open_model(name).path, attn_implementation="sdpa", **DROPOUT)
     return BartForConditionalGeneration(BartConfig(**DROPOUT))  # SDPA is the default
 
 
@@ -56,11 +58,11 @@ def engine_of(model: Any, **compute: Any) -> Any:
     return Engine(model, stage, ComputeSettings(**compute), best_device(), seed=0)
 
 
-def lsum(real: bool) -> Callable[[Sequence[Example], int], float]:
-    os.environ.update(LOCAL_RANK="0", GLOO_SOCKET_IFNAME="lo")
+def lsum(name: str | None) -> Callable[[Sequence[Example], int], float]:
+    os.environ.update(LOCAL_RANK="0", GLOO_SOCKET_IFNAME="lo", NCCL_SOCKET_IFNAME="lo")
     backend = "nccl" if best_device().type == "cuda" else "gloo"
     dist.init_process_group(backend, store=dist.HashStore(), rank=0, world_size=1)
-    engine = engine_of(bart(real))
+    engine = engine_of(bart(name))
 
     def update(examples: Sequence[Example], _: int) -> float:
         for _repeat in range(REPEATS):
@@ -71,7 +73,7 @@ def lsum(real: bool) -> Callable[[Sequence[Example], int], float]:
     return update
 
 
-def trainer(precision: str, real: bool) -> Callable[[Sequence[Example], int], float]:
+def trainer(precision: str, name: str | None) -> Callable[[Sequence[Example], int], float]:
     """Its clock leaves out collating, and the examples come already grouped."""
     from transformers import (
         PrinterCallback,
@@ -80,7 +82,7 @@ def trainer(precision: str, real: bool) -> Callable[[Sequence[Example], int], fl
         TrainerCallback,
     )
 
-    model = bart(real).to(best_device(), torch.bfloat16 if precision == "pure bf16" else None)
+    model = bart(name).to(best_device(), torch.bfloat16 if precision == "pure bf16" else None)
     adam = torch.optim.AdamW(model.parameters(), RATE, fused=True)  # its moments outlive a Trainer
     times: list[float] = []
     computed: set[torch.dtype] = set()
@@ -127,26 +129,27 @@ def trainer(precision: str, real: bool) -> Callable[[Sequence[Example], int], fl
 
 
 @cache
-def _system(name: str, real: bool) -> Callable[[Sequence[Example], int], float]:
+def _system(name: str, model: str | None) -> Callable[[Sequence[Example], int], float]:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # the libraries' logs are not results
-    update = lsum(real) if name == "lsum" else trainer(name, real)
+    update = lsum(model) if name == "lsum" else trainer(name, model)
     update(WARM_UP, 1)
     return update
 
 
-def _measure(name: str, real: bool, examples: Sequence[Example], batch_size: int) -> Timing:
-    update = _system(name, real)
-    if best_device().type == "cpu":
+def _measure(name: str, model: str | None, examples: Sequence[Example], batch_size: int) -> Timing:
+    update = _system(name, model)
+    if (device := bart(model).device.type) == "cpu":
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         seconds = update(examples, batch_size)
         peak = re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]
-        return Timing(seconds, int(peak) / 2**20)
+        return Timing(seconds, int(peak) / 2**20, device)
     try:
         torch.cuda.reset_peak_memory_stats()
-        return Timing(update(examples, batch_size), torch.cuda.max_memory_allocated() / 2**30)
+        seconds = update(examples, batch_size)
+        return Timing(seconds, torch.cuda.max_memory_allocated() / 2**30, device)
     except torch.OutOfMemoryError:
-        bart(real).zero_grad()
-        return Timing(torch.inf, torch.inf)
+        bart(model).zero_grad()
+        return Timing(torch.inf, torch.inf, device)
     finally:
         torch.cuda.empty_cache()  # the other system needs the room
 
@@ -163,10 +166,10 @@ def _now() -> float:
 
 @contextmanager
 def started(
-    name: str, *, real: bool = True, huge_pages: bool = False
+    name: str, model: str | None = MODEL, *, huge_pages: bool = False
 ) -> Iterator[Callable[..., Timing]]:
     """`name` is "lsum", or the Trainer's precision: "fp32", "bf16" or "pure bf16"."""
     environment = HUGE_PAGES if huge_pages or name == "lsum" else {}  # as `lsum run` sets it
     spawn = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(1, spawn, _set_environment, (environment,)) as process:
-        yield lambda update, size=1: process.submit(_measure, name, real, update, size).result()
+        yield lambda update, size=1: process.submit(_measure, name, model, update, size).result()
