@@ -14,17 +14,17 @@ from typing import Self
 import psutil
 
 POLL_SECONDS = 0.2
-GRACE_SECONDS = 15  # for Ray to shut down by itself, before its processes are killed
+GRACE_SECONDS = 15  # Ray gets this long to shut down before its processes are killed.
 
-interrupted = threading.Event()  # set it to end the commands of every thread
+interrupted = threading.Event()  # Setting it ends the commands of every thread.
 
 
 class Failed(Exception):
-    """Its message is one short line."""
+    """A step or a command has failed, for the one-line reason that is its message."""
 
 
 class Command:
-    """Standard error goes to the log as it comes, and standard output once the command ends."""
+    """A running command. Its errors go to the log as they come, and its output once it ends."""
 
     def __init__(
         self, words: Sequence[object], log: Path, deadline: float, environment: Mapping[str, str]
@@ -40,7 +40,7 @@ class Command:
                 stdout=output,
                 stderr=errors,
                 env=environment,
-                start_new_session=True,  # Ray's processes stay in it even when they are orphaned
+                start_new_session=True,  # Ray's processes stay in it even when they are orphaned.
             )
 
     def __enter__(self) -> Self:
@@ -65,7 +65,7 @@ class Command:
         return self._output.read_text(errors="replace")
 
     def first_line(self) -> str:
-        """Wait for it, from a command that keeps running."""
+        """Return the first line of output from a command that keeps running."""
         self._wait_until(lambda: "\n" in self.output or self._process.poll() is not None)
         if self._process.returncode is not None:
             raise Failed(f"exit code {self._process.returncode}")
@@ -94,7 +94,7 @@ class Command:
         """Return the living processes of the command's session."""
         found = []
         for pid in psutil.pids():
-            with suppress(OSError, psutil.Error):  # it has ended meanwhile
+            with suppress(OSError, psutil.Error):  # The process may have ended meanwhile.
                 in_session = os.getsid(pid) == self._process.pid
                 if in_session and (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
                     found.append(process)

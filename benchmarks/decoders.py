@@ -93,7 +93,9 @@ def transformers(job: Job) -> Decoder:
     from lsum_core.decoding.settings import OPENING_TOKENS, DecodingSettings
     from lsum_core.devices import best_device, bf16_is_fast
     from lsum_core.models.bart import generation_config
+    from lsum_core.models.gpu_kernels import disable_cudnn_attention
 
+    disable_cudnn_attention()  # Otherwise an H100 would spend the run on a plan for each length.
     torch.set_num_threads(job.threads)
     device = best_device()
     dtype = torch.bfloat16 if bf16_is_fast(device) else torch.float32

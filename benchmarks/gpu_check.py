@@ -23,21 +23,22 @@ import torch
 from command import Failed, interrupted
 from gpu_check_steps import STEPS, Step
 
+from lsum_core.devices import gpu_problem
 from lsum_core.markdown import markdown_table
 
 # The steps of a lane run in turn, and lanes run side by side. Most of their time goes to starting
 # Ray and writing checkpoints, so one GPU serves them all. Each benchmark has the machine to itself.
 LANES = (("job", "serve"), ("search",), ("tests",))
 BENCHMARKS = ("train", "decode")
-SIDE_BY_SIDE_GIB = 40  # of GPU and of main memory: two bart-large trainings, with room to spare
-DISK_GIB = 30  # a checkpoint takes 4.6, and the weights that a stage or an export leaves 1.5
+SIDE_BY_SIDE_GIB = 40  # With less GPU memory or main memory than this, the lanes take turns.
+DISK_GIB = 30  # A checkpoint takes 4.6 GiB, and each finished stage or export 1.5 GiB.
 
 
 @dataclass(frozen=True)
 class Outcome:
     passed: bool
     seconds: float
-    figure: str  # or what went wrong
+    figure: str  # For a failed step, this says what went wrong.
 
 
 def attempt(name: str, options: Namespace, scratch: Path, gpu: bool) -> Outcome:
@@ -78,14 +79,14 @@ def has_room_for_lanes() -> bool:
     return min(gpu, main) >= SIDE_BY_SIDE_GIB * 2**30
 
 
-def describe_machine(gpu: bool) -> str:
-    if gpu:
-        cards = f"{torch.cuda.device_count()} x {torch.cuda.get_device_name(0)}"
-        return f"{cards}, PyTorch {torch.__version__}, random weights of bart-large's shape."
-    return (
-        f"PyTorch {torch.__version__} sees no GPU, so the steps run on the CPU with a tiny model. "
-        "This says nothing about a GPU."
-    )
+def describe_machine() -> str:
+    if problem := gpu_problem():
+        return (
+            "No GPU can be used, so the steps run on the CPU with a tiny model, and say nothing "
+            f"about a GPU. {problem}"
+        )
+    cards = f"{torch.cuda.device_count()} x {torch.cuda.get_device_name(0)}"
+    return f"{cards}, PyTorch {torch.__version__}, random weights of bart-large's shape."
 
 
 def arguments() -> Namespace:
@@ -98,7 +99,7 @@ def arguments() -> Namespace:
 
 
 def main() -> int:
-    options, began, gpu = arguments(), time.monotonic(), torch.cuda.is_available()
+    options, began, gpu = arguments(), time.monotonic(), gpu_problem() is None
     if gpu and (free := shutil.disk_usage(tempfile.gettempdir()).free / 2**30) < DISK_GIB:
         raise SystemExit(
             f"The check writes up to {DISK_GIB} GiB, and {tempfile.gettempdir()} has {free:.0f} "
@@ -107,7 +108,7 @@ def main() -> int:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: interrupted.set())
     options.logs.mkdir(parents=True, exist_ok=True)
-    print(machine := describe_machine(gpu), f"Logs: {options.logs}", sep="\n", file=sys.stderr)
+    print(machine := describe_machine(), f"Logs: {options.logs}", sep="\n", file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix="lsum-gpu-check-") as scratch:
         outcomes = run_steps(options, Path(scratch), gpu)
 

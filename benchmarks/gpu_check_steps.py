@@ -17,6 +17,7 @@ import yaml
 from command import Command, Failed
 from random_model import SAMPLES
 
+from lsum_core.settings import DeviceName
 from lsum_core.storage import Location
 from lsum_core.training.points import METRICS_FILE, read_points
 from lsum_jobs.search.ledger import Ledger
@@ -37,7 +38,7 @@ UNSET = ("RAY_ADDRESS", "LSUM_API_KEY")
 
 @dataclass(frozen=True)
 class Step:
-    scratch: Path  # shared by all steps
+    scratch: Path  # All steps share this folder.
     gpu: bool
     log: Path
     deadline: float
@@ -46,10 +47,16 @@ class Step:
     def model(self) -> Path:
         return self.scratch / "model"
 
+    @property
+    def device(self) -> DeviceName:
+        return "gpu" if self.gpu else "cpu"
+
     def start(self, *arguments: object) -> Command:
         """Start this Python with these arguments."""
         environment = {name: value for name, value in os.environ.items() if name not in UNSET}
         environment["HF_HUB_OFFLINE"] = "1"
+        if not self.gpu:  # The tests would try a card that PyTorch sees but has no kernels for.
+            environment["CUDA_VISIBLE_DEVICES"] = ""
         return Command([sys.executable, *arguments], self.log, self.deadline, environment)
 
     def run(self, *arguments: object) -> str:
@@ -112,13 +119,12 @@ def train(step: Step, verb: str, names: list[str], *flags: str) -> list[list[dic
     recipe = {
         "model": str(step.model),
         "decoding": {"max_tokens": SUMMARY_TOKENS},
-        "compute": {"max_failures": 0},
+        "compute": {"device": step.device, "max_failures": 0},
         "stages": [{"name": name, **common, **stages[name]} for name in names],
     }
     file, out = step.scratch / f"{verb}.yaml", step.scratch / verb
     file.write_text(yaml.safe_dump(recipe))
-    device = f"compute.device={'gpu' if step.gpu else 'cpu'}"
-    step.run(*LSUM, verb, file, f"--out={out}", "--set", device, *flags)
+    step.run(*LSUM, verb, file, f"--out={out}", *flags)
     curves = sorted(out.rglob(METRICS_FILE), key=lambda each: each.stat().st_mtime_ns)
     return [read_points(Location.of(each.parent)) for each in curves]
 
@@ -138,7 +144,7 @@ def serve(step: Step) -> str:
     exported = Location.of(step.scratch / "run" / "model")
     served = exported.path if exported.manifest() else step.model
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        flags = [f"--port={probe.getsockname()[1]}", *(["--device", "gpu"] if step.gpu else [])]
+        flags = [f"--port={probe.getsockname()[1]}", f"--device={step.device}"]
     text = (SAMPLES / "review.txt").read_text(encoding="utf-8")
     body = {"text": text, "min_tokens": SUMMARY_TOKENS, "max_tokens": SUMMARY_TOKENS}
     with step.start(*LSUM, "serve", served, *flags) as server:

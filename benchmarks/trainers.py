@@ -20,6 +20,7 @@ from torch.nn.utils.rnn import pad_sequence
 from train_examples import MODEL
 
 from lsum_core.devices import best_device
+from lsum_core.models.gpu_kernels import disable_cudnn_attention
 from lsum_core.objectives.example import Example
 from lsum_core.training.settings import HUGE_PAGES
 
@@ -33,7 +34,7 @@ WARM_UP = [Example([0, 9, 2], [0, 9, 2])]
 class Timing:
     seconds: float
     memory: float  # the peak, in GiB: the process's resident size, or what is allocated on a GPU
-    device: str  # that held the model
+    device: str  # This is the type of the device that held the model.
 
 
 @cache
@@ -82,6 +83,7 @@ def trainer(precision: str, name: str | None) -> Callable[[Sequence[Example], in
         TrainerCallback,
     )
 
+    disable_cudnn_attention()  # Otherwise an H100 would spend the run on a plan for each length.
     model = bart(name).to(best_device(), torch.bfloat16 if precision == "pure bf16" else None)
     adam = torch.optim.AdamW(model.parameters(), RATE, fused=True)  # its moments outlive a Trainer
     times: list[float] = []

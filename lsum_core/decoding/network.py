@@ -67,7 +67,7 @@ class Network:
             rows = layer(rows, attention)
         if shifts is not None:
             rows = rows + shifts[1]
-        logits = self.logits(rows)[:, : self.architecture.vocab_size]  # without the padding
+        logits = self.logits(rows)[:, : self.architecture.vocab_size]  # This drops the padding.
         return logits.log_softmax(-1, dtype=torch.float32)
 
     def _attend_to_all(self, qkv: Tensor) -> Tensor:

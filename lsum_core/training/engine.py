@@ -143,7 +143,7 @@ class Engine:
 
     def update(self, batch: Batch, step: int, learning_rate: float) -> Losses:
         seeds = np.random.SeedSequence([self.seed, step, self.rank])
-        torch.manual_seed(int(seeds.generate_state(1)[0]))  # so that a resume repeats its dropout
+        torch.manual_seed(int(seeds.generate_state(1)[0]))  # A resume then repeats its dropout.
         units = batch.units.to(self.device)
         weights = torch.tensor([1.0, self.stage.label_weight], device=self.device)
 
