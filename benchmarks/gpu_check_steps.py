@@ -116,6 +116,8 @@ def train(step: Step, verb: str, names: list[str], *flags: str) -> list[list[dic
     }
     # One validation at its end makes a stage write one checkpoint. Updates are cheap beside that.
     common = {"steps": 8, "batch_size": 4, "validation": {"rows": 2, "decoded": 2, "times": 1}}
+    # At bart-large's rate, the tiny model's loss would fall by less than rounding moves it.
+    common["optimizer"] = {"learning_rate": 3e-5 if step.gpu else 3e-3}
     recipe = {
         "model": str(step.model),
         "decoding": {"max_tokens": SUMMARY_TOKENS},

@@ -30,7 +30,8 @@ def write_tokenizer(folder: Path, size: int) -> None:
     special = ["<s>", "<pad>", "</s>", "<unk>"]
     bpe.train_from_iterator(texts, special_tokens=special, show_progress=False)
     learnt = json.loads(bpe.to_str())["model"]
-    vocabulary, merges = learnt["vocab"], list(map(tuple, learnt["merges"]))
+    vocabulary = learnt["vocab"]
+    merges: list[Any] = list(map(tuple, learnt["merges"]))
     # Shorter words come first, so that each is one letter added to a token. Ġ is a leading space.
     words = (
         "Ġ" + "".join(each) for n in range(1, 5) for each in product(ascii_lowercase, repeat=n)
@@ -52,8 +53,8 @@ def main() -> None:
     import torch
     from transformers import BartConfig, BartForConditionalGeneration
 
-    config = BartConfig(**TINY if options.tiny else {})  # its defaults are bart-large's
-    config.normalize_before = False  # CTranslate2's converter reads this
+    config = BartConfig(**TINY if options.tiny else {})  # Its defaults are bart-large's.
+    config.normalize_before = False  # CTranslate2's converter reads this.
     torch.manual_seed(0)
     bart = BartForConditionalGeneration(config)
     bart.save_pretrained(options.folder)
