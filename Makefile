@@ -3,7 +3,7 @@ BIN := .venv/bin
 # A command to run Ray under, such as a network sandbox.
 SANDBOX ?=
 
-.PHONY: install run test test-ray test-core test-all lint
+.PHONY: install run test test-ray test-autoscaler test-core test-faults test-all gpu-check lint
 
 install: .venv/installed
 
@@ -16,19 +16,32 @@ install: .venv/installed
 run: install
 	$(SANDBOX) $(BIN)/lsum run demo --out runs/demo
 
-# With --jobs 2, the core's tests fill the time in which Ray's wait for a worker to start.
-test: test-ray test-core
+# With --jobs 3, each part fills the time in which another waits for Ray to start a worker.
+test: test-ray test-autoscaler test-core test-faults
+
+FROM_ZERO := tests/cluster/test_from_zero_workers.py
+SHARED_RAY := --ignore tests/faults --ignore $(FROM_ZERO)
 
 test-ray: install
-	$(SANDBOX) $(BIN)/pytest --ignore tests/faults --ignore tests/core -m 'not slow'
+	$(SANDBOX) $(BIN)/pytest $(SHARED_RAY) --ignore tests/core -m 'not slow'
+
+test-autoscaler: install
+	$(SANDBOX) $(BIN)/pytest $(FROM_ZERO) -m 'not slow'
 
 test-core: install
 	OMP_NUM_THREADS=1 nice -n 19 $(SANDBOX) $(BIN)/pytest tests/core -m 'not slow'
 
 # The fault tests run apart, since they add nodes to their cluster.
+test-faults: install
+	$(SANDBOX) $(BIN)/pytest tests/faults -m 'not slow'
+
 test-all: test
-	$(SANDBOX) $(BIN)/pytest --ignore tests/faults -m slow
-	$(SANDBOX) $(BIN)/pytest tests/faults
+	$(SANDBOX) $(BIN)/pytest $(SHARED_RAY) -m slow
+	$(SANDBOX) $(BIN)/pytest $(FROM_ZERO) -m slow
+	$(SANDBOX) $(BIN)/pytest tests/faults -m slow
+
+gpu-check: install
+	$(SANDBOX) $(BIN)/python benchmarks/gpu_check.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -34,7 +34,7 @@ def roll_out(settings: ServeSettings) -> None:
 
 def replace(settings: ServeSettings) -> None:
     previous = app.current()
-    overlap = app.can_overlap(settings)
+    overlap = app.can_overlap(settings, previous)
     # With no GPU to spare the old replicas stop first, which helps only if they free enough.
     needs_more_gpus = previous and settings.bundle.gpus > previous.bundle.gpus
     if needs_more_gpus and not overlap and not settings.bundle.fit_in(Capacity.now().free):
@@ -51,7 +51,7 @@ def replace(settings: ServeSettings) -> None:
             serve.delete(app.APPLICATION)
             raise
         log.warning("%s did not start. Going back to %s.", settings.model, previous.model)
-        _run(previous, overlap=app.can_overlap(previous))
+        _run(previous, overlap=app.can_overlap(previous, previous))
         raise UserError(f"{error} The model that was serving still is.") from error
 
 

@@ -4,7 +4,8 @@ import logging
 from collections.abc import Callable, Sequence
 
 from lsum_core.errors import Diverged
-from lsum_core.models.folder import RUN_FILE, ModelFolder, open_model
+from lsum_core.models.folder import ModelFolder, open_model
+from lsum_core.runs import RUN_FILE
 from lsum_core.storage import Location
 from lsum_core.training.events import Event
 from lsum_core.training.job import StageJob

@@ -7,8 +7,7 @@ from pydantic import BaseModel
 
 from lsum_core.errors import UserError
 from lsum_core.evaluation.scores import Scores
-from lsum_core.runs import SPLITS as SPLITS
-from lsum_core.runs import current
+from lsum_core.runs import SPLITS, current
 from lsum_core.storage import MANIFEST, Location
 
 ROWS_FILE = "summaries.jsonl"

@@ -23,8 +23,7 @@ from lsum_core.decoding.settings import (
 from lsum_core.errors import UserError
 from lsum_core.models import hub
 from lsum_core.models.card import CARD_FILE, CARD_FORMAT, Card
-from lsum_core.runs import MODEL, current, is_run, run_of
-from lsum_core.runs import RUN_FILE as RUN_FILE
+from lsum_core.runs import MODEL, RUN_FILE, current, is_run, run_of
 from lsum_core.settings import Settings, fingerprint, first_problem
 from lsum_core.storage import MANIFEST, Location, require_format
 from lsum_core.text.tokenizer import Tokenizer

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from typing import Literal
 
 # Publishers use U+2010 and U+2212 for hyphens and minus signs alike.
 _HYPHEN = re.compile("[\u2010\u2011\u2212]")
@@ -9,6 +10,8 @@ _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\u2060\ufeff\ud800-\ud
 EDGE = "\x01"  # of a subscript or a superscript: between two digits it becomes a space
 _EDGE_IN_A_NUMBER = re.compile(rf"(?<=\d){EDGE}+(?=\d)")
 _NO_EXPONENT = re.compile(r"st|nd|rd|th|TM|[\s®™*†‡°]*")
+# Every combining accent is in this class, and no writing has 30 of them in a row.
+_MANY_MARKS = re.compile(r"([^\w\s\x00-\u02ff]{30})")
 
 
 def normalize(text: str) -> str:
@@ -17,9 +20,14 @@ def normalize(text: str) -> str:
         return text.strip()
     text = without_edges(text)
     # NFC, since NFKC would turn 10² into 102.
-    text = unicodedata.normalize("NFC", _HYPHEN.sub("-", _INVISIBLE.sub("", text)))
+    text = composed("NFC", _HYPHEN.sub("-", _INVISIBLE.sub("", text)))
     lines = (" ".join(line.split()) for line in text.splitlines())
     return "\n".join(line for line in lines if line)
+
+
+def composed(form: Literal["NFC", "NFKC"], text: str) -> str:
+    """Return Unicode's normal form. It sorts a run of accents in quadratic time, so runs are cut."""
+    return "".join(unicodedata.normalize(form, piece) for piece in _MANY_MARKS.split(text))
 
 
 def raised(text: str) -> str:

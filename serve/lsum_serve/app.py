@@ -37,10 +37,9 @@ def build(settings: ServeSettings) -> serve.Application:
         require_guarded(listening[0], settings)
     require_key_kept(previous, settings)
     settings = placed(settings)
-    if previous is None:
-        return bind(settings, overlap=True)
-    rehearse(settings)
-    return bind(settings, overlap=can_overlap(settings))
+    if previous:
+        rehearse(settings)
+    return bind(settings, overlap=can_overlap(settings, previous))
 
 
 def address() -> tuple[str, int] | None:
@@ -75,16 +74,21 @@ def _load(settings: ServeSettings) -> None:
     Replica(settings.model_copy(update={"device": "cpu"}), threads=1)
 
 
-def can_overlap(settings: ServeSettings) -> bool:
-    """Return whether a new replica can start before an old one stops, on a new node if need be."""
-    bundle, capacity = settings.bundle, Capacity.now()
-    if (running := running_replicas(APPLICATION, REPLICAS)) == 0:
+def can_overlap(settings: ServeSettings, previous: ServeSettings | None) -> bool:
+    """Return whether new replicas can start before old ones stop, on new nodes if need be."""
+    if previous is None or (running := running_replicas(APPLICATION, REPLICAS)) == 0:
         return True
-    if not capacity.may_grow:  # There must be room even if load adds replicas meanwhile.
-        return bundle.fit_in(capacity.free) > max(0, settings.most_replicas - (running or 1))
-    if not bundle.fit_in(capacity.free):
-        scale_up(bundle, [1], f"room for a new replica beside the old, with {bundle}")
-    return bundle.fit_in(Capacity.now().free) > 0
+    bundle, capacity, old = settings.bundle, Capacity.now(), running or 1
+    # A fixed cluster must have the room even if load adds replicas meanwhile.
+    new = settings.most_replicas
+    if capacity.may_grow:
+        new = min(max(old, settings.min_replicas), new)
+    # Serve stops the last old replica only when all the new ones run. The other old ones give up
+    # their places on the way, which helps if those are large enough.
+    needed = max(1, new - (old - 1 if bundle.fit_in([previous.bundle]) else 0))
+    if bundle.fit_in(capacity.free) < needed:
+        scale_up(bundle, [needed], f"room beside the old replicas for {needed} with {bundle}")
+    return bundle.fit_in(Capacity.now().free) >= needed
 
 
 def bind(settings: ServeSettings, *, overlap: bool, stand_in: bool = False) -> serve.Application:

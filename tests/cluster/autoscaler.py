@@ -82,7 +82,6 @@ def autoscaling_cluster(head, groups, **variables):
             "RAY_enable_worker_prestart": "0",
             "RAY_prestart_worker_first_driver": "0",
             "RAY_enable_metrics_collection": "0",
-            "RAY_worker_niceness": "0",  # Otherwise the workers give way to all else that runs.
         }
         command = [
             *(BIN / "ray", "start", "--head", "--block", f"--port={port}", f"--temp-dir={folder}"),

@@ -1,11 +1,12 @@
 import pickle
+import unicodedata
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from lsum_core.text.length import within_words
-from lsum_core.text.normalize import normalize
+from lsum_core.text.normalize import composed, normalize
 from lsum_core.text.sentences import sentence_spans, split_sentences
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings, encode_source
@@ -113,3 +114,13 @@ def test_what_is_within_a_limit_is_the_texts_start(text, most, unfinished):
     kept = within_words(text, most, unfinished=unfinished)
     assert text.startswith(kept) and len(kept.split()) <= most
     assert bool(kept.split()) == bool(text.split())
+
+
+@given(st.lists(st.text(max_size=25)).map(" ".join), st.sampled_from(["NFC", "NFKC"]))
+def test_writing_is_composed_as_unicode_says(text, form):
+    assert composed(form, text) == unicodedata.normalize(form, text)
+
+
+def test_a_long_run_of_accents_is_sorted_only_thirty_at_a_time():
+    above, below = "\u0301", "\u0316"
+    assert normalize("x" + (above + below) * 15_000) == "x" + (below * 15 + above * 15) * 1000

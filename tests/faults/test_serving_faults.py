@@ -126,6 +126,14 @@ def test_replacement_drops_no_request(deploy, url, old, new, flags, fewest):
     assert writers(answers[-5:], new=offline(new))
 
 
+def test_larger_replicas_replace_smaller_ones_that_would_not_make_room(deploy, url, old, new):
+    assert deploy(old, "--min-replicas=2", "--cpus=1").returncode == 0
+    with load(url, clients=2) as answers:
+        assert deploy(new, "--min-replicas=2", "--cpus=2").returncode == 0
+        wait_for_more(answers)
+    assert statuses(answers).keys() == {200} and writers(answers[-5:], new=offline(new))
+
+
 def test_a_folder_that_is_written_over_is_served_only_once_deployed(deploy, url, old, new):
     assert deploy(old).returncode == 0
     before = offline(old)

@@ -11,7 +11,7 @@ from tiny import toy_pairs, write_jsonl
 from toy import write_toy_recipe
 
 from lsum_core.errors import UserError
-from lsum_core.models.folder import RUN_FILE
+from lsum_core.runs import RUN_FILE
 from lsum_core.storage import Location
 from lsum_jobs.corpus import survey, training_documents
 from lsum_jobs.preflight import prepare

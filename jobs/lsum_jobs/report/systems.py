@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from lsum_core.evaluation.stored import SPLITS, Evaluation, Row, find_evaluation
-from lsum_core.models.folder import RUN_FILE
+from lsum_core.evaluation.stored import Evaluation, Row, find_evaluation
+from lsum_core.runs import RUN_FILE, SPLITS
 from lsum_core.storage import Location
 
 Key = tuple[str, str]  # an id and its reference: ids alone may be row numbers of unrelated files

@@ -3,7 +3,7 @@
 import logging
 
 from lsum_core.errors import UserError
-from lsum_core.models.folder import RUN_FILE
+from lsum_core.runs import RUN_FILE
 from lsum_core.settings import DeviceName
 from lsum_core.storage import Location
 from lsum_jobs import run_folder

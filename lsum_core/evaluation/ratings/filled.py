@@ -3,7 +3,6 @@
 import codecs
 import io
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -16,6 +15,7 @@ from lsum_core.errors import UserError
 from lsum_core.evaluation.ratings.key import Key
 from lsum_core.evaluation.ratings.questions import ITEM_COLUMN, QUESTIONS, SCALE
 from lsum_core.storage import Location
+from lsum_core.text.normalize import composed
 
 TITLES = {"id": ITEM_COLUMN} | {name: question.title for name, question in QUESTIONS.items()}
 NO_ANSWER = ("", "-", "na", "n/a", "nan")
@@ -102,7 +102,7 @@ def _read_sheet(file: Location, key: Key) -> dict[str, Answers]:
 
 
 def _rating(cell: str, place: str) -> int:
-    if found := _RATING.fullmatch(fold(unicodedata.normalize("NFKC", cell))):
+    if found := _RATING.fullmatch(fold(composed("NFKC", cell))):
         rating, separator, remark = int(found[1]), found[2], found[3]
         # "4 - poor" may be the scale upside down, and "3 or so" is no decision.
         if remark in (None, SCALE[rating]) or (separator.strip() and remark not in SCALE.values()):
