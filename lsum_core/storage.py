@@ -4,6 +4,7 @@ S3 has no rename, so an output is written under its own prefix with its manifest
 readers trust only manifests.
 """
 
+import hashlib
 import json
 import os
 import re
@@ -254,7 +255,7 @@ class Location:
             yield Path(copy.path)
 
     @contextmanager
-    def writing(self, facts: Mapping[str, Any]) -> Iterator[Path]:
+    def writing(self, facts: Mapping[str, Any], *, hashed: bool = False) -> Iterator[Path]:
         """Yield an empty local folder, whose files then move here and are sealed with `facts`."""
         with self._scratch() as folder:
             try:
@@ -272,7 +273,7 @@ class Location:
                     file.replace(Path(self.path, file.name))
                 else:
                     Location(str(file)).copy_to(self / file.name)
-        self.seal(facts, [file.name for file in files])
+        self.seal(facts, [file.name for file in files], hashed=hashed)
 
     @contextmanager
     def _scratch(self) -> Iterator[Path]:
@@ -289,14 +290,34 @@ class Location:
             scratch.delete()  # the disk may be full
             self.delete_if_empty()
 
-    def seal(self, facts: Mapping[str, Any], patterns: Collection[str] = ("*",)) -> None:
-        """Declare the files in this folder that match a whole output."""
+    def seal(
+        self, facts: Mapping[str, Any], patterns: Collection[str] = ("*",), *, hashed: bool = False
+    ) -> None:
+        """Declare the files in this folder that match a whole output.
+
+        An output that users may edit is `hashed`, so that `is_as_sealed` sees any change.
+        """
         files = {
             name: size
             for name, size in self.file_sizes().items()
             if any(fnmatch(name, each) for each in patterns) and not name.endswith(PARTIAL)
         }
-        (self / MANIFEST).write_json({"format": FORMAT, **facts, "files": files})
+        hashes = {"sha256": {name: (self / name)._sha256() for name in files}} if hashed else {}
+        (self / MANIFEST).write_json({"format": FORMAT, **facts, "files": files, **hashes})
+
+    def is_as_sealed(self) -> bool:
+        """Return whether this file has its manifest's size, and its hash if that lists one."""
+        manifest = self.parent._read_manifest()
+        if not manifest or manifest["files"].get(self.name) != self.size:
+            return False
+        return "sha256" not in manifest or manifest["sha256"].get(self.name) == self._sha256()
+
+    def _sha256(self) -> str:
+        digest = hashlib.sha256()
+        with self.filesystem.open_input_stream(self.path, compression=None) as stream:
+            while block := stream.read(1 << 24):
+                digest.update(block)
+        return digest.hexdigest()
 
     def manifest(self) -> dict[str, Any] | None:
         """What `seal` recorded, or None if this output is missing, unfinished or cut short."""

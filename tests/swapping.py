@@ -52,7 +52,7 @@ def scores_of(name):
 def export(out, scored):
     with swap.staging(out) as staged:
         scored.save(staged / "validation")
-        with (staged / "model").writing({"name": scored.name}) as folder:
+        with (staged / "model").writing({"name": scored.name}, hashed=True) as folder:
             for file, content in model_files(scored.name).items():
                 (folder / file).write_text(content)
     return swap.finish(out)

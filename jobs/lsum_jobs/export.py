@@ -93,7 +93,7 @@ def _export(
     with swap.staging(out) as staged:
         if scored:
             scored.save(staged / "validation")
-        with (staged / "model").writing({"name": name}) as folder:
+        with (staged / "model").writing({"name": name}, hashed=True) as folder:
             save_model(model, job, decoding, folder)
             (folder / "README.md").write_text(card.markdown(), encoding="utf-8")
             (folder / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")

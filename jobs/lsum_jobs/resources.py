@@ -1,5 +1,6 @@
 """How many workers a run gets and what each holds, once the cluster has grown for them."""
 
+import logging
 import math
 import os
 from collections.abc import Sequence
@@ -11,8 +12,10 @@ from lsum_core.settings import DeviceName
 from lsum_core.training.job import StageJob
 from lsum_jobs.recipe import Compute
 from lsum_serve.capacity import Bundle, Capacity
-from lsum_serve.gpus import ONE_GPU, usable_gpu
+from lsum_serve.gpus import ONE_GPU, look_for_a_gpu, usable_gpu
 from lsum_serve.scaling import reporting_waits, scale_up
+
+log = logging.getLogger(__name__)
 
 # Nodes cost money, so without compute.workers an autoscaler is asked for no more than these.
 MOST_NEW_WORKERS = 8
@@ -63,15 +66,22 @@ def get_workers(
     gpu = False
     if compute.device != "cpu":
         _ask_for(compute, wanted, groups, gpu=True)
-        if compute.workers and compute.device == "auto" and not Capacity.now().hosts(ONE_GPU):
-            # Too many workers must be an error, and not a reason to leave a cluster's GPUs unused.
-            scale_up(ONE_GPU, [1], "a GPU, if the cluster can get one")
+        if compute.device == "auto":
+            look_for_a_gpu(compute.workers or 1, Bundle(compute.cpus_per_worker or 1, 1))
         gpu = usable_gpu(Capacity.now(), compute.device) is not None or compute.device == "gpu"
     if not gpu:
         _ask_for(compute, wanted, groups, gpu=False)
 
     capacity = Capacity.now()
     if workers := choose_workers(compute, capacity, groups, gpu=gpu):
+        free, total = ONE_GPU.fit_in(capacity.free), ONE_GPU.fit_in(capacity.total)
+        if gpu and not compute.workers and 0 < free < total and workers.fit_in(capacity.free):
+            log.warning(
+                "Only %d of the cluster's %d GPUs are free, and the work stays on those. To wait "
+                "for more, set the number of workers.",
+                free,
+                total,
+            )
         return workers
     least = Bundle(compute.cpus_per_worker or 1, int(gpu))
     shortfall = capacity.shortfall(compute.workers or 1, least, "worker")

@@ -8,6 +8,7 @@ they are copied into place. That step can be repeated, so the next run finishes 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatch
+from pathlib import Path
 
 from lsum_core.runs import MODEL, SPLITS, STAGING, is_swapping
 from lsum_core.storage import MANIFEST, Location
@@ -62,6 +63,10 @@ def finish(out: Location) -> list[Location]:
     staged, moved = out / STAGING, []
     if manifest := (staged / MODEL).manifest():
         staged.flush()  # a power cut must not lose the new model after the old one is gone
+        # A link leads to a folder of the user's own, such as a model that is being served.
+        for place in (out / name for name in (*SPLITS, MODEL)):
+            if place.is_local and Path(place.path).is_symlink():
+                moved.append(place.set_aside())
         # The old scores go first and the new ones come last, so no model lies beside another's.
         for split in SPLITS:
             moved += output.clear(out / split)
@@ -79,11 +84,10 @@ def _clear_model(folder: Location, incoming: Collection[str]) -> list[Location]:
     The manifest stays until the next one overwrites it, since it shows whose the files are.
     """
     listed, moved = folder.listed_files(), []
-    files = sorted(folder.file_sizes().items(), key=lambda file: file[0] != CONFIG_FILE)
-    for name, size in files:
+    for name in sorted(folder.file_sizes(), key=lambda name: name != CONFIG_FILE):
         if name not in incoming and not any(fnmatch(name, each) for each in MODEL_FILES):
             continue
-        if listed is not None and listed.get(name) == size:
+        if (folder / name).is_as_sealed():
             (folder / name).delete()
         elif listed is None or name in listed or name in incoming:
             moved.append((folder / name).set_aside())

@@ -6,6 +6,7 @@ file, since starting one takes longer than reading most files.
 """
 
 import atexit
+import fcntl
 import logging
 import os
 import pickle
@@ -18,7 +19,7 @@ from typing import TypeVar
 
 from lsum_core.documents import capped_child
 from lsum_core.documents.capped_child import receive, send
-from lsum_core.documents.streams import MAX_UNPACKING, MIB, File
+from lsum_core.documents.streams import MAX_UNPACKING, MIB, File, is_gzipped
 from lsum_core.errors import Failure, UserError
 
 Item = TypeVar("Item")
@@ -26,7 +27,7 @@ Item = TypeVar("Item")
 # Only processor time counts, so a busy machine or a slow caller does not use up the budget.
 BASE_SECONDS, PLAIN_BYTES_A_SECOND, PACKED_BYTES_A_SECOND = 10, 100_000, 10_000
 PACKED_SUFFIXES = (".docx", ".gz", ".parquet", ".pdf", ".xlsx")
-# JSON is read whole, and a gzipped file of it needs many times its size.
+# JSON is read whole, and its objects need many times its unpacked size.
 BASE_MEMORY, MEMORY_A_BYTE, MAX_MEMORY = 512 * MIB, 32, 4096 * MIB
 # Parquet and xlsx store a repeated text once, so what they give back needs a limit of its own.
 BASE_OUTPUT = 64 * MIB
@@ -57,7 +58,8 @@ def capped(
     size = file.size or 0  # a missing file has no size, and its reader will say that it is missing
     is_packed = file.name.lower().endswith(PACKED_SUFFIXES)
     seconds = BASE_SECONDS + size // (PACKED_BYTES_A_SECOND if is_packed else PLAIN_BYTES_A_SECOND)
-    memory = min(BASE_MEMORY + MEMORY_A_BYTE * size, max_memory)
+    unpacked = MAX_UNPACKING * size if is_gzipped(file) else size  # at most
+    memory = min(BASE_MEMORY + MEMORY_A_BYTE * unpacked, max_memory)
     output = min(BASE_OUTPUT + MAX_UNPACKING * size, max_output)
     child = _take_child()
     try:
@@ -111,7 +113,10 @@ def _results(
 class _Child:
     def __init__(self) -> None:
         search_path = os.pathsep.join(map(str, sys.path))
-        theirs, ours = os.pipe()
+        reading_end, ours = os.pipe()
+        # If standard input is closed the pipe gets its number, which the child needs for requests.
+        theirs = fcntl.fcntl(reading_end, fcntl.F_DUPFD_CLOEXEC, 3)
+        os.close(reading_end)
         self._lifeline = os.fdopen(ours, "wb")
         try:
             self.process = subprocess.Popen(

@@ -18,7 +18,7 @@ from lsum_core.evaluation.rouge import rouge_measures
 from lsum_core.evaluation.scores import TITLES, Estimate, Scores
 from lsum_core.evaluation.stored import Evaluation, Row
 
-LIBRARIES = ("lsum", "rouge-score", "nltk", "textstat", "pyphen", "wordfreq", "numpy", "scipy")
+SCORING_LIBRARIES = ("rouge-score", "nltk", "textstat", "pyphen", "wordfreq", "numpy", "scipy")
 METHOD = {"stemmed": True, "resamples": RESAMPLES, "seed": SEED, "lead_words": LEAD_WORDS}
 WORTH_A_PROCESS = 50  # documents, since a process takes seconds to start
 
@@ -90,7 +90,7 @@ def averaged(
         differences={key: difference(pairs, key) for key in TITLES},
         source={key: value for key, value in source.items() if value.mean is not None},
         reference={key: value for key, value in reference.items() if value.mean is not None},
-        libraries={library: _version(library) for library in (*LIBRARIES, *libraries)},
+        libraries={name: _version(name) for name in ("lsum", *SCORING_LIBRARIES, *libraries)},
         settings={**settings, "scoring": METHOD},
     )
     return Evaluation(name, scores, [each.row for each in measured])

@@ -33,7 +33,7 @@ class Evaluation:
         lines = "".join(row.model_dump_json() + "\n" for row in self.rows)
         (folder / ROWS_FILE).write_bytes(lines.encode())
         (folder / SCORES_FILE).write_json(self.scores.model_dump(mode="json"))
-        folder.seal({"name": self.name}, (ROWS_FILE, SCORES_FILE))
+        folder.seal({"name": self.name}, (ROWS_FILE, SCORES_FILE), hashed=True)
 
     @classmethod
     def read(cls, folder: Location) -> Self | None:

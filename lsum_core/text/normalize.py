@@ -26,7 +26,7 @@ def normalize(text: str) -> str:
 
 
 def composed(form: Literal["NFC", "NFKC"], text: str) -> str:
-    """Return Unicode's normal form. It sorts a run of accents in quadratic time, so runs are cut."""
+    """Return Unicode's normal form. Runs of accents are cut, since it sorts them very slowly."""
     return "".join(unicodedata.normalize(form, piece) for piece in _MANY_MARKS.split(text))
 
 

@@ -1,13 +1,17 @@
 """The CPUs and GPUs of the nodes that are up, and how many workers or replicas they hold."""
 
+import os
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     from ray.autoscaler.v2.schema import ClusterStatus
 
 UNLIMITED = 10_000  # This many fit on a node if they reserve nothing.
+FIRST_REPORT_SECONDS = 60  # On a new cluster, the autoscaler may start later than the job.
 
 
 @dataclass(frozen=True)
@@ -51,12 +55,13 @@ class Capacity:
     node_ids: list[str]
     total: list[Bundle]  # by node
     free: list[Bundle]  # by node
-    may_grow: bool  # False if the nodes were started by hand, or Ray is embedded.
+    may_grow: bool  # It has an autoscaler, which may or may not be at its limit.
 
     @classmethod
     def now(cls) -> Self:
         import ray
 
+        _await_first_report()
         status = cluster_status()
         reports = {node.node_id: node for node in (*status.active_nodes, *status.idle_nodes)}
         alive = {node["NodeID"]: node["Resources"] for node in ray.nodes() if node["Alive"]}
@@ -66,8 +71,8 @@ class Capacity:
             for name, resources in alive.items()
         )
         # `ray up` and KubeRay give each node, the head too, an id for their autoscaler to use.
-        managed = any(node.instance_id for node in reports.values())
-        return cls(list(alive), [*map(Bundle.of, alive.values())], [*map(Bundle.of, free)], managed)
+        grows = _has_reported(status) and any(node.instance_id for node in reports.values())
+        return cls(list(alive), [*map(Bundle.of, alive.values())], [*map(Bundle.of, free)], grows)
 
     def __str__(self) -> str:
         cpus, gpus = sum(node.cpus for node in self.total), sum(node.gpus for node in self.total)
@@ -93,6 +98,19 @@ def cluster_status() -> "ClusterStatus":
     from ray.autoscaler.v2.sdk import get_cluster_status
 
     return get_cluster_status(ray.get_runtime_context().gcs_address)
+
+
+def _has_reported(status: "ClusterStatus") -> bool:
+    return status.stats.autoscaler_version != "0"
+
+
+@cache
+def _await_first_report() -> None:
+    """Wait for an autoscaler, if `ray up` or KubeRay has told the head that it has one."""
+    if os.environ.get("RAY_enable_autoscaler_v2") in ("1", "true"):  # noqa: SIM112
+        deadline = time.monotonic() + FIRST_REPORT_SECONDS
+        while not _has_reported(cluster_status()) and time.monotonic() < deadline:
+            time.sleep(1)
 
 
 def unreserved_on(*node_ids: str) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from lsum_core.errors import UserError
 from lsum_core.settings import DeviceName
 from lsum_serve.capacity import Bundle, Capacity, unreserved_on
+from lsum_serve.scaling import scale_up
 
 log = logging.getLogger(__name__)
 
@@ -16,6 +17,16 @@ ONE_GPU = Bundle(cpus=0, gpus=1)
 class Gpu:
     memory: int  # in bytes
     has_bf16: bool
+
+
+def look_for_a_gpu(count: int, bundle: Bundle) -> None:
+    """Ask for a single GPU, if a request for `count` such bundles has brought none.
+
+    A request that is too large must end in an error, and not in a cluster's GPUs going unused.
+    """
+    was_large = count > 1 or bundle.cpus > 1 or bundle.gpus > 1
+    if was_large and not Capacity.now().hosts(ONE_GPU):
+        scale_up(ONE_GPU, [1], "a GPU, if the cluster can get one")
 
 
 def usable_gpu(capacity: Capacity, device: DeviceName) -> Gpu | None:

@@ -5,7 +5,7 @@ from typing import Any
 from lsum_core.errors import UserError
 from lsum_core.models.folder import open_model
 from lsum_serve.capacity import Bundle, Capacity
-from lsum_serve.gpus import Gpu, usable_gpu
+from lsum_serve.gpus import Gpu, look_for_a_gpu, usable_gpu
 from lsum_serve.scaling import scale_up
 from lsum_serve.settings import ServeSettings
 
@@ -21,6 +21,8 @@ def placed(settings: ServeSettings) -> ServeSettings:
     gpu = None
     if settings.gpus or (settings.gpus is None and settings.device != "cpu"):
         _grow_to_hold(fewest, Bundle(cpus, settings.gpus or 1))
+        if not settings.gpus and settings.device == "auto":
+            look_for_a_gpu(fewest, Bundle(cpus, 1))
         gpu = usable_gpu(Capacity.now(), settings.device)
     gpus = settings.gpus or int(gpu is not None or settings.device == "gpu")
     if not gpus:
@@ -30,9 +32,9 @@ def placed(settings: ServeSettings) -> ServeSettings:
     capacity = Capacity.now()
     needed = fewest if capacity.may_grow else settings.most_replicas
     if settings.cpus is None and gpu is None:
-        cpus = most_cpus(gpus, 1 if capacity.may_grow else needed, capacity)
-        _grow_to_hold(needed, Bundle(cpus, gpus))
-        capacity = Capacity.now()
+        # Each replica gets a node of its own if the autoscaler adds them, and a share otherwise.
+        _grow_to_hold(needed, Bundle(most_cpus(gpus, 1, capacity), gpus))
+        cpus = most_cpus(gpus, needed, capacity := Capacity.now())
     if (bundle := Bundle(cpus, gpus)).fit_in(capacity.total) < needed:
         raise UserError(
             f"{capacity.shortfall(needed, bundle, 'replica')} Add nodes, or ask for less with "

@@ -12,7 +12,6 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from lsum_serve.capacity import Bundle, Capacity, cluster_status
@@ -25,7 +24,7 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 1.0
 # An autoscaler that has started nothing after two of its rounds, and some slack, has said no.
 SILENCE_SECONDS = 10 + 2 * int(os.environ.get("AUTOSCALER_UPDATE_INTERVAL_S", 5))
-FIRST_REPORT_SECONDS = 60  # On a new cluster, the autoscaler itself may still be starting.
+FAILURE_SECONDS = 60  # Ray lists a failed launch for a day, but by now it would have tried again.
 STRAGGLER_SECONDS = 300  # Once some nodes are up, the work waits this long for the others.
 RELEASE_SECONDS = 5  # The status shows within this time that a placement group is gone.
 BRIEF_WAIT_SECONDS = 3  # A shorter wait is not worth a line in the log.
@@ -69,8 +68,8 @@ def _wait_for_answer(groups: Sequence[Any]) -> list[Any]:
         granted = [g for g in groups if ray.util.placement_group_table(g)["state"] == "CREATED"]
         if granted:
             first_grant = min(first_grant, now)
-        is_new = status.stats.autoscaler_version == "0" and now < _first_report_due()
-        if is_new or _launches(status) or version != status.stats.autoscaler_version:
+        # The version moves only when a node's state does.
+        if _launches(status) or version != status.stats.autoscaler_version:
             last_change, version = now, status.stats.autoscaler_version
         if (
             len(granted) == len(groups)
@@ -81,19 +80,14 @@ def _wait_for_answer(groups: Sequence[Any]) -> list[Any]:
         time.sleep(POLL_SECONDS)
 
 
-@cache
-def _first_report_due() -> float:
-    """Return when to give up on an autoscaler that has never reported. KubeRay may run none."""
-    return time.monotonic() + FIRST_REPORT_SECONDS
-
-
 def _launches(status: "ClusterStatus") -> str | None:
     """Return what the autoscaler is doing about new nodes, or None if it is doing nothing."""
     starting = Counter(node.ray_node_type_name for node in status.pending_nodes)
     for launch in status.pending_launches:
         starting[launch.ray_node_type_name] += launch.count
     news = [f"is starting {count} node(s) of group {group}" for group, count in starting.items()]
-    for failed in status.failed_launches[:1]:
+    failed = max(status.failed_launches, key=lambda each: each.failed_ts_s or 0, default=None)
+    if failed and time.time() - (failed.failed_ts_s or 0) < FAILURE_SECONDS:
         news.append(
             f"could not start a node of group {failed.ray_node_type_name} ({failed.details})"
         )

@@ -68,4 +68,6 @@ class ServeSettings(EngineSettings, CheckSettings):
     def _device_agrees_with_gpus(self) -> Self:
         if (self.device, self.gpus) == ("gpu", 0):
             raise ValueError("device is gpu, so gpus must be above 0")
+        if self.device == "cpu" and self.gpus:
+            raise ValueError("device is cpu, so the gpus would be reserved and never used")
         return self

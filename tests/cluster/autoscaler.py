@@ -17,6 +17,7 @@ from toy import wait_until
 
 BIN = Path(sys.executable).parent
 HEAD_ID = "f" * 51 + "00000"  # The provider expects this one.
+FAKE_PROVIDER = "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider"
 IDLE_SECONDS = 15
 OBJECT_STORE_BYTES = 200_000_000
 EMPTY_LISTS = [
@@ -60,11 +61,11 @@ class Cluster:
 
 
 @contextmanager
-def autoscaling_cluster(head, groups, **variables):
+def autoscaling_cluster(head, groups, provider=FAKE_PROVIDER, **variables):
     """Yields a head with no worker up. `variables` are in every node's environment."""
     with tempfile.TemporaryDirectory(prefix="ray-", ignore_cleanup_errors=True) as name:
         folder, port, dashboard_port = Path(name), free_port(6400), free_port(8400)
-        (folder / "cluster.yaml").write_text(yaml.safe_dump(_config(head, groups, port)))
+        (folder / "cluster.yaml").write_text(yaml.safe_dump(_config(head, groups, provider, port)))
         # With this file in its home, the head does not ask which cloud it is on.
         (folder / "ray_bootstrap_config.yaml").write_text("{}")
         environment = {key: value for key, value in os.environ.items() if key[:4] != "RAY_"}
@@ -105,7 +106,7 @@ def autoscaling_cluster(head, groups, **variables):
             started.wait()
 
 
-def _config(head, groups, port):
+def _config(head, groups, provider, port):
     workers = {
         name: group
         | {"resources": group["resources"] | {"object_store_memory": OBJECT_STORE_BYTES}}
@@ -120,7 +121,7 @@ def _config(head, groups, port):
         "provider": {
             # The wheel lacks a file that `type: fake_multinode` needs.
             "type": "external",
-            "module": "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider",
+            "module": provider,
             "gcs_address": f"127.0.0.1:{port}",
             "head_node_id": HEAD_ID,
             "use_node_id_as_ip": True,

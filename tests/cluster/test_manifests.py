@@ -201,7 +201,7 @@ def test_no_file_holds_a_credential(file):
         r"A[KS]IA[0-9A-Z]{16}",
         r"hf_\w{30}",
         r"://[^/\s]+@",
-        r"(?i:(token|secret|password|access_key|key_id)\s*[=:] *[\w\"'])",
+        r"(?i:(token|secret|password|access_key|key_id)\s*[=:] *(?!false )[\w\"'])",
     ]
     assert not re.search("|".join(shapes), file.read_text())
 

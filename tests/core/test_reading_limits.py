@@ -147,6 +147,20 @@ def test_readers_that_overlap_or_stop_early_do_not_mix_their_rows():
     assert texts("c.txt", b"Last.") == ["Last."]
 
 
+def test_a_gzipped_file_gets_memory_for_what_it_unpacks_to(small_budget, monkeypatch):
+    monkeypatch.setattr(capped, "BASE_OUTPUT", 64 * MIB)
+    rows = [{"text": f"{n} \U0001d6fc " + "A long abstract. " * 60} for n in range(10_000)]
+    content = gzip.compress(json.dumps(rows, ensure_ascii=False).encode())
+    assert len(texts("a.json.gz", content)) == len(rows)
+
+
+def test_files_are_read_while_standard_input_is_closed(tmp_path):
+    (file := tmp_path / "a.txt").write_text("A text.")
+    command = [sys.executable, "-m", "lsum_jobs", "read", file, file]
+    done = subprocess.run(command, capture_output=True, preexec_fn=lambda: os.close(0))
+    assert done.stdout.count(b"A text.") == 2, done.stderr
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(UserError, match=r"Cannot read .*gone\.csv"):
         list(read_file(Location.of(tmp_path / "gone.csv"), Columns()))

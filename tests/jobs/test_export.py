@@ -1,10 +1,8 @@
 """An export never loses the earlier model or a user's file, and a run's folder is known as one."""
 
 import json
-import os
 import shutil
 import signal
-import tempfile
 
 import pytest
 from swapping import (
@@ -102,13 +100,21 @@ def test_an_evaluation_is_not_written_into_a_runs_model(out):
     assert contents(out) == before
 
 
-def test_a_model_folder_on_another_disk_is_replaced(out, tmp_path):
-    if not os.access("/dev/shm", os.W_OK):
-        pytest.skip("there is no second file system")
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as other:
-        (tmp_path / "run/model").symlink_to(shutil.move(tmp_path / "run/model", other))
-        export(out, scores_of("new"))
-        assert own_files(out / "model") == model_files("new")
+def test_an_edit_that_keeps_a_files_size_is_kept_too(out):
+    (out / "model/model.safetensors").write_bytes(b"own")
+    rows = out / "test/summaries.jsonl"
+    rows.write_bytes(rows.read_bytes().replace(b"old", b"own"))
+    moved = export(out, scores_of("new"))
+    assert moved == [out / "test/summaries.jsonl.kept", out / "model/model.safetensors.kept"]
+
+
+@pytest.mark.parametrize("name", ["model", "validation", "test"])
+def test_a_folder_that_a_link_points_to_is_left_as_it_is(out, tmp_path, name):
+    published = Location.of(shutil.move(tmp_path / "run" / name, tmp_path / "published"))
+    (tmp_path / "run" / name).symlink_to(published.path)
+    before = contents(published)
+    assert export(out, scores_of("new")) == [out / f"{name}.kept"]
+    assert contents(published) == before and own_files(out / "model") == model_files("new")
 
 
 @pytest.mark.parametrize("content", FOREIGN, ids=range(len(FOREIGN)))

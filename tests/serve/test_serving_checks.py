@@ -23,6 +23,7 @@ def no_cluster(monkeypatch):
         (["serve", "--metrics-port=8301"], "Set RAY_AUTH_TOKEN"),
         (["serve", "--gpus=1.5"], "gpus: give a whole number"),
         (["serve", "--device=gpu", "--gpus=0"], "gpus must be above 0"),
+        (["serve", "--device=cpu", "--gpus=1"], "reserved and never used"),
         (["serve", "--allowed-host=http://lab"], "allowed_hosts"),
         (["serve", "--cpus=-1"], "cpus: Input should be greater"),
         (["serve", "--cpus=nan"], "cpus: Input should be a finite number"),

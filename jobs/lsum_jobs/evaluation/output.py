@@ -77,13 +77,9 @@ def clear(out: Location) -> list[Location]:
 
 def _make_way(out: Location) -> list[Location]:
     """Rename each file that has the name of an evaluation's file, but that lsum did not write."""
-    listed = out.listed_files()
     own: set[str] = set()
-    if listed is not None:
-        own = {
-            MANIFEST,
-            *(name for name, size in out.file_sizes().items() if listed.get(name) == size),
-        }
+    if out.listed_files() is not None:
+        own = {MANIFEST, *(name for name in out.file_sizes() if (out / name).is_as_sealed())}
     elif (out / UNFINISHED / _MARKER).is_file():
         own = set(_FINISHED)
     others = (out / name for name in (*_FINISHED, UNFINISHED) if name not in own)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 import lsum_core
 from lsum_core.decoding.settings import DecodingSettings, EngineSettings
+from lsum_core.evaluation.measure import SCORING_LIBRARIES
 from lsum_core.models.folder import ModelFolder
 from lsum_core.settings import fingerprint
 from lsum_core.text.window import InputSettings
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from lsum_core.decoding.load import Writer
 
 # A release of one of these can change a summary or a score.
-DECIDING_LIBRARIES = ("torch", "transformers", "tokenizers", "rouge-score", "nltk", "textstat")
+DECIDING_LIBRARIES = ("torch", "transformers", "tokenizers", *SCORING_LIBRARIES)
 
 
 @cache
