@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5
+EVERYWHERE = {"MLFLOW_DISABLE_TELEMETRY": "true"}  # DeepSpeed imports MLflow, if it is installed.
 ON_A_CPU = {"DS_ACCELERATOR": "cpu"} | HUGE_PAGES
 
 
@@ -152,7 +153,7 @@ def _trainer(
             storage_filesystem=scratch.filesystem,
             failure_config=FailureConfig(max_failures=compute.max_failures),
             callbacks=[TellOfFailures()],
-            worker_runtime_env={"env_vars": {} if workers.gpu else ON_A_CPU},
+            worker_runtime_env={"env_vars": EVERYWHERE | ({} if workers.gpu else ON_A_CPU)},
         ),
     )
 

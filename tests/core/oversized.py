@@ -1,6 +1,7 @@
 """Small files that ask their readers for far more time or memory than their size suggests."""
 
 import io
+import unicodedata
 import zipfile
 import zlib
 
@@ -72,6 +73,7 @@ def repeating_parquet(characters, rows):
     return file.getvalue()
 
 
-def unordered_accents(pairs):
-    """Return a word whose accents Unicode normalisation sorts in quadratic time."""
-    return ("a" + "\u0301" * pairs + "\u0316" * pairs).encode()
+def endless_reader(file):
+    """Yield a row that fills the child's buffer, and then stay inside one C call for hours."""
+    yield "a" * 100_000
+    yield unicodedata.normalize("NFC", "\u0301" * 2_000_000 + "\u0316" * 2_000_000)

@@ -85,8 +85,8 @@ def test_a_file_that_spends_its_budget_is_refused(small_budget, name, content, m
 
 def test_the_processor_cap_ends_a_reader_inside_c_code(monkeypatch):
     monkeypatch.setattr(capped, "BASE_SECONDS", 1)
-    with pytest.raises(UserError, match=r"a\.txt\.gz takes over 1 seconds"):
-        texts("a.txt.gz", gzip.compress(oversized.unordered_accents(200_000)))
+    with pytest.raises(UserError, match=r"a\.txt takes over 1 seconds"):
+        list(capped.capped(oversized.endless_reader, FileCopy("a.txt", "a.txt", b"")))
 
 
 def test_glossaries_and_rating_sheets_have_the_budget_too(small_budget, tmp_path):
@@ -155,8 +155,9 @@ def test_a_gzipped_file_gets_memory_for_what_it_unpacks_to(small_budget, monkeyp
 
 
 def test_files_are_read_while_standard_input_is_closed(tmp_path):
-    (file := tmp_path / "a.txt").write_text("A text.")
-    command = [sys.executable, "-m", "lsum_jobs", "read", file, file]
+    for name in ("a.txt", "b.txt"):
+        (tmp_path / name).write_text("A text.")
+    command = [sys.executable, "-m", "lsum_jobs", "read", *tmp_path.iterdir()]
     done = subprocess.run(command, capture_output=True, preexec_fn=lambda: os.close(0))
     assert done.stdout.count(b"A text.") == 2, done.stderr
 
@@ -179,18 +180,16 @@ def test_a_killed_reader_is_not_taken_for_a_bad_file():
     assert skipped == []
 
 
-def test_a_busy_reader_ends_with_its_killed_parent(tmp_path):
-    # The first row fills the child's buffer, so it arrives. The second would take minutes.
-    rows = [b"text", b"a" * 100_000, oversized.unordered_accents(2_000_000)]
-    (file := tmp_path / "a.csv").write_bytes(b"\n".join(rows))
+def test_a_busy_reader_ends_with_its_killed_parent():
     program = (
-        "import sys\n"
-        "from lsum_core.documents.read import Columns, read_any\n"
-        "for _ in read_any(sys.argv[1:], Columns()): print(flush=True)"
+        "from oversized import endless_reader\n"
+        "from lsum_core.documents.capped import capped\n"
+        "from lsum_core.documents.streams import FileCopy\n"
+        "for _ in capped(endless_reader, FileCopy('a', 'a', bytes(10**7))): print(flush=True)"
     )
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     with psutil.Popen(
-        [sys.executable, "-c", program, file], stdout=subprocess.PIPE, env=environment
+        [sys.executable, "-c", program], stdout=subprocess.PIPE, env=environment
     ) as parent:
         parent.stdout.readline()
         [child] = parent.children()
