@@ -1,6 +1,5 @@
 """How many workers a run gets and what each holds, once the cluster has grown for them."""
 
-import logging
 import math
 import os
 from collections.abc import Sequence
@@ -12,10 +11,8 @@ from lsum_core.settings import DeviceName
 from lsum_core.training.job import StageJob
 from lsum_jobs.recipe import Compute
 from lsum_serve.capacity import Bundle, Capacity
-from lsum_serve.gpus import ONE_GPU, look_for_a_gpu, usable_gpu
+from lsum_serve.gpus import look_for_a_gpu, usable_gpu
 from lsum_serve.scaling import reporting_waits, scale_up
-
-log = logging.getLogger(__name__)
 
 # Nodes cost money, so without compute.workers an autoscaler is asked for no more than these.
 MOST_NEW_WORKERS = 8
@@ -74,14 +71,6 @@ def get_workers(
 
     capacity = Capacity.now()
     if workers := choose_workers(compute, capacity, groups, gpu=gpu):
-        free, total = ONE_GPU.fit_in(capacity.free), ONE_GPU.fit_in(capacity.total)
-        if gpu and not compute.workers and 0 < free < total and workers.fit_in(capacity.free):
-            log.warning(
-                "Only %d of the cluster's %d GPUs are free, and the work stays on those. To wait "
-                "for more, set the number of workers.",
-                free,
-                total,
-            )
         return workers
     least = Bundle(compute.cpus_per_worker or 1, int(gpu))
     shortfall = capacity.shortfall(compute.workers or 1, least, "worker")
@@ -109,11 +98,13 @@ def choose_workers(
 
     The CPUs are shared out among the workers, and the workers among the groups.
     """
+    least = Bundle(compute.cpus_per_worker or 1, int(gpu))
     # What is free now comes first, so that a run beside a served model need not wait for it.
     for wanted in range(groups, 0, -1):
         for nodes in (capacity.free, capacity.total):
-            least = Bundle(compute.cpus_per_worker or 1, int(gpu))
-            places = [min(least.fit_in([node]), math.inf if gpu else 1) for node in nodes]
+            # An autoscaler has just added the nodes for this work. The others have their own.
+            counted = nodes if capacity.may_grow else capacity.total
+            places = [min(least.fit_in([node]), math.inf if gpu else 1) for node in counted]
             count = compute.workers or max(1, int(sum(places)) // groups)
             most = max(int(node.cpus // max(1, node.gpus if gpu else 1)) for node in nodes)
             for cpus in [least.cpus] if compute.cpus_per_worker else range(max(most, 1), 0, -1):

@@ -12,8 +12,8 @@ from lsum_serve.placement import most_cpus
 LAPTOP, GPU_NODE, HEAD = Bundle(8), Bundle(32, 4), Bundle(0)
 
 
-def cluster_of(nodes, free=None):
-    return Capacity(list(map(str, range(len(nodes)))), nodes, free or nodes, may_grow=False)
+def cluster_of(nodes, free=None, may_grow=False):
+    return Capacity(list(map(str, range(len(nodes)))), nodes, free or nodes, may_grow)
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,12 @@ def test_workers_default_to_what_the_cluster_has(nodes, compute, groups, expecte
 def test_workers_take_what_is_free_and_otherwise_wait_for_a_whole_node():
     assert choose_workers(Compute(), cluster_of([LAPTOP], [Bundle(6)]), gpu=False).cpus == 6
     assert choose_workers(Compute(), cluster_of([LAPTOP], [Bundle(0)]), gpu=False).cpus == 8
+
+
+@pytest.mark.parametrize(("may_grow", "count"), [(False, 8), (True, 5)])
+def test_busy_gpus_are_waited_for_unless_an_autoscaler_has_added_others(may_grow, count):
+    cluster = cluster_of([GPU_NODE, GPU_NODE], [Bundle(8, 1), GPU_NODE], may_grow)
+    assert choose_workers(Compute(), cluster, gpu=True) == Workers(count, 8, True)
 
 
 @given(

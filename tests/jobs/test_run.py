@@ -223,8 +223,7 @@ def test_the_demo_runs_on_loopback_with_no_compiler_and_leaves_no_process(tiny_b
     (tools := tmp_path / "bin").mkdir()
     (tools / "bash").symlink_to(shutil.which("bash"))  # Ray starts its workers through it
     environment |= {"PATH": f"{tools}:{Path(sys.executable).parent}", "HOME": str(tmp_path)}
-    workers = settings("compute.workers=2", "compute.cpus_per_worker=1")
-    arguments = ["run", "demo", *settings(f"model={tiny_bart}"), *workers]
+    arguments = ["run", "demo", *settings(f"model={tiny_bart}", "compute.cpus_per_worker=1")]
     started, listening = set(), set()
     with Command(tmp_path / "log", *arguments, env=environment, cwd=tmp_path) as command:
         while command.process.poll() is None:
