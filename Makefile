@@ -16,8 +16,8 @@ install: .venv/installed
 run: install
 	$(SANDBOX) $(BIN)/lsum run demo --out runs/demo
 
-# With --jobs 3, each part fills the time in which another waits for Ray to start a worker.
-test: test-ray test-autoscaler test-core test-faults
+# With --jobs 2, the core's tests fill the time in which Ray's wait for a worker to start.
+test: test-ray test-core
 
 FROM_ZERO := tests/cluster/test_from_zero_workers.py
 SHARED_RAY := --ignore tests/faults --ignore $(FROM_ZERO)
@@ -25,20 +25,20 @@ SHARED_RAY := --ignore tests/faults --ignore $(FROM_ZERO)
 test-ray: install
 	$(SANDBOX) $(BIN)/pytest $(SHARED_RAY) --ignore tests/core -m 'not slow'
 
-test-autoscaler: install
-	$(SANDBOX) $(BIN)/pytest $(FROM_ZERO) -m 'not slow'
-
 test-core: install
 	OMP_NUM_THREADS=1 nice -n 19 $(SANDBOX) $(BIN)/pytest tests/core -m 'not slow'
 
+# The main job, on a cluster that starts with no worker.
+test-autoscaler: install
+	$(SANDBOX) $(BIN)/pytest $(FROM_ZERO) -m 'not slow'
+
 # The fault tests run apart, since they add nodes to their cluster.
 test-faults: install
-	$(SANDBOX) $(BIN)/pytest tests/faults -m 'not slow'
+	$(SANDBOX) $(BIN)/pytest tests/faults
 
-test-all: test
+test-all: test test-autoscaler test-faults
 	$(SANDBOX) $(BIN)/pytest $(SHARED_RAY) -m slow
 	$(SANDBOX) $(BIN)/pytest $(FROM_ZERO) -m slow
-	$(SANDBOX) $(BIN)/pytest tests/faults -m slow
 
 gpu-check: install
 	$(SANDBOX) $(BIN)/python benchmarks/gpu_check.py

@@ -62,7 +62,8 @@ def test_it_writes_at_the_level_and_length_asked_for(trained, lsum, text, grade,
     assert len(summary.split()) == pytest.approx(words, rel=0.15)
 
 
-def test_set_changes_one_key_of_a_section_and_a_flag_wins(trained, lsum, text):
+def test_set_changes_one_key_of_a_section_and_a_flag_wins(trained, lsum, text, monkeypatch):
+    monkeypatch.delenv("RAY_ADDRESS")  # One process is quicker, and takes the same settings.
     changes = ["--set=decoding.style.numbers=3", "--set=decoding.beams=3", "--beams=1"]
     done = lsum("evaluate", text, "--model", trained, "--json", *changes)
     own = open_model(str(trained)).card.decoding.model_dump()
