@@ -88,9 +88,8 @@ def _launches(status: "ClusterStatus") -> str | None:
     news = [f"is starting {count} node(s) of group {group}" for group, count in starting.items()]
     failed = max(status.failed_launches, key=lambda each: each.failed_ts_s or 0, default=None)
     if failed and time.time() - (failed.failed_ts_s or 0) < FAILURE_SECONDS:
-        news.append(
-            f"could not start a node of group {failed.ray_node_type_name} ({failed.details})"
-        )
+        reason = failed.details or "its log has the reason"
+        news.append(f"could not start a node of group {failed.ray_node_type_name} ({reason})")
     return f"The autoscaler {' and '.join(news)}." if news else None
 
 
