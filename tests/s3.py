@@ -1,5 +1,6 @@
 """A real S3 server on loopback."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -14,7 +15,10 @@ def s3_server(bucket):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+    # Larger objects go to disk. By default it would hold the parts of every checkpoint in memory.
+    environment = os.environ | {"MOTO_S3_DEFAULT_KEY_BUFFER_SIZE": str(1 << 20)}
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, env=environment, **quiet) as server:
         try:
             client = httpx.Client(transport=httpx.HTTPTransport(retries=8), timeout=60)
             client.put(f"http://127.0.0.1:{port}/{bucket}").raise_for_status()

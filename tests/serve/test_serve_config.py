@@ -1,5 +1,6 @@
 """serve/config.yaml, through Ray's own `serve deploy`."""
 
+import pytest
 from served import (
     TEXTS,
     free_port,
@@ -23,6 +24,7 @@ def test_an_open_host_needs_a_key_or_consent(ray_cluster, tmp_path):
         shut_down()
 
 
+@pytest.mark.slow
 def test_two_replicas_share_a_gpu(ray_cluster, tmp_path):
     import ray
 
