@@ -115,6 +115,8 @@ def searched(cluster, recipe, bucket, trained):
     run = bucket / "runs" / recipe.stem
     (run / "model").copy_files_to(bucket / "models" / recipe.stem)
     arguments = ["--trials", 2, "--set", "batch_size=1", "--set", "steps=20"]
+    # All nodes share this machine, and in fp32 a lone worker holds no second copy of its model.
+    arguments += ["--set", "compute.precision=fp32"]
     return submit_to_no_workers(cluster, "tune", recipe, "--out", out_of(recipe), *arguments)
 
 
