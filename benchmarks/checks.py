@@ -29,6 +29,7 @@ from corruptions import (
 )
 
 from lsum_core.checks.checker import Checker
+from lsum_core.checks.numbers import ParsedSource
 from lsum_core.checks.settings import ENTAILMENT_MODEL, CheckSettings
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
@@ -49,7 +50,7 @@ class Bench:
     def row(self, kind: str, name: str, change: Change, part: str, count: int, wrong: bool) -> None:
         flagged = 0
         for source, changed in islice(self._cases(change, part, Random(name)), count):
-            flags = self.checker.check(source, changed.sentence).flags
+            flags = self.checker.check(ParsedSource(source), changed.sentence).flags
             place = changed.place
             hit = any(f.kind == kind and f.start < place.end and place.start < f.end for f in flags)
             flagged += hit
@@ -124,7 +125,7 @@ def main() -> None:
     seconds = []
     for review in reviews[:500]:
         began = time.process_time()
-        bench.checker.check(review.text, review.summary)
+        bench.checker.check(ParsedSource(review.text), review.summary)
         seconds.append(time.process_time() - began)
     middle, high = (statistics.quantiles(seconds, n=100)[n] * 1000 for n in (49, 98))
     print(f"A document takes {middle:.0f} ms, and 99 in 100 at most {high:.0f}.")

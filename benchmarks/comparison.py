@@ -9,7 +9,7 @@ from statistics import fmean
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
-from lsum_core.evaluation.intervals import Estimate, Measures, difference
+from lsum_core.metrics.intervals import Estimate, Measures, difference
 from lsum_core.models.folder import ModelFolder, open_model
 
 

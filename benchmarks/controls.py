@@ -14,12 +14,12 @@ from typing import Any
 from comparison import arguments, print_changes, print_verdicts
 from tqdm import tqdm
 
-from lsum_core.decoding.settings import EASIEST_GRADE
-from lsum_core.decoding.summarizer import Summarizer
 from lsum_core.documents.document import Document
-from lsum_core.evaluation.intervals import Measures
 from lsum_core.evaluation.measure import measure_all
-from lsum_core.evaluation.readability import words_and_syllables
+from lsum_core.metrics.intervals import Measures
+from lsum_core.metrics.readability import words_and_syllables
+from lsum_core.models.settings import EASIEST_GRADE
+from lsum_core.summarizers.whole import Summarizer
 from lsum_core.text.sentences import STATED
 
 LENGTHS = (50, 100, 200, 300, 500)

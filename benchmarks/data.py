@@ -26,12 +26,12 @@ from lsum_core.documents.columns import Columns
 from lsum_core.documents.overlap import Seen, Sketch
 from lsum_core.documents.read import read_any
 from lsum_core.models.folder import ModelFolder, open_model
-from lsum_core.objectives.objective import Denoise
+from lsum_core.objectives.bart import Denoise
 from lsum_core.storage import Location
 from lsum_core.text.sentences import split_sentences
-from lsum_jobs.cluster import connected
-from lsum_jobs.corpus import sift, split
-from lsum_jobs.recipe import Recipe, Stage
+from lsum_jobs.cluster.connection import connected
+from lsum_jobs.data.corpus import select_training_rows, split
+from lsum_jobs.recipes.schema import Recipe, Stage
 
 
 def write_corpus(file: Path, rows: int) -> None:
@@ -79,7 +79,7 @@ def measured(figures: dict[str, float], name: str) -> Iterator[None]:
 
 
 def measure(rows: int, folder: Path) -> dict[str, float]:
-    from lsum_jobs.cache import build_cache
+    from lsum_jobs.data.cache import build_cache
 
     write_corpus(file := folder / "abstracts.csv", rows)
     model = open_model("facebook/bart-base")
@@ -89,7 +89,7 @@ def measure(rows: int, folder: Path) -> dict[str, float]:
     figures = {"rows": rows, "tokenizer_s": round(tokenize_alone(file, model), 1)}
 
     with measured(figures, "leaks"):  # what `lsum run` does first: it holds out and sifts
-        corpus = sift(
+        corpus = select_training_rows(
             split(
                 stage, Recipe(name="data", model=model.name, stages=(stage,)), held_out := Seen()
             ),

@@ -29,8 +29,9 @@ from typing import Any
 
 from decoders import Job, Run
 
-from lsum_core.decoding.settings import DecodingSettings
 from lsum_core.markdown import markdown_table
+from lsum_core.models.settings import DecodingSettings
+from lsum_core.text.sentences import ParsedText
 
 MODEL = "facebook/bart-large-cnn"
 LSUM = [sys.executable, "-m", "lsum_jobs"]
@@ -162,7 +163,10 @@ def real_cases(data: str, scratch: Path, converted: Path | None, *, short: bool)
 
     folder = open_model(MODEL)
     texts = [document.text for document in islice(read_all([data], Columns()), 2 * CLIENTS)]
-    sources = [encode_source(text, folder.tokenizer, folder.card.input).tokens for text in texts]
+    sources = [
+        encode_source(ParsedText(text), folder.tokenizer, folder.card.input).tokens
+        for text in texts
+    ]
 
     def job(lengths: Sequence[int | None], **options: Any) -> Job:
         decodings = [folder.decoding(min_tokens=n, max_tokens=n).model_dump() for n in lengths]

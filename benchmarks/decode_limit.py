@@ -9,7 +9,7 @@ from decoders import Job
 
 from lsum_core.decoding.precision import Precision
 from lsum_core.devices import best_device
-from lsum_core.models.checkpoint import Architecture
+from lsum_core.models.bart.checkpoint import Architecture
 
 
 def least_seconds(work: Callable[[], torch.Tensor]) -> float:

@@ -21,16 +21,16 @@ from torch.nn.functional import scaled_dot_product_attention
 from tqdm import tqdm
 
 from lsum_core.decoding.byte_attention import ByteAttention
-from lsum_core.decoding.settings import OPENING_TOKENS, EngineSettings, PrecisionName
-from lsum_core.decoding.summarizer import Summarizer
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
-from lsum_core.evaluation.intervals import estimate
-from lsum_core.evaluation.rouge import rouge
-from lsum_core.models.bart import generation_config, load_bart
+from lsum_core.metrics.intervals import estimate
+from lsum_core.metrics.rouge import rouge
+from lsum_core.models.bart.model import generation_config, load_bart
+from lsum_core.models.controls import CONDITIONING_WIDTH
 from lsum_core.models.folder import ModelFolder, open_model
-from lsum_core.text.cues import WIDTH
+from lsum_core.models.settings import OPENING_TOKENS, EngineSettings, PrecisionName
+from lsum_core.summarizers.whole import Summarizer
 
 
 def same_tokens(folder: ModelFolder, documents: Sequence[Document]) -> bool:
@@ -91,7 +91,10 @@ def loss(summarizer: Summarizer, documents: Sequence[Document]) -> float:
         source = network.encode(summarizer.read(document.text, summarizer.decoding).source.tokens)
         attention = TeacherForcing(source, network.precision.sources_in_bytes)
         scores = network.decode(
-            tokens[:-1], positions, torch.zeros(len(positions), WIDTH, device=device), attention
+            tokens[:-1],
+            positions,
+            torch.zeros(len(positions), CONDITIONING_WIDTH, device=device),
+            attention,
         )
         total, count = total - scores[positions, tokens[1:]].sum().item(), count + len(positions)
     return total / count

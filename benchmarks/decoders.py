@@ -50,11 +50,11 @@ def random_bart() -> Any:
 def lsum(job: Job) -> Decoder:
     import torch
 
+    from lsum_core.decoding.beam_search import Request
     from lsum_core.decoding.engine import Engine
-    from lsum_core.decoding.search import Request
-    from lsum_core.decoding.settings import DecodingSettings, EngineSettings
     from lsum_core.devices import best_device
-    from lsum_core.models.checkpoint import Checkpoint
+    from lsum_core.models.bart.checkpoint import Checkpoint
+    from lsum_core.models.settings import DecodingSettings, EngineSettings
 
     torch.set_num_threads(job.threads)
     if job.model:
@@ -90,10 +90,10 @@ def transformers(job: Job) -> Decoder:
     import torch
     from transformers import BartForConditionalGeneration
 
-    from lsum_core.decoding.settings import OPENING_TOKENS, DecodingSettings
     from lsum_core.devices import best_device, bf16_is_fast
-    from lsum_core.models.bart import generation_config
+    from lsum_core.models.bart.model import generation_config
     from lsum_core.models.gpu_kernels import disable_cudnn_attention
+    from lsum_core.models.settings import OPENING_TOKENS, DecodingSettings
 
     disable_cudnn_attention()  # Otherwise an H100 would spend the run on a plan for each length.
     torch.set_num_threads(job.threads)

@@ -13,8 +13,8 @@ from statistics import fmean
 
 from comparison import print_changes, print_verdicts
 
-from lsum_core.evaluation.intervals import Measures
 from lsum_core.evaluation.stored import find_evaluation
+from lsum_core.metrics.intervals import Measures
 from lsum_core.storage import Location
 
 SCORES = Path(__file__).parent / "arms" / "scores"

@@ -20,15 +20,15 @@ from random_model import SAMPLES
 from lsum_core.settings import DeviceName
 from lsum_core.storage import Location
 from lsum_core.training.points import METRICS_FILE, read_points
-from lsum_jobs.search.ledger import Ledger
+from lsum_jobs.search.trial_log import TrialLog
 
 BENCHMARKS = Path(__file__).resolve().parent
 TESTS = BENCHMARKS.parent / "tests" / "core"
 EQUIVALENCE_TESTS = (
-    "test_engine.py::TestEachVariant",
-    "test_packed.py",
-    "test_decoding.py",
-    "test_gpu_kernels.py",
+    "training/test_trainer.py::TestEachVariant",
+    "models/test_packed.py",
+    "decoding/test_engine.py",
+    "models/test_gpu_kernels.py",
 )
 LSUM = ("-m", "lsum_jobs")
 SUMMARY_TOKENS = 24
@@ -93,8 +93,8 @@ def job(step: Step) -> str:
 def search(step: Step) -> str:
     stages = train(step, "tune", ["reviews"], "--trials=2")
     [folder] = (step.scratch / "tune").glob("search-*")
-    ledger = Ledger.read(Location.of(folder))
-    trials = ledger.in_order() if ledger else []
+    trial_log = TrialLog.read(Location.of(folder))
+    trials = trial_log.in_order() if trial_log else []
     if (ends := [trial.status for trial in trials]) != ["finished"] * 2:
         raise Failed(f"the trials are {ends}")
     losses = " and ".join(f"{trial.curve[-1].loss:.2f}" for trial in trials)

@@ -15,11 +15,11 @@ from comparison import arguments, print_changes, print_verdicts
 from tqdm import trange
 
 from lsum_core.checks.counts import FlagCounter
-from lsum_core.decoding.settings import EngineSettings
-from lsum_core.decoding.summarizer import Summarizer
-from lsum_core.decoding.summary import Summary
 from lsum_core.documents.document import Document
-from lsum_core.evaluation.rouge import rouge
+from lsum_core.metrics.rouge import rouge
+from lsum_core.models.settings import EngineSettings
+from lsum_core.summarizers.summary import Summary
+from lsum_core.summarizers.whole import Summarizer
 
 TURN = 20  # documents
 SHOWN = [

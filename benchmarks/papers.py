@@ -13,8 +13,8 @@ import sys
 from argparse import ArgumentParser
 from pathlib import Path
 
-from lsum_jobs.arguments import BASELINES
-from lsum_jobs.recipe_files import built_in_names, load_recipe
+from lsum_jobs.cli.arguments import BASELINES
+from lsum_jobs.recipes.files import built_in_names, load_recipe
 
 SMALL = [
     "stages.*.steps=4",

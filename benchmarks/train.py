@@ -21,10 +21,10 @@ from trainers import Timing, started
 
 from lsum_core.devices import best_device, bf16_is_fast, matmul_peak
 from lsum_core.markdown import markdown_table
-from lsum_core.models.checkpoint import Architecture
-from lsum_core.models.costs import flops
+from lsum_core.models.bart.checkpoint import Architecture
+from lsum_core.models.bart.costs import flops
+from lsum_core.models.example import Example
 from lsum_core.models.folder import open_model
-from lsum_core.objectives.example import Example
 
 DEFAULT_BATCH = 8  # the Trainer's
 

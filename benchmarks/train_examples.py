@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lsum_core.objectives.example import Example
+from lsum_core.models.example import Example
 
 MODEL = "facebook/bart-base"
 STAGES = {  # the files, and the examples in an update
@@ -27,8 +27,8 @@ def real_examples(stage: str, count: int) -> list[Example]:
     from lsum_core.documents.columns import Columns
     from lsum_core.documents.read import read_any
     from lsum_core.models.folder import open_model
+    from lsum_core.objectives.bart import Denoise, Objective, Summarize
     from lsum_core.objectives.denoise import NoiseSettings
-    from lsum_core.objectives.objective import Denoise, Objective, Summarize
     from lsum_core.text.window import InputSettings
 
     tokenizer, window = open_model(MODEL).tokenizer, InputSettings(max_tokens=1024)

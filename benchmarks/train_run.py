@@ -22,10 +22,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from train_examples import MODEL, STAGES, real_examples
 from trainers import started
 
-from lsum_core.models.checkpoint import Architecture
-from lsum_core.models.costs import flops
+from lsum_core.models.bart.checkpoint import Architecture
+from lsum_core.models.bart.costs import flops
 from lsum_core.models.folder import open_model
-from lsum_core.training.plan import rows_of_update
+from lsum_core.training.batches import rows_of_update
 from lsum_core.training.points import METRICS_FILE
 
 FILE, BATCH_SIZE = STAGES["cochrane"]

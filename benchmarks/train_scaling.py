@@ -21,7 +21,7 @@ from train_examples import MODEL, real_examples
 from trainers import RATE, WARM_UP, bart, engine_of
 
 from lsum_core.markdown import markdown_table
-from lsum_core.objectives.example import Example
+from lsum_core.models.example import Example
 from lsum_core.training.ranks import from_every_rank
 from lsum_core.training.settings import HUGE_PAGES
 

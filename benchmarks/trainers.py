@@ -20,8 +20,8 @@ from torch.nn.utils.rnn import pad_sequence
 from train_examples import MODEL
 
 from lsum_core.devices import best_device
+from lsum_core.models.example import Example
 from lsum_core.models.gpu_kernels import disable_cudnn_attention
-from lsum_core.objectives.example import Example
 from lsum_core.training.settings import HUGE_PAGES
 
 DROPOUT: dict[str, Any] = {"dropout": 0.1, "attention_dropout": 0.0, "activation_dropout": 0.0}
@@ -42,7 +42,7 @@ def bart(name: str | None) -> Any:
     """Load a model by its name or folder. None is bart-large with random weights."""
     from transformers import BartConfig, BartForConditionalGeneration
 
-    from lsum_core.models.bart import load_bart
+    from lsum_core.models.bart.model import load_bart
     from lsum_core.models.folder import open_model
 
     if name:
@@ -51,12 +51,12 @@ def bart(name: str | None) -> Any:
 
 
 def engine_of(model: Any, **compute: Any) -> Any:
-    from lsum_core.models.bart import MultiLabelBart
-    from lsum_core.training.engine import Engine
+    from lsum_core.models.bart.model import MultiLabelBart
     from lsum_core.training.settings import ComputeSettings, StageSettings
+    from lsum_core.training.trainer import Trainer
 
     model, stage = MultiLabelBart(model, extractive=False), StageSettings(objective="summarize")
-    return Engine(model, stage, ComputeSettings(**compute), best_device(), seed=0)
+    return Trainer(model, stage, ComputeSettings(**compute), best_device(), seed=0)
 
 
 def lsum(name: str | None) -> Callable[[Sequence[Example], int], float]:

@@ -1,14 +1,14 @@
-"""Results as text."""
+"""Tables and text in Markdown."""
 
 import re
 from collections.abc import Sequence
 
+from tabulate import tabulate
+
 
 def markdown_table(rows: Sequence[Sequence[str]]) -> str:
-    """The first row is the header. The columns are aligned, so it reads well in a terminal too."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    ruled = [rows[0], ["-" * width for width in widths], *rows[1:]]
-    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in ruled)
+    """Return an aligned table, which reads well in a terminal too. The first row is its header."""
+    return tabulate(rows, "firstrow", "github", disable_numparse=True)
 
 
 def escaped(text: str) -> str:

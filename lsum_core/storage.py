@@ -31,6 +31,7 @@ PARTIAL = ".partial"  # a file that is being written, or whose writer was killed
 SCRATCH = f".lsum{PARTIAL}"  # the folder inside an output in which `writing` collects its files
 SET_ASIDE = "A file that is not as lsum wrote it was in the way, and is now %s."
 LARGEST_S3_COPY = 5 << 30  # S3 copies no larger object in one request
+READ_BYTES = 16 << 20  # An object store is asked for this much at a time.
 FORMAT = 1  # of manifests, and of the runs, caches and checkpoints that they describe
 
 
@@ -220,7 +221,7 @@ class Location:
             target._creating() as sink,
         ):
             try:
-                shutil.copyfileobj(source, sink, 1 << 24)
+                shutil.copyfileobj(source, sink, READ_BYTES)
             except BaseException:
                 if not target.is_local:  # pyarrow cannot abort an upload, and completes it
                     with suppress(OSError):
@@ -302,7 +303,7 @@ class Location:
             for name, size in self.file_sizes().items()
             if any(fnmatch(name, each) for each in patterns) and not name.endswith(PARTIAL)
         }
-        hashes = {"sha256": {name: (self / name)._sha256() for name in files}} if hashed else {}
+        hashes = {"sha256": {name: (self / name).sha256() for name in files}} if hashed else {}
         (self / MANIFEST).write_json({"format": FORMAT, **facts, "files": files, **hashes})
 
     def is_as_sealed(self) -> bool:
@@ -310,14 +311,11 @@ class Location:
         manifest = self.parent._read_manifest()
         if not manifest or manifest["files"].get(self.name) != self.size:
             return False
-        return "sha256" not in manifest or manifest["sha256"].get(self.name) == self._sha256()
+        return "sha256" not in manifest or manifest["sha256"].get(self.name) == self.sha256()
 
-    def _sha256(self) -> str:
-        digest = hashlib.sha256()
-        with self.filesystem.open_input_stream(self.path, compression=None) as stream:
-            while block := stream.read(1 << 24):
-                digest.update(block)
-        return digest.hexdigest()
+    def sha256(self) -> str:
+        with self.filesystem.open_input_stream(self.path, None, READ_BYTES) as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
 
     def manifest(self) -> dict[str, Any] | None:
         """What `seal` recorded, or None if this output is missing, unfinished or cut short."""

@@ -33,7 +33,7 @@ def corpora():
 @pytest.fixture(scope="session")
 def ray_cluster():
     """The one Ray of the test session, with logical CPUs and GPUs. Commands join it too."""
-    from lsum_jobs.cluster import connected
+    from lsum_jobs.cluster.connection import connected
 
     with pytest.MonkeyPatch.context() as environment:
         environment.delenv("RAY_ADDRESS", raising=False)
@@ -49,7 +49,7 @@ def lsum(capsys):
     """Runs the command in this process, and returns its exit code and output."""
     from subprocess import CompletedProcess
 
-    from lsum_jobs.cli import main
+    from lsum_jobs.cli.main import main
 
     def run(*arguments):
         code = main(list(map(str, arguments)))

@@ -12,7 +12,7 @@ from lsum_core import storage
 from lsum_core.evaluation.stored import Evaluation, Row
 from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
-from lsum_jobs import swap
+from lsum_jobs.pipeline import swap
 
 RUN = {"format": 1, "recipe": {"name": "a", "stages": []}, "model": "", "data": {}, "stages": []}
 USERS = {
@@ -97,7 +97,7 @@ def _export_until(uri, scored, step, stop):
 def stopped_at(step, out, stop):
     """Export in a process that gets the signal at that step. Return False if it finished first."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["lsum_jobs.swap", "lsum_core.models.folder"])
+    context.set_forkserver_preload(["lsum_jobs.pipeline.swap", "lsum_core.models.folder"])
     process = context.Process(target=_export_until, args=(out.uri, scores_of("new"), step, stop))
     process.start()
     process.join()

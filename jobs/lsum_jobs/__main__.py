@@ -1,5 +1,5 @@
 import sys
 
-from lsum_jobs.cli import main
+from lsum_jobs.cli.main import main
 
 sys.exit(main())

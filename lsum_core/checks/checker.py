@@ -5,13 +5,12 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Self, get_args
 
 from lsum_core.checks.evidence import SourceSentences
-from lsum_core.checks.flags import Checked, Flag, Grades, Kind
+from lsum_core.checks.flags import CheckResult, Flag, Grades, Kind
 from lsum_core.checks.glossary import Glossary
 from lsum_core.checks.jargon import jargon
-from lsum_core.checks.numbers import SourceNumbers
+from lsum_core.checks.numbers import ParsedSource
 from lsum_core.checks.settings import CheckSettings
-from lsum_core.decoding.summary import Summary
-from lsum_core.evaluation.readability import grades
+from lsum_core.metrics.readability import grades
 from lsum_core.settings import DeviceName
 from lsum_core.text.span import Span
 
@@ -37,12 +36,14 @@ class Checker:
 
         return cls(glossary, Entailment.load(settings.entailment, best_device(device)))
 
-    def check(self, source: str, summary: str, guarded: Sequence[Span] = ()) -> Checked:
-        """Spans are of the two texts exactly as they are given."""
-        support = SourceSentences(source).support(summary)
+    def check(
+        self, parsed: ParsedSource, summary: str, guarded: Sequence[Span] = ()
+    ) -> CheckResult:
+        """Check a summary. The spans that it returns are of the two texts exactly as given."""
+        source, support = parsed.text, SourceSentences(parsed).support(summary)
         claims = [each.evidence for each in support if each.is_claim]
         flags = [
-            *_numbers(source, summary),
+            *_numbers(parsed, summary),
             *(Flag.at(c, summary, "unsupported", UNSUPPORTED) for c in claims if not c.source),
             *(Flag.at(span, summary, "guarded", GUARDED) for span in guarded),
             *jargon(summary, source, self.glossary),
@@ -51,15 +52,15 @@ class Checker:
             flags += self.entailment.flags(summary, source, [c for c in claims if c.source])
         flags.sort(key=lambda flag: (flag.start, get_args(Kind).index(flag.kind)))
         evidence = [each.evidence for each in support]
-        return Checked(flags, evidence, Grades(grades(source), grades(summary)))
+        return CheckResult(flags, evidence, Grades(grades(source), grades(summary)))
 
-    def checked(self, summary: Summary) -> dict[str, Any]:
-        """A model's summary with its checks, as the command and the endpoint give it."""
+    def checked(self, summary: Any) -> dict[str, Any]:
         fields = {key: value for key, value in asdict(summary).items() if key != "guarded"}
-        return fields | asdict(self.check(summary.source, summary.summary, summary.guarded))
+        source = ParsedSource(summary.source)
+        return fields | asdict(self.check(source, summary.summary, summary.guarded))
 
 
-def _numbers(source: str, summary: str) -> Iterator[Flag]:
-    for finding in SourceNumbers(source).judge(summary):
+def _numbers(source: ParsedSource, summary: str) -> Iterator[Flag]:
+    for finding in source.numbers.judge(summary):
         if finding.verdict != "supported":
             yield Flag.at(finding.quantity, summary, "number", finding.reason)

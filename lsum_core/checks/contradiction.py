@@ -10,8 +10,7 @@ import torch
 from lsum_core.checks.flags import Evidence, Flag
 from lsum_core.checks.words import WORD, stem
 from lsum_core.errors import UserError
-from lsum_core.models.checkpoint import loading_weights
-from lsum_core.models.folder import open_model
+from lsum_core.models.folder import loading_weights, open_model
 from lsum_core.models.gpu_kernels import disable_cudnn_attention
 
 LIKELY = 0.5

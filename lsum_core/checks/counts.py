@@ -6,7 +6,7 @@ from typing import get_args
 from lsum_core.checks.evidence import SourceSentences
 from lsum_core.checks.glossary import Glossary
 from lsum_core.checks.jargon import jargon
-from lsum_core.checks.numbers import SourceNumbers, Verdict
+from lsum_core.checks.numbers import ParsedSource, Verdict
 
 
 class FlagCounter:
@@ -14,7 +14,8 @@ class FlagCounter:
 
     def __init__(self, source: str) -> None:
         self._source, self._glossary = source, Glossary.load()
-        self._numbers, self._sentences = SourceNumbers(source), SourceSentences(source)
+        parsed = ParsedSource(source)
+        self._numbers, self._sentences = parsed.numbers, SourceSentences(parsed)
 
     def count(self, summary: str) -> dict[str, float]:
         verdicts = Counter(finding.verdict for finding in self._numbers.judge(summary))

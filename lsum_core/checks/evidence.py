@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lsum_core.checks.flags import Evidence
 from lsum_core.checks.words import commonness, plain, stem
 from lsum_core.text.headings import role_of
-from lsum_core.text.sentences import sentence_spans
+from lsum_core.text.sentences import ParsedText
 from lsum_core.text.span import Span
 
 MOST_SENTENCES = 3
@@ -54,21 +54,19 @@ class Support:
 
 
 class SourceSentences:
-    def __init__(self, source: str) -> None:
-        spans = (Span(*each) for each in sentence_spans(source))
-        self._spans = [span for span in spans if not role_of(span.of(source))]
-        self._terms = [_terms(span.of(source)) for span in self._spans]
+    def __init__(self, source: ParsedText) -> None:
+        self._spans = [span for span in source.spans if not role_of(span.of(source.text))]
+        self._terms = [_terms(span.of(source.text)) for span in self._spans]
         self._having: dict[str, list[int]] = defaultdict(list)
         for number, terms in enumerate(self._terms):
             for term in terms:
                 self._having[term].append(number)
 
     def support(self, summary: str) -> list[Support]:
-        spans = [Span(*each) for each in sentence_spans(summary)]
+        parsed = ParsedText(summary)
         return [
             Support(Evidence(span.start, span.end, self._cover(text)), _is_claim(text))
-            for span in spans
-            for text in [span.of(summary)]
+            for span, text in zip(parsed.spans, parsed.sentences, strict=True)
         ]
 
     def _cover(self, sentence: str) -> list[Span]:

@@ -38,7 +38,7 @@ class Grades:
 
 
 @dataclass(frozen=True)
-class Checked:
+class CheckResult:
     """A summary with no flag can still be wrong."""
 
     flags: list[Flag]

@@ -10,9 +10,9 @@ from math import isclose, log10
 from typing import Literal
 
 from lsum_core.checks.claims import as_share, claims
+from lsum_core.checks.number_contexts import MOST_COMPARED, NumberContexts
 from lsum_core.checks.numerals import DENOMINATORS
 from lsum_core.checks.quantities import Quantity, quantities
-from lsum_core.checks.slots import MOST_COMPARED, Slots
 from lsum_core.checks.units import (
     PERCENT,
     SOMETHING,
@@ -23,7 +23,7 @@ from lsum_core.checks.units import (
     units_in,
 )
 from lsum_core.checks.words import plain
-from lsum_core.text.sentences import sentence_spans
+from lsum_core.text.sentences import ParsedText
 
 Verdict = Literal["supported", "unsupported", "misplaced"]
 DAY = "day of a month"
@@ -52,18 +52,17 @@ class Finding:
 
 
 class SourceNumbers:
-    def __init__(self, source: str) -> None:
-        self._text = plain(source)
-        self._sentences = sentence_spans(source)
-        stated = quantities(source)
-        self._slots = Slots(self._text, stated)
+    def __init__(self, source: ParsedText) -> None:
+        self._text, self._sentences = plain(source.text), source.spans
+        stated = quantities(source.text)
+        self._contexts = NumberContexts(self._text, stated)
         self._numerators = {each.parts[0] for each in stated if each.parts and each.unit == PERCENT}
         facts = [*stated, *(part for each in stated for part in each.parts), *self._implied()]
         facts += [Quantity(f.start, f.end, float(f.date[1]), counts=DAY) for f in stated if f.date]
         self._by_unit: dict[Unit | None, list[Quantity]] = defaultdict(list)
         for fact in sorted(facts, key=_size):
             self._by_unit[fact.unit].append(fact)
-        self._units = cache(lambda number: units_in(self._text[slice(*self._sentences[number])]))
+        self._units = cache(lambda number: units_in(self._sentences[number].of(self._text)))
 
     def _implied(self) -> Iterator[Quantity]:
         for match in _IMPLYING.finditer(self._text):
@@ -90,7 +89,7 @@ class SourceNumbers:
     def judge(self, summary: str) -> list[Finding]:
         """A finding for each number that the summary claims."""
         text, stated = plain(summary), quantities(summary)
-        others = Slots(text, stated)
+        others = NumberContexts(text, stated)
         findings = [self._judge(text, claim) for claim in claims(text, stated)]
         for at, finding in enumerate(findings):
             if finding.verdict == "supported" and (rival := self._rival(text, finding, others)):
@@ -184,21 +183,29 @@ class SourceNumbers:
         )
         return bool(set.intersection(*places))
 
-    def _rival(self, text: str, finding: Finding, others: Slots) -> Quantity | None:
+    def _rival(self, text: str, finding: Finding, others: NumberContexts) -> Quantity | None:
         claim = finding.quantity
 
         def agrees(fact: Quantity) -> bool:
             pairs = [(f, c) for f in (fact, *fact.parts[:1]) for c in (claim, *claim.parts[:1])]
             return any(self._supports(*pair, text) for pair in pairs)
 
-        return self._slots.rival(others.context(claim), agrees)
+        return self._contexts.rival(others.context(claim), agrees)
 
     def _sentence_of(self, fact: Quantity) -> int:
-        return max(0, bisect_right(self._sentences, fact.start, key=lambda span: span[0]) - 1)
+        return max(0, bisect_right(self._sentences, fact.start, key=lambda span: span.start) - 1)
 
     def _quoted(self, fact: Quantity) -> str:
         end = (counted_after if fact.counts else period_after)(self._text, fact.end)[1]
         return f"\u201c{self._text[fact.start : end][:80]}\u201d"
+
+
+class ParsedSource(ParsedText):
+    """A source with its sentences and its numbers, which the guard and the checks share."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.numbers = SourceNumbers(self)
 
 
 def _size(quantity: Quantity) -> float:

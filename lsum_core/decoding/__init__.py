@@ -1,1 +1,1 @@
-"""Texts to summaries."""
+"""Source tokens to summary tokens: beam search with continuous batching."""

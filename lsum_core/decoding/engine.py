@@ -12,14 +12,14 @@ from typing import Self
 import numpy as np
 import torch
 
+from lsum_core.decoding.beam_search import BeamSearch, Indices, Request, Scores
 from lsum_core.decoding.network import Network
 from lsum_core.decoding.padded import PaddedBatch
 from lsum_core.decoding.precision import Precision
 from lsum_core.decoding.ragged import RaggedBatch
-from lsum_core.decoding.search import Indices, Request, Scores, Search
-from lsum_core.decoding.settings import EngineSettings
 from lsum_core.devices import free_gib
-from lsum_core.models.checkpoint import Checkpoint
+from lsum_core.models.bart.checkpoint import Checkpoint
+from lsum_core.models.settings import EngineSettings
 
 CPU_CACHE_GIB = 4.0
 DEEPER_TOKENS = 2000  # more than BART has tokens with a digit
@@ -36,8 +36,8 @@ class Engine:
         self.most_requests = settings.batch_on(gpu=on_gpu)
         default = free_gib(device) / 2 if on_gpu else CPU_CACHE_GIB
         self.most_tokens = (settings.cache_gib or default) * 2**30 // network.empty_cache(1).nbytes
-        self.waiting: deque[tuple[Search, Future[list[int]]]] = deque()
-        self.running: dict[Search, Future[list[int]]] = {}
+        self.waiting: deque[tuple[BeamSearch, Future[list[int]]]] = deque()
+        self.running: dict[BeamSearch, Future[list[int]]] = {}
         self._submitted = threading.Event()
 
     @classmethod
@@ -48,7 +48,7 @@ class Engine:
     def submit(self, request: Request) -> Future[list[int]]:
         """The summary's tokens. Cancelling the future frees its place at the next step."""
         future: Future[list[int]] = Future()
-        self.waiting.append((Search(request, self.network.architecture), future))
+        self.waiting.append((BeamSearch(request, self.network.architecture), future))
         self._submitted.set()
         return future
 
@@ -67,7 +67,7 @@ class Engine:
             with self._failing(*searches):
                 self._advance(searches)
 
-    def _advance(self, searches: list[Search]) -> None:
+    def _advance(self, searches: list[BeamSearch]) -> None:
         scores = self.batch.step(searches)  # [every search's beams, vocabulary]
         rows = pairwise(accumulate((search.beams for search in searches), initial=0))
         spans = dict(zip(searches, starmap(slice, rows), strict=True))
@@ -86,7 +86,7 @@ class Engine:
         """In order of arrival, so that a large request is not passed over for ever."""
         while self.waiting:
             search, future = self.waiting[0]
-            if not (future.cancelled() or self._has_room_for(search.request)):
+            if not (future.cancelled() or self._can_admit(search.request)):
                 return
             self.waiting.popleft()
             if not future.cancelled():
@@ -95,7 +95,7 @@ class Engine:
                     search.check()
                     self.batch.add(search)
 
-    def _has_room_for(self, request: Request) -> bool:
+    def _can_admit(self, request: Request) -> bool:
         """A request that is over the whole budget runs alone."""
         requests = [*(search.request for search in self.running), request]
         return not self.running or (
@@ -104,7 +104,7 @@ class Engine:
         )
 
     @contextmanager
-    def _failing(self, *searches: Search) -> Iterator[None]:
+    def _failing(self, *searches: BeamSearch) -> Iterator[None]:
         """An error inside ends these requests, and no other."""
         try:
             yield
@@ -114,7 +114,7 @@ class Engine:
             if (device := self.network.precision.device).type == "cuda":
                 torch.cuda.synchronize(device)  # raises if the GPU is lost to every later request
 
-    def _retire(self, search: Search, outcome: list[int] | Exception | None = None) -> None:
+    def _retire(self, search: BeamSearch, outcome: list[int] | Exception | None = None) -> None:
         future = self.running.pop(search)
         self.batch.remove(search)
         if outcome is None or not future.set_running_or_notify_cancel():

@@ -1,11 +1,11 @@
 """How many documents a GPU decodes at once, worked out before the model is loaded."""
 
-from lsum_core.decoding.guard import FEWEST_BEAMS
+from lsum_core.decoding.beam_search import Request
 from lsum_core.decoding.padded import PaddedBatch
-from lsum_core.decoding.search import Request
-from lsum_core.decoding.settings import EngineSettings
-from lsum_core.models.checkpoint import Architecture
+from lsum_core.decoding.processors.number_guard import FEWEST_BEAMS
+from lsum_core.models.bart.checkpoint import Architecture
 from lsum_core.models.folder import ModelFolder
+from lsum_core.models.settings import EngineSettings
 
 GIB = 2**30
 CACHE_SHARE = 0.5  # of what the weights leave; the rest is for activations, logits and graphs

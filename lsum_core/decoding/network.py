@@ -11,11 +11,11 @@ from torch.nn import functional
 from lsum_core.decoding.precision import Precision
 from lsum_core.devices import keep_few_kernels
 from lsum_core.errors import UserError
-from lsum_core.models.checkpoint import CONTROLS, INPUT_GAIN, OUTPUT_GAIN, Checkpoint
+from lsum_core.models.bart.checkpoint import CONTROLS, INPUT_GAIN, OUTPUT_GAIN, Checkpoint
+from lsum_core.models.bart.layers import Attention, DecoderLayer, EncoderLayer, Residual, Rowwise
+from lsum_core.models.controls import CONDITIONING_WIDTH
 from lsum_core.models.gpu_kernels import disable_cudnn_attention, pad_vocabulary
-from lsum_core.models.layers import Attention, DecoderLayer, EncoderLayer, Residual, Rowwise
 from lsum_core.models.plain_attention import PlainAttention
-from lsum_core.text.cues import WIDTH
 
 POSITION_OFFSET = 2  # BART's table of positions begins with two unused rows
 LOADERS = 2  # packing a weight takes one core, and each loader holds one in fp32
@@ -32,7 +32,9 @@ class Network:
         self.embed_summary = Embedding(parts, "decoder")
         self.controls: Tensor | None = None  # [2, cues, width]
         if CONTROLS in checkpoint.readers:
-            before, after = parts.tensor(CONTROLS, 2 * parts.width, WIDTH).T.chunk(2, dim=1)
+            before, after = parts.tensor(CONTROLS, 2 * parts.width, CONDITIONING_WIDTH).T.chunk(
+                2, dim=1
+            )
             self.controls = torch.stack([INPUT_GAIN * before, OUTPUT_GAIN * after])
         with ThreadPoolExecutor(LOADERS) as pool:
             logits = pool.submit(parts.logits)
@@ -58,10 +60,16 @@ class Network:
         return cache
 
     def decode(
-        self, tokens: Tensor, positions: Tensor, cues: Tensor, attention: Attention[Tensor]
+        self,
+        tokens: Tensor,
+        positions: Tensor,
+        conditioning: Tensor,
+        attention: Attention[Tensor],
     ) -> Tensor:
         """The next token's log-probabilities in fp32: [rows, vocabulary]."""
-        shifts = None if self.controls is None else cues.to(self.controls.dtype) @ self.controls
+        shifts = (
+            None if self.controls is None else conditioning.to(self.controls.dtype) @ self.controls
+        )
         rows = self.embed_summary(tokens, positions, None if shifts is None else shifts[0])
         for layer in self.decoder:
             rows = layer(rows, attention)

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from lsum_core.decoding.beam_search import BeamSearch, Request
 from lsum_core.decoding.network import Network
-from lsum_core.decoding.search import Request, Search
-from lsum_core.decoding.slots import Slots, most_slots
-from lsum_core.text.cues import WIDTH, no_cues
+from lsum_core.decoding.slots import SlotMapping, most_slots
+from lsum_core.models.controls import CONDITIONING_WIDTH, no_conditioning
 
 BLOCK = 128  # lengths grow by this much, since each new shape needs a new graph
 MOST_WASTE = 4  # a frame that is this many times too large is traded for a smaller one
@@ -50,26 +50,26 @@ class PaddedBatch:
     def __init__(self, network: Network) -> None:
         self.network = network
         self.frame: _Frame | None = None
-        self.places: dict[Search, int] = {}
-        self.slots: dict[Search, Slots] = {}
-        self.arrivals: dict[Search, Tensor] = {}  # their sources, until they have a place
+        self.places: dict[BeamSearch, int] = {}
+        self.slots: dict[BeamSearch, SlotMapping] = {}
+        self.arrivals: dict[BeamSearch, Tensor] = {}  # their sources, until they have a place
 
     @staticmethod
     def tokens_needed(requests: Sequence[Request]) -> int:
         """Twice the largest frame: the old one lives until it has been copied to the new."""
         return 2 * Shape.around(requests, max(map(most_slots, requests))).tokens
 
-    def add(self, search: Search) -> None:
+    def add(self, search: BeamSearch) -> None:
         self.arrivals[search] = self.network.encode(search.request.source)
-        self.slots[search] = Slots()
+        self.slots[search] = SlotMapping()
 
-    def remove(self, search: Search) -> None:
+    def remove(self, search: BeamSearch) -> None:
         for holdings in (self.places, self.slots, self.arrivals):
             holdings.pop(search, None)
         if not self.slots:
             self.frame = None
 
-    def step(self, searches: Sequence[Search]) -> Tensor:
+    def step(self, searches: Sequence[BeamSearch]) -> Tensor:
         """Log-probabilities for each beam of each search, in order."""
         for search in searches:
             self.slots[search].branch(search.parents)
@@ -88,14 +88,14 @@ class PaddedBatch:
             visible[place, : search.beams, -1] = False
             visible[place, : search.beams, : len(own)] = own.visible
             rows += range(place * beams, place * beams + search.beams)
-        cues = no_cues(places * beams)
-        cues[rows] = np.concatenate([search.cues() for search in searches])
-        frame.cues.copy_(torch.from_numpy(cues))
+        conditioning = no_conditioning(places * beams)
+        conditioning[rows] = np.concatenate([search.conditioning() for search in searches])
+        frame.conditioning.copy_(torch.from_numpy(conditioning))
         frame.inputs.copy_(torch.from_numpy(inputs))
         frame.visible.copy_(torch.from_numpy(visible))
         return frame.run()[rows]
 
-    def _seat(self, searches: Sequence[Search]) -> "_Frame":
+    def _seat(self, searches: Sequence[BeamSearch]) -> "_Frame":
         """Give every search a place, in a new frame if the old one no longer suits."""
         requests = [search.request for search in searches]
         shape, old = Shape.around(requests, max(map(len, self.slots.values()))), self.frame
@@ -127,7 +127,7 @@ class _Frame:
         self.source_mask = self.source.new_zeros(places, 1, 1, source)
         self.summary_mask = self.source.new_zeros(places, 1, beams, slots)
         self.inputs = torch.zeros(3, places, beams, dtype=torch.long, device=device)
-        self.cues = torch.zeros(places * beams, WIDTH, device=device)
+        self.conditioning = torch.zeros(places * beams, CONDITIONING_WIDTH, device=device)
         self.visible = torch.zeros(places, beams, slots, dtype=torch.bool, device=device)
         self.place_numbers = torch.arange(places, device=device)[:, None]
         self.graph: tuple[torch.cuda.CUDAGraph, Tensor] | None = None
@@ -147,7 +147,7 @@ class _Frame:
     def _decode(self) -> Tensor:
         self.summary_mask.fill_(-torch.inf).masked_fill_(self.visible[:, None], 0.0)
         tokens, positions, _ = self.inputs.flatten(1)
-        return self.network.decode(tokens, positions, self.cues, self)
+        return self.network.decode(tokens, positions, self.conditioning, self)
 
     def to_summary(self, layer: int, qkv: Tensor) -> Tensor:
         queries, keys_values = qkv[:, 0], qkv[:, 1:]

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lsum_core.decoding.settings import PrecisionName
 from lsum_core.devices import bf16_is_fast, has_onednn
 from lsum_core.errors import UserError
-from lsum_core.models.layers import Rowwise
+from lsum_core.models.bart.layers import Rowwise
+from lsum_core.models.settings import PrecisionName
 
 NARROWEST_FOR_INT8 = 512  # in a narrower model, rounding the inputs costs more than int8 saves
 USUAL_ROWS = 32

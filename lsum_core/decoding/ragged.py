@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from lsum_core.decoding.beam_search import BeamSearch, Request
 from lsum_core.decoding.byte_attention import ByteAttention
 from lsum_core.decoding.network import Network
 from lsum_core.decoding.precision import Precision
-from lsum_core.decoding.search import Request, Search
-from lsum_core.decoding.slots import Slots, most_slots
+from lsum_core.decoding.slots import SlotMapping, most_slots
 
 # A request's beams are the queries of one call, which reads its keys and values once.
 Attend = Callable[[Tensor], Tensor]  # takes and gives [1, heads, beams, head width]
@@ -23,38 +23,42 @@ Attend = Callable[[Tensor], Tensor]  # takes and gives [1, heads, beams, head wi
 class Cache:
     source: Sequence[Attend]  # for each layer
     summary: Tensor  # [layers, 2, heads, slots, head width]; pages that stay unused cost nothing
-    slots: Slots
+    slots: SlotMapping
 
 
 class RaggedBatch:
     def __init__(self, network: Network) -> None:
         self.network = network
-        self.caches: dict[Search, Cache] = {}
+        self.caches: dict[BeamSearch, Cache] = {}
 
     def tokens_needed(self, requests: Sequence[Request]) -> int:
         """The most keys that these could hold at once, in each layer."""
         return sum(len(request.source) + most_slots(request) for request in requests)
 
-    def add(self, search: Search) -> None:
+    def add(self, search: BeamSearch) -> None:
         encoded = self.network.encode(search.request.source)
         in_bytes = self.network.precision.sources_in_bytes
         source = list(map(ByteAttention, encoded)) if in_bytes else _layers(encoded)
         summary = self.network.empty_cache(most_slots(search.request))
-        self.caches[search] = Cache(source, summary, Slots())
+        self.caches[search] = Cache(source, summary, SlotMapping())
 
-    def remove(self, search: Search) -> None:
+    def remove(self, search: BeamSearch) -> None:
         self.caches.pop(search, None)
 
-    def step(self, searches: Sequence[Search]) -> Tensor:
+    def step(self, searches: Sequence[BeamSearch]) -> Tensor:
         """Log-probabilities for each beam of each search, in order."""
         caches = [self.caches[search] for search in searches]
         for search, cache in zip(searches, caches, strict=True):
             cache.slots.branch(search.parents)
         tokens = np.concatenate([search.tokens[:, -1] for search in searches])
         positions = [search.position for search in searches for _ in range(search.beams)]
-        cues = torch.from_numpy(np.concatenate([search.cues() for search in searches]))
+        conditioning = torch.from_numpy(
+            np.concatenate([search.conditioning() for search in searches])
+        )
         attention = _Step(caches, self.network.precision)
-        return self.network.decode(torch.tensor(tokens), torch.tensor(positions), cues, attention)
+        return self.network.decode(
+            torch.tensor(tokens), torch.tensor(positions), conditioning, attention
+        )
 
 
 @dataclass(slots=True)

@@ -7,7 +7,7 @@ that no beam sees any more is used again, so the pool stays about as long as one
 
 import numpy as np
 
-from lsum_core.decoding.search import Indices, Request
+from lsum_core.decoding.beam_search import Indices, Request
 
 
 def most_slots(request: Request) -> int:
@@ -15,7 +15,7 @@ def most_slots(request: Request) -> int:
     return request.settings.beams * request.steps
 
 
-class Slots:
+class SlotMapping:
     def __init__(self) -> None:
         self.visible = np.zeros((1, 0), bool)  # [beams, slots]; every slot has been written
         self.newest: Indices = np.zeros(0, np.int64)  # each beam's slot for the coming step

@@ -1,1 +1,1 @@
-"""ROUGE, readability, their intervals, and rating studies."""
+"""A corpus and its summaries to scores, and rating studies with people."""

@@ -11,12 +11,12 @@ from joblib import Parallel, cpu_count, delayed
 from lsum_core.checks.counts import FlagCounter
 from lsum_core.documents.document import Document
 from lsum_core.evaluation.baselines import BASELINES, LEAD_WORDS
-from lsum_core.evaluation.intervals import RESAMPLES, SEED, Measures, difference, estimate
-from lsum_core.evaluation.novelty import novelty
-from lsum_core.evaluation.readability import grades
-from lsum_core.evaluation.rouge import rouge_measures
-from lsum_core.evaluation.scores import TITLES, Estimate, Scores
 from lsum_core.evaluation.stored import Evaluation, Row
+from lsum_core.metrics.intervals import RESAMPLES, SEED, Measures, difference, estimate
+from lsum_core.metrics.novelty import novelty
+from lsum_core.metrics.readability import grades
+from lsum_core.metrics.rouge import rouge_measures
+from lsum_core.metrics.scores import TITLES, Estimate, Scores
 
 SCORING_LIBRARIES = ("rouge-score", "nltk", "textstat", "pyphen", "wordfreq", "numpy", "scipy")
 METHOD = {"stemmed": True, "resamples": RESAMPLES, "seed": SEED, "lead_words": LEAD_WORDS}

@@ -6,7 +6,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from lsum_core.errors import UserError
-from lsum_core.evaluation.scores import Scores
+from lsum_core.metrics.scores import Scores
 from lsum_core.runs import SPLITS, current
 from lsum_core.storage import MANIFEST, Location
 

@@ -1,1 +1,1 @@
-"""Multi-label BART, the trained baselines, and the folder that holds a model."""
+"""The networks, their settings, and the folder that holds a model."""

@@ -4,9 +4,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from lsum_core.decoding.settings import DecodingSettings
-from lsum_core.evaluation.scores import Scores
-from lsum_core.models.baselines import SENTENCES, Kind
+from lsum_core.metrics.scores import Scores
+from lsum_core.models.baselines.settings import SENTENCES, Kind
+from lsum_core.models.settings import DecodingSettings
 from lsum_core.text.window import InputSettings
 
 CARD_FILE = "lsum.json"

@@ -1,8 +1,9 @@
 """A MODEL argument to a local folder: it may name a model folder, a run or a Hub repository."""
 
-import hashlib
 import json
-from collections.abc import Callable
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,18 +12,19 @@ from typing import Any, TypeVar
 from filelock import FileLock
 from huggingface_hub import cached_assets_path
 from pydantic import ValidationError
+from safetensors import SafetensorError
 
-from lsum_core.decoding.settings import (
+from lsum_core.errors import UserError
+from lsum_core.models import hub
+from lsum_core.models.card import CARD_FILE, CARD_FORMAT, Card
+from lsum_core.models.settings import (
     CONTROL_KEYS,
     FRAME_TOKENS,
     MAX_BEAMS,
     OPENING_TOKENS,
-    ROOM_PER_WORD,
+    TOKEN_BUDGET_PER_WORD,
     DecodingSettings,
 )
-from lsum_core.errors import UserError
-from lsum_core.models import hub
-from lsum_core.models.card import CARD_FILE, CARD_FORMAT, Card
 from lsum_core.runs import MODEL, RUN_FILE, current, is_run, run_of
 from lsum_core.settings import Settings, fingerprint, first_problem
 from lsum_core.storage import MANIFEST, Location, require_format
@@ -30,6 +32,8 @@ from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
 from lsum_core.text.wordpieces import WordPieces
 from lsum_core.text.words import Words
+
+_UNREADABLE = (OSError, EOFError, KeyError, RuntimeError, SafetensorError, pickle.PickleError)
 
 T = TypeVar("T")
 Shape = TypeVar("Shape", bound=Settings)
@@ -89,11 +93,8 @@ class ModelFolder:
         patterns = ("config.json", *hub.TOKENIZER_FILES, *hub.weight_files(self.path))
         if hub.has_only_word_list(self.path) and self.config.get("model_type") == "bert":
             patterns += (hub.WORD_LIST, "tokenizer_config.json")  # the second says if case counts
-        digests = []
-        for file in sorted(file for pattern in patterns for file in self.path.glob(pattern)):
-            with file.open("rb") as stream:
-                digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
-        return fingerprint(digests)
+        files = sorted(file for pattern in patterns for file in self.path.glob(pattern))
+        return fingerprint([Location(str(file)).sha256() for file in files])
 
     @cached_property
     def card(self) -> Card:
@@ -132,7 +133,7 @@ class ModelFolder:
                 f"{' or '.join(asked)}. Train a model with controls: true in its last stage."
             )
         most = self.positions - OPENING_TOKENS
-        if given.get("words", 0) > (most_words := int(most / ROOM_PER_WORD)):
+        if given.get("words", 0) > (most_words := int(most / TOKEN_BUDGET_PER_WORD)):
             raise UserError(f"{self.card.name} can be asked for at most {most_words} words.")
         # The model's own lengths are those of its usual summary, and give way to one asked for.
         lengths = (0, most) if "words" in given else (own.min_tokens, own.max_tokens)
@@ -178,6 +179,15 @@ def open_model(model: str, architecture: str | None = None) -> ModelFolder:
     if lacking := hub.lacking(folder.path):
         raise UserError(f"{model} has no {lacking}.")
     return folder
+
+
+@contextmanager
+def loading_weights(folder: Path) -> Iterator[None]:
+    """Turn any library's error over a damaged file of weights into a `UserError`."""
+    try:
+        yield
+    except _UNREADABLE as error:
+        raise UserError(f"Cannot load the weights in {folder}: {error}") from error
 
 
 def _holds_a_run(where: Location) -> bool:

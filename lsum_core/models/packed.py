@@ -21,7 +21,7 @@ class Packed:
     positions: Tensor  # [rows], from 0 in each sequence
     bounds: Tensor  # [sequences + 1]
     lengths: list[int]
-    cues: Tensor | None = None  # [rows, cues], of a summary
+    conditioning: Tensor | None = None  # [rows, cues], of a summary
 
     @classmethod
     def of(cls, sequences: Sequence[Sequence[int]]) -> Self:
@@ -35,8 +35,10 @@ class Packed:
         tokens, positions, bounds = (
             t.to(device) for t in (self.tokens, self.positions, self.bounds)
         )
-        cues = None if self.cues is None else self.cues.to(device)
-        return replace(self, tokens=tokens, positions=positions, bounds=bounds, cues=cues)
+        conditioning = None if self.conditioning is None else self.conditioning.to(device)
+        return replace(
+            self, tokens=tokens, positions=positions, bounds=bounds, conditioning=conditioning
+        )
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Yu et al.'s augmentation: copies of a source, in which some words give way to synonyms."""
 
-import hashlib
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -59,10 +58,7 @@ class AugmentSettings(Settings):
 
     def digest(self) -> str:
         """Of the files' content, so that they may be moved."""
-        digests = []
-        for file in (file for each in self.sources() if each for file in files_of(each)):
-            with file.filesystem.open_input_stream(file.path, compression=None) as stream:
-                digests.append(hashlib.file_digest(stream, "sha256").hexdigest())
+        digests = [file.sha256() for each in self.sources() if each for file in files_of(each)]
         return fingerprint(digests, self.copies, self.share)
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from lsum_core.documents.document import Document
-from lsum_core.evaluation.oracles import best_set
-from lsum_core.objectives.example import Example, Record
+from lsum_core.metrics.oracles import best_set
+from lsum_core.models.example import Example, Record
+from lsum_core.text.sentences import ParsedText
 from lsum_core.text.window import InputSettings
 from lsum_core.text.wordpieces import WordPieces, candidates
 from lsum_core.text.words import Words, split_words
@@ -20,8 +21,10 @@ class Extract:
     input: InputSettings
 
     def tokenize(self, document: Document) -> Record:
-        source = self.tokenizer.read(document.text, self.input.max_tokens)
-        chosen = set(best_set(candidates(document.text), document.summary))
+        parsed = ParsedText(document.text)
+        source = self.tokenizer.read(parsed, self.input.max_tokens)
+        sentences = [span.of(document.text) for span in candidates(parsed)]
+        chosen = set(best_set(sentences, document.summary))
         return {
             "source": source.tokens,
             "target": [],
@@ -43,7 +46,7 @@ class Point:
     max_target_tokens: int
 
     def tokenize(self, document: Document) -> Record:
-        source, unknown = self.tokenizer.read(document.text, self.input.max_tokens)
+        source, unknown = self.tokenizer.read(ParsedText(document.text), self.input.max_tokens)
         words = split_words(document.summary)
         return {
             "source": source.tokens,

@@ -9,10 +9,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from lsum_core.checks.numbers import SourceNumbers
-from lsum_core.evaluation.novelty import novelty
-from lsum_core.evaluation.readability import words_and_syllables
-from lsum_core.text.cues import Cues, Style, cues_of
+from lsum_core.checks.numbers import ParsedSource
+from lsum_core.metrics.novelty import novelty
+from lsum_core.metrics.readability import words_and_syllables
+from lsum_core.models.controls import Conditioning, Style, conditioning_for
 from lsum_core.text.sentences import sentence_spans
 from lsum_core.text.tokenizer import Tokenizer
 
@@ -22,7 +22,7 @@ Passage = Sequence[float]  # its count of tokens, and then its style
 
 
 def passages(summary: str, source: str, tokenizer: Tokenizer) -> list[Passage]:
-    numbers = SourceNumbers(source)
+    numbers = ParsedSource(source).numbers
     measured: list[Passage] = []
     for text in _split(summary):
         new = novelty(text, source)
@@ -48,12 +48,14 @@ def _split(summary: str) -> list[str]:
     return [summary[start:end] for start, end in pairwise(ends)]
 
 
-def target_cues(target: list[int], measured: Sequence[Passage], tokenizer: Tokenizer) -> Cues:
+def target_conditioning(
+    target: list[int], measured: Sequence[Passage], tokenizer: Tokenizer
+) -> Conditioning:
     """For each token of a framed target, what the decoder is told before it writes that token."""
     table = np.array(measured)
     passage = np.searchsorted(table[:-1, 0].cumsum(), np.arange(len(target)) - 1, side="right")
     begins = tokenizer.begins_word[target]
-    return cues_of(table[passage, 1:], begins[::-1].cumsum()[::-1])
+    return conditioning_for(table[passage, 1:], begins[::-1].cumsum()[::-1])
 
 
 def typical_style(targets: Sequence[Sequence[Passage]]) -> Style:

@@ -29,7 +29,7 @@ _ESSENTIAL = 0
 _SEARCH_DATE = 6
 _YEAR = re.compile(r"\b(19|20)\d\d\b")
 _AFTERWORD = re.compile(r"\b(Funded by|NCT\d{8}|ISRCTN|PROSPERO)|©")
-_CUES: dict[Role, re.Pattern[str]] = {  # for a text that has no such heading
+_CUE_PHRASES: dict[Role, re.Pattern[str]] = {  # for a text that has no such heading
     "question": re.compile(r"\b(aim(ed|s)?|objectives?|purpose|whether|sought to)\b", re.I),
     "results": re.compile(r"\b(we (found|included|show)|results?|showed)\b", re.I),
     "conclusion": re.compile(r"\b(in (conclusion|summary)|we conclude)\b", re.I),
@@ -44,8 +44,8 @@ class _Part:
     gap: float = math.inf  # the first that did not fit
 
 
-def choose_sentences(sentences: Sequence[str], costs: Sequence[int], room: int) -> list[int]:
-    """The numbers of the most useful sentences whose costs add up to at most `room`."""
+def choose_sentences(sentences: Sequence[str], costs: Sequence[int], budget: int) -> list[int]:
+    """The numbers of the most useful sentences whose costs add up to at most `budget`."""
     parts = _parts(sentences)
     part_of = {number: part for part in parts for number in part.sentences}
     ranks = _ranks(sentences, parts)
@@ -56,9 +56,9 @@ def choose_sentences(sentences: Sequence[str], costs: Sequence[int], room: int) 
         if ranks[number] > _ESSENTIAL and number > part.gap:
             continue
         new = {number, *part.heading} - kept
-        if (cost := sum(costs[each] for each in new)) <= room:
+        if (cost := sum(costs[each] for each in new)) <= budget:
             kept |= new
-            room -= cost
+            budget -= cost
         else:
             part.gap = min(part.gap, number)
     return sorted(kept)
@@ -89,10 +89,10 @@ def _ranks(sentences: Sequence[str], parts: Sequence[_Part]) -> dict[int, float]
 
     main = (part for part in parts if part.role not in ("back matter", "references"))
     prose = [n for part in main for n in part.sentences if not _AFTERWORD.search(sentences[n])]
-    for role, cue in _CUES.items():
+    for role, phrase in _CUE_PHRASES.items():
         labelled = [part.sentences[0] for part in parts if part.role == role]
-        cued = (number for number in prose if cue.search(sentences[number]))
-        if (start := next(iter(labelled), next(cued, None))) is not None:
+        marked = (number for number in prose if phrase.search(sentences[number]))
+        if (start := next(iter(labelled), next(marked, None))) is not None:
             ranks[start] = _ESSENTIAL
     if not any(part.role == "conclusion" for part in parts):
         ranks |= dict.fromkeys(prose[:1] + prose[-2:], _ESSENTIAL)

@@ -2,6 +2,8 @@
 
 import re
 
+from lsum_core.text.span import Span
+
 _OPENERS = "\"'([\u2018\u201c"
 _CLOSERS = "\"')]\u2019\u201d"
 ENDED = re.compile(rf"[.?!][{re.escape(_CLOSERS)}]*$")
@@ -19,6 +21,15 @@ _NEVER_LAST = {
 }
 _NOT_LAST_BEFORE_A_NUMBER = {"al", "ca", "no", "p", "pp", "ref", "refs", "vol"}
 _LOOK_BACK = 12  # characters; more than any of those words has
+
+
+class ParsedText:
+    """A text with its sentences, which are found once for all the steps that need them."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.spans = [Span(*each) for each in sentence_spans(text)]
+        self.sentences = [span.of(text) for span in self.spans]
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:

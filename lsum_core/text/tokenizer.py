@@ -9,7 +9,7 @@ import numpy as np
 import tokenizers
 from numpy.typing import NDArray
 
-from lsum_core.text.sentences import STATED, sentence_spans
+from lsum_core.text.sentences import STATED
 
 
 class Tokenizer:
@@ -39,10 +39,7 @@ class Tokenizer:
     def encode(self, text: str) -> list[int]:
         return self._backend.encode(text, add_special_tokens=False).ids
 
-    def encode_sentences(self, text: str) -> list[list[int]]:
-        """`encode(text)`, cut into sentences. Each owns the white space before it."""
-        ends = [end for _, end in sentence_spans(text)]
-        pieces = [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+    def encode_each(self, pieces: list[str]) -> list[list[int]]:
         encodings = self._backend.encode_batch_fast(pieces, add_special_tokens=False)
         return [encoding.ids for encoding in encodings]
 

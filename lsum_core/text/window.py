@@ -8,7 +8,7 @@ from pydantic import Field
 
 from lsum_core.settings import Settings
 from lsum_core.text.fit import choose_sentences
-from lsum_core.text.sentences import sentence_spans
+from lsum_core.text.sentences import ParsedText
 from lsum_core.text.span import Span
 from lsum_core.text.tokenizer import Tokenizer
 
@@ -16,6 +16,10 @@ from lsum_core.text.tokenizer import Tokenizer
 Selection = Literal[
     "abstract", "abstract+intro", "abstract+whole-intro", "abstract+intro+conclusion", "all"
 ]
+
+# Fitting leaves less than this of the window filled if the sentences are as long as the window, as
+# in a text with no punctuation. The text's start is then used instead.
+LEAST_FITTED_SHARE = 0.25
 
 
 class WindowSettings(Settings):
@@ -40,50 +44,50 @@ class Source:
         return bool(self.unseen)
 
 
-def encode_source(text: str, tokenizer: Tokenizer, settings: InputSettings) -> Source:
-    """As much of a normalised text as the window holds."""
-    sentences = tokenizer.encode_sentences(text)
-    start = _truncated(text, sentences, tokenizer, settings)
+def encode_source(parsed: ParsedText, tokenizer: Tokenizer, settings: InputSettings) -> Source:
+    """Return as much of a normalised text as the window holds."""
+    # Each sentence owns the white space before it, so together they have the whole text's tokens.
+    ends = pairwise([0, *(span.end for span in parsed.spans)])
+    sentences = tokenizer.encode_each([parsed.text[start:end] for start, end in ends])
+    start = _truncated(parsed.spans, sentences, tokenizer, settings)
     if not start.truncated or settings.overflow == "truncate":
         return start
-    fitted = _fitted(text, sentences, tokenizer, settings)
-    # Little is left of a text whose sentences are as long as the window, as without punctuation.
-    return fitted if len(fitted.tokens) > settings.max_tokens // 4 else start
+    fitted = _fitted(parsed, sentences, tokenizer, settings)
+    return fitted if len(fitted.tokens) > LEAST_FITTED_SHARE * settings.max_tokens else start
 
 
 def _truncated(
-    text: str, sentences: list[list[int]], tokenizer: Tokenizer, settings: InputSettings
+    spans: list[Span], sentences: list[list[int]], tokenizer: Tokenizer, settings: InputSettings
 ) -> Source:
     tokens = [tokenizer.bos]
     kept: list[list[int]] = []
     for sentence in sentences:
         marker = [tokenizer.bos] if settings.sentence_markers and kept else []
-        room = settings.max_tokens - len(tokens) - len(marker) - 1
-        if room <= 0:
+        budget = settings.max_tokens - len(tokens) - len(marker) - 1
+        if budget <= 0:
             break
-        kept.append(sentence[:room])
+        kept.append(sentence[:budget])
         tokens += marker + kept[-1]
     whole = sum(map(list.__eq__, kept, sentences))
-    unseen = sentence_spans(text)[whole:] if whole < len(sentences) else []
-    return Source([*tokens, tokenizer.eos], kept, [Span(*each) for each in unseen])
+    return Source([*tokens, tokenizer.eos], kept, spans[whole:])
 
 
 def _fitted(
-    text: str, sentences: list[list[int]], tokenizer: Tokenizer, settings: InputSettings
+    parsed: ParsedText, sentences: list[list[int]], tokenizer: Tokenizer, settings: InputSettings
 ) -> Source:
-    spans = sentence_spans(text)
-    texts = [text[start:end] for start, end in spans]
+    text, spans, texts = parsed.text, parsed.spans, parsed.sentences
     costs = [len(sentence) + settings.sentence_markers for sentence in sentences]
-    room = settings.max_tokens - 2 + settings.sentence_markers
+    budget = settings.max_tokens - 2 + settings.sentence_markers
     while True:
-        kept = choose_sentences(texts, costs, room)
-        shorter = "".join(texts[number] for number in kept[:1]) + "".join(
-            ("\n" if "\n" in text[spans[before][1] : spans[number][0]] else " ") + texts[number]
+        kept = choose_sentences(texts, costs, budget)
+        pieces = [texts[number] for number in kept[:1]] + [
+            ("\n" if "\n" in text[spans[before].end : spans[number].start] else " ") + texts[number]
             for before, number in pairwise(kept)
-        )
-        source = _truncated(shorter, tokenizer.encode_sentences(shorter), tokenizer, settings)
+        ]
+        kept_spans = [spans[number] for number in kept]
+        source = _truncated(kept_spans, tokenizer.encode_each(pieces), tokenizer, settings)
         if not source.truncated:
             dropped = sorted(set(range(len(texts))) - set(kept))
-            return replace(source, unseen=[Span(*spans[number]) for number in dropped])
+            return replace(source, unseen=[spans[number] for number in dropped])
         # A sentence that now starts a line may take a token or two more.
-        room = sum(costs[number] for number in kept) - 1
+        budget = sum(costs[number] for number in kept) - 1

@@ -7,21 +7,17 @@ from typing import Self
 
 import tokenizers
 
-from lsum_core.text.sentences import sentence_spans
+from lsum_core.text.sentences import ParsedText
 from lsum_core.text.span import Span
 from lsum_core.text.window import Source
 
 FEWEST_WORDS = 5
 
 
-def candidates(text: str) -> list[str]:
-    """The sentences that may be picked: not the headings, unless there is nothing else."""
-    return [span.of(text) for span in _candidate_spans(text)]
-
-
-def _candidate_spans(text: str) -> list[Span]:
-    spans = [Span(*each) for each in sentence_spans(text)]
-    return [span for span in spans if len(span.of(text).split()) >= FEWEST_WORDS] or spans
+def candidates(parsed: ParsedText) -> list[Span]:
+    """Return the sentences that may be picked: not the headings, unless there is nothing else."""
+    spans = parsed.spans
+    return [span for span in spans if len(span.of(parsed.text).split()) >= FEWEST_WORDS] or spans
 
 
 @dataclass(frozen=True)
@@ -36,7 +32,7 @@ class WordPieces:
             from transformers import AutoTokenizer  # older checkpoints have only vocab.txt
 
             pieces = cls(AutoTokenizer.from_pretrained(folder).backend_tokenizer.to_str())
-        pieces.read("A test.", 8)  # a damaged file must fail here
+        pieces.read(ParsedText("A test."), 8)  # a damaged file must fail here
         return pieces
 
     def save(self, folder: Path) -> None:
@@ -61,16 +57,16 @@ class WordPieces:
     def eos(self) -> int:
         return self._backend.get_vocab()["[SEP]"]
 
-    def read(self, text: str, most: int) -> Source:
+    def read(self, parsed: ParsedText, most: int) -> Source:
         """The text's first candidates. The last of them may be cut short."""
-        spans = _candidate_spans(text)
-        sentences = [span.of(text) for span in spans]
+        spans = candidates(parsed)
+        sentences = [span.of(parsed.text) for span in spans]
         tokens: list[int] = []
         kept, whole = [], 0
         for encoding in self._backend.encode_batch_fast(sentences, add_special_tokens=False):
-            if (room := most - len(tokens) - 2) <= 0:
+            if (budget := most - len(tokens) - 2) <= 0:
                 break
-            kept.append(encoding.ids[:room])
-            whole += len(encoding.ids) <= room
+            kept.append(encoding.ids[:budget])
+            whole += len(encoding.ids) <= budget
             tokens += [self.bos, *kept[-1], self.eos]
         return Source(tokens, kept, spans[whole:])

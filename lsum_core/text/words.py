@@ -9,8 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from lsum_core.text.sentences import sentence_spans
-from lsum_core.text.span import Span
+from lsum_core.text.sentences import ParsedText
 from lsum_core.text.window import Source
 
 VOCABULARY_FILE = "vocab.json"
@@ -52,14 +51,14 @@ class Words:
     def _ids(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.vocabulary)}
 
-    def read(self, text: str, most: int) -> tuple[Source, list[str]]:
+    def read(self, parsed: ParsedText, most: int) -> tuple[Source, list[str]]:
         """The start of a text, and its unknown words, whose ids follow the vocabulary's."""
-        words = split_words(text)[: most - 2]
+        words = split_words(parsed.text)[: most - 2]
         unknown = [word for word in dict.fromkeys(words) if word not in self._ids]
-        room, unseen = sum(word != "\n" for word in words), []
-        for start, end in sentence_spans(text):
-            if (room := room - len(split_words(text[start:end]))) < 0:
-                unseen.append(Span(start, end))
+        budget, unseen = sum(word != "\n" for word in words), []
+        for span, sentence in zip(parsed.spans, parsed.sentences, strict=True):
+            if (budget := budget - len(split_words(sentence))) < 0:
+                unseen.append(span)
         return Source(self.encode(words, unknown), [], unseen), unknown
 
     def encode(self, words: Iterable[str], unknown: Sequence[str]) -> list[int]:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from lsum_core.objectives.example import Record
+from lsum_core.models.example import Record
 from lsum_core.storage import Location
 
 # Part of every fingerprint. Raise it when the same documents would give other records.

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from lsum_core.training.progress import Progress, Validation
+from lsum_core.training.state import TrainingState, Validation
 
 
 @dataclass(frozen=True)
-class Started:
+class StageStarted:
     stage: str
     step: int  # above 0 on a resume
     steps: int
@@ -30,10 +30,10 @@ class Validated:
 
 
 @dataclass(frozen=True)
-class Finished:
+class StageFinished:
     stage: str
     steps: int
-    progress: Progress
+    progress: TrainingState
 
 
 @dataclass(frozen=True)
@@ -42,4 +42,4 @@ class Warned:
     message: str
 
 
-Event = Started | Updated | Validated | Finished | Warned
+Event = StageStarted | Updated | Validated | StageFinished | Warned

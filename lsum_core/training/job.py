@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from lsum_core.decoding.settings import DecodingSettings
 from lsum_core.documents.document import Document
-from lsum_core.models.baselines import ExtractorSettings, PointerSettings
-from lsum_core.objectives.objective import Objective
+from lsum_core.models.baselines.settings import ExtractorSettings, PointerSettings
+from lsum_core.models.settings import DecodingSettings
+from lsum_core.objectives.bart import Objective
 from lsum_core.storage import Location
 from lsum_core.training.settings import StageSettings
 from lsum_core.training.store import StageStore

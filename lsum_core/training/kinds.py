@@ -6,10 +6,14 @@ import numpy as np
 import torch
 from transformers import AutoTokenizer
 
-from lsum_core.decoding.baselines import ExtractiveSummarizer, PointerSummarizer
 from lsum_core.decoding.engine import Engine
-from lsum_core.decoding.load import Writer
-from lsum_core.decoding.settings import (
+from lsum_core.models.bart.checkpoint import Checkpoint
+from lsum_core.models.bart.model import MultiLabelBart, generation_config, load_for_training
+from lsum_core.models.baselines.extractor import Extractor, load_extractor
+from lsum_core.models.baselines.pointer import PointerGenerator
+from lsum_core.models.baselines.settings import ExtractorSettings, PointerSettings
+from lsum_core.models.folder import open_model
+from lsum_core.models.settings import (
     EASIEST_GRADE,
     HARDEST_GRADE,
     DecodingSettings,
@@ -17,24 +21,20 @@ from lsum_core.decoding.settings import (
     LengthRule,
     StyleSettings,
 )
-from lsum_core.decoding.summarizer import Summarizer
-from lsum_core.models.bart import MultiLabelBart, generation_config, load_for_training
-from lsum_core.models.baselines import ExtractorSettings, PointerSettings
-from lsum_core.models.checkpoint import Checkpoint
-from lsum_core.models.extractor import Extractor, load_extractor
-from lsum_core.models.folder import open_model
-from lsum_core.models.learner import Learner, Weights
-from lsum_core.models.pointer import PointerGenerator
+from lsum_core.models.trainable import TrainableModel, Weights
+from lsum_core.objectives.bart import Denoise, Summarize
 from lsum_core.objectives.baselines import Extract, Point
-from lsum_core.objectives.objective import Denoise, Summarize
 from lsum_core.objectives.passages import typical_style
+from lsum_core.summarizers.baselines import ExtractiveSummarizer, PointerSummarizer
+from lsum_core.summarizers.load import Writer
+from lsum_core.summarizers.whole import Summarizer
 from lsum_core.training.dataset import Dataset
 from lsum_core.training.job import StageJob
 
 SAMPLED_TARGETS = 10_000
 
 
-def build_model(job: StageJob, weights: Weights | None) -> Learner:
+def build_model(job: StageJob, weights: Weights | None) -> TrainableModel:
     """The recipe's starting model, with `weights` in place of its own."""
     with torch.random.fork_rng(devices=[]):
         torch.random.default_generator.manual_seed(job.seed)  # every rank must draw the same
@@ -44,7 +44,7 @@ def build_model(job: StageJob, weights: Weights | None) -> Learner:
     return model
 
 
-def _start(job: StageJob) -> Learner:
+def _start(job: StageJob) -> TrainableModel:
     stage = job.settings
     match job.objective, job.shape:
         case Point(words), PointerSettings() as shape:
@@ -84,7 +84,7 @@ def decoding_of(job: StageJob, data: Dataset) -> DecodingSettings:
 
 
 def writer_of(
-    model: Learner,
+    model: TrainableModel,
     job: StageJob,
     decoding: DecodingSettings,
     settings: EngineSettings,
@@ -101,7 +101,9 @@ def writer_of(
     raise AssertionError("This objective writes no summaries.")
 
 
-def save_model(model: Learner, job: StageJob, decoding: DecodingSettings, folder: Path) -> None:
+def save_model(
+    model: TrainableModel, job: StageJob, decoding: DecodingSettings, folder: Path
+) -> None:
     """The weights, the configuration and the tokenizer."""
     match job.objective, model:
         case (Point(tokenizer), PointerGenerator()) | (Extract(tokenizer), Extractor()):

@@ -12,20 +12,20 @@ import torch
 
 from lsum_core.devices import is_out_of_memory, matmul_peak
 from lsum_core.errors import UserError
-from lsum_core.models.learner import Weights
+from lsum_core.models.trainable import Weights
+from lsum_core.training.batches import rows_of_update
 from lsum_core.training.curves import Curves
 from lsum_core.training.dataset import open_dataset
-from lsum_core.training.engine import Batch, Engine
-from lsum_core.training.events import Event, Finished, Started, Updated, Validated, Warned
+from lsum_core.training.events import Event, StageFinished, StageStarted, Updated, Validated, Warned
 from lsum_core.training.job import StageJob
 from lsum_core.training.kinds import build_model, decoding_of
-from lsum_core.training.plan import rows_of_update
-from lsum_core.training.progress import Progress
 from lsum_core.training.ranks import from_every_rank, on_first_rank
 from lsum_core.training.saver import Saver
 from lsum_core.training.schedule import learning_rate, validation_steps
 from lsum_core.training.settings import ComputeSettings
+from lsum_core.training.state import TrainingState
 from lsum_core.training.store import MOMENTS_FILE, WEIGHTS_FILE, load_tensors
+from lsum_core.training.trainer import Batch, Trainer
 from lsum_core.training.validation import validate, validation_examples
 
 Watcher = Callable[[Event], bool]  # called on the first rank; True asks the stage to save and stop
@@ -38,7 +38,7 @@ def train_stage(
     if on_first_rank(job.store.finished):
         return True
     finished = _train(job, compute, device, watcher)
-    _free_engine()
+    _free_trainer()
     return finished
 
 
@@ -50,11 +50,11 @@ def _train(job: StageJob, compute: ComputeSettings, device: torch.device, watche
             return stage.train()
         except Exception as error:
             if is_out_of_memory(error):
-                raise out_of_memory(job, stage.engine if stage else None) from error
+                raise out_of_memory(job, stage.trainer if stage else None) from error
             raise
 
 
-def _free_engine() -> None:
+def _free_trainer() -> None:
     """Free a closed engine's weights and moments before the next stage loads its own.
 
     DeepSpeed's objects form reference cycles, and it collects garbage on the first rank only. In
@@ -65,15 +65,15 @@ def _free_engine() -> None:
     torch.cuda.empty_cache()
 
 
-def out_of_memory(job: StageJob, engine: Engine | None) -> UserError:
+def out_of_memory(job: StageJob, trainer: Trainer | None) -> UserError:
     shard = "shard the model over more workers with compute.zero_stage=3"
     remedy = f"set compute.gradient_checkpointing=true, or {shard}"
     if job.shape:  # a baseline can do neither
         shard = remedy = "use a device with more memory"
-    if engine is None:
+    if trainer is None:
         return UserError(f"Stage {job.name} ran out of memory while loading the model: {shard}.")
     return UserError(
-        f"Stage {job.name} ran out of memory, with up to {engine.largest_pass or engine.budget} "
+        f"Stage {job.name} ran out of memory, with up to {trainer.largest_pass or trainer.budget} "
         "tokens in a pass. Set compute.micro_batch_tokens lower. If one example is too much, "
         f"{remedy}. The run can then resume."
     )
@@ -97,25 +97,25 @@ class _Stage:
         progress, damaged = on_first_rank(job.store.latest)
         for checkpoint in damaged:
             self.tell(Warned(job.name, f"{checkpoint} is not whole, and is passed over."))
-        self.progress = progress or Progress()
-        self.engine = self.load()
-        resources.callback(self.engine.close)
+        self.progress = progress or TrainingState()
+        self.trainer = self.load()
+        resources.callback(self.trainer.close)
         self.curves = (
-            Curves(job.store.folder, self.progress.step) if self.engine.rank == 0 else None
+            Curves(job.store.folder, self.progress.step) if self.trainer.rank == 0 else None
         )
         if self.curves:
             resources.callback(self.curves.close)
         self.saver = Saver(job.store, compute.checkpoint_minutes)
         resources.callback(self.saver.close)
-        self.peak = sum(from_every_rank(matmul_peak(device, self.engine.dtype)))
+        self.peak = sum(from_every_rank(matmul_peak(device, self.trainer.dtype)))
         self.collator = resources.enter_context(ThreadPoolExecutor(1, "collator"))
         self.upcoming = self.collator.submit(self.batch, self.progress.step + 1)
 
     def train(self) -> bool:
         job, progress = self.job, self.progress
-        self.tell(Started(job.name, progress.step, job.steps, self.engine.layout))
+        self.tell(StageStarted(job.name, progress.step, job.steps, self.trainer.layout))
         if progress.step == 0:
-            self.validate(self.engine.weights())
+            self.validate(self.trainer.weights())
         validating = validation_steps(job.settings.validation.times, job.steps)
 
         while progress.step < job.steps and not progress.out_of_patience(job.settings.validation):
@@ -124,13 +124,13 @@ class _Stage:
                 if progress.step and not on_first_rank(
                     job.store.checkpoint(progress.step).manifest
                 ):
-                    self.save(self.engine.weights())
+                    self.save(self.trainer.weights())
                     self.saver.wait()
                 return False
             self.update()
             if self.saver.is_due() or progress.step in validating:
                 self.saver.wait()
-                weights = self.engine.weights()
+                weights = self.trainer.weights()
                 if progress.step in validating:
                     self.validate(weights)
                 self.save(weights)
@@ -138,36 +138,38 @@ class _Stage:
 
         self.saver.wait()
         on_first_rank(lambda: job.store.finish(progress))
-        self.tell(Finished(job.name, job.steps, progress))
+        self.tell(StageFinished(job.name, job.steps, progress))
         return True
 
-    def load(self) -> Engine:
+    def load(self) -> Trainer:
         job, step = self.job, self.progress.step
         origin = job.store.checkpoint(step) if step else job.previous and job.previous.output
         model = build_model(job, load_tensors(origin, WEIGHTS_FILE) if origin else None)
-        engine = Engine(model, job.settings, self.compute, self.device, job.seed)
+        trainer = Trainer(model, job.settings, self.compute, self.device, job.seed)
         if step:
-            engine.restore_optimizer(load_tensors(job.store.checkpoint(step), MOMENTS_FILE), step)
-        return engine
+            trainer.restore_optimizer(load_tensors(job.store.checkpoint(step), MOMENTS_FILE), step)
+        return trainer
 
     def batch(self, step: int) -> Batch:
         job, data = self.job, self.training_data
         epoch, rows = rows_of_update(step, len(data), job.settings.batch_size, job.seed)
         noises = (np.random.default_rng([job.seed, epoch, row + 1]) for row in rows)
         examples = map(job.objective.example, map(data.__getitem__, rows), noises)
-        return self.engine.collate(list(examples))
+        return self.trainer.collate(list(examples))
 
     def update(self) -> None:
         job, step, began = self.job, self.progress.step + 1, time.perf_counter()
         batch, self.upcoming = self.upcoming.result(), self.collator.submit(self.batch, step + 1)
         rate = learning_rate(job.settings.optimizer, step, job.steps)
-        losses = self.engine.update(batch, step, rate)
+        losses = self.trainer.update(batch, step, rate)
         self.progress.step = step
 
         seconds = time.perf_counter() - began
         speed, flops = batch.tokens / seconds, batch.flops / seconds
         if flops > self.peak:  # it was measured while the machine was busy
-            self.peak = max(flops, self.engine.ranks * matmul_peak(self.device, self.engine.dtype))
+            self.peak = max(
+                flops, self.trainer.ranks * matmul_peak(self.device, self.trainer.dtype)
+            )
         utilisation = flops / self.peak
         pace = {"tokens": batch.tokens, "tokens_per_second": speed, "mfu": utilisation}
         if self.device.type == "cuda":
@@ -176,7 +178,7 @@ class _Stage:
         self.tell(Updated(job.name, step, job.steps, losses.loss, speed, utilisation))
 
     def validate(self, weights: Weights) -> None:
-        model = build_model(self.job, weights).to(self.device, self.engine.dtype).eval()
+        model = build_model(self.job, weights).to(self.device, self.trainer.dtype).eval()
         validation = validate(
             model,
             self.job,
@@ -184,7 +186,7 @@ class _Stage:
             self.decoding,
             self.progress.step,
             self.compute,
-            self.engine.budget,
+            self.trainer.budget,
         )
         self.progress.record(validation, self.job.settings.validation)
         self.plot("validation", validation.model_dump(exclude={"step"}, exclude_none=True))
@@ -192,7 +194,7 @@ class _Stage:
 
     def save(self, weights: Weights) -> None:
         on_first_rank(lambda: self.curves.sync() if self.curves else None)
-        self.saver.start(self.progress, weights, self.engine.moments())
+        self.saver.start(self.progress, weights, self.trainer.moments())
 
     def plot(self, split: str, values: dict[str, float]) -> None:
         def add() -> None:

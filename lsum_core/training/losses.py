@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lsum_core.models.checkpoint import TokenSpace
+from lsum_core.models.controls import no_conditioning
+from lsum_core.models.example import Example
 from lsum_core.models.packed import Packed
-from lsum_core.objectives.example import Example
-from lsum_core.text.cues import no_cues
+from lsum_core.models.settings import TokenSpace
 
 
 def count_units(examples: Sequence[Example]) -> Tensor:
@@ -39,8 +39,11 @@ class MicroBatch:
         source = Packed.of([example.source for example in examples])
         start = architecture.decoder_start_token_id
         summary = Packed.of([[start, *example.target[:-1]] for example in examples])
-        cues = [no_cues(len(each.target)) if each.cues is None else each.cues for each in examples]
-        summary = replace(summary, cues=torch.from_numpy(np.concatenate(cues)))
+        conditioning = [
+            no_conditioning(len(each.target)) if each.conditioning is None else each.conditioning
+            for each in examples
+        ]
+        summary = replace(summary, conditioning=torch.from_numpy(np.concatenate(conditioning)))
         targets = torch.tensor([token for example in examples for token in example.target])
         labels = torch.tensor([label for example in examples for label in example.labels]).float()
         markers = (source.tokens == architecture.bos_token_id).nonzero().squeeze(1)

@@ -4,9 +4,9 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from lsum_core.errors import Diverged
-from lsum_core.models.learner import Weights
-from lsum_core.training.progress import Progress
+from lsum_core.models.trainable import Weights
 from lsum_core.training.ranks import on_first_rank
+from lsum_core.training.state import TrainingState
 from lsum_core.training.store import StageStore
 
 
@@ -30,7 +30,7 @@ class Saver:
     def wait(self) -> None:
         on_first_rank(lambda: self._writing and self._writing.result())
 
-    def start(self, progress: Progress, weights: Weights, moments: Weights) -> None:
+    def start(self, progress: TrainingState, weights: Weights, moments: Weights) -> None:
         """The tensors must be copies. Call `wait` before making them, so that one set is held."""
         progress = progress.model_copy(deep=True)
 

@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from lsum_core.objectives.denoise import NoiseSettings
 from lsum_core.settings import Settings
 
-Share = Annotated[float, Field(ge=0, lt=1)]
+Proportion = Annotated[float, Field(ge=0, lt=1)]
 
 # A pass frees and takes again gigabytes of tensors. In 4 KiB pages, a CPU worker spends a tenth of
 # its time on page faults. PyTorch reads this once, before its first tensor.
@@ -25,7 +25,7 @@ class OptimizerSettings(Settings):
     learning_rate: float = Field(default=3e-5, gt=0)  # the peak
     schedule: Literal["linear", "noam", "constant"] = "linear"
     warmup: float = Field(default=0.06, ge=0)  # updates, or below 1 a share of the stage
-    betas: tuple[Share, Share] = (0.9, 0.999)
+    betas: tuple[Proportion, Proportion] = (0.9, 0.999)
     epsilon: float = Field(default=1e-8, gt=0)
     weight_decay: float = Field(default=0.01, ge=0)
     clip: float = Field(default=1.0, ge=0)  # the gradient's norm; 0 turns clipping off
@@ -53,10 +53,10 @@ class StageSettings(Settings):
     steps: int | None = Field(default=None, ge=1)  # updates; overrides epochs
     batch_size: int = Field(default=8, ge=1)  # examples an update, over all workers
     optimizer: OptimizerSettings = OptimizerSettings()
-    label_smoothing: Share = 0.1
-    dropout: Share = 0.1
-    attention_dropout: Share = 0.0
-    activation_dropout: Share = 0.0
+    label_smoothing: Proportion = 0.1
+    dropout: Proportion = 0.1
+    attention_dropout: Proportion = 0.0
+    activation_dropout: Proportion = 0.0
     extractive_weight: float = Field(default=0.0, ge=0)
     controls: bool = False  # learn to write at a given grade and length
     coverage_weight: float = Field(default=1.0, ge=0)  # the pointer-generator's

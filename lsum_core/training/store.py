@@ -6,10 +6,10 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from lsum_core.storage import Location
-from lsum_core.training.progress import Progress
+from lsum_core.training.state import TrainingState
 
 if TYPE_CHECKING:
-    from lsum_core.models.learner import Weights
+    from lsum_core.models.trainable import Weights
 
 WEIGHTS_FILE = "weights.safetensors"
 MOMENTS_FILE = "moments.safetensors"
@@ -38,10 +38,10 @@ class StageStore:
         children = reversed(self.checkpoints.children())
         return [child for child in children if re.fullmatch(r"step-\d{8,}", child.name)]
 
-    def finished(self) -> Progress | None:
+    def finished(self) -> TrainingState | None:
         return _progress_in(self.output)
 
-    def latest(self) -> tuple[Progress | None, list[Location]]:
+    def latest(self) -> tuple[TrainingState | None, list[Location]]:
         """The last whole checkpoint's progress, and the damaged checkpoints met on the way."""
         damaged: list[Location] = []
         for checkpoint in self._saved():
@@ -55,7 +55,7 @@ class StageStore:
             return progress, damaged
         return None, damaged
 
-    def save(self, progress: Progress, weights: "Weights", moments: "Weights") -> None:
+    def save(self, progress: TrainingState, weights: "Weights", moments: "Weights") -> None:
         from safetensors.torch import save_file  # late: reading a stage's state needs no PyTorch
 
         self.checkpoint(progress.step).delete_output(*OWN_FILES)  # a damaged one takes up room
@@ -68,7 +68,7 @@ class StageStore:
         for checkpoint in set(self._saved()) - needed:
             checkpoint.delete_output(*OWN_FILES)
 
-    def finish(self, progress: Progress) -> None:
+    def finish(self, progress: TrainingState) -> None:
         """Hand on the best checkpoint's weights, and free the rest."""
         self.output.delete_output(*OWN_FILES)
         (self.checkpoint(progress.best.step) / WEIGHTS_FILE).copy_to(self.output / WEIGHTS_FILE)
@@ -93,6 +93,6 @@ def load_tensors(folder: Location, file: str) -> "Weights":
         return load_file(path)
 
 
-def _progress_in(folder: Location) -> Progress | None:
+def _progress_in(folder: Location) -> TrainingState | None:
     manifest = folder.manifest()
-    return None if manifest is None else Progress.model_validate(manifest)
+    return None if manifest is None else TrainingState.model_validate(manifest)

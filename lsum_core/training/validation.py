@@ -11,18 +11,18 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from lsum_core.decoding.settings import DecodingSettings, EngineSettings
 from lsum_core.errors import Diverged
-from lsum_core.evaluation.rouge import rouge
-from lsum_core.models.learner import Learner
-from lsum_core.objectives.example import Example
+from lsum_core.metrics.rouge import rouge
+from lsum_core.models.example import Example
+from lsum_core.models.settings import DecodingSettings, EngineSettings
+from lsum_core.models.trainable import TrainableModel
+from lsum_core.training.batches import partition
 from lsum_core.training.job import StageJob
 from lsum_core.training.kinds import writer_of
 from lsum_core.training.losses import MicroBatch, count_units, summed_losses
-from lsum_core.training.plan import share_out
-from lsum_core.training.progress import Validation
 from lsum_core.training.ranks import from_every_rank
 from lsum_core.training.settings import ComputeSettings
+from lsum_core.training.state import Validation
 
 
 def validation_examples(job: StageJob) -> list[Example]:
@@ -35,7 +35,7 @@ def validation_examples(job: StageJob) -> list[Example]:
 
 @torch.no_grad()
 def validate(
-    model: Learner,
+    model: TrainableModel,
     job: StageJob,
     examples: list[Example],
     decoding: DecodingSettings,
@@ -45,7 +45,7 @@ def validate(
 ) -> Validation:
     mine = slice(dist.get_rank(), None, dist.get_world_size())
     sums = torch.zeros(2)
-    [share] = share_out(examples[mine], 1, budget, lambda example: example.tokens)
+    [share] = partition(examples[mine], 1, budget, lambda example: example.tokens)
     for micro_batch in share:
         batch = MicroBatch.of(micro_batch, model.architecture)
         sums += summed_losses(model, batch, model.device).cpu()

@@ -38,7 +38,7 @@ def build(settings: ServeSettings) -> serve.Application:
     require_key_kept(previous, settings)
     settings = placed(settings)
     if previous:
-        rehearse(settings)
+        require_loadable(settings)
     return bind(settings, overlap=can_overlap(settings, previous))
 
 
@@ -57,7 +57,7 @@ def current() -> ServeSettings | None:
         return None
 
 
-def rehearse(settings: ServeSettings) -> None:
+def require_loadable(settings: ServeSettings) -> None:
     """Load the model once on the side, before it replaces another.
 
     Serve would notice a bad model too, but from then on it starts no replica of the old one.

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from lsum_core.checks.flags import Flag
-from lsum_core.decoding.settings import FRAME_TOKENS, MAX_BEAMS, OPENING_TOKENS
+from lsum_core.models.settings import FRAME_TOKENS, MAX_BEAMS, OPENING_TOKENS
 from lsum_serve.schema import Body, Options, SummaryReply
 
 

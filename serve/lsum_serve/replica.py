@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
+from lsum_core.checks.numbers import ParsedSource
 from lsum_core.documents.document import Document
 from lsum_core.documents.selection import select, unselected
 from lsum_core.errors import UserError
@@ -30,7 +31,7 @@ from lsum_serve.settings import ServeSettings
 
 if TYPE_CHECKING:
     from lsum_core.checks.checker import Checker
-    from lsum_core.decoding.summarizer import Draft, Progress, Summarizer
+    from lsum_core.summarizers.whole import Draft, Progress, Summarizer
 
 SECONDS_BETWEEN_EVENTS = 0.15
 LONG_SOURCE_CHARACTERS = 50_000
@@ -64,7 +65,7 @@ class Replica:
         import torch
 
         from lsum_core.checks.checker import Checker
-        from lsum_core.decoding.summarizer import Summarizer
+        from lsum_core.summarizers.whole import Summarizer
 
         torch.set_num_threads(threads)
         summarizer = Summarizer.load(self._folder, settings)
@@ -105,7 +106,7 @@ class Replica:
         checker, thread = self._checker_for(request, request.text)
         if not request.text.strip():
             raise UserError("The text is empty.")
-        work = thread.submit(checker.check, request.text, request.summary)
+        work = thread.submit(lambda: checker.check(ParsedSource(request.text), request.summary))
         return CheckReply(**vars(await asyncio.wrap_future(work)))
 
     @asynccontextmanager

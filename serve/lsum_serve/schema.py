@@ -6,10 +6,10 @@ from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from lsum_core.checks.flags import Evidence, Flag, Grades
-from lsum_core.decoding.settings import EASIEST_GRADE, FEWEST_WORDS, HARDEST_GRADE, MAX_BEAMS
 from lsum_core.documents.document import Document
 from lsum_core.documents.outline import UNRANKED, Block, outline
 from lsum_core.documents.prose import unwrapped
+from lsum_core.models.settings import EASIEST_GRADE, FEWEST_WORDS, HARDEST_GRADE, MAX_BEAMS
 from lsum_core.text.span import Span
 from lsum_serve.limits import MAX_BATCH, MAX_BODY_BYTES, MAX_SUMMARY_CHARACTERS
 
@@ -53,7 +53,7 @@ class Streamable(Options):
     stream: bool = Field(default=False, description="Answer with server-sent events.")
 
 
-class Section(Body):
+class SectionInput(Body):
     heading: str = ""
     text: str
 
@@ -61,7 +61,9 @@ class Section(Body):
 class Input(Body):
     """Give one of the two."""
 
-    sections: list[Section] | None = Field(default=None, description="Of a paper or an abstract.")
+    sections: list[SectionInput] | None = Field(
+        default=None, description="Of a paper or an abstract."
+    )
     text: str | None = None
 
     @model_validator(mode="after")

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, field_validator, model_validator
 
 from lsum_core.checks.settings import CheckSettings
-from lsum_core.decoding.settings import EngineSettings
+from lsum_core.models.settings import EngineSettings
 from lsum_serve.capacity import Bundle
 
 HostName = Annotated[str, Field(pattern=r"^[\w.-]+(:\d+)?$")]

@@ -20,8 +20,8 @@ from ray.dashboard.http_server_agent import PUBLIC_EXACT_PATHS
 from ray.serve.schema import ServeDeploySchema
 from shipped import AWS, CLUSTER, CLUSTERS, MANIFESTS, ROOT, autoscaler_config, node_groups
 
-from lsum_jobs.arguments import make_parser
-from lsum_jobs.recipe_files import load_recipe, parse_assignment
+from lsum_jobs.cli.arguments import make_parser
+from lsum_jobs.recipes.files import load_recipe, parse_assignment
 from lsum_serve.app import APPLICATION
 from lsum_serve.capacity import Bundle
 from lsum_serve.settings import ServeSettings

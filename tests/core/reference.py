@@ -3,12 +3,12 @@
 import torch
 from transformers import BartConfig, BartForConditionalGeneration
 
+from lsum_core.decoding.beam_search import Request
 from lsum_core.decoding.engine import Engine
 from lsum_core.decoding.ragged import RaggedBatch
-from lsum_core.decoding.search import Request
-from lsum_core.decoding.settings import DecodingSettings, EngineSettings
-from lsum_core.models.bart import generation_config
-from lsum_core.models.checkpoint import Checkpoint
+from lsum_core.models.bart.checkpoint import Checkpoint
+from lsum_core.models.bart.model import generation_config
+from lsum_core.models.settings import DecodingSettings, EngineSettings
 
 
 def random_bart(seed, end_bias=0.0, **config):

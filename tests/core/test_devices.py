@@ -6,10 +6,10 @@ import pytest
 import torch
 
 from lsum_core.decoding.memory import GIB, fitted_to_gpu
-from lsum_core.decoding.settings import EngineSettings
 from lsum_core.devices import best_device, gpu_problem, has_kernels
 from lsum_core.errors import UserError
 from lsum_core.models.folder import open_model
+from lsum_core.models.settings import EngineSettings
 
 BART_LARGE = {"d_model": 1024, "vocab_size": 50265, "max_position_embeddings": 1024} | {
     f"{side}_{name}": size

@@ -5,7 +5,7 @@ import torch
 
 from lsum_core.errors import UserError
 from lsum_core.storage import Location, require_format, without_credentials
-from lsum_core.training.progress import Progress, Validation
+from lsum_core.training.state import TrainingState, Validation
 from lsum_core.training.store import StageStore
 
 
@@ -80,7 +80,7 @@ def test_writing_neither_deletes_nor_lists_a_users_file(tmp_path):
 
 
 def save(store, step):
-    progress = Progress(step=step, validations=[Validation(step=step, loss=1)], best_step=step)
+    progress = TrainingState(step=step, validations=[Validation(step=step, loss=1)], best_step=step)
     store.save(progress, {"a": torch.zeros(2)}, {"a": torch.ones(2)})
     return progress
 

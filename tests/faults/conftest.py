@@ -19,7 +19,7 @@ def recipe(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def undisturbed(recipe, ray_cluster):
-    from lsum_jobs.cli import main
+    from lsum_jobs.cli.main import main
 
     assert main(["run", str(recipe), "--out", str(recipe.parent / "undisturbed")]) == 0
     return recipe.parent / "undisturbed"

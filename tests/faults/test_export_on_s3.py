@@ -13,7 +13,7 @@ from transformers import AutoModelForSeq2SeqLM
 from lsum_core.errors import UserError
 from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
-from lsum_jobs.claim import claimed
+from lsum_jobs.pipeline.lock import locked
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def test_an_interrupted_upload_leaves_no_part_of_the_file(bucket, tmp_path):
 @pytest.mark.parametrize("content", [b"", b"[]", b'{"id": 1, "amount": 20}'])
 def test_another_programs_claim_file_is_refused_and_kept(bucket, content):
     (bucket / "claims/claim.json").write_bytes(content)
-    with pytest.raises(UserError, match="another program's"), claimed(bucket / "claims"):
+    with pytest.raises(UserError, match="another program's"), locked(bucket / "claims"):
         pass
     assert (bucket / "claims/claim.json").read_bytes() == content
 

@@ -164,7 +164,7 @@ def test_a_model_that_fails_to_load_leaves_the_old_one_able_to_scale(deploy, url
 def test_a_failure_that_the_rehearsal_missed_is_rolled_back(deploy, url, old, broken):
     from ray import serve
 
-    from lsum_jobs import rollout
+    from lsum_jobs.serving import rollout
     from lsum_serve.placement import placed
 
     assert deploy(old).returncode == 0

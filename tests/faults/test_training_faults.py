@@ -136,11 +136,11 @@ def test_resumed_with_another_worker_count_and_zero_stage(recipe, lsum, tmp_path
 
 @pytest.mark.usefixtures("ray_cluster")
 def test_a_killed_search_resumes_its_trials(recipe, undisturbed, lsum, tmp_path):
-    from lsum_jobs.search.ledger import Ledger
+    from lsum_jobs.search.trial_log import TrialLog
 
-    def ledger():
+    def trial_log():
         folders = Location.of(tmp_path / "out").children("search-*")
-        return folders and Ledger.read(folders[0])
+        return folders and TrialLog.read(folders[0])
 
     # Trial 1 diverges, and trial 2, the seeded draw, has the undisturbed run's settings.
     space = settings(
@@ -153,15 +153,15 @@ def test_a_killed_search_resumes_its_trials(recipe, undisturbed, lsum, tmp_path)
     arguments = ["tune", recipe, *space, "--trials", 2, "--out", tmp_path / "out"]
     with Command(tmp_path / "log", *arguments) as search:
         search.wait_for(
-            lambda: (now := ledger()) and 2 in now.trials and len(now.trials[2].curve) > 1
+            lambda: (now := trial_log()) and 2 in now.trials and len(now.trials[2].curve) > 1
         )
     wait_until(lambda: ray.available_resources().get("CPU") == 4, seconds=60)
-    before = ledger()
+    before = trial_log()
     assert [trial.status for trial in before.in_order()] == ["diverged", "unfinished"]
     first_curve = next((tmp_path / "out").glob("*/trial-001/*/metrics.jsonl")).stat().st_mtime_ns
 
     assert lsum(*arguments).returncode == 0
-    after = ledger()
+    after = trial_log()
     assert after.trials[1] == before.trials[1] and len(after.trials[2].curve) == 8
     assert (
         next((tmp_path / "out").glob("*/trial-001/*/metrics.jsonl")).stat().st_mtime_ns

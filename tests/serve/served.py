@@ -32,12 +32,12 @@ def add_controls(folder, **card_keys):
     import torch
     from safetensors.torch import save_file
 
+    from lsum_core.models.controls import CONDITIONING_WIDTH
     from lsum_core.models.folder import open_model
-    from lsum_core.text.cues import WIDTH
 
     card = open_model(str(folder)).card.model_copy(update={"controls": True} | card_keys)
     (folder / "lsum.json").write_text(card.model_dump_json())
-    weight = torch.randn(64, WIDTH, generator=torch.Generator().manual_seed(0)) / 8
+    weight = torch.randn(64, CONDITIONING_WIDTH, generator=torch.Generator().manual_seed(0)) / 8
     save_file({"weight": weight}, folder / "controls.safetensors")
 
 
@@ -52,8 +52,8 @@ def free_port(first=8100):
 def offline(model, texts=TEXTS, **options):
     """The reply that each text should get."""
     from lsum_core.checks.checker import Checker
-    from lsum_core.decoding.summarizer import Summarizer
     from lsum_core.models.folder import open_model
+    from lsum_core.summarizers.whole import Summarizer
 
     folder = open_model(str(model))
     summarizer, decoding = Summarizer.load(folder), folder.decoding(**options)

@@ -17,12 +17,12 @@ from lsum_core.evaluation.predictions import by_id
 from lsum_core.evaluation.stored import ROWS_FILE, Evaluation
 from lsum_core.models.folder import ModelFolder
 from lsum_core.storage import Location
-from lsum_jobs.cluster import connected, is_embedded
+from lsum_jobs.cluster.connection import connected, is_embedded
+from lsum_jobs.cluster.workers import Workers, get_workers
 from lsum_jobs.evaluation import output
 from lsum_jobs.evaluation.output import Generated
-from lsum_jobs.evaluation.system import Runner, System
-from lsum_jobs.recipe import Compute
-from lsum_jobs.resources import Workers, get_workers
+from lsum_jobs.evaluation.system import ModelSetup, Runner
+from lsum_jobs.recipes.schema import Compute
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ DOCUMENTS_PER_NEW_WORKER = 250  # Fewer are summarised in less time than a node 
 
 def is_evaluated(folder: ModelFolder, documents: Sequence[Document], out: Location) -> bool:
     """With the model's own settings."""
-    return _finished(_fingerprint(System.of(folder), documents), out) is not None
+    return _finished(_fingerprint(ModelSetup.of(folder), documents), out) is not None
 
 
 def evaluate_model(
@@ -42,7 +42,7 @@ def evaluate_model(
     *,
     workers: Workers | int | None = None,
     name: str | None = None,
-    system: System | None = None,
+    system: ModelSetup | None = None,
     settings: Mapping[str, Any] = {},
 ) -> Evaluation:
     """The documents' texts are what the model reads, so `select` comes first.
@@ -51,7 +51,7 @@ def evaluate_model(
     `settings` are only recorded.
     """
     by_id(documents)
-    system = system or System.of(folder)
+    system = system or ModelSetup.of(folder)
     fingerprint = _fingerprint(system, documents)
     store = out or Location.of(cached_assets_path("lsum", "evaluations", fingerprint))
     if done := _finished(fingerprint, store):
@@ -93,7 +93,7 @@ def evaluate_model(
     return evaluation
 
 
-def _fingerprint(system: System, documents: Sequence[Document]) -> str:
+def _fingerprint(system: ModelSetup, documents: Sequence[Document]) -> str:
     return system.key([(each.id, each.text, each.summary) for each in documents])
 
 
@@ -102,7 +102,7 @@ def _finished(fingerprint: str, out: Location) -> Evaluation | None:
     return done if done and done.scores.settings.get("fingerprint") == fingerprint else None
 
 
-def _workers(wanted: Workers | int | None, system: System, documents: int) -> Workers:
+def _workers(wanted: Workers | int | None, system: ModelSetup, documents: int) -> Workers:
     if isinstance(wanted, Workers):
         return wanted
     compute = Compute(workers=wanted, device=system.engine.device)
@@ -118,7 +118,7 @@ def _keep_all(stream: Iterable[Generated], total: int, store: Location) -> dict[
     return found
 
 
-def _record(system: System, generated: Sequence[Generated]) -> dict[str, Any]:
+def _record(system: ModelSetup, generated: Sequence[Generated]) -> dict[str, Any]:
     return {
         "digest": system.digest,
         "input": system.window.model_dump(mode="json"),

@@ -15,16 +15,16 @@ from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
 from lsum_core.evaluation.measure import Measured, measure
 from lsum_core.models.folder import ModelFolder, open_model
+from lsum_jobs.cluster.workers import Workers, use_threads
 from lsum_jobs.evaluation.output import Generated
-from lsum_jobs.evaluation.system import Runner, System
-from lsum_jobs.resources import Workers, use_threads
+from lsum_jobs.evaluation.system import ModelSetup, Runner
 
 BATCHES_PER_TASK = 4  # an engine's batch runs dry at the end of each task
 MEASURED_PER_TASK = 50
 
 
 def write_on_cluster(
-    folder: ModelFolder, system: System, texts: Mapping[str, str], workers: Workers
+    folder: ModelFolder, system: ModelSetup, texts: Mapping[str, str], workers: Workers
 ) -> Iterator[Generated]:
     """In the order that they are finished."""
     most = BATCHES_PER_TASK * system.engine.batch_on(gpu=workers.gpu)
@@ -81,7 +81,7 @@ def _unpacked(table: pa.Table) -> list[Any]:
 
 
 class _Actor:
-    def __init__(self, uri: str, name: str, system: System, workers: Workers) -> None:
+    def __init__(self, uri: str, name: str, system: ModelSetup, workers: Workers) -> None:
         self._uri, self._name, self._system, self._workers = uri, name, system, workers
 
     @cached_property

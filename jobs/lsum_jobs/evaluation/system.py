@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import lsum_core
-from lsum_core.decoding.settings import DecodingSettings, EngineSettings
 from lsum_core.evaluation.measure import SCORING_LIBRARIES
 from lsum_core.models.folder import ModelFolder
+from lsum_core.models.settings import DecodingSettings, EngineSettings
 from lsum_core.settings import fingerprint
 from lsum_core.text.window import InputSettings
 from lsum_jobs.evaluation.output import Generated
 
 if TYPE_CHECKING:
-    from lsum_core.decoding.load import Writer
+    from lsum_core.summarizers.load import Writer
 
 # A release of one of these can change a summary or a score.
 DECIDING_LIBRARIES = ("torch", "transformers", "tokenizers", *SCORING_LIBRARIES)
@@ -35,7 +35,7 @@ def code_version() -> str:
 
 
 @dataclass(frozen=True)
-class System:
+class ModelSetup:
     digest: str  # of the model's folder
     window: InputSettings
     decoding: DecodingSettings
@@ -56,11 +56,11 @@ class Runner:
     """It loads the model when it first has work, in this process or in an actor."""
 
     folder: ModelFolder
-    system: System
+    system: ModelSetup
 
     @cached_property
     def _summarizer(self) -> "Writer":
-        from lsum_core.decoding.load import load_summarizer
+        from lsum_core.summarizers.load import load_summarizer
 
         engine, window = self.system.engine, self.system.window
         return load_summarizer(self.folder, engine, window)

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from lsum_core.evaluation.intervals import difference
-from lsum_core.evaluation.scores import Estimate
+from lsum_core.metrics.intervals import difference
+from lsum_core.metrics.scores import Estimate
 from lsum_jobs.report.formats import PAPERS_MEASURES
-from lsum_jobs.report.groups import Group, Line
+from lsum_jobs.report.groups import Group, TableRow
 from lsum_jobs.report.systems import System
 
 
 @dataclass(frozen=True)
 class Comparison:
     against: str
-    lines: list[Line]
+    lines: list[TableRow]
 
     def reach(self, key: str) -> float:
         """How far from 0 a measure's intervals go, which sets the scale of its column."""
@@ -23,7 +23,7 @@ class Comparison:
 
 def comparisons(group: Group) -> Iterator[Comparison]:
     if others := group.systems[1:]:
-        lines = [Line(system.name, "system", _less(system, group.first)) for system in others]
+        lines = [TableRow(system.name, "system", _less(system, group.first)) for system in others]
         yield Comparison(group.first.name, lines)
     for which, systems in group.inputs().items():
         best = systems[0].evaluation.scores.best_baseline
@@ -35,5 +35,5 @@ def _less(system: System, first: System) -> dict[str, Estimate]:
     return {key: difference(pairs, key) for key in PAPERS_MEASURES}
 
 
-def _less_baseline(systems: Sequence[System]) -> list[Line]:
-    return [Line(each.name, "system", each.evaluation.scores.differences) for each in systems]
+def _less_baseline(systems: Sequence[System]) -> list[TableRow]:
+    return [TableRow(each.name, "system", each.evaluation.scores.differences) for each in systems]

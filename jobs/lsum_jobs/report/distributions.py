@@ -6,7 +6,7 @@ from statistics import median
 
 import numpy as np
 
-from lsum_core.evaluation.readability import GRADES, grades
+from lsum_core.metrics.readability import GRADES, grades
 from lsum_jobs.report.groups import EXPERT, Group, Kind
 
 TOP_GRADE = 30  # a summary with no full stop can grade in the hundreds

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
-from lsum_core.evaluation.spans import copied_spans
+from lsum_core.metrics.copied_spans import copied_spans
 from lsum_jobs.report.groups import EXPERT, Group, Kind
 from lsum_jobs.report.systems import Key
 
@@ -18,20 +18,20 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Example:
+class ShownDocument:
     id: str
     opening: str  # of the reference, which is often its title
     texts: list[Text]
 
 
-def examples(group: Group, most: int) -> Iterator[Example]:
+def examples(group: Group, most: int) -> Iterator[ShownDocument]:
     """At even steps down the first system's ROUGE-1, so that the choice flatters no one."""
     rows = group.first.rows
     ranked = sorted(rows, key=lambda key: -rows[key].measures["rouge1"])
     count = min(most, len(ranked))
     for index in range(count):
         name, reference = key = ranked[int((index + 0.5) * len(ranked) / count)]
-        yield Example(name, reference.partition("\n")[0], list(_texts(group, key)))
+        yield ShownDocument(name, reference.partition("\n")[0], list(_texts(group, key)))
 
 
 def _texts(group: Group, key: Key) -> Iterator[Text]:

@@ -4,8 +4,8 @@ import csv
 import io
 from collections.abc import Sequence
 
-from lsum_core.evaluation.scores import TITLES, Estimate
 from lsum_core.markdown import escaped, markdown_table
+from lsum_core.metrics.scores import TITLES, Estimate
 from lsum_core.spreadsheet import as_text
 from lsum_jobs.report.groups import Group
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from lsum_core.evaluation.scores import Estimate
+from lsum_core.metrics.scores import Estimate
 from lsum_jobs.report.systems import System
 
 FEW_DOCUMENTS = 50  # on fewer, a bootstrap interval is itself too uncertain to rank by
@@ -14,7 +14,7 @@ Kind = Literal["system", "baseline", "source", "reference"]
 
 
 @dataclass(frozen=True)
-class Line:
+class TableRow:
     """Of the results table."""
 
     name: str
@@ -63,16 +63,16 @@ class Group:
         alike = _split(self.systems, lambda s: frozenset((k, r.source) for k, r in s.rows.items()))
         return {f" (input of {each[0].name})" * (len(alike) > 1): each for each in alike}
 
-    def lines(self) -> Iterator[Line]:
+    def lines(self) -> Iterator[TableRow]:
         for system in self.systems:
-            yield Line(system.name, "system", system.evaluation.scores.metrics, system.split)
+            yield TableRow(system.name, "system", system.evaluation.scores.metrics, system.split)
         scores = {which: each[0].evaluation.scores for which, each in self.inputs().items()}
         for which in scores:
             for name, estimates in scores[which].baselines.items():
-                yield Line(f"{name} baseline{which}", "baseline", estimates)
+                yield TableRow(f"{name} baseline{which}", "baseline", estimates)
         for which in scores:
-            yield Line(f"source{which}", "source", scores[which].source)
-        yield Line(EXPERT, "reference", self.first.evaluation.scores.reference)
+            yield TableRow(f"source{which}", "source", scores[which].source)
+        yield TableRow(EXPERT, "reference", self.first.evaluation.scores.reference)
 
 
 def grouped(systems: Sequence[System]) -> list[Group]:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from lsum_core.evaluation.readability import GRADES
-from lsum_core.evaluation.scores import TITLES
-from lsum_core.evaluation.spans import FEWEST_WORDS
-from lsum_jobs.overrides import flattened
+from lsum_core.metrics.copied_spans import FEWEST_WORDS
+from lsum_core.metrics.readability import GRADES
+from lsum_core.metrics.scores import TITLES
+from lsum_jobs.recipes.overrides import flattened
 from lsum_jobs.report.differences import comparisons
 from lsum_jobs.report.distributions import TOP_GRADE, distributions
 from lsum_jobs.report.drawing import render

@@ -10,20 +10,20 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from lsum_jobs.recipes.search_settings import Range
 from lsum_jobs.report.drawing import GREEN, GREY, ORANGE, STYLE, new_figure, svg
-from lsum_jobs.search.ledger import Ledger, Trial
-from lsum_jobs.search.settings import Range
 from lsum_jobs.search.space import Space
+from lsum_jobs.search.trial_log import Trial, TrialLog
 
 WINNER, FIRST, OTHER = GREEN, ORANGE, GREY
 MARKERS = {"finished": "o", "stopped": "v", "diverged": "X", "failed": "s", "unfinished": "D"}
 
 
 @rc_context(STYLE)
-def trials_over_space(space: Space, ledger: Ledger, title: str) -> str:
+def trials_over_space(space: Space, trial_log: TrialLog, title: str) -> str:
     """Over the first two keys, or over the only key and the trial's number."""
     figure, axes = new_figure()
-    trials = ledger.in_order()
+    trials = trial_log.in_order()
     keys = list(space.dimensions)[:2]
     across = _place(axes, "x", keys[0], space, [trial.values[keys[0]] for trial in trials])
     if len(keys) == 2:
@@ -32,9 +32,9 @@ def trials_over_space(space: Space, ledger: Ledger, title: str) -> str:
         up = [trial.number for trial in trials]
         axes.set_ylabel("trial")
 
-    scores = [_score(trial, ledger) for trial in trials]
+    scores = [_score(trial, trial_log) for trial in trials]
     known = [score for score in scores if score is not None]
-    shades = "viridis" if ledger.objective == "rouge1" else "viridis_r"
+    shades = "viridis" if trial_log.objective == "rouge1" else "viridis_r"
     scale = Normalize(min(known, default=0), max(known, default=1))
     for trial, score, x, y in zip(trials, scores, across, up, strict=True):
         fill: Any = (
@@ -42,7 +42,7 @@ def trials_over_space(space: Space, ledger: Ledger, title: str) -> str:
         )
         dots = axes.scatter(x, y, s=110, marker=MARKERS[trial.status], edgecolors="#222", **fill)
         axes.annotate(str(trial.number), (x, y), xytext=(7, 6), textcoords="offset points")
-        if trial is ledger.winner():
+        if trial is trial_log.winner():
             figure.colorbar(dots, label=f"best validation {title}")
             axes.scatter(x, y, s=330, facecolors="none", edgecolors=WINNER, linewidths=2)
     shown = [status for status in MARKERS if any(trial.status == status for trial in trials)]
@@ -53,17 +53,17 @@ def trials_over_space(space: Space, ledger: Ledger, title: str) -> str:
 
 
 @rc_context(STYLE)
-def scores_by_key(space: Space, ledger: Ledger, title: str) -> str:
+def scores_by_key(space: Space, trial_log: TrialLog, title: str) -> str:
     """A panel for each key, in which one that matters shows a slope or a peak."""
     rows = -(-len(space.dimensions) // 2)
     figure = Figure(figsize=(10.4, 3.2 * rows), layout="constrained")
-    trials = [trial for trial in ledger.in_order() if _score(trial, ledger) is not None]
+    trials = [trial for trial in trial_log.in_order() if _score(trial, trial_log) is not None]
     for number, key in enumerate(space.dimensions, 1):
         axes = figure.add_subplot(rows, 2, number, ylabel=f"best validation {title}")
         places = _place(axes, "x", key, space, [trial.values[key] for trial in trials])
         for trial, place in zip(trials, places, strict=True):
-            point: Any = (place, _score(trial, ledger))
-            colour, _ = _role(trial, ledger)
+            point: Any = (place, _score(trial, trial_log))
+            colour, _ = _role(trial, trial_log)
             axes.plot(*point, markersize=8, marker=MARKERS[trial.status], color=colour)
             axes.annotate(str(trial.number), point, xytext=(7, -3), textcoords="offset points")
         axes.margins(0.08)
@@ -71,12 +71,12 @@ def scores_by_key(space: Space, ledger: Ledger, title: str) -> str:
 
 
 @rc_context(STYLE)
-def learning_curves(ledger: Ledger, title: str) -> str:
+def learning_curves(trial_log: TrialLog, title: str) -> str:
     figure, axes = new_figure()
-    for trial in (trial for trial in ledger.in_order() if trial.curve):
+    for trial in (trial for trial in trial_log.in_order() if trial.curve):
         steps = [point.step for point in trial.curve]
-        scores = [getattr(point, ledger.objective) for point in trial.curve]
-        colour, label = _role(trial, ledger)
+        scores = [getattr(point, trial_log.objective) for point in trial.curve]
+        colour, label = _role(trial, trial_log)
         axes.plot(steps, scores, ".-", color=colour, label=label, zorder=3 if label else 2)
         end = (steps[-1], scores[-1])
         axes.annotate(str(trial.number), end, xytext=(5, -3), textcoords="offset points", c=colour)
@@ -87,13 +87,13 @@ def learning_curves(ledger: Ledger, title: str) -> str:
     return svg(figure)
 
 
-def _score(trial: Trial, ledger: Ledger) -> float | None:
-    return None if trial.status == "diverged" else trial.score(ledger.objective)
+def _score(trial: Trial, trial_log: TrialLog) -> float | None:
+    return None if trial.status == "diverged" else trial.score(trial_log.objective)
 
 
-def _role(trial: Trial, ledger: Ledger) -> tuple[str, str | None]:
+def _role(trial: Trial, trial_log: TrialLog) -> tuple[str, str | None]:
     """Its colour, and its name in a legend."""
-    if trial is ledger.winner():
+    if trial is trial_log.winner():
         return WINNER, "winner"
     return (FIRST, "first trial") if trial.number == 1 else (OTHER, None)
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from lsum_core.markdown import markdown_table
 from lsum_core.storage import SET_ASIDE
+from lsum_jobs.pipeline.run_folder import REPORT_FILE
 from lsum_jobs.report.drawing import render
-from lsum_jobs.run_folder import REPORT_FILE
 from lsum_jobs.search import plots
-from lsum_jobs.search.ledger import Ledger, Trial
 from lsum_jobs.search.search import Search
+from lsum_jobs.search.trial_log import Trial, TrialLog
 
 log = logging.getLogger(__name__)
 
@@ -19,24 +19,24 @@ TITLES = {"rouge1": "ROUGE-1", "loss": "loss"}
 SIGNATURE = b"<title>lsum search: "  # tells an earlier report from a user's page of the same name
 
 
-def write_report(search: Search, ledger: Ledger) -> None:
-    title, winner = TITLES[ledger.objective], ledger.winner()
-    header, *rows = _table(search, ledger)
-    has_curves = any(len(trial.curve) > 1 for trial in ledger.in_order())
+def write_report(search: Search, trial_log: TrialLog) -> None:
+    title, winner = TITLES[trial_log.objective], trial_log.winner()
+    header, *rows = _table(search, trial_log)
+    has_curves = any(len(trial.curve) > 1 for trial in trial_log.in_order())
     page = render(
         Path(__file__).with_name(REPORT_FILE),
         name=search.space.recipe.name,
-        finding=_finding(ledger),
-        caveat=_caveat(search, ledger),
+        finding=_finding(trial_log),
+        caveat=_caveat(search, trial_log),
         winner=winner,
         settings=winner and " ".join(map(_flag, winner.values.items())),
         serve=shlex.join(["lsum", "serve", str(search.out)]),
         header=header,
-        trials=list(zip(ledger.in_order(), rows, strict=True)),
-        space=plots.trials_over_space(search.space, ledger, title),
-        scores=plots.scores_by_key(search.space, ledger, title),
-        curves=has_curves and plots.learning_curves(ledger, title),
-        minutes=round(ledger.seconds / 60, 1),
+        trials=list(zip(trial_log.in_order(), rows, strict=True)),
+        space=plots.trials_over_space(search.space, trial_log, title),
+        scores=plots.scores_by_key(search.space, trial_log, title),
+        curves=has_curves and plots.learning_curves(trial_log, title),
+        minutes=round(trial_log.seconds / 60, 1),
     )
     file = search.out / REPORT_FILE
     if file.is_file() and SIGNATURE not in file.read_bytes():
@@ -45,12 +45,12 @@ def write_report(search: Search, ledger: Ledger) -> None:
 
 
 def text_report(search: Search) -> str:
-    ledger = search.ledger()
-    table = markdown_table(_table(search, ledger))
-    return f"{table}\n\n{_finding(ledger)}\nReport: {search.out / REPORT_FILE}"
+    trial_log = search.trial_log()
+    table = markdown_table(_table(search, trial_log))
+    return f"{table}\n\n{_finding(trial_log)}\nReport: {search.out / REPORT_FILE}"
 
 
-def _table(search: Search, ledger: Ledger) -> list[list[str]]:
+def _table(search: Search, trial_log: TrialLog) -> list[list[str]]:
     def row(trial: Trial) -> list[str]:
         values = (trial.values[key] for key in search.space.dimensions)
         return [
@@ -58,35 +58,35 @@ def _table(search: Search, ledger: Ledger) -> list[list[str]]:
             *(f"{value:.3g}" if isinstance(value, float) else str(value) for value in values),
             trial.status,
             str(trial.curve[-1].step) if trial.curve else "-",
-            _score(trial, ledger),
+            _score(trial, trial_log),
         ]
 
-    header = ["trial", *search.space.dimensions, "outcome", "step", TITLES[ledger.objective]]
-    return [header, *map(row, ledger.in_order())]
+    header = ["trial", *search.space.dimensions, "outcome", "step", TITLES[trial_log.objective]]
+    return [header, *map(row, trial_log.in_order())]
 
 
-def _score(trial: Trial, ledger: Ledger) -> str:
-    score = trial.score(ledger.objective)
-    return "-" if score is None else f"{score:.{2 if ledger.objective == 'rouge1' else 3}f}"
+def _score(trial: Trial, trial_log: TrialLog) -> str:
+    score = trial.score(trial_log.objective)
+    return "-" if score is None else f"{score:.{2 if trial_log.objective == 'rouge1' else 3}f}"
 
 
-def _finding(ledger: Ledger) -> str:
-    winner, first = ledger.winner(), ledger.trials[1]
+def _finding(trial_log: TrialLog) -> str:
+    winner, first = trial_log.winner(), trial_log.trials[1]
     if winner is None:
         return "No trial finished."
-    result = f"validation {TITLES[ledger.objective]} {_score(winner, ledger)}"
+    result = f"validation {TITLES[trial_log.objective]} {_score(winner, trial_log)}"
     if winner is first:
         return f"No trial beat the first, which has {result}."
     if first.status != "finished":
         return f"Trial {winner.number} wins with {result}. The first trial is {first.status}."
-    gain = abs((winner.score(ledger.objective) or 0) - (first.score(ledger.objective) or 0))
-    against = f"{gain:.3g} better than the first trial's {_score(first, ledger)}"
+    gain = abs((winner.score(trial_log.objective) or 0) - (first.score(trial_log.objective) or 0))
+    against = f"{gain:.3g} better than the first trial's {_score(first, trial_log)}"
     return f"Trial {winner.number} wins with {result}, {against}."
 
 
-def _caveat(search: Search, ledger: Ledger) -> str:
+def _caveat(search: Search, trial_log: TrialLog) -> str:
     last = search.base.jobs[-1]
-    scored = last.settings.validation.decoded if ledger.objective == "rouge1" else None
+    scored = last.settings.validation.decoded if trial_log.objective == "rouge1" else None
     first = (
         "the values in search.first" if search.space.recipe.search.first else "the papers' settings"
     )

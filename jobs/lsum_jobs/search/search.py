@@ -6,10 +6,10 @@ from functools import cached_property
 from lsum_core.settings import fingerprint
 from lsum_core.storage import Location
 from lsum_core.training.store import StageStore
-from lsum_jobs.plan import Plan, make_plan
-from lsum_jobs.search.ledger import Ledger, Trial
+from lsum_jobs.pipeline.plan import Plan, make_plan
+from lsum_jobs.pipeline.start import open_start
 from lsum_jobs.search.space import Space
-from lsum_jobs.start import open_start
+from lsum_jobs.search.trial_log import Trial, TrialLog
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class Search:
         address = fingerprint(self.base.jobs[-1].store.folder.name, dimensions, self.space.first)
         return self.out / f"search-{address}"
 
-    def ledger(self) -> Ledger:
+    def trial_log(self) -> TrialLog:
         first = Trial(number=1, values=self.space.first)
-        new = Ledger(objective=self.space.recipe.search.objective, trials={1: first})
-        return Ledger.read(self.folder) or new
+        new = TrialLog(objective=self.space.recipe.search.objective, trials={1: first})
+        return TrialLog.read(self.folder) or new
 
     def folder_of(self, trial: Trial) -> Location:
         return self.folder / f"trial-{trial.number:03}"
@@ -43,10 +43,10 @@ class Search:
         own = (self.space.shared_stages, self.folder_of(trial))
         return make_plan(recipe, start, self.base.corpora, self.out, own)
 
-    def remove_losers_weights(self, ledger: Ledger) -> None:
+    def remove_losers_weights(self, trial_log: TrialLog) -> None:
         """Their curves stay."""
-        winner = ledger.winner()
-        for trial in ledger.in_order():
+        winner = trial_log.winner()
+        for trial in trial_log.in_order():
             if trial.has_ended and trial is not winner:
                 for stage in self.folder_of(trial).children():
                     if stage.is_folder():

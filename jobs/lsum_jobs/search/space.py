@@ -12,10 +12,10 @@ from optuna.distributions import (
 )
 
 from lsum_core.errors import UserError
-from lsum_jobs.overrides import Tree, flattened, full_keys, with_value
-from lsum_jobs.recipe import Recipe, Stage
-from lsum_jobs.recipe_files import validated
-from lsum_jobs.search.settings import Range
+from lsum_jobs.recipes.files import validated
+from lsum_jobs.recipes.overrides import Tree, flattened, full_keys, with_value
+from lsum_jobs.recipes.schema import Recipe, Stage
+from lsum_jobs.recipes.search_settings import Range
 
 Values = dict[str, Any]  # by key
 

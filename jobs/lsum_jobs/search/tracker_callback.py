@@ -16,9 +16,9 @@ from typing import Any
 from ray import tune
 
 from lsum_core.storage import without_credentials
-from lsum_core.training.progress import Validation
-from lsum_jobs.search.ledger import Status
+from lsum_core.training.state import Validation
 from lsum_jobs.search.trackers import Run, Tracker
+from lsum_jobs.search.trial_log import Status
 
 log = logging.getLogger(__name__)
 

@@ -16,8 +16,8 @@ from urllib.parse import unquote, urlsplit
 
 from lsum_core.errors import UserError
 from lsum_core.storage import without_credentials
-from lsum_jobs.recipe import Recipe
-from lsum_jobs.search.ledger import Status
+from lsum_jobs.recipes.schema import Recipe
+from lsum_jobs.search.trial_log import Status
 
 # Tune waits while a W&B run ends, and by default W&B would wait for ever.
 UPLOAD_SECONDS = 60

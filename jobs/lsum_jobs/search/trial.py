@@ -7,11 +7,11 @@ from ray import tune
 
 from lsum_core.errors import Diverged, Failure
 from lsum_core.training.events import Event, Validated
-from lsum_core.training.progress import Validation
-from lsum_jobs.resources import Workers
-from lsum_jobs.run import train_stages
-from lsum_jobs.search.ledger import Status, Trial
+from lsum_core.training.state import Validation
+from lsum_jobs.cluster.workers import Workers
+from lsum_jobs.pipeline.run import train_stages
 from lsum_jobs.search.search import Search
+from lsum_jobs.search.trial_log import Status, Trial
 
 NUMBER = "trial"  # the key of a Tune configuration that is not one of the values
 WORST = {"rouge1": 0.0, "loss": math.inf}  # steers Optuna away from values that diverge
@@ -23,9 +23,9 @@ def trial_of(config: dict[str, Any]) -> Trial:
 
 
 def run_trial(config: dict[str, Any], search: Search, workers: Workers) -> None:
-    trial, ledger = trial_of(config), search.ledger()
-    reporter = _Reporter(trial, ledger.objective)
-    if (earlier := ledger.trials.get(trial.number)) and earlier.has_ended:
+    trial, trial_log = trial_of(config), search.trial_log()
+    reporter = _Reporter(trial, trial_log.objective)
+    if (earlier := trial_log.trials.get(trial.number)) and earlier.has_ended:
         # Told again, it gives Optuna, ASHA and the dashboards back what they knew.
         for validation in earlier.curve:
             reporter.add(validation, is_last=validation is earlier.curve[-1])

@@ -6,18 +6,18 @@ from lsum_core.errors import UserError
 from lsum_core.runs import RUN_FILE
 from lsum_core.settings import DeviceName
 from lsum_core.storage import Location
-from lsum_jobs import run_folder
-from lsum_jobs.claim import claimed
-from lsum_jobs.cluster import connected, dashboard, require_shared
-from lsum_jobs.display import Display
-from lsum_jobs.preflight import prepare
-from lsum_jobs.resources import get_workers, useful_workers
-from lsum_jobs.run import store_inputs, train_stages
-from lsum_jobs.search.ledger import Ledger
+from lsum_jobs.cli.display import Display
+from lsum_jobs.cluster.connection import connected, dashboard, require_shared
+from lsum_jobs.cluster.workers import get_workers, useful_workers
+from lsum_jobs.pipeline import run_folder
+from lsum_jobs.pipeline.lock import locked
+from lsum_jobs.pipeline.preflight import prepare
+from lsum_jobs.pipeline.run import store_inputs, train_stages
 from lsum_jobs.search.report import write_report
 from lsum_jobs.search.search import Search
 from lsum_jobs.search.space import Space
 from lsum_jobs.search.trackers import require_trackers, tracker_callbacks
+from lsum_jobs.search.trial_log import TrialLog
 from lsum_serve.capacity import Capacity
 
 log = logging.getLogger(__name__)
@@ -31,11 +31,11 @@ def tune(space: Space, out: Location) -> Search:
     recipe = space.recipe
     require_trackers(recipe)
     search = Search(space, prepare(recipe, out, space), out)
-    with claimed(out), connected(include_dashboard=True):
-        from lsum_jobs.export import export
+    with locked(out), connected(include_dashboard=True):
+        from lsum_jobs.pipeline.export import export
 
         earlier = [each.name for each in out.children("search-*") if each != search.folder]
-        if earlier and not Ledger.read(search.folder):
+        if earlier and not TrialLog.read(search.folder):
             log.warning("This search differs from %s, and starts afresh.", ", ".join(earlier))
         shared = [
             job for job in search.base.jobs[: space.shared_stages] if not job.store.finished()
@@ -49,11 +49,13 @@ def tune(space: Space, out: Location) -> Search:
                 train_stages(search.base, shared, workers, out, display)
         _spend_budgets(search, workers.device)
 
-        ledger = search.ledger()
-        search.remove_losers_weights(ledger)  # a stopped trial's workers may have saved once more
-        write_report(search, ledger)
-        if (winner := ledger.winner()) is None:
-            raise UserError(_why_no_winner(ledger, out))
+        trial_log = search.trial_log()
+        search.remove_losers_weights(
+            trial_log
+        )  # a stopped trial's workers may have saved once more
+        write_report(search, trial_log)
+        if (winner := trial_log.winner()) is None:
+            raise UserError(_why_no_winner(trial_log, out))
         if not run_folder.is_exported(out, plan := search.plan_of(winner)):
             log.info("Scoring and exporting trial %d.", winner.number)
             with workers.reporting_waits():
@@ -65,11 +67,13 @@ def tune(space: Space, out: Location) -> Search:
 def _spend_budgets(search: Search, device: DeviceName) -> None:
     from lsum_jobs.search.tuner import run_trials
 
-    recipe, ledger = search.space.recipe, search.ledger()
+    recipe, trial_log = search.space.recipe, search.trial_log()
     settings = recipe.search
-    seconds = None if settings.hours is None else 3600 * settings.hours - ledger.seconds
-    ended = sum(trial.has_ended for trial in ledger.in_order())
-    if ended >= max(settings.trials, len(ledger.trials)) or (seconds is not None and seconds <= 0):
+    seconds = None if settings.hours is None else 3600 * settings.hours - trial_log.seconds
+    ended = sum(trial.has_ended for trial in trial_log.in_order())
+    if ended >= max(settings.trials, len(trial_log.trials)) or (
+        seconds is not None and seconds <= 0
+    ):
         return
 
     wanted = min(settings.concurrent or CONCURRENT[device], settings.trials)
@@ -91,8 +95,8 @@ def _spend_budgets(search: Search, device: DeviceName) -> None:
         run_trials(search, workers, concurrent, seconds, tracker_callbacks(recipe))
 
 
-def _why_no_winner(ledger: Ledger, out: Location) -> str:
-    trials = ledger.in_order()
+def _why_no_winner(trial_log: TrialLog, out: Location) -> str:
+    trials = trial_log.in_order()
     if failed := [trial for trial in trials if trial.status == "failed"]:
         reason = f"Trial {failed[0].number} failed: {failed[0].note}"
     elif any(trial.status == "unfinished" for trial in trials):

@@ -11,11 +11,11 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
-from lsum_jobs.cluster import on_this_node
-from lsum_jobs.resources import Workers
-from lsum_jobs.search.ledger import Ledger, Trial
+from lsum_jobs.cluster.connection import on_this_node
+from lsum_jobs.cluster.workers import Workers
 from lsum_jobs.search.search import Search
 from lsum_jobs.search.trial import NUMBER, run_trial, trial_of
+from lsum_jobs.search.trial_log import Trial, TrialLog
 
 RANDOM_TRIALS = 3
 
@@ -24,7 +24,7 @@ def run_trials(
     search: Search, workers: Workers, concurrent: int, seconds: float | None, trackers: list[Any]
 ) -> None:
     """Run the ledger's trials again, in moments for those that ended, and then new ones."""
-    recipe, ledger = search.space.recipe, search.ledger()
+    recipe, trial_log = search.space.recipe, search.trial_log()
     # Tune's older table is the one that takes a choice of columns. Ctrl-C needs no pickles saved.
     os.environ.update(RAY_AIR_NEW_OUTPUT="0", TUNE_DISABLE_SIGINT_HANDLER="1")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
@@ -37,19 +37,19 @@ def run_trials(
         bundle_label_selector=[on_this_node()["label_selector"]],
     )
     trainable = tune.with_parameters(run_trial, search=search, workers=workers)
-    keeper = _KeepLedger(search, ledger)
+    keeper = _TrialLogWriter(search, trial_log)
     tuner = tune.Tuner(
         tune.with_resources(trainable, beside_us),
         tune_config=tune.TuneConfig(
             metric="score",
-            mode=_mode(ledger),
-            search_alg=_Proposer(search, ledger, concurrent),
+            mode=_mode(trial_log),
+            search_alg=_Proposer(search, trial_log, concurrent),
             scheduler=_Asha(
                 time_attr="validations",
                 max_t=recipe.stages[-1].validation.times + 1,
                 reduction_factor=2,
             ),
-            num_samples=max(recipe.search.trials, len(ledger.trials)),
+            num_samples=max(recipe.search.trials, len(trial_log.trials)),
             max_concurrent_trials=concurrent,
             time_budget_s=seconds,
             trial_name_creator=_name,
@@ -63,7 +63,7 @@ def run_trials(
             verbose=1,
             progress_reporter=tune.CLIReporter(
                 parameter_columns=list(search.space.dimensions),
-                metric_columns={"step": "step", "score": ledger.objective, "outcome": "outcome"},
+                metric_columns={"step": "step", "score": trial_log.objective, "outcome": "outcome"},
                 max_column_length=40,
                 max_report_frequency=30,
             ),
@@ -82,26 +82,26 @@ def _name(trial: Any) -> str:
     return f"trial-{trial.config[NUMBER]:03}"
 
 
-def _mode(ledger: Ledger) -> str:
-    return "max" if ledger.objective == "rouge1" else "min"
+def _mode(trial_log: TrialLog) -> str:
+    return "max" if trial_log.objective == "rouge1" else "min"
 
 
 class _Proposer(OptunaSearch):
     """Proposes the ledger's trials first, and gives each trial its number."""
 
-    def __init__(self, search: Search, ledger: Ledger, concurrent: int) -> None:
+    def __init__(self, search: Search, trial_log: TrialLog, concurrent: int) -> None:
         # Trials are random until this many have ended, and by then more have been started.
         startup = max(1, min(RANDOM_TRIALS, RANDOM_TRIALS + 2 - concurrent))
         # A resume must not draw the same random trials again.
-        seed = search.space.recipe.seed + len(ledger.trials)
+        seed = search.space.recipe.seed + len(trial_log.trials)
         super().__init__(
             search.space.distributions(),
             metric="score",
-            mode=_mode(ledger),
-            points_to_evaluate=[trial.values for trial in ledger.in_order()],
+            mode=_mode(trial_log),
+            points_to_evaluate=[trial.values for trial in trial_log.in_order()],
             sampler=optuna.samplers.TPESampler(n_startup_trials=startup, seed=seed),
         )
-        self._numbers = sorted(ledger.trials)
+        self._numbers = sorted(trial_log.trials)
         self._last_number = self._numbers[-1]
 
     def suggest(self, trial_id: str) -> dict[str, Any]:
@@ -119,12 +119,12 @@ class _Asha(ASHAScheduler):
         return self.CONTINUE if trial.config[NUMBER] == 1 else decision
 
 
-class _KeepLedger(tune.Callback):
+class _TrialLogWriter(tune.Callback):
     """The ledger's only writer."""
 
-    def __init__(self, search: Search, ledger: Ledger) -> None:
-        self._search, self._ledger = search, ledger
-        self._began = time.monotonic() - ledger.seconds
+    def __init__(self, search: Search, trial_log: TrialLog) -> None:
+        self._search, self._ledger = search, trial_log
+        self._began = time.monotonic() - trial_log.seconds
 
     def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         self._record(trial_of(trial.config))

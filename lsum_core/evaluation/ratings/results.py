@@ -8,11 +8,11 @@ from statistics import fmean
 from pydantic import BaseModel
 from scipy.stats import kendalltau
 
-from lsum_core.evaluation.intervals import estimate
 from lsum_core.evaluation.ratings.filled import Answers
 from lsum_core.evaluation.ratings.key import EXPERTS, Key
 from lsum_core.evaluation.ratings.questions import QUESTIONS
-from lsum_core.evaluation.scores import Estimate
+from lsum_core.metrics.intervals import estimate
+from lsum_core.metrics.scores import Estimate
 
 # By system and document, then by rater. For one question.
 Ratings = Mapping[tuple[str, str], Mapping[str, int]]

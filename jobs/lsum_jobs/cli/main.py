@@ -1,0 +1,50 @@
+"""The `lsum` command: its log and its exit codes."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from io import TextIOWrapper
+
+from tqdm import tqdm
+
+from lsum_core.errors import Failure
+from lsum_jobs.cli.arguments import make_parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = make_parser().parse_args(argv)
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale
+    _log_to_standard_error()
+    from lsum_core.storage import without_credentials
+
+    module = import_module(f"lsum_jobs.cli.{arguments.command}")
+    try:
+        getattr(module, getattr(arguments, "subcommand", arguments.command))(arguments)
+    except BrokenPipeError:  # as under `| head`; Python would complain again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (Failure, OSError) as error:
+        # Ray wraps an error from a task in its traceback, and keeps the original as `cause`.
+        print(without_credentials(f"lsum: {getattr(error, 'cause', error)}"), file=sys.stderr)
+        return error.exit_code if isinstance(error, Failure) else 1
+    except KeyboardInterrupt:
+        generating = arguments.command == "evaluate" and arguments.model is not None
+        resumes = generating or hasattr(arguments, "recipe")
+        print("lsum: stopped." + " The same command resumes." * resumes, file=sys.stderr)
+        return 130
+    return 0
+
+
+class _AboveTheBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+
+
+def _log_to_standard_error() -> None:
+    for logger in map(logging.getLogger, ("lsum_core", "lsum_serve", "lsum_jobs")):
+        logger.handlers, logger.propagate = [_AboveTheBar()], False
+        logger.setLevel(logging.INFO)

@@ -1,0 +1,1 @@
+"""Corpora: reading and splitting them, describing them, and tokenising them on Ray Data."""

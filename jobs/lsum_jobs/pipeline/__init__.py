@@ -1,0 +1,1 @@
+"""A run: plan its stages, train them on Ray Train, and export the model."""

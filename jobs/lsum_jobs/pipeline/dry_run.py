@@ -1,0 +1,96 @@
+"""`--dry-run`: what a run would do, and all that it lacks. It writes nothing."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from lsum_core.documents.overlap import Seen
+from lsum_core.errors import UserError
+from lsum_core.models import hub
+from lsum_core.models.folder import ModelFolder, open_model
+from lsum_core.storage import Location
+from lsum_core.training.job import StageJob
+from lsum_jobs.data.corpus import select_training_rows, split
+from lsum_jobs.pipeline import run_folder
+from lsum_jobs.pipeline.plan import Plan, make_plan
+from lsum_jobs.pipeline.preflight import rows_of, stages_to_train
+from lsum_jobs.pipeline.start import open_start
+from lsum_jobs.pipeline.target_lengths import target_token_counter, warn_of_cut_targets
+from lsum_jobs.recipes.schema import Recipe
+
+if TYPE_CHECKING:  # The search's module imports Optuna, which a plain run does not need.
+    from lsum_jobs.search.space import Space
+
+
+def dry_run(recipe: Recipe, out: Location) -> None:
+    plan = print_stages(recipe, out)
+    exported = plan and run_folder.is_exported(out, plan)
+    print(f"Output: {out / 'model'}; {'finished' if exported else 'to do'}")
+
+
+def print_stages(recipe: Recipe, out: Location, space: "Space | None" = None) -> Plan | None:
+    """A search's trials have their own stages after the shared ones. A plan needs the model."""
+    problems, corpora, start, measure = [], {}, None, None
+    shared = space.shared_stages if space else len(recipe.stages)
+
+    @contextmanager
+    def noting_problems() -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            problems.append(str(error))
+
+    if recipe.model is not None:
+        with noting_problems():
+            start = _model_if_at_hand(os.path.expandvars(recipe.model), recipe.architecture)
+        absence = " (missing)" if problems else " (not here yet; it will be downloaded)"
+        print(f"Model: {recipe.model}{'' if start else absence}")
+    with noting_problems():
+        measure = target_token_counter(recipe, start)
+    held_out, splits = Seen(), []
+    for stage in recipe.stages:
+        with noting_problems():
+            splits.append(split(stage, recipe, held_out))
+        if stage.augment:
+            with noting_problems():
+                stage.augment.digest()
+    for each in splits:
+        with noting_problems():
+            corpora[each.stage.name] = select_training_rows(each, held_out, measure)
+
+    plan = None
+    if not problems and (start or recipe.model is None):
+        plan = make_plan(recipe, start or open_start(recipe, corpora), corpora, out)
+    for number, stage in enumerate(recipe.stages):
+        corpus = corpora.get(stage.name)
+        steps = stage.total_steps(corpus.rows) if corpus else stage.steps or "?"
+        state = f"; {_state(plan.jobs[number])}" if plan else ""
+        if number >= shared:
+            state = "; in each trial"
+        print(f"Stage {stage.name}: {stage.objective}, {steps} steps of {stage.batch_size}{state}")
+        print(f"  {rows_of(corpus) if corpus else 'its data is missing or broken'}")
+    for stage in stages_to_train(plan) if plan else recipe.stages:
+        if stage.name in corpora:
+            warn_of_cut_targets(recipe, stage, corpora[stage.name], start, space)
+    if problems:
+        raise UserError("\n  ".join(["This recipe cannot run yet:", *problems]))
+    if plan:
+        run_folder.check_usable(out, plan)
+        for change in run_folder.changes_since_last_run(out, plan):
+            print(change)
+    return plan
+
+
+def _model_if_at_hand(model: str, architecture: str) -> ModelFolder | None:
+    if hub.is_name(model) and not Location.of(model).is_folder() and not hub.cached(model):
+        hub.check(model, architecture)
+        return None
+    return open_model(model, architecture)
+
+
+def _state(job: StageJob) -> str:
+    if job.store.finished():
+        return "finished"
+    progress, _ = job.store.latest()
+    return f"resumes after step {progress.step}" if progress else "to do"

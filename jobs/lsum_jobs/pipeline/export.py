@@ -1,0 +1,100 @@
+"""The last stage's weights to a scored model folder."""
+
+import logging
+from importlib.metadata import version
+from typing import Any
+
+import ray
+
+from lsum_core.models.card import CARD_FILE, Card
+from lsum_core.models.settings import EngineSettings
+from lsum_core.storage import SET_ASIDE, Location
+from lsum_core.training.dataset import open_dataset
+from lsum_core.training.job import StageJob
+from lsum_core.training.store import WEIGHTS_FILE, load_tensors
+from lsum_jobs.cluster.workers import Workers, use_threads
+from lsum_jobs.pipeline import run_folder, swap
+from lsum_jobs.pipeline.plan import Plan
+from lsum_jobs.recipes.schema import Recipe
+
+log = logging.getLogger(__name__)
+
+LIBRARIES = ("torch", "transformers", "deepspeed", "ray")
+
+
+def export(plan: Plan, out: Location, workers: Workers) -> None:
+    """Write `out/model` and its validation summaries, on what one training worker had."""
+    if swap.is_unfinished(out):
+        _name_moved_files(swap.finish(out))
+        if run_folder.is_exported(out, plan):
+            return
+    origin = {
+        "model": plan.start.name,
+        "seed": plan.recipe.seed,
+        "stages": [_origin_of(job, plan, out) for job in plan.jobs],
+        "libraries": {name: version(name) for name in LIBRARIES},
+    }
+    task = ray.remote(num_cpus=workers.cpus, num_gpus=int(workers.gpu), max_calls=1)(_export)
+    moved = ray.get(task.remote(plan.jobs[-1], plan.recipe, plan.model_name, origin, out, workers))
+    _name_moved_files(moved)
+
+
+def _name_moved_files(files: list[Location]) -> None:
+    for file in files:
+        log.warning(SET_ASIDE, file)
+
+
+def _origin_of(job: StageJob, plan: Plan, out: Location) -> dict[str, Any]:
+    progress = job.store.finished()  # None if the user has cleared an early stage away
+    paths: Any = {"data": True, "augment": {"synonyms", "vectors"}}
+    return job.settings.model_dump(mode="json", exclude=paths) | {
+        "folder": job.store.folder.path.removeprefix(f"{out.path}/"),
+        "rows": plan.corpora[job.name].rows,
+        "best_step": progress and progress.best_step,
+        "validations": progress and progress.model_dump(exclude_none=True)["validations"],
+    }
+
+
+def _export(
+    job: StageJob,
+    recipe: Recipe,
+    name: str,
+    origin: dict[str, Any],
+    out: Location,
+    workers: Workers,
+) -> list[Location]:
+    from lsum_core.devices import best_device
+    from lsum_core.evaluation.measure import evaluation
+    from lsum_core.training.kinds import build_model, decoding_of, save_model, writer_of
+
+    use_threads(workers.cpus)
+    model = build_model(job, load_tensors(job.store.output, WEIGHTS_FILE))
+    with open_dataset(job.training_cache) as data:
+        decoding = decoding_of(job, data)
+    card = Card(
+        kind=recipe.kind,
+        name=name,
+        controls=job.settings.controls,
+        input=job.objective.input,
+        decoding=decoding,
+        origin=origin,
+    )
+
+    scored = None
+    decoded = 0 if job.settings.objective == "denoise" else job.settings.validation.decoded
+    if documents := job.validation_documents[:decoded]:
+        # At the defaults, so that the scores are those of the summaries that users will get.
+        writer = writer_of(model, job, decoding, EngineSettings(), best_device(workers.device))
+        summaries = [each.summary for each in writer.summarize(d.text for d in documents)]
+        settings = card.model_dump(include={"input", "decoding"}) | {"precision": writer.precision}
+        scored = evaluation(recipe.name, summaries, documents, {"model": name, **settings})
+        card.scores, card.origin["scored_in"] = scored.scores, writer.precision
+
+    with swap.staging(out) as staged:
+        if scored:
+            scored.save(staged / "validation")
+        with (staged / "model").writing({"name": name}, hashed=True) as folder:
+            save_model(model, job, decoding, folder)
+            (folder / "README.md").write_text(card.markdown(), encoding="utf-8")
+            (folder / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
+    return swap.finish(out)

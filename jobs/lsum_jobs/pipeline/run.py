@@ -1,0 +1,93 @@
+"""`lsum run`: check, tokenise, train, export, and score."""
+
+import logging
+from collections.abc import Callable, Sequence
+
+from lsum_core.errors import Diverged
+from lsum_core.models.folder import ModelFolder, open_model
+from lsum_core.runs import RUN_FILE
+from lsum_core.storage import Location
+from lsum_core.training.events import Event
+from lsum_core.training.job import StageJob
+from lsum_jobs.cli.display import Display
+from lsum_jobs.cluster.connection import connected, require_shared
+from lsum_jobs.cluster.workers import Workers, get_workers, useful_workers
+from lsum_jobs.evaluation.generate import evaluate_model, is_evaluated
+from lsum_jobs.pipeline import run_folder
+from lsum_jobs.pipeline.lock import locked
+from lsum_jobs.pipeline.plan import Plan
+from lsum_jobs.pipeline.preflight import prepare
+from lsum_jobs.pipeline.start import copy_of_start
+from lsum_jobs.recipes.schema import Recipe
+
+log = logging.getLogger(__name__)
+
+
+def run(recipe: Recipe, out: Location) -> None:
+    plan = prepare(recipe, out)
+    test = plan.corpora[plan.jobs[-1].name].test
+    exported = not plan.pending() and run_folder.is_exported(out, plan)
+    if exported and (not test or is_evaluated(open_model(out.uri), test, out / "test")):
+        return
+    with locked(out), connected():
+        from lsum_jobs.pipeline.export import export
+
+        pending = plan.pending()
+        workers = get_workers(recipe.compute, useful_workers(pending))
+        require_shared(out)
+        (out / RUN_FILE).write_json(run_folder.describe(plan))
+        if not exported:
+            with workers.reporting_waits():
+                if pending:
+                    with Display() as display:
+                        train_stages(plan, pending, workers, out, display)
+                else:  # The export takes lengths from the last stage's cache.
+                    store_inputs(plan, plan.jobs[-1:], out)
+                log.info("Scoring and exporting the model.")
+                export(plan, out, workers)
+        if test:
+            log.info("Scoring %s test rows.", f"{len(test):,}")
+            evaluate_model(
+                open_model(out.uri), test, out / "test", workers=workers, name=recipe.name
+            )
+
+
+def store_inputs(plan: Plan, jobs: Sequence[StageJob], store: Location) -> None:
+    """The starting model and these stages' caches, where workers can reach them."""
+    from lsum_jobs.data.cache import build_cache
+
+    copy = copy_of_start(plan.start, store)
+    if copy and not copy.manifest() and isinstance(plan.start, ModelFolder):
+        Location.of(plan.start.path).copy_files_to(copy)
+        copy.seal({})
+    for job in jobs:
+        augment = next(stage.augment for stage in plan.recipe.stages if stage.name == job.name)
+        cache = build_cache(plan.corpora[job.name], job.objective, job.training_cache, augment)
+        if cut := cache["sources_cut"]:
+            log.info("%s: %s sources are cut to the model's window", job.name, f"{cut:,}")
+
+
+def train_stages(
+    plan: Plan,
+    jobs: Sequence[StageJob],
+    workers: Workers,
+    store: Location,
+    show: Callable[[Event], None],
+) -> None:
+    from lsum_jobs.pipeline.train import train
+
+    store_inputs(plan, jobs, store)
+    try:
+        train(jobs, plan.recipe.compute, workers, store, show)
+    except Diverged as error:
+        job = plan.pending()[0]
+        progress, _ = job.store.latest()
+        kept = (
+            f"The last good checkpoint is {job.store.checkpoint(progress.step)}. "
+            if progress
+            else ""
+        )
+        raise Diverged(
+            f"Stage {job.name} diverged. {error} {kept}Lower optimizer.learning_rate, or lengthen "
+            "optimizer.warmup."
+        ) from error

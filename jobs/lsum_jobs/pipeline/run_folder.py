@@ -1,0 +1,89 @@
+"""The folder that `--out` names: what was last run in it, and what came of that."""
+
+import json
+from typing import Any
+
+from lsum_core.errors import UserError
+from lsum_core.evaluation.stored import Evaluation
+from lsum_core.runs import MODEL, SPLITS, STAGING, read_run
+from lsum_core.storage import FORMAT, Location, without_credentials
+from lsum_jobs.pipeline import swap
+from lsum_jobs.pipeline.plan import Plan
+from lsum_jobs.recipes.overrides import flattened
+
+REPORT_FILE = "report.html"
+
+
+def check_usable(out: Location, plan: Plan) -> None:
+    """lsum replaces `out/model`, so that must be its own, and not what the run starts from."""
+    if out.is_file():
+        raise UserError(f"{out} is a file. Give --out a folder.")
+    if "/runtime_resources/working_dir_files/" in out.path:
+        raise UserError(
+            f"{out} is in a job's temporary folder, which Ray deletes. Give --out an absolute path "
+            "or a URI."
+        )
+    if not read_run(out):
+        for name in (MODEL, *SPLITS, REPORT_FILE, STAGING):
+            if (out / name).matches():
+                raise UserError(f"{out / name} would be overwritten. Give --out another folder.")
+    for name in (MODEL, *SPLITS):
+        if (out / name).is_file():
+            raise UserError(f"{out / name} is a file. Move it, or give --out another folder.")
+        (out / name).listed_files()  # refuses a later release's output before any training
+    if plan.start.name in (str(out / MODEL), str(out / STAGING / MODEL)):
+        raise UserError(f"The run would replace {plan.start.name}, its own start. Change --out.")
+
+
+def describe(plan: Plan) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "recipe": json.loads(without_credentials(plan.recipe.model_dump_json())),
+        "model": plan.start.digest,
+        "data": {name: corpus.digest for name, corpus in plan.corpora.items()},
+        "stages": [job.store.folder.name for job in plan.jobs],
+    }
+
+
+def changes_since_last_run(out: Location, plan: Plan) -> list[str]:
+    if not (record := read_run(out)):
+        return []
+    before, now = record.model_dump(), describe(plan)
+    old, new = flattened(before["recipe"]), flattened(now["recipe"])
+    changes = [
+        f"{key} was {old.get(key)} and is now {new.get(key)}."
+        for key in new | old
+        if old.get(key) != new.get(key) and key != "description"
+        # A key of a section that one leaves unset counts, and one that a release added does not.
+        if all(key in each or key.rpartition(".")[0] in each for each in (old, new))
+    ]
+    if before["model"] != now["model"]:
+        changes.append("The starting model's files have changed.")
+    changes += [
+        f"The data of stage {name} has changed."
+        for name, digest in now["data"].items()
+        if before["data"].get(name, digest) != digest
+    ]
+    dropped = set(before["stages"]) - set(now["stages"])
+    if kept := [name for name in sorted(dropped) if (out / "stages" / name).is_folder()]:
+        changes.append(
+            f"Changed stages start afresh. The earlier work stays in {out / 'stages'}: "
+            f"{', '.join(kept)}."
+        )
+    return changes
+
+
+def is_exported(out: Location, plan: Plan) -> bool:
+    manifest = None if swap.is_unfinished(out) else (out / MODEL).manifest()
+    return manifest is not None and manifest.get("name") == plan.model_name
+
+
+def result(out: Location) -> str:
+    """The first summary, the scores, and where the model is."""
+    parts = [f"Model: {out / 'model'}"]
+    for split in SPLITS:
+        if scored := Evaluation.read(out / split):
+            first = scored.rows[0]
+            sample = f"Summary of {split} document {first.id}:"
+            return "\n\n".join([sample, first.summary, scored.scores.table(), *parts])
+    return parts[0]

@@ -1,0 +1,181 @@
+"""Ray Train runs a plan's stages, one after the other on the same workers.
+
+The stages keep their own checkpoints, so workers that Ray restarts simply begin again: they
+skip what is finished, and resume the rest.
+"""
+
+import errno
+import logging
+import threading
+import uuid
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import ray
+
+from lsum_core.errors import Diverged, Failure
+from lsum_core.storage import Location
+from lsum_core.training.events import Event, Warned
+from lsum_core.training.job import StageJob
+from lsum_core.training.settings import HUGE_PAGES
+from lsum_jobs.cluster.connection import last_line, on_this_node
+from lsum_jobs.cluster.workers import Workers, use_threads
+from lsum_jobs.recipes.schema import Compute
+
+if TYPE_CHECKING:
+    import torch
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.5
+EVERYWHERE = {"MLFLOW_DISABLE_TELEMETRY": "true"}  # DeepSpeed imports MLflow, if it is installed.
+ON_A_CPU = {"DS_ACCELERATOR": "cpu"} | HUGE_PAGES
+
+
+@ray.remote
+class Mailbox:
+    """Carries events to the driver, and a stop to the workers.
+
+    `ray.train.report` is a barrier that the controller polls, too slow for every step.
+    """
+
+    def __init__(self) -> None:
+        self._events: list[Event | Failure] = []
+        self._stopping = False
+
+    def post(self, event: Event | Failure) -> bool:
+        self._events.append(event)
+        self._stopping |= isinstance(event, Failure)
+        return self._stopping
+
+    def collect(self) -> list[Event | Failure]:
+        events, self._events = self._events, []
+        return events
+
+    def stop(self) -> None:
+        self._stopping = True
+
+    def stopping(self) -> bool:
+        return self._stopping
+
+
+def train(
+    jobs: Sequence[StageJob],
+    compute: Compute,
+    workers: Workers,
+    store: Location,
+    show: Callable[[Event], None],
+) -> None:
+    """Train to the end. Ctrl-C saves a checkpoint before it is raised again."""
+    mailbox = Mailbox.options(**on_this_node()).remote()  # type: ignore[attr-defined]
+    scratch = store / "ray" / uuid.uuid4().hex  # Ray would resume any run of the same name
+    fitting = _in_background(_trainer(jobs, compute, workers, scratch, mailbox).fit)
+    failure: BaseException | None = None
+    started = finished = False
+    while not finished:
+        try:
+            finished = bool(wait([fitting], POLL_SECONDS).done)
+            for event in ray.get(mailbox.collect.remote()):
+                if isinstance(event, Failure):
+                    failure = failure or event
+                elif not (failure and isinstance(event, Warned)):
+                    started = True
+                    show(event)
+        except KeyboardInterrupt as interrupt:
+            if failure or not started:
+                raise
+            log.info("Saving a checkpoint before stopping. Ctrl-C again stops at once.")
+            failure = interrupt
+            mailbox.stop.remote()
+    with suppress(OSError):
+        scratch.delete()
+    if failure:
+        raise failure
+    if error := fitting.exception():
+        raise Failure(
+            f"Training gave up, with compute.max_failures at {compute.max_failures}. "
+            f"{last_line(error)} If workers are killed for their memory, lower "
+            "compute.micro_batch_tokens. The same command resumes; Ray's logs have the rest."
+        ) from error
+
+
+def _in_background(action: Callable[[], object]) -> Future[object]:
+    """Off the main thread Ray Train leaves Ctrl-C to us, and a daemon never delays the exit."""
+    future: Future[object] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(action())
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def scaling_config(workers: Workers) -> Any:
+    from ray.train import ScalingConfig
+
+    resources = {"CPU": workers.cpus} | ({"GPU": 1} if workers.gpu else {})
+    return ScalingConfig(
+        num_workers=workers.count, use_gpu=workers.gpu, resources_per_worker=resources
+    )
+
+
+def _trainer(
+    jobs: Sequence[StageJob], compute: Compute, workers: Workers, scratch: Location, mailbox: Any
+) -> Any:
+    from ray.train.v2.api.callback import UserCallback
+    from ray.train.v2.api.config import FailureConfig, RunConfig
+    from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
+
+    from lsum_jobs.pipeline.process_group import SharedGpus, process_group
+
+    class TellOfFailures(UserCallback):
+        def after_exception(self, run_context: Any, worker_exceptions: dict[int, Any]) -> None:
+            rank = min(worker_exceptions)
+            mailbox.post.remote(Warned(f"worker {rank}", last_line(worker_exceptions[rank])))
+
+    def work() -> None:
+        use_threads(workers.cpus)
+        with process_group(gpu=workers.gpu) as device:
+            _work(jobs, compute, device, mailbox)
+
+    return DataParallelTrainer(
+        work,
+        backend_config=SharedGpus(),
+        scaling_config=scaling_config(workers),
+        run_config=RunConfig(  # type: ignore[arg-type]
+            name=scratch.name,
+            storage_path=scratch.parent.path,
+            storage_filesystem=scratch.filesystem,
+            failure_config=FailureConfig(max_failures=compute.max_failures),
+            callbacks=[TellOfFailures()],
+            worker_runtime_env={"env_vars": EVERYWHERE | ({} if workers.gpu else ON_A_CPU)},
+        ),
+    )
+
+
+def _work(jobs: Sequence[StageJob], compute: Compute, device: "torch.device", mailbox: Any) -> None:
+    from lsum_core.training.loop import train_stage
+    from lsum_core.training.ranks import on_first_rank
+
+    def watcher(event: Event) -> bool:
+        return ray.get(mailbox.post.remote(event))
+
+    try:
+        for job in jobs:
+            if on_first_rank(lambda: ray.get(mailbox.stopping.remote())):
+                return
+            train_stage(job, compute, device, watcher)
+    except Diverged as error:  # on every rank at once
+        ray.get(mailbox.post.remote(error))
+    except (Failure, OSError) as error:
+        if isinstance(error, Failure):
+            ray.get(mailbox.post.remote(error))
+        elif error.errno in (errno.ENOSPC, errno.EDQUOT):  # others may pass, so Ray tries again
+            full = f"The disk is full ({error}). Free some space, and the same command resumes."
+            ray.get(mailbox.post.remote(Failure(full)))
+        raise  # other ranks may be waiting for this one, and only a failure frees them

@@ -1,0 +1,1 @@
+"""The schema of a recipe, how one is loaded, and the built-in YAML files."""

@@ -1,0 +1,58 @@
+"""A search's trials, as readable JSON. It resumes from this, and from none of Tune's pickles."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel
+
+from lsum_core.storage import FORMAT, Location, require_format
+from lsum_core.training.state import Validation
+
+TRIALS_FILE = "trials.json"
+
+# stopped: by ASHA. failed: for a reason other than its values, so that a resume tries it again.
+Status = Literal["unfinished", "finished", "stopped", "diverged", "failed"]
+
+
+class Trial(BaseModel):
+    number: int
+    values: dict[str, Any]
+    status: Status = "unfinished"
+    curve: list[Validation] = []  # the last stage's, after its first update
+    note: str = ""
+
+    @property
+    def has_ended(self) -> bool:
+        return self.status in ("finished", "stopped", "diverged")
+
+    def score(self, objective: str) -> float | None:
+        """The best so far, since the best checkpoint is what a trial hands on."""
+        best = max if objective == "rouge1" else min
+        return best((getattr(point, objective) for point in self.curve), default=None)
+
+
+class TrialLog(BaseModel):
+    format: int = FORMAT
+    objective: Literal["rouge1", "loss"]
+    seconds: float = 0.0  # spent on trials, over all resumes
+    trials: dict[int, Trial] = {}
+
+    @classmethod
+    def read(cls, folder: Location) -> Self | None:
+        if not (folder / TRIALS_FILE).is_file():
+            return None
+        stored = (folder / TRIALS_FILE).read_json()
+        require_format(stored, folder / TRIALS_FILE, FORMAT)
+        return cls.model_validate(stored)
+
+    def write(self, folder: Location) -> None:
+        (folder / TRIALS_FILE).write_json(self.model_dump(mode="json"))
+
+    def in_order(self) -> list[Trial]:
+        return [self.trials[number] for number in sorted(self.trials)]
+
+    def winner(self) -> Trial | None:
+        sign = 1 if self.objective == "rouge1" else -1
+        finished = [trial for trial in self.in_order() if trial.status == "finished"]
+        return max(
+            finished, key=lambda each: sign * (each.score(self.objective) or 0), default=None
+        )

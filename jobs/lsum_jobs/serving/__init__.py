@@ -1,0 +1,1 @@
+"""Deploying a model on Ray Serve, and replacing it with no gap."""

@@ -1,0 +1,1 @@
+"""Logits processors, which are the only part of decoding that knows what tokens spell."""

@@ -1,0 +1,1 @@
+"""Scores that need no model: ROUGE, reading grades, copying, and their intervals."""

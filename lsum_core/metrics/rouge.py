@@ -1,0 +1,68 @@
+"""rouge-score's stemmed ROUGE, from 0 to 100. Only its search for subsequences is replaced."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from types import SimpleNamespace
+
+from nltk.stem.porter import PorterStemmer
+from rapidfuzz.distance import LCSseq
+from rouge_score.rouge_scorer import RougeScorer
+from rouge_score.scoring import Score, fmeasure
+from rouge_score.tokenize import tokenize
+
+from lsum_core.metrics.lcs import Words, union_hits
+from lsum_core.text.sentences import split_sentences
+
+ROUGES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
+
+# rouge-score's own stemmer, with a memory: stemming is most of the cost of ROUGE-1 and ROUGE-2.
+_STEMMER = SimpleNamespace(stem=lru_cache(maxsize=1 << 16)(PorterStemmer().stem))
+
+
+def stemmed_words(text: str) -> list[str]:
+    return tokenize(text, _STEMMER)
+
+
+def rouge(summary: str, reference: str, kinds: Sequence[str] = ROUGES) -> dict[str, float]:
+    """F1 alone."""
+    texts = split_sentences(summary), split_sentences(reference)
+    return {kind: 100.0 * score.fmeasure for kind, score in rouge_scores(*texts, kinds).items()}
+
+
+def rouge_measures(summary: str, reference: str) -> dict[str, float]:
+    """F1, precision and recall of every kind."""
+    measures = {}
+    for kind, score in rouge_scores(split_sentences(summary), split_sentences(reference)).items():
+        measures[kind] = 100.0 * score.fmeasure
+        measures[f"{kind}_precision"] = 100.0 * score.precision
+        measures[f"{kind}_recall"] = 100.0 * score.recall
+    return measures
+
+
+def rouge_scores(
+    summary: Sequence[str], reference: Sequence[str], kinds: Sequence[str] = ROUGES
+) -> dict[str, Score]:
+    """What rouge-score gives for these sentences, one a line."""
+    sentences = list(map(_sentence_words, summary)), list(map(_sentence_words, reference))
+    written, wanted = ([word for sentence in text for word in sentence] for text in sentences)
+    scores = {}
+    for kind in kinds:
+        if kind in ("rougeL", "rougeLsum"):
+            hits = _lcs_length(written, wanted) if kind == "rougeL" else union_hits(*sentences)
+            precision, recall = hits / max(1, len(written)), hits / max(1, len(wanted))
+            scores[kind] = Score(precision, recall, fmeasure(precision, recall))
+        else:
+            scorer = RougeScorer([kind], tokenizer=SimpleNamespace(tokenize=list))
+            scores |= scorer.score(wanted, written)
+    return scores
+
+
+@lru_cache(maxsize=1 << 12)  # the baselines of a document share their sentences
+def _sentence_words(sentence: str) -> Words:
+    return tuple(stemmed_words(sentence))
+
+
+def _lcs_length(first: Sequence[str], second: Sequence[str]) -> int:
+    # rapidfuzz would compare words by their hashes.
+    codes = {word: code for code, word in enumerate(dict.fromkeys(first), 1)}
+    return LCSseq.similarity(*([codes.get(word, 0) for word in each] for each in (first, second)))

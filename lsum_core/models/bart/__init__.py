@@ -1,0 +1,1 @@
+"""BART's layers and checkpoints, which training and decoding share."""

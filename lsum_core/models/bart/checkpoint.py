@@ -1,0 +1,115 @@
+"""A BART checkpoint, a tensor at a time, without the seconds that importing transformers takes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from pydantic import PositiveInt, ValidationError, model_validator
+from safetensors import safe_open
+from torch import Tensor
+
+from lsum_core.errors import UserError
+from lsum_core.models.folder import loading_weights
+from lsum_core.models.settings import TokenSpace
+
+# One table under four names. A checkpoint may hold any of them, or all.
+TIED = ("shared", "decoder.embed_tokens", "encoder.embed_tokens", "lm_head")
+
+CONTROLS_FILE = "controls.safetensors"
+CONTROLS = "controls.weight"
+# Of the shifts of the decoder's input and of its output. They start from zero, and have to learn
+# faster than the pretrained weights.
+INPUT_GAIN, OUTPUT_GAIN = 8, 64
+
+
+class Architecture(TokenSpace):
+    """What decoding needs of config.json, with transformers' defaults."""
+
+    d_model: PositiveInt = 1024
+    encoder_layers: PositiveInt = 12
+    decoder_layers: PositiveInt = 12
+    encoder_attention_heads: PositiveInt = 16
+    decoder_attention_heads: PositiveInt = 16
+    encoder_ffn_dim: PositiveInt = 4096
+    decoder_ffn_dim: PositiveInt = 4096
+    activation_function: str = "gelu"
+    scale_embedding: bool = False
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        heads = (self.encoder_attention_heads, self.decoder_attention_heads)
+        if any(self.d_model % count for count in heads):
+            raise ValueError("the attention heads do not divide d_model")
+        special = (self.bos_token_id, self.eos_token_id, self.decoder_start_token_id)
+        if not all(0 <= token < self.vocab_size for token in special):
+            raise ValueError("a special token lies outside the vocabulary")
+        return self
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str  # for messages
+    architecture: Architecture
+    readers: Mapping[str, Callable[[], Tensor]]  # by a weight's name, less any "model." before it
+
+    @classmethod
+    def of_model(cls, bart: Any, controls: Any = None) -> Self:
+        """From transformers' model, in memory."""
+        architecture = Architecture.model_validate(bart.config.to_dict())
+        weights = dict(bart.named_parameters()) | dict(bart.named_buffers())  # a tied table once
+        if controls is not None:
+            weights[CONTROLS] = controls.weight
+        return cls("The model", architecture, _held(weights))
+
+    @classmethod
+    def of_folder(cls, folder: Path, config: Mapping[str, Any]) -> Self:
+        readers: dict[str, Callable[[], Tensor]] = {}
+        try:
+            architecture = Architecture.model_validate(config)
+        except ValidationError as error:
+            raise UserError(f"{folder}: config.json is damaged. {error}") from error
+        with loading_weights(folder):
+            for file in _weight_files(folder):
+                readers |= _on_demand(file) if file.suffix == ".safetensors" else _pickled(file)
+            if (folder / CONTROLS_FILE).is_file():
+                readers[CONTROLS] = _on_demand(folder / CONTROLS_FILE)["weight"]
+        return cls(str(folder), architecture, readers)
+
+    def read(self, name: str, *shape: int) -> Tensor:
+        if name not in self.readers:
+            raise UserError(f"{self.name} lacks some of BART's weights, such as {name}.")
+        if (tensor := self.readers[name]()).shape != shape:
+            raise UserError(
+                f"Cannot load the weights in {self.name}: {name} is {list(tensor.shape)}, and "
+                f"config.json makes it {list(shape)}."
+            )
+        return tensor
+
+    def table_name(self, role: str) -> str:
+        """Where one of TIED is stored."""
+        names = [f"{each}.weight" for each in (role, *TIED)]
+        return next((name for name in names if name in self.readers), names[0])
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    """In transformers' order of preference."""
+    whole_or_shards = ("model.safetensors", "model-*.safetensors", "pytorch_model*.bin")
+    return next(filter(None, (sorted(folder.glob(each)) for each in whole_or_shards)), [])
+
+
+def _on_demand(file: Path) -> dict[str, Callable[[], Tensor]]:
+    # Not mapped: mapped weights would stay resident, and change if their file were written over.
+    stream = safe_open(file, "pt", backend="pread")
+    names = stream.keys()
+    return {name.removeprefix("model."): partial(stream.get_tensor, name) for name in names}
+
+
+def _pickled(file: Path) -> dict[str, Callable[[], Tensor]]:
+    return _held(torch.load(file, map_location="cpu", weights_only=True))
+
+
+def _held(weights: Mapping[str, Tensor]) -> dict[str, Callable[[], Tensor]]:
+    return {name.removeprefix("model."): tensor.detach for name, tensor in weights.items()}

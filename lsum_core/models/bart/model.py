@@ -1,0 +1,143 @@
+"""BART, and where a stage asks for them, Yu et al.'s sentence classifier and the controls."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from transformers import BartForConditionalGeneration, GenerationConfig
+from transformers.utils import logging
+
+from lsum_core.errors import UserError
+from lsum_core.models.bart import costs
+from lsum_core.models.bart.checkpoint import CONTROLS_FILE, INPUT_GAIN, OUTPUT_GAIN, Architecture
+from lsum_core.models.bart.packed_network import PackedNetwork
+from lsum_core.models.bart.vocabulary import Tables, token_loss
+from lsum_core.models.controls import CONDITIONING_WIDTH
+from lsum_core.models.example import Example
+from lsum_core.models.folder import loading_weights
+from lsum_core.models.packed import Packed
+from lsum_core.models.settings import FRAME_TOKENS, OPENING_TOKENS, DecodingSettings
+from lsum_core.models.trainable import HEAD_FILE, TrainableModel
+
+
+def load_bart(folder: Path, **config: Any) -> BartForConditionalGeneration:
+    logging.disable_progress_bar()
+    with loading_weights(folder):
+        loaded: Any = BartForConditionalGeneration.from_pretrained(
+            folder, dtype=torch.float32, output_loading_info=True, **config
+        )
+    bart, report = loaded
+    if missing := sorted(report["missing_keys"]):
+        raise UserError(f"{folder} lacks {len(missing)} of BART's weights, such as {missing[0]}.")
+    return bart
+
+
+def generation_config(
+    bart: BartForConditionalGeneration, settings: DecodingSettings
+) -> GenerationConfig:
+    """The settings under which transformers' `generate` writes what lsum does, as far as it can.
+
+    It has no costs for repeats and plans no length, so a ban and a least length stand in.
+    """
+    assert settings.min_tokens is not None and settings.max_tokens is not None
+    config, planned = bart.config, settings.length.fewest if settings.length else 0
+    beam_search = {"length_penalty": settings.length_penalty, "early_stopping": True}
+    return GenerationConfig(
+        num_beams=settings.beams,
+        do_sample=False,
+        no_repeat_ngram_size=settings.no_repeat_ngram or (3 if settings.repetition_cost else 0),
+        min_length=max(settings.min_tokens, min(planned, settings.max_tokens)) + OPENING_TOKENS,
+        max_length=settings.max_tokens + FRAME_TOKENS,
+        decoder_start_token_id=config.decoder_start_token_id,
+        bos_token_id=config.bos_token_id,
+        eos_token_id=config.eos_token_id,
+        pad_token_id=config.pad_token_id,
+        # Without the forced <s>, BART loses its first word.
+        forced_bos_token_id=config.bos_token_id,
+        forced_eos_token_id=config.eos_token_id,
+        **(beam_search if settings.beams > 1 else {}),
+    )
+
+
+class MultiLabelBart(TrainableModel):
+    architecture: Architecture
+
+    def __init__(
+        self, bart: BartForConditionalGeneration, *, extractive: bool, controls: bool = False
+    ) -> None:
+        super().__init__()
+        self.bart = bart
+        self.network = PackedNetwork(bart)
+        self.architecture = self.network.parts.architecture
+        self.tables = Tables(bart)
+        self.head = nn.Linear(bart.lm_head.in_features, 1) if extractive else None
+        if self.head is not None:  # every rank and every rerun must draw the same
+            nn.init.xavier_uniform_(self.head.weight, generator=torch.Generator().manual_seed(0))
+            nn.init.zeros_(self.head.bias)
+        self.controls = None
+        if controls:
+            self.controls = nn.Linear(CONDITIONING_WIDTH, 2 * bart.lm_head.in_features, bias=False)
+            nn.init.zeros_(self.controls.weight)
+
+    def forward(
+        self, source: Packed, summary: Packed, targets: Tensor, label_smoothing: float
+    ) -> tuple[Tensor, Tensor | None]:
+        source_rows, summary_rows, table = self.tables(source.tokens, summary.tokens)
+        encoded = self.network.encode(source, source_rows)
+        if self.controls is None or summary.conditioning is None:
+            decoded = self.network.decode(summary, summary_rows, source, encoded)
+        else:
+            before, after = self.controls(summary.conditioning.to(summary_rows.dtype)).chunk(
+                2, dim=1
+            )
+            summary_rows = summary_rows.add(before, alpha=INPUT_GAIN)
+            decoded = self.network.decode(summary, summary_rows, source, encoded)
+            decoded = decoded.add(after, alpha=OUTPUT_GAIN)
+        loss = token_loss(decoded, table, self.bart.final_logits_bias, targets, label_smoothing)
+        return loss, None if self.head is None else self.head(encoded).squeeze(1)
+
+    def flops(self, example: Example) -> int:
+        return costs.flops(self.architecture, example)
+
+    def activations(self) -> int:
+        return costs.activations(self.architecture, recompute=self.network.recompute)
+
+    def recompute(self) -> None:
+        self.network.recompute = True
+
+    @torch.no_grad()
+    def load_weights(self, weights: Mapping[str, Tensor]) -> None:
+        """Take another stage's weights. Either side may lack the head or the controls."""
+        for name, parameter in self.named_parameters():
+            if name.startswith("bart.") or name in weights:
+                parameter.copy_(weights[name])
+
+    def save(self, folder: Path) -> None:
+        self.bart.save_pretrained(folder)
+        for file, addition in self.additions().items():
+            save_file(addition.state_dict(), folder / file)
+
+    def additions(self) -> dict[str, nn.Module]:
+        """By their files. Each has its own, so that transformers finds plain BART."""
+        both = {HEAD_FILE: self.head, CONTROLS_FILE: self.controls}
+        return {file: module for file, module in both.items() if module is not None}
+
+
+def load_for_training(
+    folder: Path, vocabulary: int, *, extractive: bool, controls: bool = False, **dropouts: float
+) -> MultiLabelBart:
+    bart = load_bart(folder, **dropouts)
+    if (rows := bart.config.vocab_size) < vocabulary:  # bart-large-cnn has no row for <mask>
+        bart.resize_token_embeddings(vocabulary, mean_resizing=False)
+        with torch.no_grad():  # the mean, since every rank and every rerun must agree
+            for table in (bart.model.shared.weight, bart.lm_head.weight):
+                table[rows:] = table[:rows].mean(0)
+    model = MultiLabelBart(bart, extractive=extractive, controls=controls)
+    for file, addition in model.additions().items():
+        if (folder / file).is_file():
+            with loading_weights(folder):
+                addition.load_state_dict(load_file(folder / file))
+    return model

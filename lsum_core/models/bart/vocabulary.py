@@ -1,0 +1,103 @@
+"""The two ends of a training pass: tokens to rows, and rows to the loss on the next token.
+
+Both touch a table of 50,000 rows, whose logits and gradients are the largest tensors of the pass.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from lsum_core.models.gpu_kernels import pad_vocabulary
+
+CHUNK_ROWS = {"cpu": 512, "cuda": 4096}  # of logits: enough for the products to run at full speed
+
+
+class Tables(nn.Module):
+    """Holds BART's tables as its own parameters, so that ZeRO 3 gathers them for `forward`."""
+
+    def __init__(self, bart: Any) -> None:
+        super().__init__()
+        self.source = bart.model.encoder.embed_tokens.weight
+        self.summary = bart.model.decoder.embed_tokens.weight
+        self.output = bart.lm_head.weight
+
+    def forward(self, source: Tensor, summary: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The rows of each, and the table for `token_loss`."""
+        if self.source is self.summary is self.output:
+            rows, output = _TiedLookup.apply(self.output, torch.cat([source, summary]))
+            return *rows.split([len(source), len(summary)]), output
+        source_rows = functional.embedding(source, self.source)
+        return source_rows, functional.embedding(summary, self.summary), self.output[:]
+
+
+class _TiedLookup(torch.autograd.Function):
+    """Adds its gradient to the one that the loss has made, where autograd would make two more."""
+
+    @staticmethod
+    def forward(ctx: Any, table: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
+        ctx.save_for_backward(tokens)
+        return functional.embedding(tokens, table), table[:]
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        of_rows, of_table = gradients
+        tokens, places = ctx.saved_tensors[0].unique(return_inverse=True)
+        sums = of_table[tokens].float().index_add_(0, places, of_rows.float())
+        return of_table.index_copy_(0, tokens, sums.to(of_table.dtype)), None
+
+
+def token_loss(
+    rows: Tensor, table: Tensor, bias: Tensor, targets: Tensor, smoothing: float
+) -> Tensor:
+    """Cross-entropy in fp32, summed over the rows."""
+    learning = torch.is_grad_enabled()
+    return _ChunkedLoss.apply(rows, table, bias.to(rows.dtype), targets, smoothing, learning)
+
+
+class _ChunkedLoss(torch.autograd.Function):
+    """Each chunk's logits are made, turned into gradients and dropped in the forward pass."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        rows: Tensor,
+        table: Tensor,
+        bias: Tensor,
+        targets: Tensor,
+        smoothing: float,
+        learning: bool,
+    ) -> Tensor:
+        # Padded tokens get no probability. Their rows of the table are 0, so they add nothing to
+        # the gradient of `rows`.
+        vocabulary = len(table)
+        table, bias = pad_vocabulary(table), pad_vocabulary(bias.flatten(), -torch.inf)
+        loss = rows.new_zeros((), dtype=torch.float32)
+        if learning:
+            of_rows, of_table = torch.empty_like(rows), torch.empty_like(table)
+            ctx.gradients = of_rows, of_table[:vocabulary]
+        chunks = -(-len(rows) // CHUNK_ROWS[rows.device.type])
+        buffer = rows.new_empty(-(-len(rows) // chunks), len(table))
+        for first in range(0, len(rows), len(buffer)):
+            chunk = slice(first, first + len(buffer))
+            wanted = targets[chunk, None]
+            logits = torch.addmm(bias, rows[chunk], table.T, out=buffer[: len(wanted)])
+            scores = logits.float()
+            torch.log_softmax(scores, 1, out=scores)
+            loss -= (1 - smoothing) * scores.gather(1, wanted).sum()
+            loss -= smoothing * scores[:, :vocabulary].mean(1).sum()
+            if learning:  # the logits' gradient is their softmax less the smoothed target
+                scores.exp_().sub_(smoothing / vocabulary)
+                scores.scatter_add_(1, wanted, scores.new_full(wanted.shape, smoothing - 1))
+                of_logits = logits.copy_(scores)
+                torch.mm(of_logits, table, out=of_rows[chunk])
+                of_table.addmm_(of_logits.T, rows[chunk], beta=min(first, 1))
+            del scores
+        return loss
+
+    @staticmethod
+    def backward(ctx: Any, *scale: Tensor) -> tuple[Tensor | None, ...]:
+        of_rows, of_table = ctx.gradients
+        del ctx.gradients
+        return of_rows.mul_(*scale), of_table.mul_(*scale), None, None, None, None

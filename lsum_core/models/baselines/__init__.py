@@ -1,0 +1,1 @@
+"""The two trained baselines of Guo et al."""

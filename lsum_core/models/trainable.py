@@ -1,0 +1,50 @@
+"""What a training stage asks of a model, be it BART or a baseline."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from lsum_core.models.example import Example
+from lsum_core.models.packed import Packed
+from lsum_core.models.settings import TokenSpace
+
+Weights = dict[str, Tensor]  # full fp32 tensors on the CPU, named as a learner's parameters
+
+HEAD_FILE = "extractive_head.safetensors"
+
+
+class TrainableModel(nn.Module, ABC):
+    architecture: TokenSpace
+
+    @abstractmethod
+    def forward(
+        self, source: Packed, summary: Packed, targets: Tensor, label_smoothing: float
+    ) -> tuple[Tensor, Tensor | None]:
+        """The targets' summed loss, and the logit of a label for each row of the source."""
+
+    @abstractmethod
+    def flops(self, example: Example) -> int:
+        """Of the matmuls in one forward and backward pass."""
+
+    @abstractmethod
+    def activations(self) -> int:
+        """At most this many numbers wait for the backward pass, for each token."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None: ...
+
+    def recompute(self) -> None:
+        """From now on, keep only each layer's input for the backward pass."""
+        raise NotImplementedError
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @torch.no_grad()
+    def load_weights(self, weights: Mapping[str, Tensor]) -> None:
+        for name, parameter in self.named_parameters():
+            parameter.copy_(weights[name])

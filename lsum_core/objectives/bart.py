@@ -1,0 +1,87 @@
+"""BART's objectives. Each tokenises a document once, for the cache, and makes examples of it."""
+
+from dataclasses import dataclass
+from itertools import accumulate, chain, pairwise
+
+import numpy as np
+
+from lsum_core.documents.document import Document
+from lsum_core.models.example import Example, Record
+from lsum_core.objectives.baselines import Extract, Point
+from lsum_core.objectives.denoise import NoiseSettings, add_noise
+from lsum_core.objectives.labels import oracle_labels
+from lsum_core.objectives.passages import passages, target_conditioning
+from lsum_core.text.sentences import ParsedText
+from lsum_core.text.tokenizer import Tokenizer
+from lsum_core.text.window import InputSettings, encode_source
+
+UNCONTROLLED_SHARE = (
+    0.1  # of the examples, so that the weights also write well in plain transformers
+)
+
+
+@dataclass(frozen=True)
+class Summarize:
+    tokenizer: Tokenizer
+    input: InputSettings
+    max_target_tokens: int
+    controls: bool = False
+
+    def tokenize(self, document: Document) -> Record:
+        source = encode_source(ParsedText(document.text), self.tokenizer, self.input)
+        target = self.tokenizer.encode(document.summary)
+        labels = []
+        if self.input.sentence_markers:
+            seen = [self.tokenizer.decode(sentence) for sentence in source.sentences]
+            labels = oracle_labels(seen, document.summary)
+        record = {
+            "source": source.tokens,
+            "target": _framed(target, self.tokenizer, self.max_target_tokens),
+            "labels": labels,
+            "source_cut": source.truncated,
+            "target_cut": len(target) + 2 > self.max_target_tokens,
+        }
+        if self.controls:
+            window = self.tokenizer.decode(source.tokens)  # a number beyond it is an invented one
+            record["passages"] = passages(document.summary, window, self.tokenizer)
+            record["words"] = [len(document.text.split()), len(document.summary.split())]
+        return record
+
+    def example(self, record: Record, rng: np.random.Generator) -> Example:
+        conditioning = None
+        if self.controls and rng.random() >= UNCONTROLLED_SHARE:
+            conditioning = target_conditioning(record["target"], record["passages"], self.tokenizer)
+        return Example(record["source"], record["target"], record["labels"], conditioning)
+
+
+@dataclass(frozen=True)
+class Denoise:
+    tokenizer: Tokenizer
+    input: InputSettings
+    noise: NoiseSettings
+
+    def tokenize(self, document: Document) -> Record:
+        original = encode_source(ParsedText(document.text), self.tokenizer, self.input)
+        # With a space before it, the first sentence is not told apart after shuffling.
+        first, *others = original.sentences
+        sentences = [self.tokenizer.after_a_space(first), *others]
+        return {
+            "source": list(chain(*sentences)),
+            "target": original.tokens,
+            "sentence_ends": list(accumulate(map(len, sentences))),
+            "source_cut": original.truncated,
+            "target_cut": original.truncated,
+        }
+
+    def example(self, record: Record, rng: np.random.Generator) -> Example:
+        bounds = pairwise([0, *record["sentence_ends"]])
+        sentences = [record["source"][start:end] for start, end in bounds]
+        noised = add_noise(sentences, self.tokenizer, self.noise, rng)
+        return Example(_framed(noised, self.tokenizer, self.input.max_tokens), record["target"])
+
+
+Objective = Summarize | Denoise | Extract | Point
+
+
+def _framed(tokens: list[int], tokenizer: Tokenizer, limit: int) -> list[int]:
+    return [tokenizer.bos, *tokens[: limit - 2], tokenizer.eos]

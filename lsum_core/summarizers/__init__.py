@@ -1,0 +1,1 @@
+"""Documents to checked summaries, behind one interface, for every kind of model."""

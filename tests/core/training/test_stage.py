@@ -1,0 +1,283 @@
+"""A whole stage in this process, on one rank and with no Ray."""
+
+import gc
+import itertools
+import threading
+import weakref
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+import torch
+import torch.distributed as dist
+from layouts import join_ranks
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tiny import toy_pairs
+from torch.nn.modules.module import register_module_parameter_registration_hook
+from torch.optim.optimizer import register_optimizer_step_post_hook
+
+from lsum_core.documents.document import Document
+from lsum_core.errors import Diverged, UserError
+from lsum_core.models.settings import DecodingSettings
+from lsum_core.objectives.bart import Denoise, Summarize
+from lsum_core.storage import Location
+from lsum_core.text.tokenizer import Tokenizer
+from lsum_core.text.window import InputSettings
+from lsum_core.training.curves import Curves
+from lsum_core.training.dataset import open_dataset, write_shard
+from lsum_core.training.events import StageStarted, Updated, Warned
+from lsum_core.training.job import StageJob
+from lsum_core.training.points import read_points
+from lsum_core.training.settings import ComputeSettings, StageSettings
+from lsum_core.training.store import WEIGHTS_FILE, StageStore, load_tensors
+
+DOCUMENTS = [Document(**pair) for pair in toy_pairs(12)]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_rank():
+    with pytest.MonkeyPatch.context() as environment:
+        for name, value in {
+            "LOCAL_RANK": "0",
+            "DS_ACCELERATOR": "cpu",
+            "GLOO_SOCKET_IFNAME": "lo",
+        }.items():
+            environment.setenv(name, value)
+        dist.init_process_group("gloo", store=dist.HashStore(), rank=0, world_size=1)
+        yield
+        dist.destroy_process_group()
+
+
+@pytest.fixture
+def make_job(tiny_bart, tmp_path):
+    numbers = itertools.count()
+
+    def make(objective="summarize", validation_documents=DOCUMENTS[:3], **settings):
+        folder, tokenizer = Location.of(tmp_path / str(next(numbers))), Tokenizer.load(tiny_bart)
+        defaults = {"steps": 12, "batch_size": 5, "optimizer": {"learning_rate": 3e-3}}
+        stage = StageSettings(objective=objective, **defaults | settings)
+        window = InputSettings(max_tokens=96, sentence_markers=stage.extractive_weight > 0)
+        task = Summarize(tokenizer, window, 96, stage.controls)
+        if objective == "denoise":
+            task = Denoise(tokenizer, window, stage.noise)
+        records = [task.tokenize(each) | {"order": row} for row, each in enumerate(DOCUMENTS)]
+        write_shard(folder / "cache", records[1::2])
+        write_shard(folder / "cache", records[::2])
+        (folder / "cache").seal({})
+        return StageJob(
+            name="toy",
+            settings=stage,
+            steps=stage.steps,
+            seed=0,
+            objective=task,
+            decoding=DecodingSettings(beams=1),
+            training_cache=folder / "cache",
+            validation_documents=tuple(validation_documents),
+            model=str(tiny_bart),
+            previous=None,
+            store=StageStore(folder / "stage"),
+        )
+
+    return make
+
+
+def train(job, stop_after=None, **compute):
+    from lsum_core.training.loop import train_stage
+
+    events = []
+
+    def watcher(event):
+        events.append(event)
+        return isinstance(event, Updated) and event.step == stop_after
+
+    train_stage(job, ComputeSettings(precision="fp32", **compute), torch.device("cpu"), watcher)
+    return events
+
+
+def weights_of(job):
+    return load_tensors(job.store.output, WEIGHTS_FILE)
+
+
+def losses_of(job):
+    return [
+        (point["split"], point["step"], point["loss"]) for point in read_points(job.store.folder)
+    ]
+
+
+def test_the_cache_gives_rows_in_their_files_order(make_job):
+    job = make_job()
+    with open_dataset(job.training_cache) as data:
+        assert [job.objective.tokenizer.decode(data[row]["source"]) for row in range(12)] == [
+            document.text for document in DOCUMENTS
+        ]
+
+
+def test_a_peak_from_a_busy_moment_is_measured_again(make_job, monkeypatch):
+    peaks = iter([1.0, 1e15])
+    monkeypatch.setattr("lsum_core.training.loop.matmul_peak", lambda *_: next(peaks))
+    updates = [event for event in train(make_job(steps=2)) if isinstance(event, Updated)]
+    assert [0 < update.utilisation < 1e-3 for update in updates] == [True, True]
+
+
+def test_noise_is_fresh_each_epoch(make_job):
+    frozen = {"optimizer": {"learning_rate": 1e-30}, "dropout": 0, "batch_size": 12, "steps": 3}
+    denoise, summarize = make_job("denoise", **frozen), make_job(**frozen)
+    for job, fresh in [(denoise, True), (summarize, False)]:
+        train(job)
+        losses = [loss for split, _, loss in losses_of(job) if split == "train"]
+        assert [abs(a - b) > 1e-5 for a, b in itertools.combinations(losses, 2)] == [fresh] * 3
+
+
+@pytest.mark.parametrize(
+    "settings", [{"objective": "denoise"}, {"extractive_weight": 0.1, "controls": True}]
+)
+def test_resumed_equals_uninterrupted(make_job, settings):
+    whole, broken = make_job(**settings), make_job(**settings)
+    train(whole)
+    train(broken, stop_after=7)
+    assert broken.store.finished() is None
+    assert train(broken)[0].step == 7
+    torch.testing.assert_close(weights_of(broken), weights_of(whole), rtol=0, atol=0)
+    assert losses_of(broken) == losses_of(whole)
+    assert broken.store.finished() == whole.store.finished()
+    assert train(broken) == []
+
+
+def test_restarts_within_one_second_keep_the_whole_curve(tmp_path):
+    for step in range(1, 6):
+        with closing(Curves(Location.of(tmp_path), resumed_step=step - 1)) as curves:
+            curves.add("train", step, {"loss": 1.0})
+    curve = EventAccumulator(str(tmp_path)).Reload().Scalars("train/loss")
+    assert [point.step for point in curve] == [1, 2, 3, 4, 5]
+
+
+def test_a_cut_checkpoint_is_passed_over_and_its_curve_rewritten(make_job, tmp_path):
+    whole, broken = make_job(), make_job()
+    train(whole)
+    train(broken, stop_after=8)
+    (broken.store.checkpoint(8) / WEIGHTS_FILE).write_bytes(b"cut")
+    warning, started, *_ = train(broken)
+    assert isinstance(warning, Warned) and "step-00000008 is not whole" in warning.message
+    assert isinstance(started, StageStarted) and started.step == 6
+    assert losses_of(broken) == losses_of(whole)
+    curve = EventAccumulator(broken.store.folder.path).Reload().Scalars("train/loss")
+    assert [point.step for point in curve] == list(range(1, 13))
+
+
+def test_a_damaged_best_checkpoint_does_not_cost_the_later_ones(make_job):
+    job = make_job()
+    train(job, stop_after=8)
+    (job.store.checkpoint(6) / WEIGHTS_FILE).write_bytes(b"cut")
+    warning, started, *_ = train(job)
+    assert "step-00000006 is not whole" in warning.message and started.step == 8
+    assert job.store.finished().best_step == 12
+
+
+def test_a_stage_stops_early_and_hands_on_its_best_checkpoint(make_job):
+    unlike = [Document("", "Some cats are red.", "Zq xj kv")]
+    settings = {"steps": 40, "validation": {"times": 20, "patience": 3}}
+    job, twin = (make_job(validation_documents=unlike, **settings) for _ in range(2))
+    train(job)
+    progress = job.store.finished()
+    assert progress.step == progress.best_step + 6 < 40
+    assert progress.best.loss == min(each.loss for each in progress.validations[1:])
+    assert job.store.checkpoints.children() == []
+
+    train(twin, stop_after=progress.best_step)
+    at_best = load_tensors(twin.store.checkpoint(progress.best_step), WEIGHTS_FILE)
+    torch.testing.assert_close(weights_of(job), at_best, rtol=0, atol=0)
+
+
+def test_a_stage_chooses_by_rouge1_and_the_next_starts_from_its_output(make_job):
+    job = make_job(steps=30, validation={"best": "rouge1", "times": 6, "decoded": 2})
+    train(job)
+    progress = job.store.finished()
+    assert progress.best.rouge1 == max(each.rouge1 for each in progress.validations[1:]) > 0
+
+    following = replace(make_job(steps=1), previous=job.store)
+    train(following)
+    assert following.store.finished().validations[0].loss == pytest.approx(progress.best.loss)
+
+
+@pytest.mark.parametrize("zero_stage", [0, 2])
+def test_divergence_ends_the_stage_and_keeps_the_last_good_checkpoint(make_job, zero_stage):
+    job = make_job(steps=100, optimizer={"learning_rate": 1e5})
+    with pytest.raises(Diverged, match="at step"):
+        train(job, checkpoint_minutes=0, zero_stage=zero_stage)
+    progress, damaged = job.store.latest()
+    assert damaged == [] and len(job.store.checkpoints.children()) <= 2
+    saved = load_tensors(job.store.checkpoint(progress.step), WEIGHTS_FILE)
+    assert all(tensor.isfinite().all() for tensor in saved.values())
+
+
+def test_updates_go_on_while_a_checkpoint_is_written_and_do_not_change_it(make_job):
+    from lsum_core.training.loop import train_stage
+
+    went_on, saved = threading.Event(), {}
+
+    class SlowStore(StageStore):
+        def save(self, progress, weights, moments):
+            assert went_on.wait(60)
+            super().save(progress, weights, moments)
+            saved[progress.step] = load_tensors(self.checkpoint(progress.step), WEIGHTS_FILE)
+
+    def watcher(event):
+        if isinstance(event, Updated) and event.step == 9:
+            went_on.set()
+        return False
+
+    job, twin = (make_job(validation={"times": 2}) for _ in range(2))
+    slow = replace(job, store=SlowStore(job.store.folder))
+    train_stage(slow, ComputeSettings(precision="fp32"), torch.device("cpu"), watcher)
+    train(twin, stop_after=6)
+    assert list(saved) == [6, 12]
+    at_6 = load_tensors(twin.store.checkpoint(6), WEIGHTS_FILE)
+    torch.testing.assert_close(saved[6], at_6, rtol=0, atol=0)
+
+
+def test_running_out_of_memory_names_the_setting_and_the_stage_resumes(make_job):
+    from lsum_core.training.loop import train_stage
+
+    def watcher(event):
+        if isinstance(event, Updated) and event.step == 5:
+            torch.empty(2**60, dtype=torch.uint8)
+        return False
+
+    job = make_job()
+    with pytest.raises(UserError, match=r"to \d{3} tokens .* Set compute\.micro_batch_tokens"):
+        train_stage(job, ComputeSettings(precision="fp32"), torch.device("cpu"), watcher)
+    assert train(job, micro_batch_tokens=50)[0].step == 3
+    assert job.store.finished().step == 12
+
+
+def train_and_count_what_is_left(rank, stages, scratch):
+    from lsum_core.training.loop import train_stage
+
+    device, weights, states = join_ranks(rank, 2, scratch), [], []
+
+    def note_states(adam, *_):
+        for master, state in adam.state.items():
+            states.extend(weakref.ref(each.untyped_storage()) for each in (master, *state.values()))
+
+    def note_weight(module, name, weight):
+        if isinstance(module, torch.nn.Embedding):
+            weights.append(weakref.ref(weight))
+
+    register_module_parameter_registration_hook(note_weight)
+    register_optimizer_step_post_hook(note_states)
+    gc.disable()  # or a collection that happens to come would hide a leak
+    for job, compute in stages:
+        assert train_stage(job, compute, device, lambda event: False)
+        for made in (weights, states):
+            assert made and not sum(each() is not None for each in made), (rank, compute)
+            made.clear()
+    dist.destroy_process_group()
+
+
+def test_no_rank_keeps_a_finished_stages_weights_or_moments(make_job, tmp_path):
+    validation = {"times": 1, "best": "rouge1", "decoded": 2}
+    stages = [
+        (make_job(steps=1, validation=validation), ComputeSettings(zero_stage=n, precision="bf16"))
+        for n in range(4)
+    ]
+    torch.multiprocessing.spawn(train_and_count_what_is_left, (stages, tmp_path), nprocs=2)
