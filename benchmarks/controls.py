@@ -19,7 +19,7 @@ from lsum_core.evaluation.measure import measure_all
 from lsum_core.metrics.intervals import Measures
 from lsum_core.metrics.readability import words_and_syllables
 from lsum_core.models.settings import EASIEST_GRADE
-from lsum_core.summarizers.whole import Summarizer
+from lsum_core.summarizers.load import load_summarizer
 from lsum_core.text.sentences import STATED
 
 LENGTHS = (50, 100, 200, 300, 500)
@@ -66,11 +66,11 @@ def compare_lengths(written: dict[int, list[str]]) -> dict[str, bool]:
 
 def main() -> None:
     folder, documents, keep = arguments(__doc__, kept_as="JSON")
-    summarizer = Summarizer.load(folder)
+    summarizer = load_summarizer(folder)
 
     def write(some: list[Document], **asked: Any) -> list[str]:
-        summaries = summarizer.summarize((each.text for each in some), folder.decoding(**asked))
-        return [each.summary for each in tqdm(summaries, str(asked or "default"), len(some))]
+        summaries = summarizer.summarize_all((each.text for each in some), **asked)
+        return [each.text for each in tqdm(summaries, str(asked or "default"), len(some))]
 
     easiest, default = write(documents, grade=EASIEST_GRADE), write(documents)
     by_length = {

@@ -20,7 +20,9 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from tqdm import tqdm
 
+from lsum_core.decoding.beam_search import Request
 from lsum_core.decoding.byte_attention import ByteAttention
+from lsum_core.decoding.engine import Engine
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
@@ -30,28 +32,39 @@ from lsum_core.models.bart.model import generation_config, load_bart
 from lsum_core.models.controls import CONDITIONING_WIDTH
 from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.models.settings import OPENING_TOKENS, EngineSettings, PrecisionName
-from lsum_core.summarizers.whole import Summarizer
+from lsum_core.summarizers.load import load_summarizer
+from lsum_core.summarizers.summarizer import Summarizer
+from lsum_core.summarizers.whole import WholeDocument
+from lsum_core.text.sentences import ParsedText
+from lsum_core.text.window import encode_source
+
+
+def engine_of(summarizer: Summarizer) -> Engine:
+    assert isinstance(summarizer.method, WholeDocument), "this benchmark is for BART"
+    return summarizer.method.engine
+
+
+def source_tokens(folder: ModelFolder, document: Document) -> list[int]:
+    return encode_source(ParsedText(document.text), folder.tokenizer, folder.card.input).tokens
 
 
 def same_tokens(folder: ModelFolder, documents: Sequence[Document]) -> bool:
-    summarizer = Summarizer.load(folder, EngineSettings(precision="fp32"))
-    lsums_own = {"guard": False, "repetition_cost": 0, "length": None, "words": None}
-    decoding = folder.decoding().model_copy(update=lsums_own)
-    drafts = [summarizer.submit(summarizer.read(d.text, decoding)) for d in documents]
-    while not all(draft.tokens.done() for draft in drafts):
-        summarizer.engine.step()
+    engine = engine_of(load_summarizer(folder, EngineSettings(precision="fp32")))
+    decoding = folder.decoding().model_copy(update={"repetition_cost": 0, "length": None})
+    sources = [source_tokens(folder, document) for document in documents]
+    futures = [engine.submit(Request(source, decoding)) for source in sources]
+    while not all(future.done() for future in futures):
+        engine.step()
     bart, agreed = load_bart(folder.path), []
-    for document, draft in zip(documents, drafts, strict=True):
-        config = generation_config(bart, draft.reading.decoding)
-        output = bart.generate(
-            torch.tensor([draft.reading.source.tokens]), generation_config=config
-        )
-        theirs, ours = output[0, OPENING_TOKENS:-1].tolist(), draft.tokens.result()
+    config = generation_config(bart, decoding)
+    for document, source, future in zip(documents, sources, futures, strict=True):
+        output = bart.generate(torch.tensor([source]), generation_config=config)
+        theirs, ours = output[0, OPENING_TOKENS:-1].tolist(), future.result()
         agreed.append(ours == theirs)
         print(f"{document.id}: {len(theirs)} tokens, {'equal' if agreed[-1] else 'not equal'}")
         for text in () if agreed[-1] else (ours, theirs):  # a tie shows as equal scores
             framed = torch.tensor([[config.bos_token_id, *text, config.eos_token_id]])
-            mean = bart(torch.tensor([draft.reading.source.tokens]), labels=framed).loss.item()
+            mean = bart(torch.tensor([source]), labels=framed).loss.item()
             print(f"  log-probability {-mean * framed.numel():.5f}: {text}")
     return all(agreed)
 
@@ -81,14 +94,14 @@ class TeacherForcing:
 
 
 @torch.inference_mode()
-def loss(summarizer: Summarizer, documents: Sequence[Document]) -> float:
-    network, tokenizer, total, count = summarizer.engine.network, summarizer.tokenizer, 0.0, 0
+def loss(engine: Engine, folder: ModelFolder, documents: Sequence[Document]) -> float:
+    network, tokenizer, total, count = engine.network, folder.tokenizer, 0.0, 0
     shape, device = network.architecture, network.precision.device
     for document in tqdm(documents, "loss", mininterval=30):
         text = tokenizer.encode(document.summary)[: shape.max_position_embeddings - OPENING_TOKENS]
         framed = [shape.decoder_start_token_id, tokenizer.bos, *text, tokenizer.eos]
         tokens, positions = torch.tensor(framed, device=device), torch.arange(len(framed) - 1)
-        source = network.encode(summarizer.read(document.text, summarizer.decoding).source.tokens)
+        source = network.encode(source_tokens(folder, document))
         attention = TeacherForcing(source, network.precision.sources_in_bytes)
         scores = network.decode(
             tokens[:-1],
@@ -104,12 +117,12 @@ def quality(
     folder: ModelFolder, documents: Sequence[Document], precision: PrecisionName
 ) -> tuple[float, list[float]]:
     """The loss, and each document's ROUGE-1."""
-    summarizer = Summarizer.load(folder, EngineSettings(precision=precision))
-    forced = loss(summarizer, documents)
-    summaries = summarizer.summarize((d.text for d in documents), folder.decoding(guard=False))
+    summarizer = load_summarizer(folder, EngineSettings(precision=precision))
+    forced = loss(engine_of(summarizer), folder, documents)
+    summaries = summarizer.summarize_all((d.text for d in documents), guard=False)
     pairs = zip(summaries, tqdm(documents, "summaries", mininterval=30), strict=True)
-    scores = [rouge(s.summary, d.summary, ["rouge1"])["rouge1"] for s, d in pairs]
-    name = summarizer.engine.network.precision.name
+    scores = [rouge(s.text, d.summary, ["rouge1"])["rouge1"] for s, d in pairs]
+    name = summarizer.method.precision
     print(f"{name}: loss {forced:.4f}, ROUGE-1 {fmean(scores):.2f}", flush=True)
     return forced, scores
 

@@ -18,8 +18,8 @@ from lsum_core.checks.counts import FlagCounter
 from lsum_core.documents.document import Document
 from lsum_core.metrics.rouge import rouge
 from lsum_core.models.settings import EngineSettings
+from lsum_core.summarizers.load import load_summarizer
 from lsum_core.summarizers.summary import Summary
-from lsum_core.summarizers.whole import Summarizer
 
 TURN = 20  # documents
 SHOWN = [
@@ -30,16 +30,16 @@ SHOWN = [
 
 def measures(summary: Summary, document: Document) -> dict[str, float]:
     return {
-        **FlagCounter(summary.source).count(summary.summary),
-        **rouge(summary.summary, document.summary, ["rouge1", "rouge2"]),
-        "guarded": len(summary.guarded),
+        **FlagCounter(summary.source).count(summary.text),
+        **rouge(summary.text, document.summary, ["rouge1", "rouge2"]),
+        "guarded": sum(flag.kind == "guarded" for flag in summary.flags),
         "tokens": summary.summary_tokens,
     }
 
 
 def main() -> None:
     folder, documents, keep = arguments(__doc__, kept_as="JSON lines")
-    summarizer = Summarizer.load(folder, EngineSettings())
+    summarizer = load_summarizer(folder, EngineSettings())
 
     written: dict[bool, list[Summary]] = defaultdict(list)
     seconds: dict[bool, float] = defaultdict(float)
@@ -47,12 +47,12 @@ def main() -> None:
         texts = [document.text for document in documents[turn : turn + TURN]]
         for guard in (False, True) if turn // TURN % 2 else (True, False):
             began = time.perf_counter()
-            written[guard] += summarizer.summarize(texts, folder.decoding(guard=guard))
+            written[guard] += summarizer.summarize_all(texts, guard=guard)
             seconds[guard] += time.perf_counter() - began
 
     if keep:
         lines = (
-            {"id": document.id, "text": off.source, "summary": off.summary, "guarded": on.summary}
+            {"id": document.id, "text": off.source, "summary": off.text, "guarded": on.text}
             for document, off, on in zip(documents, written[False], written[True], strict=True)
         )
         keep.write_text("".join(f"{json.dumps(line)}\n" for line in lines))

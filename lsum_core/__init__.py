@@ -1,1 +1,21 @@
-"""The library behind lsum: documents, training, decoding and scores. It never imports Ray."""
+"""lsum's library: `load` a model, `read` documents, and `check` a summary. It never imports Ray."""
+
+import logging
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from lsum_core.errors import UserError
+
+__all__ = ["CheckResult", "Document", "Summarizer", "Summary", "UserError", "check", "load", "read"]
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+if TYPE_CHECKING:
+    from lsum_core.api import CheckResult, Document, Summarizer, Summary, check, load, read
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import the API on first use, since every module of the core imports this one first."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module("lsum_core.api"), name)

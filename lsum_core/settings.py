@@ -2,15 +2,25 @@
 
 import hashlib
 import json
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+
+from lsum_core.errors import UserError
 
 DeviceName = Literal["auto", "cpu", "gpu"]
 
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, **values: object) -> Self:
+        """Return the settings that a user gave, or raise a `UserError` that names the bad one."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise UserError(first_problem(error)) from error
 
     def chosen(self, *, without: set[str] | None = None) -> dict[str, Any]:
         """The values that differ from their defaults.

@@ -1,8 +1,8 @@
 """All the checks of a summary against its source."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Self, get_args
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Self, get_args
 
 from lsum_core.checks.evidence import SourceSentences
 from lsum_core.checks.flags import CheckResult, Flag, Grades, Kind
@@ -53,11 +53,6 @@ class Checker:
         flags.sort(key=lambda flag: (flag.start, get_args(Kind).index(flag.kind)))
         evidence = [each.evidence for each in support]
         return CheckResult(flags, evidence, Grades(grades(source), grades(summary)))
-
-    def checked(self, summary: Any) -> dict[str, Any]:
-        fields = {key: value for key, value in asdict(summary).items() if key != "guarded"}
-        source = ParsedSource(summary.source)
-        return fields | asdict(self.check(source, summary.summary, summary.guarded))
 
 
 def _numbers(source: ParsedSource, summary: str) -> Iterator[Flag]:

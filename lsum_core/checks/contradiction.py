@@ -33,7 +33,9 @@ class Entailment:
     @classmethod
     def load(cls, name: str, device: torch.device) -> Self:
         from transformers import AutoTokenizer, BartForSequenceClassification
+        from transformers.utils import logging
 
+        logging.disable_progress_bar()
         folder = open_model(name, "bart")
         labels = {str(v).lower(): int(k) for k, v in folder.config.get("id2label", {}).items()}
         if "contradiction" not in labels:

@@ -23,6 +23,7 @@ from lsum_core.checks.units import (
     units_in,
 )
 from lsum_core.checks.words import plain
+from lsum_core.text.polarity import DOWN, UP
 from lsum_core.text.sentences import ParsedText
 
 Verdict = Literal["supported", "unsupported", "misplaced"]
@@ -36,12 +37,7 @@ _IMPLIED = {
     **{word: value for word, value in DENOMINATORS.items() if word not in ("half", "quarter")},
 }
 _IMPLYING = re.compile(rf"\b(?:{'|'.join(_IMPLIED)}|half)\b", re.I | re.ASCII)
-_DIRECTION = re.compile(
-    r"\b(?:(?P<down>lower\w*|less\w*|fewer|short\w+|smaller|lighter|earlier|sooner|faster|quicker"
-    r"|reduc\w+|decreas\w+|declin\w+|drop\w*|cuts?|fell|fall\w*|los[stei]\w*)"
-    r"|higher|more(?! than)|longer|larger|heavier|later|slower|increas\w+|r[io]se[ns]?|gain\w*)\b",
-    re.I,
-)
+_DIRECTION = re.compile(rf"\b(?!more than)(?:(?P<down>{DOWN})|{UP})\b", re.I)
 
 
 @dataclass(frozen=True)

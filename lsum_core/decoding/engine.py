@@ -1,6 +1,5 @@
 """Continuous batching: requests join and leave between steps, each with its own beam search."""
 
-import threading
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future
@@ -12,21 +11,22 @@ from typing import Self
 import numpy as np
 import torch
 
-from lsum_core.decoding.beam_search import BeamSearch, Indices, Request, Scores
+from lsum_core.decoding.beam_search import BeamSearch, Request
 from lsum_core.decoding.network import Network
 from lsum_core.decoding.padded import PaddedBatch
 from lsum_core.decoding.precision import Precision
+from lsum_core.decoding.processors.base import Indices, Scores
 from lsum_core.decoding.ragged import RaggedBatch
 from lsum_core.devices import free_gib
 from lsum_core.models.bart.checkpoint import Checkpoint
 from lsum_core.models.settings import EngineSettings
 
-CPU_CACHE_GIB = 4.0
-DEEPER_TOKENS = 2000  # more than BART has tokens with a digit
+CPU_CACHE_GIB = 4.0  # This is the default budget for the keys and values of a CPU's batch.
+MORE_TOKENS = 2000  # BART has fewer tokens with a digit, so the number guard finds one without.
 
 
 class Engine:
-    """Any thread may `submit` and cancel. One thread calls `step`, or `run_forever`."""
+    """Any thread may `submit` and cancel. One thread at a time calls `step`."""
 
     def __init__(self, network: Network, settings: EngineSettings) -> None:
         device = network.precision.device
@@ -38,7 +38,6 @@ class Engine:
         self.most_tokens = (settings.cache_gib or default) * 2**30 // network.empty_cache(1).nbytes
         self.waiting: deque[tuple[BeamSearch, Future[list[int]]]] = deque()
         self.running: dict[BeamSearch, Future[list[int]]] = {}
-        self._submitted = threading.Event()
 
     @classmethod
     def load(cls, checkpoint: Checkpoint, settings: EngineSettings, device: torch.device) -> Self:
@@ -46,17 +45,10 @@ class Engine:
         return cls(Network(checkpoint, precision), settings)
 
     def submit(self, request: Request) -> Future[list[int]]:
-        """The summary's tokens. Cancelling the future frees its place at the next step."""
+        """Return the future of the summary's tokens. Cancelling it frees its place in the batch."""
         future: Future[list[int]] = Future()
         self.waiting.append((BeamSearch(request, self.network.architecture), future))
-        self._submitted.set()
         return future
-
-    def run_forever(self) -> None:
-        while self._submitted.wait():
-            self._submitted.clear()
-            while self.running or self.waiting:
-                self.step()
 
     @torch.inference_mode()
     def step(self) -> None:
@@ -74,16 +66,16 @@ class Engine:
         ruled_out = [spans[search].start * scores.shape[1] + search.banned() for search in searches]
         scores.view(-1)[torch.from_numpy(np.concatenate(ruled_out))] = -torch.inf
 
-        count = min(max(search.request.choices for search in searches), scores.shape[1])
+        count = min(max(search.request.top_k for search in searches), scores.shape[1])
         best, tokens = (each.cpu().numpy() for each in scores.topk(count))
         for search, span in spans.items():
             with self._failing(search):
-                search.advance(best[span], tokens[span], partial(_deeper, scores[span]))
+                search.advance(best[span], tokens[span], partial(_more_tokens, scores[span]))
                 if search.is_done:
                     self._retire(search, search.best())
 
     def _admit(self) -> None:
-        """In order of arrival, so that a large request is not passed over for ever."""
+        """Start waiting requests in order of arrival, so that a large one is never passed over."""
         while self.waiting:
             search, future = self.waiting[0]
             if not (future.cancelled() or self._can_admit(search.request)):
@@ -96,7 +88,7 @@ class Engine:
                     self.batch.add(search)
 
     def _can_admit(self, request: Request) -> bool:
-        """A request that is over the whole budget runs alone."""
+        """Return whether the batch has space for it. One over the whole budget runs alone."""
         requests = [*(search.request for search in self.running), request]
         return not self.running or (
             len(requests) <= self.most_requests
@@ -105,14 +97,14 @@ class Engine:
 
     @contextmanager
     def _failing(self, *searches: BeamSearch) -> Iterator[None]:
-        """An error inside ends these requests, and no other."""
+        """Make an error in the block end these requests, and no other."""
         try:
             yield
         except Exception as error:
             for search in self.running.keys() & searches:
                 self._retire(search, error)
             if (device := self.network.precision.device).type == "cuda":
-                torch.cuda.synchronize(device)  # raises if the GPU is lost to every later request
+                torch.cuda.synchronize(device)  # This raises if the GPU is lost for good.
 
     def _retire(self, search: BeamSearch, outcome: list[int] | Exception | None = None) -> None:
         future = self.running.pop(search)
@@ -125,6 +117,6 @@ class Engine:
             future.set_result(outcome)
 
 
-def _deeper(scores: torch.Tensor, beam: int) -> tuple[Scores, Indices]:
-    best, tokens = scores[beam].topk(min(DEEPER_TOKENS, scores.shape[1]))
+def _more_tokens(scores: torch.Tensor, beam: int) -> tuple[Scores, Indices]:
+    best, tokens = scores[beam].topk(min(MORE_TOKENS, scores.shape[1]))
     return best.cpu().numpy(), tokens.cpu().numpy()

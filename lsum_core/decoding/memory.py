@@ -2,13 +2,12 @@
 
 from lsum_core.decoding.beam_search import Request
 from lsum_core.decoding.padded import PaddedBatch
-from lsum_core.decoding.processors.number_guard import FEWEST_BEAMS
 from lsum_core.models.bart.checkpoint import Architecture
 from lsum_core.models.folder import ModelFolder
 from lsum_core.models.settings import EngineSettings
 
 GIB = 2**30
-CACHE_SHARE = 0.5  # of what the weights leave; the rest is for activations, logits and graphs
+CACHE_SHARE = 0.5  # The rest of what the weights leave is for activations, logits and graphs.
 
 
 def fitted_to_gpu(
@@ -27,10 +26,7 @@ def fitted_to_gpu(
     # A token has a key and a value in each layer of the decoder.
     tokens = cache_gib * GIB // (2 * shape.decoder_layers * shape.d_model * number_bytes)
 
-    decoding = folder.decoding()
-    if decoding.guard:
-        decoding = decoding.model_copy(update={"beams": max(decoding.beams, FEWEST_BEAMS)})
-    longest = Request(range(folder.card.input.max_tokens), decoding)
+    longest = Request(range(folder.card.input.max_tokens), folder.decoding().with_guard_beams())
     sizes = range(1, settings.batch_on(gpu=True) + 1)
     fitting = [size for size in sizes if PaddedBatch.tokens_needed([longest] * size) <= tokens]
     return {"cache_gib": cache_gib, "max_batch": max(fitting, default=1)}

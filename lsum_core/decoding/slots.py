@@ -7,7 +7,8 @@ that no beam sees any more is used again, so the pool stays about as long as one
 
 import numpy as np
 
-from lsum_core.decoding.beam_search import Indices, Request
+from lsum_core.decoding.beam_search import Request
+from lsum_core.decoding.processors.base import Indices
 
 
 def most_slots(request: Request) -> int:

@@ -4,31 +4,49 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from lsum_core.errors import UserError
 from lsum_core.metrics.scores import Scores
-from lsum_core.models.baselines.settings import SENTENCES, Kind
-from lsum_core.models.settings import DecodingSettings
+from lsum_core.models.settings import CONTROL_KEYS, OPENING_TOKENS, DecodingSettings
 from lsum_core.text.window import InputSettings
 
 CARD_FILE = "lsum.json"
 CARD_FORMAT = 1
-PURPOSES: dict[Kind, str] = {
-    "bart": "A BART model that rewrites biomedical research in plain language",
-    "bert-extractive": "A BERT extractive baseline for lay summaries",
-    "pointer-generator": "A pointer-generator baseline for lay summaries",
-}
 
 
 class Card(BaseModel):
     format: int = CARD_FORMAT
-    kind: Kind = "bart"
+    kind: str = "bart"
     name: str
-    controls: bool = False  # whether it can be asked for a grade and a length
+    controls: bool = False  # Whether it can be asked for a grade and a length.
     input: InputSettings
     decoding: DecodingSettings
-    origin: dict[str, Any] = {}  # the starting model, and each stage's settings and result
-    scores: Scores | None = None  # on validation data
+    origin: dict[str, Any] = {}  # The starting model, and each stage's settings and result.
+    scores: Scores | None = None  # These are of validation data.
 
-    def markdown(self) -> str:
+    def decoding_with(self, positions: int, /, **options: Any) -> DecodingSettings:
+        """Return the model's settings under a user's options, of which None means unset."""
+        own, most = self.decoding, positions - OPENING_TOKENS
+        assert own.min_tokens is not None and own.max_tokens is not None
+        given = {key: value for key, value in options.items() if value is not None}
+        if not self.controls and (asked := [key for key in CONTROL_KEYS if key in given]):
+            raise UserError(
+                f"{self.name} was trained without controls, so it cannot be asked for "
+                f"{' or '.join(asked)}. Train a model with controls: true in its last stage."
+            )
+        settings = own.parse(**own.model_dump(exclude={"min_tokens", "max_tokens"}) | given)
+        # The model's own lengths are those of its usual summary, and give way to one asked for.
+        if "words" in given:
+            settings = settings.with_lengths_for_words(most, self.name)
+        settings = settings.with_lengths(own.min_tokens, own.max_tokens)
+        if own.style and own.grade and settings.grade and "style" not in given:
+            eased = own.style.eased(max(own.grade - settings.grade, 0))
+            settings = settings.model_copy(update={"style": eased})
+        if (settings.max_tokens or 0) > most:
+            raise UserError(f"{self.name} can write at most {most} tokens.")
+        return settings
+
+    def markdown(self, purpose: str, output_length: str, library: str | None) -> str:
+        """Return the folder's README, with the words that the model's kind gives."""
         stages = "\n".join(
             f"| {stage['name']} | {stage['objective']} | {stage['rows']} | {stage['best_step']} |"
             for stage in self.origin["stages"]
@@ -44,10 +62,7 @@ class Card(BaseModel):
             f" {self.decoding.grade} and {length}. Only lsum applies"
             " those controls: in plain transformers it writes without them."
         )
-        library = "library_name: transformers\n" if self.kind == "bart" else ""
-        writes = f"writes {self.decoding.min_tokens} to {self.decoding.max_tokens}"
-        if self.kind == "bert-extractive":
-            writes = f"picks {self.decoding.sentences or SENTENCES} sentences"
+        library = f"library_name: {library}\n" if library else ""
         return f"""\
 ---
 {library}pipeline_tag: summarization
@@ -56,11 +71,11 @@ language: en
 
 # {self.name}
 
-{PURPOSES[self.kind]}, trained with lsum from
+{purpose}, trained with lsum from
 `{self.origin["model"]}`. Its summaries are drafts: they can state a wrong number or reverse a
 finding, so check each against its source.
 
-It reads up to {self.input.max_tokens} tokens, and {writes}.\
+It reads up to {self.input.max_tokens} tokens, and {output_length}.\
 {markers if self.input.sentence_markers else ""}{controls if self.controls else ""}
 
 ## Training

@@ -2,9 +2,9 @@
 
 import json
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,32 +18,28 @@ from lsum_core.errors import UserError
 from lsum_core.models import hub
 from lsum_core.models.card import CARD_FILE, CARD_FORMAT, Card
 from lsum_core.models.settings import (
-    CONTROL_KEYS,
     FRAME_TOKENS,
     MAX_BEAMS,
     OPENING_TOKENS,
-    TOKEN_BUDGET_PER_WORD,
     DecodingSettings,
 )
 from lsum_core.runs import MODEL, RUN_FILE, current, is_run, run_of
-from lsum_core.settings import Settings, fingerprint, first_problem
+from lsum_core.settings import Settings, fingerprint
 from lsum_core.storage import MANIFEST, Location, require_format
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
-from lsum_core.text.wordpieces import WordPieces
-from lsum_core.text.words import Words
 
 _UNREADABLE = (OSError, EOFError, KeyError, RuntimeError, SafetensorError, pickle.PickleError)
 
-T = TypeVar("T")
-Shape = TypeVar("Shape", bound=Settings)
+Section = TypeVar("Section", bound=Settings)
 
 
 @dataclass(frozen=True)
 class ModelFolder:
     path: Path
-    name: str  # for messages
-    uri: str  # what `open_model` finds it by, from any folder
+    name: str  # Messages call it this.
+    uri: str  # `open_model` finds it by this, from any working folder.
+    _tokenizers: dict[type, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def _json(self, file: str) -> dict[str, Any]:
         try:
@@ -60,28 +56,22 @@ class ModelFolder:
 
     @property
     def positions(self) -> int:
-        return self.config.get("max_position_embeddings", 1024)  # as transformers assumes
+        return self.config.get("max_position_embeddings", 1024)  # transformers assumes this too.
 
-    @cached_property
+    @property
     def tokenizer(self) -> Tokenizer:
-        return self._tokens(Tokenizer.load)
+        return self.load_tokenizer(Tokenizer)
 
-    @cached_property
-    def wordpieces(self) -> WordPieces:
-        return self._tokens(WordPieces.load)
+    def load_tokenizer(self, tokenizer_class: Any) -> Any:
+        if tokenizer_class not in self._tokenizers:
+            try:
+                self._tokenizers[tokenizer_class] = tokenizer_class.load(self.path)
+            except Exception as error:  # The tokenizers library raises nothing narrower.
+                raise UserError(f"{self.name}: the tokenizer is damaged ({error}).") from error
+        return self._tokenizers[tokenizer_class]
 
-    @cached_property
-    def words(self) -> Words:
-        return self._tokens(Words.load)
-
-    def _tokens(self, load: Callable[[Path], T]) -> T:
-        try:
-            return load(self.path)
-        except Exception as error:  # the tokenizers library raises nothing narrower
-            raise UserError(f"{self.name}: the tokenizer is damaged ({error}).") from error
-
-    def shape(self, key: str, settings: type[Shape]) -> Shape:
-        """A baseline's settings."""
+    def section(self, key: str, settings: type[Section]) -> Section:
+        """Return the settings that a kind of model keeps under a key of `config.json`."""
         try:
             return settings.model_validate(self.config.get(key))
         except ValidationError as error:
@@ -89,16 +79,16 @@ class ModelFolder:
 
     @cached_property
     def digest(self) -> str:
-        """Of everything that training takes from the folder."""
+        """A fingerprint of everything that training takes from the folder."""
         patterns = ("config.json", *hub.TOKENIZER_FILES, *hub.weight_files(self.path))
         if hub.has_only_word_list(self.path) and self.config.get("model_type") == "bert":
-            patterns += (hub.WORD_LIST, "tokenizer_config.json")  # the second says if case counts
+            patterns += (hub.WORD_LIST, "tokenizer_config.json")  # The second says if case counts.
         files = sorted(file for pattern in patterns for file in self.path.glob(pattern))
         return fingerprint([Location(str(file)).sha256() for file in files])
 
     @cached_property
     def card(self) -> Card:
-        """`lsum.json`, or what a plain checkpoint's own settings amount to."""
+        """The content of `lsum.json`, or what a plain checkpoint's own settings amount to."""
         if (self.path / CARD_FILE).is_file():
             stored = self._json(CARD_FILE)
             require_format(stored, f"{self.name}: {CARD_FILE}", CARD_FORMAT)
@@ -123,40 +113,13 @@ class ModelFolder:
         return Card(name=self.name, input=window, decoding=decoding)
 
     def decoding(self, **options: Any) -> DecodingSettings:
-        """The model's settings under a user's options, of which None means unset."""
-        own = self.card.decoding
-        assert own.min_tokens is not None and own.max_tokens is not None
-        given = {key: value for key, value in options.items() if value is not None}
-        if not self.card.controls and (asked := [key for key in CONTROL_KEYS if key in given]):
-            raise UserError(
-                f"{self.card.name} was trained without controls, so it cannot be asked for "
-                f"{' or '.join(asked)}. Train a model with controls: true in its last stage."
-            )
-        most = self.positions - OPENING_TOKENS
-        if given.get("words", 0) > (most_words := int(most / TOKEN_BUDGET_PER_WORD)):
-            raise UserError(f"{self.card.name} can be asked for at most {most_words} words.")
-        # The model's own lengths are those of its usual summary, and give way to one asked for.
-        lengths = (0, most) if "words" in given else (own.min_tokens, own.max_tokens)
-        try:
-            settings = DecodingSettings.model_validate(
-                own.model_dump(exclude={"min_tokens", "max_tokens"}) | given
-            ).with_lengths(*lengths)
-        except ValidationError as error:
-            raise UserError(first_problem(error)) from error
-        if own.style and own.grade and settings.grade and "style" not in given:
-            eased = own.style.eased(max(own.grade - settings.grade, 0))
-            settings = settings.model_copy(update={"style": eased})
-        if settings.guard and self.card.kind != "bart":
-            raise UserError(f"The number guard is for BART, and {self.name} is a baseline.")
-        if (settings.max_tokens or 0) > most:
-            raise UserError(f"{self.name} can write at most {most} tokens.")
-        return settings
+        return self.card.decoding_with(self.positions, **options)
 
 
 def open_model(model: str, architecture: str | None = None) -> ModelFolder:
     """Find a model, and fetch it if it is not on this machine.
 
-    Unless one `architecture` is asked for, it may be any BART, or a baseline that lsum trained.
+    Unless one `architecture` is asked for, it may be any BART, or any model that lsum trained.
     """
     where = Location.of(model)
     if _holds_a_run(where):
@@ -174,7 +137,7 @@ def open_model(model: str, architecture: str | None = None) -> ModelFolder:
 
     if not (folder.path / "config.json").is_file():
         raise UserError(f"{model} is neither a model folder nor a run: it has no config.json.")
-    if architecture or not (folder.path / CARD_FILE).is_file() or folder.card.kind == "bart":
+    if architecture or not (folder.path / CARD_FILE).is_file():
         hub.require(architecture or "bart", folder.config, model)
     if lacking := hub.lacking(folder.path):
         raise UserError(f"{model} has no {lacking}.")
@@ -207,7 +170,7 @@ def _download(where: Location) -> Path:
         source = current(where)
         version = _version(source)
         path = cached_assets_path("lsum", "models", version)
-        with FileLock(path.with_suffix(".lock")):  # a node's workers and replicas share one copy
+        with FileLock(path.with_suffix(".lock")):  # A node's workers share one copy.
             copy = Location.of(path)
             if (copy / ".whole").is_file():
                 return path

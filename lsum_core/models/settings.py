@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, PositiveInt, model_validator
 
+from lsum_core.errors import UserError
 from lsum_core.settings import DeviceName, Settings
 
 # transformers counts the decoder's start token, <s> and </s> in a length. lsum counts the text's.
@@ -13,14 +14,15 @@ OPENING_TOKENS = 2
 FRAME_TOKENS = 3
 
 MAX_BEAMS = 16
-CONTROL_KEYS = ("grade", "words", "style")  # which only a model with controls heeds
+GUARD_BEAMS = 2  # The number guard needs one beam to write a number, and one to do without.
+CONTROL_KEYS = ("grade", "words", "style")  # Only a model with controls heeds these.
 EASIEST_GRADE, HARDEST_GRADE = 6, 16
 FEWEST_WORDS = 20
-TOKENS_PER_WORD = 1.35  # the mean of lay summaries
-TOKEN_BUDGET_PER_WORD = 1.5  # in tokens, with some to spare
+TOKENS_PER_WORD = 1.35  # This is the mean of lay summaries.
+TOKEN_BUDGET_PER_WORD = 1.5  # This leaves some to spare.
 # The style of Cochrane's lay summaries. Copied phrases bring their jargon and statistics with them.
 _PLAIN = {"source_words": 0.74, "source_phrases": 0.12, "numbers": 2.0}
-_GRADES_TO_PLAIN = 6
+_GRADES_TO_PLAIN = 6  # A grade this far below the model's own gets that style in full.
 
 PrecisionName = Literal["auto", "fp32", "bf16", "int8"]
 
@@ -36,7 +38,7 @@ class TokenSpace(BaseModel):
 
 
 class LengthRule(Settings):
-    """A summary's words, from those of its source."""
+    """A summary's length in words, as a linear function of its source's."""
 
     base: float
     share: float = Field(ge=0)
@@ -51,7 +53,7 @@ class LengthRule(Settings):
 
     @classmethod
     def fitted(cls, sources: NDArray[np.int64], targets: NDArray[np.int64]) -> Self:
-        """By least squares, and within what nearly all the targets have."""
+        """Fit the rule by least squares, and bound it by what nearly all the targets have."""
         share = np.cov(sources, targets, bias=True)[0, 1] / (sources.var() or 1)
         share = round(max(0.0, float(share)), 3)
         fewest, most = np.percentile(targets, [5, 95], method="nearest").tolist()
@@ -66,34 +68,27 @@ class LengthRule(Settings):
 class StyleSettings(Settings):
     """What a model with controls is asked for besides the grade. It only leans that way."""
 
-    source_words: float | None = Field(default=None, ge=0, le=1)  # the share that the source has
-    source_phrases: float | None = Field(default=None, ge=0, le=1)  # the same, of trigrams
-    numbers: float | None = Field(default=None, ge=0, le=100)  # in 100 words
+    source_words: float | None = Field(default=None, ge=0, le=1)  # The share that it copies.
+    source_phrases: float | None = Field(default=None, ge=0, le=1)  # The same of trigrams.
+    numbers: float | None = Field(default=None, ge=0, le=100)  # Per 100 words.
 
     def eased(self, grades: float) -> Self:
-        """For a reader so many grades lower: towards `_PLAIN`, wherever that is the less."""
+        """Return the style for a reader so many grades lower, moved towards a plain one."""
         share = min(grades / _GRADES_TO_PLAIN, 1)
         own = self.model_dump(exclude_none=True)
         eased = {key: own[key] - share * max(own[key] - _PLAIN[key], 0) for key in own}
         return self.model_copy(update=eased)
 
 
-class DecodingSettings(Settings):
+class BeamSettings(Settings):
+    """The settings that count tokens, which are all that the decoding engine knows."""
+
     beams: int = Field(default=4, ge=1, le=MAX_BEAMS)
     length_penalty: float = Field(default=2.0, ge=-10, le=10)
     no_repeat_ngram: int = Field(default=3, ge=0)
-    repetition_cost: float = Field(default=0.0, ge=0, le=10)  # a gentler way than the ban above
     # Left unset in a recipe, the lengths come from the training targets.
     min_tokens: int | None = Field(default=None, ge=0)
     max_tokens: int | None = Field(default=None, ge=1)
-    max_words: int | None = Field(default=None, ge=1)  # cut to end on a whole sentence
-    length: LengthRule | None = None
-    # For a model with controls. Left unset in a recipe, `length` and these follow the targets.
-    grade: float | None = Field(default=None, ge=EASIEST_GRADE, le=HARDEST_GRADE)
-    words: int | None = Field(default=None, ge=FEWEST_WORDS)  # in place of `length`
-    style: StyleSettings | None = None
-    guard: bool = True  # write no number that the source lacks
-    sentences: int | None = Field(default=None, ge=1)  # that the BERT extractive picks
 
     @model_validator(mode="after")
     def _lengths_in_order(self) -> Self:
@@ -101,8 +96,29 @@ class DecodingSettings(Settings):
             raise ValueError(f"min_tokens {self.min_tokens} exceeds max_tokens {self.max_tokens}")
         return self
 
+
+class DecodingSettings(BeamSettings):
+    repetition_cost: float = Field(default=0.0, ge=0, le=10)  # It is gentler than no_repeat_ngram.
+    max_words: int | None = Field(default=None, ge=1)  # The cut is after a whole sentence.
+    length: LengthRule | None = None
+    # For a model with controls. Left unset in a recipe, `length` and these follow the targets.
+    grade: float | None = Field(default=None, ge=EASIEST_GRADE, le=HARDEST_GRADE)
+    words: int | None = Field(default=None, ge=FEWEST_WORDS)  # This overrides `length`.
+    style: StyleSettings | None = None
+    guard: bool = True  # Write no number that the source lacks.
+    sentences: int | None = Field(default=None, ge=1)  # The BERT extractive picks this many.
+
+    def with_guard_beams(self) -> Self:
+        return self.model_copy(update={"beams": max(self.beams, GUARD_BEAMS if self.guard else 1)})
+
+    def with_lengths_for_words(self, most_tokens: int, model: str) -> Self:
+        """Refuse more `words` than the model can write, and let no unset length hinder them."""
+        if (self.words or 0) > (most_words := int(most_tokens / TOKEN_BUDGET_PER_WORD)):
+            raise UserError(f"{model} can be asked for at most {most_words} words.")
+        return self.with_lengths(0, most_tokens)
+
     def for_targets(self, lengths: NDArray[np.int32]) -> Self:
-        """Unset lengths that leave room for nearly all the training targets."""
+        """Fill in the lengths that are unset, so that nearly all the training targets fit."""
         shortest, longest = np.percentile(lengths, [5, 99], method="nearest").tolist()
         return self.with_lengths(shortest, longest)
 
@@ -116,9 +132,9 @@ class DecodingSettings(Settings):
 class EngineSettings(Settings):
     device: DeviceName = "auto"
     precision: PrecisionName = "auto"
-    max_batch: int | None = Field(default=None, ge=1)  # documents at once
-    cache_gib: float | None = Field(default=None, gt=0)  # for their keys and values
+    max_batch: int | None = Field(default=None, ge=1)
+    cache_gib: float | None = Field(default=None, gt=0)  # For the batch's keys and values.
 
     def batch_on(self, *, gpu: bool) -> int:
-        """Beyond these defaults, a document waits longer and the device gains little."""
+        """Return the most documents at once. Beyond the defaults, a device gains little."""
         return self.max_batch or (64 if gpu else 16)

@@ -7,7 +7,6 @@ import numpy as np
 
 from lsum_core.documents.document import Document
 from lsum_core.models.example import Example, Record
-from lsum_core.objectives.baselines import Extract, Point
 from lsum_core.objectives.denoise import NoiseSettings, add_noise
 from lsum_core.objectives.labels import oracle_labels
 from lsum_core.objectives.passages import passages, target_conditioning
@@ -15,9 +14,8 @@ from lsum_core.text.sentences import ParsedText
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings, encode_source
 
-UNCONTROLLED_SHARE = (
-    0.1  # of the examples, so that the weights also write well in plain transformers
-)
+# These examples get no conditioning, so that the weights also write well in plain transformers.
+UNCONTROLLED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Summarize:
             "target_cut": len(target) + 2 > self.max_target_tokens,
         }
         if self.controls:
-            window = self.tokenizer.decode(source.tokens)  # a number beyond it is an invented one
+            window = self.tokenizer.decode(source.tokens)  # A number beyond it counts as invented.
             record["passages"] = passages(document.summary, window, self.tokenizer)
             record["words"] = [len(document.text.split()), len(document.summary.split())]
         return record
@@ -78,9 +76,6 @@ class Denoise:
         sentences = [record["source"][start:end] for start, end in bounds]
         noised = add_noise(sentences, self.tokenizer, self.noise, rng)
         return Example(_framed(noised, self.tokenizer, self.input.max_tokens), record["target"])
-
-
-Objective = Summarize | Denoise | Extract | Point
 
 
 def _framed(tokens: list[int], tokenizer: Tokenizer, limit: int) -> list[int]:

@@ -15,7 +15,7 @@ from lsum_core.text.words import Words, split_words
 
 @dataclass(frozen=True)
 class Extract:
-    """Which sentences the oracle takes from the whole text, of those that BERT has room for."""
+    """Labels each sentence in BERT's window by whether the oracle picks it from the whole text."""
 
     tokenizer: WordPieces
     input: InputSettings
@@ -39,7 +39,7 @@ class Extract:
 
 @dataclass(frozen=True)
 class Point:
-    """The summary's words. One that the vocabulary lacks is a pointer, if the source has it."""
+    """Targets the summary's words. An unknown word points into the source, if it is there."""
 
     tokenizer: Words
     input: InputSettings

@@ -1,10 +1,10 @@
-"""What every kind of model gives for a text."""
+"""What a model writes (`Draft`), and what a user gets once that is checked (`Summary`)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Self
+from dataclasses import asdict, dataclass, field
+from typing import Any, Self
 
-from lsum_core.errors import UserError
+from lsum_core.checks.flags import Evidence, Flag, Grades
 from lsum_core.models.settings import DecodingSettings
 from lsum_core.text.length import within_words
 from lsum_core.text.normalize import normalize
@@ -14,44 +14,61 @@ from lsum_core.text.window import Source
 
 @dataclass(frozen=True)
 class Summary:
-    summary: str
-    source: str  # the text as it was understood
-    input_tokens: int  # that the model saw
+    """A summary with its checks. One with no flag can still be wrong."""
+
+    text: str
+    source: str = field(repr=False)  # The text as it was understood. Evidence points into it.
+    input_tokens: int  # The model read this many.
     input_truncated: bool
-    left_out: list[str]  # the sentences that it did not see whole
-    unseen: list[Span]  # their places in `source`
+    left_out: list[str] = field(repr=False)  # The sentences that the model did not read whole.
+    unseen: list[Span] = field(repr=False)  # The places of those sentences in `source`.
     summary_tokens: int
     hit_length_limit: bool
-    guarded: list[Span] = field(default_factory=list)  # where the number guard stepped in
+    flags: list[Flag]
+    evidence: list[Evidence] = field(repr=False)
+    grades: Grades
+    unselected: str = field(repr=False)  # The rest of a paper, which the model is not given.
+    notes: list[str]  # What the model should have read, and the file lacks.
+    model: str
+
+    def as_json(self) -> dict[str, Any]:
+        """Return the fields as `lsum summarize --json` and the endpoint give them."""
+        fields = asdict(self)
+        return {"summary": fields.pop("text"), **fields}
+
+
+@dataclass(frozen=True)
+class PartialSummary:
+    """A summary that is still being written."""
+
+    source: str
+    unseen: list[Span]
+    max_tokens: int
+    tokens: int = 0  # This many are written.
+    text: str = ""  # The whole words on which all beams agree.
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    window: Source  # What the model read.
+    tokens: int
+    hit_length_limit: bool
+    guarded: list[Span] = field(default_factory=list)  # Where the number guard stepped in.
 
     @classmethod
-    def of(
+    def cut_to_length(
         cls,
-        words: str,
         text: str,
-        source: Source,
+        window: Source,
         decoding: DecodingSettings,
-        count: Callable[[str], int],
+        count_tokens: Callable[[str], int],
         written: int | None = None,
     ) -> Self:
-        """Of the `words` that a model wrote for a `text`, in `written` tokens if by a search."""
-        kept = whole = normalize(words)
+        """Return the text within `max_words`. `written` counts its tokens, if it was generated."""
+        kept = whole = normalize(text)
         unfinished = written == decoding.max_tokens
         if decoding.max_words:
             kept = within_words(whole, decoding.max_words, unfinished=unfinished)
-        return cls(
-            summary=kept,
-            source=text,
-            input_tokens=len(source.tokens),
-            input_truncated=source.truncated,
-            left_out=[span.of(text) for span in source.unseen],
-            unseen=source.unseen,
-            summary_tokens=count(kept) if written is None or kept != whole else written,
-            hit_length_limit=unfinished or kept != whole,
-        )
-
-
-def readable(text: str) -> str:
-    if not (text := normalize(text)):
-        raise UserError("The text is empty.")
-    return text
+        tokens = count_tokens(kept) if written is None or kept != whole else written
+        return cls(kept, window, tokens, unfinished or kept != whole)

@@ -1,145 +1,65 @@
-"""Texts to summaries: the one path for validation, the commands and the endpoint."""
+"""The papers' method: fit the text to the model's window, and generate the whole summary."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 from lsum_core.decoding.beam_search import BeamSearch, Request
 from lsum_core.decoding.engine import Engine
 from lsum_core.decoding.processors.length import LengthControl
-from lsum_core.decoding.processors.number_guard import FEWEST_BEAMS, NumberGuard
+from lsum_core.decoding.processors.number_guard import NumberGuard
 from lsum_core.decoding.processors.repetition import RepetitionPenalty
-from lsum_core.devices import best_device
-from lsum_core.errors import UserError
-from lsum_core.models.bart.checkpoint import CONTROLS, CONTROLS_FILE, Checkpoint
-from lsum_core.models.folder import ModelFolder
-from lsum_core.models.settings import DecodingSettings, EngineSettings
-from lsum_core.summarizers.summary import Summary, readable
+from lsum_core.summarizers.method import Task, then
+from lsum_core.summarizers.summary import Draft, PartialSummary
 from lsum_core.text.normalize import normalize
-from lsum_core.text.sentences import ParsedText
 from lsum_core.text.tokenizer import Tokenizer
-from lsum_core.text.window import InputSettings, Source, encode_source
+from lsum_core.text.window import encode_source
 
-PROGRESS_TOKENS = 4
-
-
-@dataclass(frozen=True)
-class Reading:
-    """A text, made ready for one search."""
-
-    text: str  # normalised
-    source: Source
-    decoding: DecodingSettings
-    guard: NumberGuard | None
-    brief: LengthControl | None
-    wording: RepetitionPenalty | None
-    spell: Callable[[Sequence[int]], str]  # the summary's tokens
+PROGRESS_TOKENS = 4  # Progress is reported once in this many tokens.
 
 
-@dataclass(frozen=True)
-class Progress:
-    tokens: int  # written so far
-    text: str  # the whole words on which all beams agree
+class WholeDocument:
+    def __init__(self, engine: Engine, tokenizer: Tokenizer) -> None:
+        self.engine, self.tokenizer = engine, tokenizer
+        self.precision: str = engine.network.precision.name
+        self.positions = engine.network.architecture.max_position_embeddings
 
+    def submit(self, task: Task) -> Future[Draft]:
+        tokenizer, decoding = self.tokenizer, task.decoding.with_guard_beams()
+        window = encode_source(task.source, tokenizer, task.input)
+        guard = NumberGuard(task.source, tokenizer) if decoding.guard else None
+        detokenize = guard.text if guard else tokenizer.decode
+        if length := LengthControl.of(task.source.text, decoding, tokenizer):
+            decoding = length.with_token_cap(decoding)
+        repetition, vocabulary = None, self.engine.network.architecture.vocab_size
+        if cost := decoding.repetition_cost:
+            repetition = RepetitionPenalty(window.tokens, cost, tokenizer, vocabulary)
 
-@dataclass(frozen=True)
-class Draft:
-    """A summary that the engine has been asked for."""
+        started = PartialSummary(task.source.text, window.unseen, decoding.max_tokens or 0)
+        if task.on_progress:
+            task.on_progress(started)
 
-    reading: Reading
-    tokens: Future[list[int]]
+        def report(search: BeamSearch) -> None:
+            if task.on_progress and search.position % PROGRESS_TOKENS == 0 and not search.is_done:
+                text = detokenize(search.agreed())
+                words = normalize(text[: max(text.rfind(" "), text.rfind("\n"), 0)])
+                task.on_progress(replace(started, tokens=search.position - 1, text=words))
 
-
-@dataclass(frozen=True)
-class Summarizer:
-    engine: Engine
-    tokenizer: Tokenizer
-    input: InputSettings
-    decoding: DecodingSettings
-
-    @classmethod
-    def load(cls, folder: ModelFolder, settings: EngineSettings | None = None) -> Self:
-        settings = settings or EngineSettings()
-        checkpoint = Checkpoint.of_folder(folder.path, folder.config)
-        if folder.card.controls and CONTROLS not in checkpoint.readers:
-            raise UserError(f"{folder.name} lacks {CONTROLS_FILE}. Copy the whole folder again.")
-        engine = Engine.load(checkpoint, settings, best_device(settings.device))
-        return cls(engine, folder.tokenizer, folder.card.input, folder.card.decoding)
-
-    @property
-    def precision(self) -> str:
-        return self.engine.network.precision.name
-
-    def summarize(
-        self, texts: Iterable[str], decoding: DecodingSettings | None = None
-    ) -> Iterator[Summary]:
-        """In the texts' order, with the engine stepped by the calling thread."""
-        engine, unread = self.engine, iter(texts)
-        drafts: deque[Draft] = deque()
-        try:
-            while True:
-                while len(engine.waiting) < engine.most_requests:
-                    if (text := next(unread, None)) is None:
-                        break
-                    drafts.append(self.submit(self.read(text, decoding or self.decoding)))
-                if not drafts:
-                    return
-                engine.step()
-                while drafts and drafts[0].tokens.done():
-                    yield self.finish(drafts.popleft())
-        finally:
-            for draft in drafts:
-                draft.tokens.cancel()
-
-    def read(self, text: str, decoding: DecodingSettings) -> Reading:
-        text, guard = readable(text), None
-        if decoding.guard:
-            guard = NumberGuard(text, self.tokenizer)
-            decoding = decoding.model_copy(update={"beams": max(decoding.beams, FEWEST_BEAMS)})
-        if brief := LengthControl.of(text, decoding, self.tokenizer):
-            decoding = brief.with_token_cap(decoding)
-        source = encode_source(ParsedText(text), self.tokenizer, self.input)
-        wording, vocabulary = None, self.engine.network.architecture.vocab_size
-        if decoding.repetition_cost:
-            wording = RepetitionPenalty(
-                source.tokens, decoding.repetition_cost, self.tokenizer, vocabulary
+        def finish(tokens: list[int]) -> Draft:
+            text = detokenize(tokens)
+            limits = length.with_word_cap(decoding, text) if length else decoding
+            draft = Draft.cut_to_length(
+                text, window, limits, lambda kept: len(tokenizer.encode(kept)), len(tokens)
             )
-        spell = guard.text if guard else self.tokenizer.decode
-        return Reading(text, source, decoding, guard, brief, wording, spell)
+            return replace(draft, guarded=guard.places(tokens, draft.text)) if guard else draft
 
-    def submit(
-        self, reading: Reading, on_progress: Callable[[Progress], None] | None = None
-    ) -> Draft:
-        """`on_progress` is called by the engine's thread, every few tokens."""
+        processors = [each for each in (length, repetition, guard) if each]
+        conditioning = length.conditioning if length else None
+        request = Request(window.tokens, decoding, processors, conditioning, report)
+        return then(self.engine.submit(request), finish)
 
-        def watch(search: BeamSearch) -> None:
-            if on_progress and search.position % PROGRESS_TOKENS == 0 and not search.is_done:
-                words = reading.spell(search.agreed())
-                whole = words[: max(words.rfind(" "), words.rfind("\n"), 0)]
-                on_progress(Progress(search.position - 1, normalize(whole)))
+    def step(self) -> bool:
+        self.engine.step()
+        return bool(self.engine.running or self.engine.waiting)
 
-        request = Request(
-            reading.source.tokens,
-            reading.decoding,
-            reading.guard,
-            watch,
-            reading.brief,
-            reading.wording,
-        )
-        return Draft(reading, self.engine.submit(request))
-
-    def finish(self, draft: Draft) -> Summary:
-        reading, tokens = draft.reading, draft.tokens.result()
-        words, decoding = reading.spell(tokens), reading.decoding
-        summary = Summary.of(
-            words,
-            reading.text,
-            reading.source,
-            reading.brief.with_word_cap(decoding, words) if reading.brief else decoding,
-            lambda kept: len(self.tokenizer.encode(kept)),
-            len(tokens),
-        )
-        guarded = reading.guard.places(tokens, summary.summary) if reading.guard else []
-        return replace(summary, guarded=guarded)
+    def wants_more(self) -> bool:
+        return len(self.engine.waiting) < self.engine.most_requests

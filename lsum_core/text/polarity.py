@@ -7,10 +7,18 @@ _NEGATIONS = """no not non none nor neither never nothing nobody nowhere cannot 
     negative except abnormal free devoid"""
 NEGATIONS = frozenset(_NEGATIONS.split())
 
-# Common words with an opposite, which fits wherever they do.
+# These two patterns say which way an amount has changed.
+DOWN = (
+    r"lower\w*|less\w*|fewer|short\w+|smaller|lighter|earlier|sooner|faster|quicker"
+    r"|(?:reduc|decreas|declin|drop|fall)\w*|cuts?|fell|los[stei]\w*"
+)
+UP = r"higher|more|longer|larger|heavier|later|slower|(?:increas|gain)\w*|r[io]se[ns]?"
+
+# A word with an opposite, which would fit wherever it does.
 OPPOSED = re.compile(
-    r"(?:high|low|long|short|large|small|great|strong|weak|old|young|fast|slow|earli|late)(?:er|est)"
-    r"|(?:decreas|reduc|declin|rais|enhanc|wors|positiv|negativ|benefi|harm|superior).*"
-    r"|high|low|better|best|good|bad|poor|poorer|rise|rises|rose|fall|falls|fell|gain|loss"
+    rf"{DOWN}|{UP}"
+    r"|(?:high|low|long|short|large|small|great|strong|weak|old|young|fast|slow|earli|late)(?:er|est)"
+    r"|(?:rais|enhanc|improv|wors|positiv|negativ|benefi|harm|superior).*"
+    r"|high|low|better|best|good|bad|poor|poorer"
     r"|(?:wo)?m[ae]n|(?:fe)?males?|(?:boy|girl|mother|father)s?|early|late|upper|left|right"
 )

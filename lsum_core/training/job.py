@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 from lsum_core.documents.document import Document
-from lsum_core.models.baselines.settings import ExtractorSettings, PointerSettings
 from lsum_core.models.settings import DecodingSettings
-from lsum_core.objectives.bart import Objective
+from lsum_core.objectives.objective import Objective
+from lsum_core.settings import Settings
 from lsum_core.storage import Location
+from lsum_core.summarizers.kinds.base import ModelKind
 from lsum_core.training.settings import StageSettings
 from lsum_core.training.store import StageStore
 
@@ -21,7 +22,8 @@ class StageJob:
     decoding: DecodingSettings
     training_cache: Location
     validation_documents: tuple[Document, ...]
-    model: str  # the recipe's starting model, as this cluster's nodes can open it
-    previous: StageStore | None  # the stage whose weights this one starts from
+    model: str  # The recipe's starting model, at a place that the cluster's nodes can open.
+    previous: StageStore | None  # This stage starts from that one's weights.
     store: StageStore
-    shape: ExtractorSettings | PointerSettings | None = None  # of a baseline
+    kind: ModelKind
+    kind_settings: Settings | None = None  # The recipe's section for that kind, if it has one.

@@ -18,7 +18,7 @@ from lsum_core.training.curves import Curves
 from lsum_core.training.dataset import open_dataset
 from lsum_core.training.events import Event, StageFinished, StageStarted, Updated, Validated, Warned
 from lsum_core.training.job import StageJob
-from lsum_core.training.kinds import build_model, decoding_of
+from lsum_core.training.model import build_model, card_of
 from lsum_core.training.ranks import from_every_rank, on_first_rank
 from lsum_core.training.saver import Saver
 from lsum_core.training.schedule import learning_rate, validation_steps
@@ -28,13 +28,14 @@ from lsum_core.training.store import MOMENTS_FILE, WEIGHTS_FILE, load_tensors
 from lsum_core.training.trainer import Batch, Trainer
 from lsum_core.training.validation import validate, validation_examples
 
-Watcher = Callable[[Event], bool]  # called on the first rank; True asks the stage to save and stop
+# A watcher is called on the first rank, and returns True to ask the stage to save and stop.
+Watcher = Callable[[Event], bool]
 
 
 def train_stage(
     job: StageJob, compute: ComputeSettings, device: torch.device, watcher: Watcher
 ) -> bool:
-    """Train from the last whole checkpoint. False if the watcher stopped it before its end."""
+    """Train from the last whole checkpoint. Return False if the watcher stopped it early."""
     if on_first_rank(job.store.finished):
         return True
     finished = _train(job, compute, device, watcher)
@@ -55,7 +56,7 @@ def _train(job: StageJob, compute: ComputeSettings, device: torch.device, watche
 
 
 def _free_trainer() -> None:
-    """Free a closed engine's weights and moments before the next stage loads its own.
+    """Free a closed trainer's weights and moments before the next stage loads its own.
 
     DeepSpeed's objects form reference cycles, and it collects garbage on the first rank only. In
     bf16 the weights outlive the first collection, which frees the autograd nodes that hold them.
@@ -68,7 +69,7 @@ def _free_trainer() -> None:
 def out_of_memory(job: StageJob, trainer: Trainer | None) -> UserError:
     shard = "shard the model over more workers with compute.zero_stage=3"
     remedy = f"set compute.gradient_checkpointing=true, or {shard}"
-    if job.shape:  # a baseline can do neither
+    if "compute.gradient_checkpointing" not in job.kind.keys:
         shard = remedy = "use a device with more memory"
     if trainer is None:
         return UserError(f"Stage {job.name} ran out of memory while loading the model: {shard}.")
@@ -92,57 +93,53 @@ class _Stage:
         self.stop_asked = False
         self.training_data = resources.enter_context(open_dataset(job.training_cache))
         self.validation_examples = validation_examples(job)
-        self.decoding = decoding_of(job, self.training_data)
+        self.card = card_of(job, self.training_data)
 
-        progress, damaged = on_first_rank(job.store.latest)
+        state, damaged = on_first_rank(job.store.latest)
         for checkpoint in damaged:
-            self.tell(Warned(job.name, f"{checkpoint} is not whole, and is passed over."))
-        self.progress = progress or TrainingState()
+            self.emit(Warned(job.name, f"{checkpoint} is not whole, and is passed over."))
+        self.state = state or TrainingState()
         self.trainer = self.load()
         resources.callback(self.trainer.close)
-        self.curves = (
-            Curves(job.store.folder, self.progress.step) if self.trainer.rank == 0 else None
-        )
+        self.curves = Curves(job.store.folder, self.state.step) if self.trainer.rank == 0 else None
         if self.curves:
             resources.callback(self.curves.close)
         self.saver = Saver(job.store, compute.checkpoint_minutes)
         resources.callback(self.saver.close)
         self.peak = sum(from_every_rank(matmul_peak(device, self.trainer.dtype)))
         self.collator = resources.enter_context(ThreadPoolExecutor(1, "collator"))
-        self.upcoming = self.collator.submit(self.batch, self.progress.step + 1)
+        self.upcoming = self.collator.submit(self.batch, self.state.step + 1)
 
     def train(self) -> bool:
-        job, progress = self.job, self.progress
-        self.tell(StageStarted(job.name, progress.step, job.steps, self.trainer.layout))
-        if progress.step == 0:
+        job, state = self.job, self.state
+        self.emit(StageStarted(job.name, state.step, job.steps, self.trainer.layout))
+        if state.step == 0:
             self.validate(self.trainer.weights())
         validating = validation_steps(job.settings.validation.times, job.steps)
 
-        while progress.step < job.steps and not progress.out_of_patience(job.settings.validation):
+        while state.step < job.steps and not state.out_of_patience(job.settings.validation):
             if self.stop_asked:
                 self.saver.wait()
-                if progress.step and not on_first_rank(
-                    job.store.checkpoint(progress.step).manifest
-                ):
+                if state.step and not on_first_rank(job.store.checkpoint(state.step).manifest):
                     self.save(self.trainer.weights())
                     self.saver.wait()
                 return False
             self.update()
-            if self.saver.is_due() or progress.step in validating:
+            if self.saver.is_due() or state.step in validating:
                 self.saver.wait()
                 weights = self.trainer.weights()
-                if progress.step in validating:
+                if state.step in validating:
                     self.validate(weights)
                 self.save(weights)
                 del weights
 
         self.saver.wait()
-        on_first_rank(lambda: job.store.finish(progress))
-        self.tell(StageFinished(job.name, job.steps, progress))
+        on_first_rank(lambda: job.store.finish(state))
+        self.emit(StageFinished(job.name, job.steps, state))
         return True
 
     def load(self) -> Trainer:
-        job, step = self.job, self.progress.step
+        job, step = self.job, self.state.step
         origin = job.store.checkpoint(step) if step else job.previous and job.previous.output
         model = build_model(job, load_tensors(origin, WEIGHTS_FILE) if origin else None)
         trainer = Trainer(model, job.settings, self.compute, self.device, job.seed)
@@ -158,15 +155,15 @@ class _Stage:
         return self.trainer.collate(list(examples))
 
     def update(self) -> None:
-        job, step, began = self.job, self.progress.step + 1, time.perf_counter()
+        job, step, began = self.job, self.state.step + 1, time.perf_counter()
         batch, self.upcoming = self.upcoming.result(), self.collator.submit(self.batch, step + 1)
         rate = learning_rate(job.settings.optimizer, step, job.steps)
         losses = self.trainer.update(batch, step, rate)
-        self.progress.step = step
+        self.state.step = step
 
         seconds = time.perf_counter() - began
         speed, flops = batch.tokens / seconds, batch.flops / seconds
-        if flops > self.peak:  # it was measured while the machine was busy
+        if flops > self.peak:  # The peak was measured while the machine was busy.
             self.peak = max(
                 flops, self.trainer.ranks * matmul_peak(self.device, self.trainer.dtype)
             )
@@ -175,7 +172,7 @@ class _Stage:
         if self.device.type == "cuda":
             pace["gpu_gib"] = torch.cuda.max_memory_allocated(self.device) / 2**30
         self.plot("train", asdict(losses) | {"learning_rate": rate} | pace)
-        self.tell(Updated(job.name, step, job.steps, losses.loss, speed, utilisation))
+        self.emit(Updated(job.name, step, job.steps, losses.loss, speed, utilisation))
 
     def validate(self, weights: Weights) -> None:
         model = build_model(self.job, weights).to(self.device, self.trainer.dtype).eval()
@@ -183,25 +180,25 @@ class _Stage:
             model,
             self.job,
             self.validation_examples,
-            self.decoding,
-            self.progress.step,
+            self.card,
+            self.state.step,
             self.compute,
             self.trainer.budget,
         )
-        self.progress.record(validation, self.job.settings.validation)
+        self.state.record(validation, self.job.settings.validation)
         self.plot("validation", validation.model_dump(exclude={"step"}, exclude_none=True))
-        self.tell(Validated(self.job.name, validation))
+        self.emit(Validated(self.job.name, validation))
 
     def save(self, weights: Weights) -> None:
         on_first_rank(lambda: self.curves.sync() if self.curves else None)
-        self.saver.start(self.progress, weights, self.trainer.moments())
+        self.saver.start(self.state, weights, self.trainer.moments())
 
     def plot(self, split: str, values: dict[str, float]) -> None:
         def add() -> None:
             assert self.curves is not None
-            self.curves.add(split, self.progress.step, values)
+            self.curves.add(split, self.state.step, values)
 
         on_first_rank(add)
 
-    def tell(self, event: Event) -> None:
+    def emit(self, event: Event) -> None:
         self.stop_asked |= on_first_rank(lambda: self.watcher(event))

@@ -13,20 +13,21 @@ import torch.distributed as dist
 
 from lsum_core.errors import Diverged
 from lsum_core.metrics.rouge import rouge
+from lsum_core.models.card import Card
 from lsum_core.models.example import Example
-from lsum_core.models.settings import DecodingSettings, EngineSettings
+from lsum_core.models.settings import EngineSettings
 from lsum_core.models.trainable import TrainableModel
 from lsum_core.training.batches import partition
 from lsum_core.training.job import StageJob
-from lsum_core.training.kinds import writer_of
 from lsum_core.training.losses import MicroBatch, count_units, summed_losses
+from lsum_core.training.model import summarizer_of
 from lsum_core.training.ranks import from_every_rank
 from lsum_core.training.settings import ComputeSettings
 from lsum_core.training.state import Validation
 
 
 def validation_examples(job: StageJob) -> list[Example]:
-    """Their noise is the same at every step and for every seed, so that losses compare."""
+    """Return the examples, with the same noise at every step and seed so that losses compare."""
     return [
         job.objective.example(job.objective.tokenize(document), np.random.default_rng(row))
         for row, document in enumerate(job.validation_documents)
@@ -38,7 +39,7 @@ def validate(
     model: TrainableModel,
     job: StageJob,
     examples: list[Example],
-    decoding: DecodingSettings,
+    card: Card,
     step: int,
     compute: ComputeSettings,
     budget: int,
@@ -57,10 +58,10 @@ def validate(
     if job.settings.validation.best == "rouge1" and step > 0:
         decoded = job.validation_documents[: job.settings.validation.decoded][mine]
         settings = EngineSettings(precision=compute.precision)
-        writer = writer_of(model, job, decoding, settings, model.device)
-        summaries = writer.summarize(document.text for document in decoded)
+        summarizer = summarizer_of(model, job, card, settings, model.device)
+        summaries = summarizer.summarize_all(decoded)
         scores = [
-            rouge(summary.summary, document.summary, ["rouge1"])["rouge1"]
+            rouge(summary.text, document.summary, ["rouge1"])["rouge1"]
             for summary, document in zip(summaries, decoded, strict=True)
         ]
         rouge1 = fmean(score for ranks_scores in from_every_rank(scores) for score in ranks_scores)

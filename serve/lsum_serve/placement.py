@@ -4,6 +4,7 @@ from typing import Any
 
 from lsum_core.errors import UserError
 from lsum_core.models.folder import open_model
+from lsum_core.summarizers.kinds import kind_named
 from lsum_serve.capacity import Bundle, Capacity
 from lsum_serve.gpus import Gpu, look_for_a_gpu, usable_gpu
 from lsum_serve.scaling import scale_up
@@ -63,7 +64,6 @@ def _grow_to_hold(replicas: int, bundle: Bundle) -> None:
 
 
 def _batch_on(gpu: Gpu, share: float, settings: ServeSettings) -> dict[str, float]:
-    from lsum_core.decoding.memory import fitted_to_gpu  # It imports PyTorch.
-
-    memory = gpu.memory * min(share, 1)
-    return fitted_to_gpu(settings, open_model(settings.model), memory, has_bf16=gpu.has_bf16)
+    folder, memory = open_model(settings.model), gpu.memory * min(share, 1)
+    kind = kind_named(folder.card.kind)
+    return kind.fitted_to_gpu(settings, folder, memory, has_bf16=gpu.has_bf16)

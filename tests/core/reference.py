@@ -46,10 +46,10 @@ def engine_of(bart=BARTS[0], batch=RaggedBatch, **options):
     return engine
 
 
-def request_of(seed=0, length=10, constraint=None, source=5, **options):
+def request_of(seed=0, length=10, processors=(), source=5, **options):
     words = torch.randint(4, 60, [source], generator=torch.Generator().manual_seed(seed)).tolist()
     decoding = DecodingSettings(**{"min_tokens": length, "max_tokens": length} | options)
-    return Request([0, *words, 2], decoding, constraint)
+    return Request([0, *words, 2], decoding, processors)
 
 
 def drain(engine, futures):

@@ -51,17 +51,10 @@ def free_port(first=8100):
 
 def offline(model, texts=TEXTS, **options):
     """The reply that each text should get."""
-    from lsum_core.checks.checker import Checker
-    from lsum_core.models.folder import open_model
-    from lsum_core.summarizers.whole import Summarizer
+    from lsum_core import load
 
-    folder = open_model(str(model))
-    summarizer, decoding = Summarizer.load(folder), folder.decoding(**options)
-    return {
-        text: Checker().checked(next(summarizer.summarize([text], decoding)))
-        | {"unselected": "", "notes": [], "model": folder.card.name}
-        for text in texts
-    }
+    summarizer = load(model)
+    return {text: summarizer.summarize(text, **options).as_json() for text in texts}
 
 
 @cache

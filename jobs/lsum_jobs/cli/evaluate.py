@@ -12,6 +12,7 @@ from typing import Any
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
+from lsum_core.documents.selection import select
 from lsum_core.errors import UserError
 from lsum_core.evaluation.baselines import BASELINES
 from lsum_core.evaluation.measure import evaluation
@@ -19,15 +20,15 @@ from lsum_core.evaluation.predictions import by_id, read_predictions
 from lsum_core.evaluation.stored import Evaluation
 from lsum_core.metrics.oracles import extract
 from lsum_core.metrics.scores import TITLES
-from lsum_core.models.folder import ModelFolder
+from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.storage import Location, without_credentials
 from lsum_core.text.length import within_words
 from lsum_core.text.window import WindowSettings
-from lsum_jobs.cli.flags import as_given, length_flags, model_settings
+from lsum_jobs.cli.flags import card_under_flags, engine_settings, length_flags
 from lsum_jobs.cluster.connection import is_embedded
 from lsum_jobs.evaluation import output
 from lsum_jobs.evaluation.generate import evaluate_model
-from lsum_jobs.evaluation.system import ModelSetup
+from lsum_jobs.evaluation.setup import ModelSetup
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,11 @@ log = logging.getLogger(__name__)
 def evaluate(arguments: Namespace) -> None:
     columns = Columns(("text", "summary"), arguments.text_column, arguments.summary_column)
     rows = read_all([arguments.data], columns, skip_bad=arguments.skip_bad)
-    folder, documents = as_given(arguments, list(by_id(islice(rows, arguments.limit)).values()))
+    if not (read := by_id(islice(rows, arguments.limit))):
+        raise UserError("No document is left.")
+    folder = open_model(arguments.model) if arguments.model is not None else None
+    selection = arguments.select or (folder.card.input if folder else WindowSettings()).select
+    documents = [select(document, selection) for document in read.values()]
     for note, count in Counter(note for each in documents for note in each.notes).items():
         log.warning("%d document(s): %s", count, note)
     if arguments.workers and (is_embedded() or not folder):
@@ -60,14 +65,15 @@ def _with_model(
     out: Location | None,
     settings: dict[str, Any],
 ) -> Evaluation:
-    with redirect_stdout(sys.stderr):  # where Ray prints its notices
+    card = card_under_flags(arguments, folder)
+    with redirect_stdout(sys.stderr):  # Ray prints its notices to standard output.
         result = evaluate_model(
             folder,
             documents,
             out,
             workers=arguments.workers,
             name=arguments.name,
-            system=ModelSetup(folder.digest, *model_settings(arguments, folder)),
+            setup=ModelSetup(folder.digest, card, engine_settings(arguments)),
             settings=settings,
         )
     if cut := result.scores.settings["summaries_cut"]:

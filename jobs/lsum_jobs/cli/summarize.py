@@ -3,50 +3,47 @@
 import json
 import logging
 from argparse import Namespace
+from dataclasses import replace
 
-from lsum_core.checks.numbers import ParsedSource
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.read import read_all
-from lsum_core.documents.selection import unselected
+from lsum_core.errors import UserError
+from lsum_core.models.folder import ModelFolder, open_model
+from lsum_core.summarizers.summary import Summary
 from lsum_jobs.cli.check import checker_of, described
-from lsum_jobs.cli.flags import as_given, length_flags, model_settings
+from lsum_jobs.cli.flags import card_under_flags, engine_settings, length_flags
 
 log = logging.getLogger(__name__)
 
 
 def summarize(arguments: Namespace) -> None:
     columns = Columns(text=arguments.text_column)
-    # A bad row is found before any work.
-    documents = list(read_all(arguments.files, columns, skip_bad=arguments.skip_bad))
-    folder, documents = as_given(arguments, documents)
-    assert folder
-    window, decoding, engine = model_settings(arguments, folder)
-    from lsum_core.summarizers.load import load_summarizer  # PyTorch takes seconds
+    # All are read first, so that a bad row is found before any work.
+    if not (documents := list(read_all(arguments.files, columns, skip_bad=arguments.skip_bad))):
+        raise UserError("No document is left.")
+    card = card_under_flags(arguments, folder := open_model(arguments.model))
+    from lsum_core.summarizers.load import load_summarizer  # PyTorch takes seconds to import.
 
     checker = checker_of(arguments)
-    summarizer = load_summarizer(folder, engine, window)
-    summaries = summarizer.summarize((each.text for each in documents), decoding)
+    loaded = load_summarizer(folder, engine_settings(arguments))
+    summaries = replace(loaded, card=card, checker=checker).summarize_all(documents)
     for document, summary in zip(documents, summaries, strict=True):
         if arguments.json:
-            rest = {"unselected": unselected(document), "notes": document.notes}
-            reply = {**checker.checked(summary), **rest, "model": folder.card.name}
-            print(json.dumps({"id": document.id, **reply}, ensure_ascii=False), flush=True)
+            line = {"id": document.id, **summary.as_json()}
+            print(json.dumps(line, ensure_ascii=False), flush=True)
             continue
         heading = f"## {document.id}\n" if len(documents) > 1 else ""
-        print(heading + summary.summary, end="\n\n" if heading else "\n", flush=True)
-        for flag in checker.check(
-            ParsedSource(summary.source), summary.summary, summary.guarded
-        ).flags:
-            log.warning("%s: %s", document.id, described(flag))
-        for note in document.notes:
-            log.warning("%s: %s", document.id, note)
-        if unselected(document):
-            log.warning(
-                "%s: the model was given only part of the paper; see --select.", document.id
-            )
-        if count := len(summary.left_out):
-            log.warning("%s: %d sentence(s) did not fit; --json lists them.", document.id, count)
-        if summary.hit_length_limit:
-            log.warning(
-                "%s: the summary was cut at its limit; see %s.", document.id, length_flags(folder)
-            )
+        print(heading + summary.text, end="\n\n" if heading else "\n", flush=True)
+        for warning in _warnings(summary, folder):
+            log.warning("%s: %s", document.id, warning)
+
+
+def _warnings(summary: Summary, folder: ModelFolder) -> list[str]:
+    warnings = [*map(described, summary.flags), *summary.notes]
+    if summary.unselected:
+        warnings.append("the model was given only part of the paper; see --select.")
+    if summary.left_out:
+        warnings.append(f"{len(summary.left_out)} sentence(s) did not fit; --json lists them.")
+    if summary.hit_length_limit:
+        warnings.append(f"the summary was cut at its limit; see {length_flags(folder)}.")
+    return warnings

@@ -17,7 +17,7 @@ from ray.data.block import BlockMetadata
 from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
 from lsum_core.objectives.augment import Augmenter, AugmentSettings
-from lsum_core.objectives.bart import Objective
+from lsum_core.objectives.objective import Objective
 from lsum_core.settings import fingerprint
 from lsum_core.storage import Location
 from lsum_core.training.dataset import write_shard

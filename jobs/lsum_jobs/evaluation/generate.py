@@ -21,7 +21,7 @@ from lsum_jobs.cluster.connection import connected, is_embedded
 from lsum_jobs.cluster.workers import Workers, get_workers
 from lsum_jobs.evaluation import output
 from lsum_jobs.evaluation.output import Generated
-from lsum_jobs.evaluation.system import ModelSetup, Runner
+from lsum_jobs.evaluation.setup import ModelSetup, generate
 from lsum_jobs.recipes.schema import Compute
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ DOCUMENTS_PER_NEW_WORKER = 250  # Fewer are summarised in less time than a node 
 
 
 def is_evaluated(folder: ModelFolder, documents: Sequence[Document], out: Location) -> bool:
-    """With the model's own settings."""
+    """Return whether `out` holds these documents' scores under the model's own settings."""
     return _finished(_fingerprint(ModelSetup.of(folder), documents), out) is not None
 
 
@@ -42,17 +42,17 @@ def evaluate_model(
     *,
     workers: Workers | int | None = None,
     name: str | None = None,
-    system: ModelSetup | None = None,
+    setup: ModelSetup | None = None,
     settings: Mapping[str, Any] = {},
 ) -> Evaluation:
-    """The documents' texts are what the model reads, so `select` comes first.
+    """Summarise and score documents whose parts have been selected already.
 
     It works in this process unless there is a cluster or the caller has chosen `Workers`.
     `settings` are only recorded.
     """
     by_id(documents)
-    system = system or ModelSetup.of(folder)
-    fingerprint = _fingerprint(system, documents)
+    setup = setup or ModelSetup.of(folder)
+    fingerprint = _fingerprint(setup, documents)
     store = out or Location.of(cached_assets_path("lsum", "evaluations", fingerprint))
     if done := _finished(fingerprint, store):
         if name and name != done.name:
@@ -61,7 +61,7 @@ def evaluate_model(
         return done
 
     output.begin(store)
-    keys = [system.key(document.text) for document in documents]
+    keys = [setup.key(document.text) for document in documents]
     found = output.kept(set(keys), store)
     if found:
         log.info("%d summaries are kept from an interrupted evaluation.", len(found))
@@ -72,11 +72,11 @@ def evaluate_model(
         if on_cluster:
             from lsum_jobs.evaluation import spread
         if texts and on_cluster:
-            chosen = _workers(workers, system, len(texts))
-            stream = spread.write_on_cluster(folder, system, texts, chosen)
+            chosen = _workers(workers, setup, len(texts))
+            stream = spread.write_on_cluster(folder, setup, texts, chosen)
             found |= _keep_all(stream, len(texts), store)
         elif texts:
-            found |= _keep_all(Runner(folder, system).write(texts), len(texts), store)
+            found |= _keep_all(generate(setup.load(folder), texts), len(texts), store)
         summaries = [found[key].summary for key in keys]
         if on_cluster:
             measured = spread.measure_on_cluster(summaries, documents)
@@ -84,7 +84,7 @@ def evaluate_model(
             measured = measure_all(summaries, documents)
 
     record = {**settings, "model": folder.name, "fingerprint": fingerprint}
-    record |= _record(system, [found[key] for key in keys])
+    record |= _record(setup, [found[key] for key in keys])
     evaluation = averaged(name or folder.card.name, measured, record, LIBRARIES)
     if out:
         output.finish(evaluation, out, set(keys))
@@ -93,8 +93,8 @@ def evaluate_model(
     return evaluation
 
 
-def _fingerprint(system: ModelSetup, documents: Sequence[Document]) -> str:
-    return system.key([(each.id, each.text, each.summary) for each in documents])
+def _fingerprint(setup: ModelSetup, documents: Sequence[Document]) -> str:
+    return setup.key([(each.id, each.text, each.summary) for each in documents])
 
 
 def _finished(fingerprint: str, out: Location) -> Evaluation | None:
@@ -102,10 +102,10 @@ def _finished(fingerprint: str, out: Location) -> Evaluation | None:
     return done if done and done.scores.settings.get("fingerprint") == fingerprint else None
 
 
-def _workers(wanted: Workers | int | None, system: ModelSetup, documents: int) -> Workers:
+def _workers(wanted: Workers | int | None, setup: ModelSetup, documents: int) -> Workers:
     if isinstance(wanted, Workers):
         return wanted
-    compute = Compute(workers=wanted, device=system.engine.device)
+    compute = Compute(workers=wanted, device=setup.engine.device)
     useful = math.ceil(documents / DOCUMENTS_PER_NEW_WORKER)
     return get_workers(compute, useful, remedy="change --workers or --device")
 
@@ -118,11 +118,11 @@ def _keep_all(stream: Iterable[Generated], total: int, store: Location) -> dict[
     return found
 
 
-def _record(system: ModelSetup, generated: Sequence[Generated]) -> dict[str, Any]:
+def _record(setup: ModelSetup, generated: Sequence[Generated]) -> dict[str, Any]:
     return {
-        "digest": system.digest,
-        "input": system.window.model_dump(mode="json"),
-        "decoding": system.decoding.model_dump(mode="json"),
+        "digest": setup.digest,
+        "input": setup.card.input.model_dump(mode="json"),
+        "decoding": setup.card.decoding.model_dump(mode="json"),
         # With `auto`, nodes of different kinds choose differently.
         "precision": ", ".join(sorted({each.precision for each in generated})),
         "inputs_shortened": sum(each.input_truncated for each in generated),

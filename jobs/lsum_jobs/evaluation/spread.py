@@ -15,25 +15,26 @@ from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
 from lsum_core.evaluation.measure import Measured, measure
 from lsum_core.models.folder import ModelFolder, open_model
+from lsum_core.summarizers.summarizer import Summarizer
 from lsum_jobs.cluster.workers import Workers, use_threads
 from lsum_jobs.evaluation.output import Generated
-from lsum_jobs.evaluation.system import ModelSetup, Runner
+from lsum_jobs.evaluation.setup import ModelSetup, generate
 
-BATCHES_PER_TASK = 4  # an engine's batch runs dry at the end of each task
+BATCHES_PER_TASK = 4  # An engine's batch runs dry at the end of each task.
 MEASURED_PER_TASK = 50
 
 
 def write_on_cluster(
-    folder: ModelFolder, system: ModelSetup, texts: Mapping[str, str], workers: Workers
+    folder: ModelFolder, setup: ModelSetup, texts: Mapping[str, str], workers: Workers
 ) -> Iterator[Generated]:
-    """In the order that they are finished."""
-    most = BATCHES_PER_TASK * system.engine.batch_on(gpu=workers.gpu)
+    """Yield the summaries of the texts in the order that they are finished."""
+    most = BATCHES_PER_TASK * setup.engine.batch_on(gpu=workers.gpu)
     actors = min(workers.count, len(texts))
     tasks = actors * math.ceil(len(texts) / (actors * most))
     items = list(texts.items())
     written = _dataset([items[first::tasks] for first in range(tasks)]).map_batches(
         _Actor,
-        fn_constructor_args=(folder.uri, folder.name, system, workers),
+        fn_constructor_args=(folder.uri, folder.name, setup, workers),
         compute=ray.data.ActorPoolStrategy(size=actors, max_tasks_in_flight_per_actor=1),
         num_cpus=workers.cpus,
         num_gpus=int(workers.gpu),
@@ -58,7 +59,7 @@ def measure_on_cluster(summaries: Sequence[str], documents: Sequence[Document]) 
 
 
 def _dataset(tasks: Sequence[object]) -> ray.data.Dataset:
-    """A row holds a whole task, since Ray Data would merge small tasks and leave actors idle."""
+    """Return a row for each whole task, since Ray Data would merge small ones and idle actors."""
     logging.getLogger("ray.data").setLevel(logging.ERROR)
     dataset = ray.data.from_arrow(list(map(_packed, tasks)))
     dataset.context.enable_progress_bars = dataset.context.print_on_execution_start = False
@@ -81,27 +82,27 @@ def _unpacked(table: pa.Table) -> list[Any]:
 
 
 class _Actor:
-    def __init__(self, uri: str, name: str, system: ModelSetup, workers: Workers) -> None:
-        self._uri, self._name, self._system, self._workers = uri, name, system, workers
+    def __init__(self, uri: str, name: str, setup: ModelSetup, workers: Workers) -> None:
+        self._uri, self._name, self._setup, self._workers = uri, name, setup, workers
 
     @cached_property
-    def _runner(self) -> Runner:
+    def _summarizer(self) -> Summarizer:
         remedy = "Put the model in a folder that every node has, or at an s3:// URI."
         try:
             folder = open_model(self._uri)
         except UserError as error:
             raise UserError(f"A worker's node cannot open the model. {error} {remedy}") from error
-        if folder.digest != self._system.digest:
+        if folder.digest != self._setup.digest:
             raise UserError(f"A worker's node has another model as {self._name}. {remedy}")
         use_threads(self._workers.cpus)
-        engine = self._system.engine.model_copy(update={"device": self._workers.device})
-        return Runner(folder, replace(self._system, engine=engine))
+        engine = self._setup.engine.model_copy(update={"device": self._workers.device})
+        return replace(self._setup, engine=engine).load(folder)
 
     def __call__(self, table: pa.Table) -> Iterator[pa.Table]:
         [texts] = _unpacked(table)
         try:
-            yield from map(_packed, self._runner.write(dict(texts)))
-        except UserError as error:  # raised, it would come with Ray Data's traceback
+            yield from map(_packed, generate(self._summarizer, dict(texts)))
+        except UserError as error:  # If raised, it would come with Ray Data's traceback.
             yield _packed(error)
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from lsum_core.documents.overlap import Seen
 from lsum_core.errors import UserError
@@ -16,11 +15,8 @@ from lsum_jobs.pipeline import run_folder
 from lsum_jobs.pipeline.plan import Plan, make_plan
 from lsum_jobs.pipeline.preflight import rows_of, stages_to_train
 from lsum_jobs.pipeline.start import open_start
-from lsum_jobs.pipeline.target_lengths import target_token_counter, warn_of_cut_targets
+from lsum_jobs.pipeline.target_lengths import Searched, warn_of_cut_targets
 from lsum_jobs.recipes.schema import Recipe
-
-if TYPE_CHECKING:  # The search's module imports Optuna, which a plain run does not need.
-    from lsum_jobs.search.space import Space
 
 
 def dry_run(recipe: Recipe, out: Location) -> None:
@@ -29,9 +25,9 @@ def dry_run(recipe: Recipe, out: Location) -> None:
     print(f"Output: {out / 'model'}; {'finished' if exported else 'to do'}")
 
 
-def print_stages(recipe: Recipe, out: Location, space: "Space | None" = None) -> Plan | None:
-    """A search's trials have their own stages after the shared ones. A plan needs the model."""
-    problems, corpora, start, measure = [], {}, None, None
+def print_stages(recipe: Recipe, out: Location, space: Searched | None = None) -> Plan | None:
+    """Print each stage's rows and state. Return the plan, unless the model is not here yet."""
+    problems, corpora, start, count_tokens = [], {}, None, None
     shared = space.shared_stages if space else len(recipe.stages)
 
     @contextmanager
@@ -41,13 +37,15 @@ def print_stages(recipe: Recipe, out: Location, space: "Space | None" = None) ->
         except UserError as error:
             problems.append(str(error))
 
-    if recipe.model is not None:
+    if recipe.model is not None and recipe.model_kind.model_type:
         with noting_problems():
-            start = _model_if_at_hand(os.path.expandvars(recipe.model), recipe.architecture)
+            start = _model_if_at_hand(
+                os.path.expandvars(recipe.model), recipe.model_kind.model_type
+            )
         absence = " (missing)" if problems else " (not here yet; it will be downloaded)"
         print(f"Model: {recipe.model}{'' if start else absence}")
     with noting_problems():
-        measure = target_token_counter(recipe, start)
+        count_tokens = recipe.model_kind.target_token_counter(start)
     held_out, splits = Seen(), []
     for stage in recipe.stages:
         with noting_problems():
@@ -57,7 +55,7 @@ def print_stages(recipe: Recipe, out: Location, space: "Space | None" = None) ->
                 stage.augment.digest()
     for each in splits:
         with noting_problems():
-            corpora[each.stage.name] = select_training_rows(each, held_out, measure)
+            corpora[each.stage.name] = select_training_rows(each, held_out, count_tokens)
 
     plan = None
     if not problems and (start or recipe.model is None):

@@ -6,7 +6,7 @@ from typing import Any
 
 import ray
 
-from lsum_core.models.card import CARD_FILE, Card
+from lsum_core.models.card import CARD_FILE
 from lsum_core.models.settings import EngineSettings
 from lsum_core.storage import SET_ASIDE, Location
 from lsum_core.training.dataset import open_dataset
@@ -45,7 +45,7 @@ def _name_moved_files(files: list[Location]) -> None:
 
 
 def _origin_of(job: StageJob, plan: Plan, out: Location) -> dict[str, Any]:
-    progress = job.store.finished()  # None if the user has cleared an early stage away
+    progress = job.store.finished()  # A user may have deleted an early stage.
     paths: Any = {"data": True, "augment": {"synonyms", "vectors"}}
     return job.settings.model_dump(mode="json", exclude=paths) | {
         "folder": job.store.folder.path.removeprefix(f"{out.path}/"),
@@ -65,36 +65,31 @@ def _export(
 ) -> list[Location]:
     from lsum_core.devices import best_device
     from lsum_core.evaluation.measure import evaluation
-    from lsum_core.training.kinds import build_model, decoding_of, save_model, writer_of
+    from lsum_core.training.model import build_model, card_of, summarizer_of
 
     use_threads(workers.cpus)
     model = build_model(job, load_tensors(job.store.output, WEIGHTS_FILE))
     with open_dataset(job.training_cache) as data:
-        decoding = decoding_of(job, data)
-    card = Card(
-        kind=recipe.kind,
-        name=name,
-        controls=job.settings.controls,
-        input=job.objective.input,
-        decoding=decoding,
-        origin=origin,
-    )
+        card = card_of(job, data).model_copy(update={"name": name, "origin": origin})
 
     scored = None
     decoded = 0 if job.settings.objective == "denoise" else job.settings.validation.decoded
     if documents := job.validation_documents[:decoded]:
-        # At the defaults, so that the scores are those of the summaries that users will get.
-        writer = writer_of(model, job, decoding, EngineSettings(), best_device(workers.device))
-        summaries = [each.summary for each in writer.summarize(d.text for d in documents)]
-        settings = card.model_dump(include={"input", "decoding"}) | {"precision": writer.precision}
+        # The engine has its defaults, so that these are the summaries that users will get.
+        summarizer = summarizer_of(model, job, card, EngineSettings(), best_device(workers.device))
+        summaries = [each.text for each in summarizer.summarize_all(documents)]
+        precision = summarizer.method.precision
+        settings = card.model_dump(include={"input", "decoding"}) | {"precision": precision}
         scored = evaluation(recipe.name, summaries, documents, {"model": name, **settings})
-        card.scores, card.origin["scored_in"] = scored.scores, writer.precision
+        card.scores, card.origin["scored_in"] = scored.scores, precision
+    kind = job.kind
+    readme = card.markdown(kind.purpose, kind.output_length(card.decoding), kind.library)
 
     with swap.staging(out) as staged:
         if scored:
             scored.save(staged / "validation")
         with (staged / "model").writing({"name": name}, hashed=True) as folder:
-            save_model(model, job, decoding, folder)
-            (folder / "README.md").write_text(card.markdown(), encoding="utf-8")
+            kind.save(model, job.objective.tokenizer, job.model, card, folder)
+            (folder / "README.md").write_text(readme, encoding="utf-8")
             (folder / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
     return swap.finish(out)

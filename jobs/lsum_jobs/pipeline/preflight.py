@@ -2,7 +2,6 @@
 
 import logging
 from functools import cache
-from typing import TYPE_CHECKING
 
 from lsum_core.models.folder import ModelFolder
 from lsum_core.storage import Location
@@ -10,16 +9,13 @@ from lsum_jobs.data.corpus import Corpus, read_corpora
 from lsum_jobs.pipeline import run_folder
 from lsum_jobs.pipeline.plan import Plan, make_plan
 from lsum_jobs.pipeline.start import open_start
-from lsum_jobs.pipeline.target_lengths import target_token_counter, warn_of_cut_targets
+from lsum_jobs.pipeline.target_lengths import Searched, warn_of_cut_targets
 from lsum_jobs.recipes.schema import Recipe, Stage
-
-if TYPE_CHECKING:  # The search's module imports Optuna, which a plain run does not need.
-    from lsum_jobs.search.space import Space
 
 log = logging.getLogger(__name__)
 
 
-def prepare(recipe: Recipe, out: Location, space: "Space | None" = None) -> Plan:
+def prepare(recipe: Recipe, out: Location, space: Searched | None = None) -> Plan:
     """Check everything that can be checked before Ray starts. A search gives its `space`."""
 
     @cache
@@ -27,7 +23,7 @@ def prepare(recipe: Recipe, out: Location, space: "Space | None" = None) -> Plan
         start = None if recipe.model is None else open_start(recipe, {})
         return start if isinstance(start, ModelFolder) else None
 
-    corpora = read_corpora(recipe, lambda: target_token_counter(recipe, model()))
+    corpora = read_corpora(recipe, lambda: recipe.model_kind.target_token_counter(model()))
     plan = make_plan(recipe, model() or open_start(recipe, corpora), corpora, out)
     run_folder.check_usable(out, plan)
     for change in run_folder.changes_since_last_run(out, plan):

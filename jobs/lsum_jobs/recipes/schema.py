@@ -1,59 +1,30 @@
 """A recipe: a starting model, a list of stages, and how the result decodes."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from lsum_core.models.baselines.settings import ExtractorSettings, Kind, PointerSettings
+from lsum_core.models.baselines.settings import ExtractorSettings, PointerSettings
 from lsum_core.models.hub import EXAMPLES
 from lsum_core.models.settings import CONTROL_KEYS, DecodingSettings
 from lsum_core.objectives.augment import AugmentSettings
 from lsum_core.settings import DeviceName, Settings
+from lsum_core.summarizers.kinds import KINDS, kinds_that_heed
+from lsum_core.summarizers.kinds.base import ModelKind
 from lsum_core.text.window import WindowSettings
 from lsum_core.training.settings import ComputeSettings, StageSettings
 from lsum_jobs.recipes.search_settings import SearchSettings
 
-Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]{0,63}$")]  # it goes into a folder's name
+Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]{0,63}$")]  # It goes into a folder's name.
 Paths = Annotated[
     tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v or ())
 ]
 
-OBJECTIVES: dict[Kind, tuple[str, ...]] = {
-    "bart": ("summarize", "denoise"),
-    "bert-extractive": ("extract",),
-    "pointer-generator": ("summarize",),
-}
-# The keys, of a recipe or of its stages, that only some kinds heed.
-KINDS_OF_KEYS: dict[str, tuple[Kind, ...]] = {
-    "model": ("bart", "bert-extractive"),
-    "extractor": ("bert-extractive",),
-    "pointer": ("pointer-generator",),
-    "decoding.sentences": ("bert-extractive",),
-    **dict.fromkeys(
-        (
-            f"decoding.{key}"
-            for key in ("beams", "length_penalty", "no_repeat_ngram", "min_tokens", "max_tokens")
-        ),
-        ("bart", "pointer-generator"),
-    ),
-    "max_target_tokens": ("bart", "pointer-generator"),
-    "dropout": ("bart", "bert-extractive"),
-    "attention_dropout": ("bart", "bert-extractive"),
-    "activation_dropout": ("bart",),
-    "label_smoothing": ("bart",),
-    "compute.gradient_checkpointing": ("bart",),
-    "extractive_weight": ("bart",),
-    "controls": ("bart",),
-    "decoding.repetition_cost": ("bart",),
-    "decoding.length": ("bart",),
-    "coverage_weight": ("pointer-generator",),
-}
-
 
 class Data(Settings):
     train: Paths = ()
-    validation: Paths = ()  # if none is named, rows are held out of `train`
-    test: Paths = ()  # what overlaps it is kept out of training
+    validation: Paths = ()  # If none is named, rows are held out of `train`.
+    test: Paths = ()  # What overlaps it is kept out of training.
     text_column: str | None = None
     summary_column: str | None = None
     skip_bad_files: bool = False
@@ -62,7 +33,7 @@ class Data(Settings):
 class Stage(StageSettings):
     name: Name
     data: Data = Data()
-    complete_papers: bool = False  # leave out those with no abstract or introduction
+    complete_papers: bool = False  # Leave out papers with no abstract or introduction.
     augment: AugmentSettings | None = None
 
     def total_steps(self, rows: int) -> int:
@@ -70,23 +41,23 @@ class Stage(StageSettings):
 
 
 class EvaluationSettings(Settings):
-    test_rows: int = Field(default=0, ge=0)  # the first of the last stage's data.test
+    test_rows: int = Field(default=0, ge=0)  # The first rows of the last stage's data.test.
 
 
 class Compute(ComputeSettings):
-    """What is left unset follows the cluster."""
+    """The workers that a run asks for. What is left unset follows the cluster."""
 
-    device: DeviceName = "auto"  # a worker has one GPU, or none
+    device: DeviceName = "auto"  # A worker has one GPU, or none.
     workers: int | None = Field(default=None, ge=1)
     cpus_per_worker: int | None = Field(default=None, ge=1)
-    max_failures: int = Field(default=3, ge=0)  # restarts after a worker or a node is lost
+    max_failures: int = Field(default=3, ge=0)  # Restarts after a worker or a node is lost.
 
 
 class Recipe(Settings):
     name: str
     description: str = ""
-    kind: Kind = "bart"
-    model: str | None = None  # the pointer-generator starts from random weights
+    kind: Literal[*KINDS] = "bart"  # type: ignore[valid-type]
+    model: str | None = None  # The pointer-generator starts from random weights.
     extractor: ExtractorSettings = ExtractorSettings()
     pointer: PointerSettings = PointerSettings()
     seed: int = Field(default=0, ge=0)
@@ -94,7 +65,7 @@ class Recipe(Settings):
     decoding: DecodingSettings = DecodingSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
     compute: Compute = Compute()
-    search: SearchSettings = SearchSettings()  # for `lsum tune`
+    search: SearchSettings = SearchSettings()  # Only `lsum tune` reads this.
     stages: tuple[Stage, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
@@ -118,26 +89,23 @@ class Recipe(Settings):
     def _fits_the_kind(self) -> Self:
         keys = {*self.chosen(), *(key for stage in self.stages for key in stage.chosen())}
         keys |= {f"{n}.{key}" for n in ("decoding", "compute") for key in getattr(self, n).chosen()}
-        for key, kinds in KINDS_OF_KEYS.items():
-            if key in keys and self.kind not in kinds:
+        kind = self.model_kind
+        for key in sorted(keys):
+            if self.kind not in (kinds := kinds_that_heed(key)):
                 raise ValueError(f"{key} is for kind {' or '.join(kinds)}, not {self.kind}")
-        if self.model is None and self.kind in KINDS_OF_KEYS["model"]:
-            raise ValueError(f"model is missing; try model: {EXAMPLES[self.architecture]}")
-        for stage in self.stages:
-            if stage.objective not in (allowed := OBJECTIVES[self.kind]):
-                raise ValueError(f"kind {self.kind} needs objective: {' or '.join(allowed)}")
-        # Under ZeRO 3 the ranks must call the same modules equally often, and these do not.
-        if self.kind != "bart" and self.compute.zero_stage == 3:
+        if self.model is None and kind.model_type:
+            raise ValueError(f"model is missing; try model: {EXAMPLES[kind.model_type]}")
+        if any(stage.objective not in kind.objectives for stage in self.stages):
+            raise ValueError(f"kind {self.kind} needs objective: {' or '.join(kind.objectives)}")
+        if self.compute.zero_stage == 3 and not kind.supports_zero_3:
             raise ValueError(f"kind {self.kind} needs compute.zero_stage 0, 1 or 2")
         return self
 
     @property
-    def architecture(self) -> str:
-        """Of the starting model."""
-        return "bert" if self.kind == "bert-extractive" else "bart"
+    def model_kind(self) -> ModelKind:
+        return KINDS[self.kind]
 
     @property
-    def shape(self) -> ExtractorSettings | PointerSettings | None:
-        if self.kind == "bart":
-            return None
-        return self.extractor if self.kind == "bert-extractive" else self.pointer
+    def kind_settings(self) -> Settings | None:
+        """The section that only this recipe's kind of model has."""
+        return getattr(self, section) if (section := self.model_kind.section) else None

@@ -15,12 +15,12 @@ from lsum_jobs.search.trial_log import Trial, TrialLog
 @dataclass(frozen=True)
 class Search:
     space: Space
-    base: Plan  # of the recipe as it is written
+    base: Plan  # The plan of the recipe as it is written.
     out: Location
 
     @cached_property
     def folder(self) -> Location:
-        """Addressed like a stage. The budgets are left out, so that a search can be extended."""
+        """Its folder, named by a fingerprint without the budgets, so that it can be extended."""
         dimensions = {
             key: dimension if isinstance(dimension, list) else dimension.model_dump()
             for key, dimension in self.space.dimensions.items()
@@ -37,14 +37,14 @@ class Search:
         return self.folder / f"trial-{trial.number:03}"
 
     def plan_of(self, trial: Trial) -> Plan:
-        recipe, start = self.space.recipe_for(trial.values), self.base.start
-        if (recipe.model, recipe.pointer) != (self.space.recipe.model, self.space.recipe.pointer):
+        recipe, base, start = self.space.recipe_for(trial.values), self.base.recipe, self.base.start
+        if (recipe.model, recipe.kind_settings) != (base.model, base.kind_settings):
             start = open_start(recipe, self.base.corpora)
         own = (self.space.shared_stages, self.folder_of(trial))
         return make_plan(recipe, start, self.base.corpora, self.out, own)
 
     def remove_losers_weights(self, trial_log: TrialLog) -> None:
-        """Their curves stay."""
+        """Free the weights of the trials that have ended and lost. Their curves stay."""
         winner = trial_log.winner()
         for trial in trial_log.in_order():
             if trial.has_ended and trial is not winner:

@@ -17,25 +17,29 @@ from lsum_jobs.recipes.overrides import Tree, flattened, full_keys, with_value
 from lsum_jobs.recipes.schema import Recipe, Stage
 from lsum_jobs.recipes.search_settings import Range
 
-Values = dict[str, Any]  # by key
+Values = dict[str, Any]  # A trial's values, by their keys in the recipe.
 
 DEFAULT_SPACE: dict[str, Range | list[Any]] = {
     "optimizer.learning_rate": Range(low=1e-5, high=3e-4, log=True),
     "extractive_weight": [0.0, 0.03, 0.1, 0.3, 1.0],
 }
-PAPERS = {"optimizer.learning_rate": 3e-5, "extractive_weight": 0.1}  # Guo et al., Yu et al.
-# Trials must be scored on the same rows at the same points, and fit the same room.
+PAPERS = {
+    "optimizer.learning_rate": 3e-5,
+    "extractive_weight": 0.1,
+}  # From Guo et al., and Yu et al.
+# These cannot be searched: trials must be scored on the same rows, and fit the same workers.
 FIXED = (
     "name", "description", "kind", "objective", "data", "complete_papers", "input.select",
     "validation", "evaluation", "compute", "search",
 )  # fmt: skip
-MOVE_THE_LOSS = ("max_target_tokens", "controls")  # cues tell it of the target
+# These change what the loss measures. Controls do so by telling the model about its target.
+MOVE_THE_LOSS = ("max_target_tokens", "controls")
 
 
 @dataclass(frozen=True)
 class Space:
-    recipe: Recipe  # its last stage chooses checkpoints by the search's objective
-    dimensions: dict[str, Range | list[Any]]  # a key of the last stage has no stage's name
+    recipe: Recipe  # Its last stage chooses checkpoints by the search's objective.
+    dimensions: dict[str, Range | list[Any]]  # The last stage's keys lack its name.
     first: Values
 
     @classmethod
@@ -45,7 +49,7 @@ class Space:
         )
         recipe = validated(tree, recipe.name)
         default, papers = DEFAULT_SPACE, PAPERS
-        if recipe.kind != "bart":  # no extractive weight, and a rate of its own
+        if "extractive_weight" not in recipe.model_kind.keys:  # The papers' rate is BART's too.
             rate = recipe.stages[-1].optimizer.learning_rate
             around = Range(low=rate / 5, high=rate * 5, log=True)
             default, papers = {"optimizer.learning_rate": around}, {}
@@ -68,6 +72,14 @@ class Space:
         named = _by_short_key(self.recipe.model_dump(mode="json"), dict.fromkeys(keys))
         return [key for key in named if key in self.dimensions]
 
+    def lowest(self, key: str) -> int | None:
+        """Return the lowest value of a whole-numbered key in any trial, if it is searched."""
+        for name in self.searched_among([key]):
+            values = self.dimensions[name]
+            others = values if isinstance(values, list) else [int(values.low)]
+            return min(self.first[name], *others)
+        return None
+
     def recipe_for(self, values: Values) -> Recipe:
         tree = self.recipe.model_dump(mode="json")
         for key, value in values.items():
@@ -88,7 +100,7 @@ class Space:
         return min(map(first_changed, self.dimensions))
 
     def choices(self, key: str) -> list[Any]:
-        """With the first trial's."""
+        """Return the values listed for a key, and the first trial's if that is not among them."""
         dimension, first = self.dimensions[key], self.first[key]
         assert isinstance(dimension, list)
         return dimension if first in dimension else [first, *dimension]
@@ -99,13 +111,13 @@ class Space:
     def _distribution(self, key: str) -> BaseDistribution:
         if not isinstance(dimension := self.dimensions[key], Range):
             return CategoricalDistribution(self.choices(key))
-        first = self.recipe_for({key: self.first[key]})  # in which the value has the key's type
+        first = self.recipe_for({key: self.first[key]})  # Parsing gives the value the key's type.
         if isinstance(_value_in(first.model_dump(mode="json"), key), float):
             return FloatDistribution(dimension.low, dimension.high, dimension.log)
         return IntDistribution(int(dimension.low), int(dimension.high), dimension.log)
 
     def _check(self) -> None:
-        """A bad key or value is found now, and not hours into the search."""
+        """Refuse a bad key or value now, and not hours into the search."""
         for key, dimension in self.dimensions.items():
             moves_loss = key in MOVE_THE_LOSS and self.recipe.search.objective == "loss"
             if moves_loss or key in FIXED or _within_stage(key).split(".")[0] in FIXED:

@@ -1,4 +1,4 @@
-"""What one summary is asked to be: how long, and for a model with controls, in what style."""
+"""Steers a summary to a number of words, and a model with controls to a style as well."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -6,26 +6,28 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from lsum_core.decoding.beam_search import BeamSearch
+from lsum_core.decoding.processors.base import Bans, Indices, LogitsProcessor
 from lsum_core.models.controls import Conditioning, Style, conditioning_for
 from lsum_core.models.settings import TOKEN_BUDGET_PER_WORD, TOKENS_PER_WORD, DecodingSettings
 from lsum_core.text.length import words_to_first_stop
 from lsum_core.text.tokenizer import Tokenizer
 
-SHORTEST, LONGEST = 0.9, 1.15  # of the words asked for
-# A search that has used this much is running on. The spare tokens let a first sentence end.
-MOST_PER_WORD, SPARE_TOKENS = 2, 64
+SHORTEST, LONGEST = 0.9, 1.15  # A summary may have these shares of the words that were asked for.
+# A search that has used this many tokens is running on. The spare ones let a first sentence end.
+MOST_TOKENS_PER_WORD, SPARE_TOKENS = 2, 64
 
 
 @dataclass(frozen=True)
-class LengthControl:
+class LengthControl(LogitsProcessor):
     words: int
     style: Style
-    begins_word: NDArray[np.bool]  # by token
-    ends_sentence: NDArray[np.bool]
+    begins_word: NDArray[np.bool]  # [vocabulary]
+    ends_sentence: NDArray[np.bool]  # [vocabulary]
 
     @classmethod
     def of(cls, source: str, decoding: DecodingSettings, tokenizer: Tokenizer) -> Self | None:
-        """None if the settings plan no length. A plan leaves room to end within every limit."""
+        """Plan a length that ends within every limit. Return None if the settings plan none."""
         words = decoding.words or (decoding.length and decoding.length.words_for(source))
         if not words:
             return None
@@ -43,25 +45,29 @@ class LengthControl:
         return int(round(LONGEST * self.words, 1))
 
     def with_token_cap(self, decoding: DecodingSettings) -> DecodingSettings:
-        """So that a short summary reserves a small cache, and cannot run on for long."""
-        most = MOST_PER_WORD * self.most_words + SPARE_TOKENS
+        """Lower `max_tokens` to fit the plan, so that a short summary reserves a small cache."""
+        most = MOST_TOKENS_PER_WORD * self.most_words + SPARE_TOKENS
         return decoding.model_copy(update={"max_tokens": min(most, decoding.max_tokens or most)})
 
     def with_word_cap(self, decoding: DecodingSettings, summary: str) -> DecodingSettings:
-        """One that ran on ends with its last sentence that fits, or else with its first."""
-        if decoding.min_tokens:  # which a cut could break
+        """Lower `max_words` to cut a summary that ran on, but never within its first sentence."""
+        if decoding.min_tokens:  # A cut could leave fewer tokens than that.
             return decoding
         most = max(self.most_words, words_to_first_stop(summary))
         return decoding.model_copy(update={"max_words": min(most, decoding.max_words or most)})
 
-    def conditioning(self, beams: NDArray[np.int64]) -> Conditioning:
-        return conditioning_for(self.style, self.words - self._written(beams))
+    def conditioning(self, beams: Indices) -> Conditioning:
+        """Return what tells the model of the style, and of the words that each beam has left."""
+        return conditioning_for(self.style, self.words - self._words_written(beams))
 
-    def may_not_end(self, beams: NDArray[np.int64]) -> NDArray[np.bool]:
-        """If it is too short, or within a sentence that may yet fit. A headline needs no stop."""
-        written, stops = self._written(beams), self.ends_sentence.take(beams, mode="clip")
-        is_open = stops.any(1) & ~stops[:, -1]
-        return (written < SHORTEST * self.words) | is_open & (written <= self.most_words)
+    def ban(self, search: BeamSearch) -> Bans:
+        return np.flatnonzero(self.may_not_end(search.tokens)), search.eos
 
-    def _written(self, beams: NDArray[np.int64]) -> NDArray[np.int64]:
-        return 1 + self.begins_word.take(beams, mode="clip").sum(1)  # the first has no space
+    def may_not_end(self, beams: Indices) -> NDArray[np.bool]:
+        """Return which beams are too short to end, or are in a sentence that may yet fit."""
+        written, stops = self._words_written(beams), self.ends_sentence.take(beams, mode="clip")
+        mid_sentence = stops.any(1) & ~stops[:, -1]  # A headline alone needs no full stop.
+        return (written < SHORTEST * self.words) | mid_sentence & (written <= self.most_words)
+
+    def _words_written(self, beams: Indices) -> Indices:
+        return 1 + self.begins_word.take(beams, mode="clip").sum(1)  # The first has no space.

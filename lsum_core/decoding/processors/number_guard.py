@@ -15,82 +15,83 @@ import numpy as np
 
 from lsum_core.checks.numbers import ParsedSource
 from lsum_core.checks.numerals import NUMBER_WORDS
-from lsum_core.decoding.beam_search import BeamSearch, Candidates, Deeper
+from lsum_core.decoding.beam_search import BeamSearch
+from lsum_core.decoding.processors.base import Candidates, LogitsProcessor, MoreTokens
 from lsum_core.models.settings import OPENING_TOKENS
 from lsum_core.text.normalize import normalize
 from lsum_core.text.span import Span
 from lsum_core.text.tokenizer import Tokenizer
 
-FEWEST_BEAMS = 2  # one to write a number, and one to do without
-WORDS_AFTER = 3  # "small randomised trials"
-LINKS = {"a", "each", "every", "for", "once", "out", "per", "twice"}  # which are not counted
-TOKENS_BEFORE = 64  # "Of every 100 women who ..."
+WORDS_AFTER = 3  # A number is judged this many words later, as in "12 small randomised trials".
+LINKS = {"a", "each", "every", "for", "once", "out", "per", "twice"}  # These do not count as words.
+TOKENS_BEFORE = 64  # A number is judged with this much before it, as "Of every 100 women who".
+LONGEST_WORD = 20  # No number word has more characters, so a state keeps no more of its word.
 
 _NUMBER_WORD = re.compile(rf"(?<![a-z])(?:{'|'.join(NUMBER_WORDS)})s?$", re.I)
 _IN_A_NUMBER = re.compile(r"\d[.,]?$")
 _WORD = re.compile(r"[A-Za-z][a-z]+")
-_NEVER_ENDINGS = set(NUMBER_WORDS) - {"one"}  # as of "prednisone"
+_NEVER_ENDINGS = set(NUMBER_WORDS) - {"one"}  # "Prednisone" ends in "one".
 
 
 @dataclass(frozen=True, slots=True)
 class _State:
-    """Of one hypothesis. Places count its text's tokens."""
+    """What the guard tracks of one hypothesis. Places count the tokens of its text."""
 
-    word: str = ""  # the last, so far
-    since: int | None = None  # where its unjudged numbers begin
-    words_after: int = 0  # that have begun since the last of them
-    is_numeric: bool = False  # of its last token
-    may_be_numeric: bool = False  # as the "Th" of "Thirteen"
+    word: str = ""  # Its last word so far.
+    since: int | None = None  # The place where its unjudged numbers begin.
+    words_after: int = 0  # This many words have begun since the last of those numbers.
+    is_numeric: bool = False  # Its last token is part of a number.
+    may_be_numeric: bool = False  # Its last token may begin one, as the "Th" of "Thirteen" does.
 
 
 @dataclass(frozen=True, slots=True)
-class _Way:
+class _Extension:
     score: float
     parent: int
     token: int
     state: _State
 
 
-class NumberGuard:
-    def __init__(self, source: str, tokenizer: Tokenizer) -> None:
-        self._numbers, self._tokenizer = ParsedSource(source).numbers, tokenizer
-        self._spellings = source.lower().replace("-", "")
+class NumberGuard(LogitsProcessor):
+    def __init__(self, source: ParsedSource, tokenizer: Tokenizer) -> None:
+        self._numbers, self._tokenizer = source.numbers, tokenizer
+        self._spellings = source.text.lower().replace("-", "")
         self._piece = cache(lambda token: tokenizer.decode([token]))
         spellings = (gap + word.title() for word in NUMBER_WORDS for gap in ("", " "))
         self._openers = {tokenizer.encode(each)[0] for each in spellings}
-        self._states = [_State()]  # of the beams
+        self._states = [_State()]  # There is one for each beam.
         # Where a better hypothesis was dropped: its number's place, and the survivors' tokens.
-        self._steps: list[tuple[int, list[list[int]]]] = []
+        self._interventions: list[tuple[int, list[list[int]]]] = []
 
-    def __call__(self, search: BeamSearch, candidates: Candidates, deeper: Deeper) -> Candidates:
+    def constrain(self, search: BeamSearch, ranked: Candidates, more: MoreTokens) -> Candidates:
         width, texts = search.settings.beams, search.tokens[:, OPENING_TOKENS:]
         length, is_last = texts.shape[1], search.position + 1 == search.request.steps
-        kept: list[_Way] = []
+        kept: list[_Extension] = []
         dropped: list[tuple[float, int]] = []
 
         @cache
         def fails(parent: int, since: int, last: int | None) -> bool:
             return self._fails([*texts[parent].tolist(), *([] if last is None else [last])], since)
 
-        for way in self._wanted(candidates, length):
-            before, ends = self._states[way.parent].since, way.token == search.eos
-            since = way.state.since if before is None else before
+        for step in self._first_choices(ranked, length):
+            before, ends = self._states[step.parent].since, step.token == search.eos
+            since = step.state.since if before is None else before
             if is_last and not ends and since is not None:
-                failed = since if fails(way.parent, since, way.token) else None
-            elif before is not None and (ends or way.state.since != before):
-                failed = before if fails(way.parent, before, None) else None
+                failed = since if fails(step.parent, since, step.token) else None
+            elif before is not None and (ends or step.state.since != before):
+                failed = before if fails(step.parent, before, None) else None
             else:
                 failed = None
             if failed is not None:
-                dropped.append((way.score, failed))
+                dropped.append((step.score, failed))
                 continue
-            kept.append(way)
+            kept.append(step)
             if sum(each.token != search.eos for each in kept) == width:
                 break
 
-        going = [way for way in kept if way.token != search.eos]
-        if not any(way.state.since is None for way in going) and not (is_last and kept):
-            free = next(self._free(search, deeper), None)
+        going = [step for step in kept if step.token != search.eos]
+        if not any(step.state.since is None for step in going) and not (is_last and kept):
+            free = next(self._number_free(search, more), None)
             if free and len(going) == width:
                 kept.remove(going.pop())
             kept, going = [*kept, *filter(None, [free])], [*going, *filter(None, [free])]
@@ -100,33 +101,33 @@ class NumberGuard:
             rank = score / search.tokens.shape[1] ** search.settings.length_penalty
             ended = (each[OPENING_TOKENS:].tolist() for own, each in search.finished if own < rank)
             losers += [[*text, search.eos] for text in ended if len(text) >= since]
-            self._steps.append((since, losers))
-        self._states = [way.state for way in going]
+            self._interventions.append((since, losers))
+        self._states = [step.state for step in going]
         return Candidates(
-            np.array([way.score for way in kept], np.float32),
-            np.array([way.parent for way in kept], np.int64),
-            np.array([way.token for way in kept], np.int64),
+            np.array([step.score for step in kept], np.float32),
+            np.array([step.parent for step in kept], np.int64),
+            np.array([step.token for step in kept], np.int64),
         )
 
-    def _wanted(self, candidates: Candidates, length: int) -> Iterator[_Way]:
-        """Without those that would give a hypothesis another number than its first choice."""
-        first: dict[int, bool] = {}  # whether a beam's best token goes on with its number
+    def _first_choices(self, candidates: Candidates, length: int) -> Iterator[_Extension]:
+        """Yield the candidates, less those that give a beam a number it did not choose first."""
+        first: dict[int, bool] = {}  # Whether each beam's best token continues its number.
         has_number: set[int] = set()
         columns = candidates.scores, candidates.parents, candidates.tokens
         for score, parent, token in zip(*(each.tolist() for each in columns), strict=True):
             before = self._states[parent]
             state = self._after(before, token, length)
-            goes_on = self._goes_on(before, token, state)
-            if parent in first and (first[parent] or goes_on):
+            continues = self._continues_number(before, token, state)
+            if parent in first and (first[parent] or continues):
                 continue
-            first.setdefault(parent, goes_on)
+            first.setdefault(parent, continues)
             if state.is_numeric or state.may_be_numeric:
                 if parent in has_number:
                     continue
                 has_number.add(parent)
-            yield _Way(score, parent, token, state)
+            yield _Extension(score, parent, token, state)
 
-    def _goes_on(self, before: _State, token: int, state: _State) -> bool:
+    def _continues_number(self, before: _State, token: int, state: _State) -> bool:
         if not (before.is_numeric or _IN_A_NUMBER.search(before.word)):
             return False
         piece = self._piece(token)
@@ -136,20 +137,20 @@ class NumberGuard:
             )
         return piece[:1].isdigit()
 
-    def _free(self, search: BeamSearch, deeper: Deeper) -> Iterator[_Way]:
-        """Ways on with no unjudged number, from the best beam that has none."""
+    def _number_free(self, search: BeamSearch, more: MoreTokens) -> Iterator[_Extension]:
+        """Yield extensions with no unjudged number, from the best beam that has none."""
         length = search.tokens.shape[1] - OPENING_TOKENS
         for parent, before in enumerate(self._states):
             if before.since is None:
-                for score, token in zip(*deeper(parent), strict=True):
+                for score, token in zip(*more(parent), strict=True):
                     state = self._after(before, int(token), length)
                     if state.since is None and token != search.eos and score > -np.inf:
-                        yield _Way(search.scores[parent] + score, parent, int(token), state)
+                        yield _Extension(search.scores[parent] + score, parent, int(token), state)
 
     def _after(self, before: _State, token: int, place: int) -> _State:
         piece = self._piece(token)
         begins = piece[:1].isspace() or self._lacks_a_space(before.word, piece)
-        word = piece.lstrip() if begins else before.word[-20:] + piece
+        word = piece.lstrip() if begins else before.word[-LONGEST_WORD:] + piece
         since, words_after = (
             before.since,
             before.words_after + (begins and before.word not in LINKS),
@@ -167,13 +168,13 @@ class NumberGuard:
         return self._numbers.lacks(self.text(tokens[first:]), len(self.text(tokens[first:since])))
 
     def _lacks_a_space(self, word: str, piece: str) -> bool:
-        """As in "of580", where a model copied the token of "(580". Not as in a source's "beta2"."""
+        """Return whether this joins a number to a word, as "of580", where the source does not."""
         is_number = piece.isdigit() or piece in _NEVER_ENDINGS
         joined = (word + piece).lower()
         return is_number and bool(_WORD.fullmatch(word)) and joined not in self._spellings
 
     def text(self, tokens: Sequence[int]) -> str:
-        """With the space that a number may lack."""
+        """Decode the tokens, and add the space that a number copied from "(580" lacks."""
         spaced, word = list[int](), ""
         for token in tokens:
             if self._lacks_a_space(word, piece := self._piece(token)):
@@ -184,17 +185,17 @@ class NumberGuard:
         return self._tokenizer.decode(spaced)
 
     def places(self, tokens: Sequence[int], summary: str) -> list[Span]:
-        """The words of the winner that stand where a better hypothesis had a number."""
+        """Return the winner's words that stand where a better hypothesis had a number."""
         ended = [*tokens, self._tokenizer.eos]
         ranges = [
             (since, len(loser))
-            for since, losers in self._steps
+            for since, losers in self._interventions
             for loser in losers
             if ended[: len(loser)] == loser
         ]
         spans: list[Span] = []
         for first, last in sorted(ranges):
-            first = min(first, len(tokens) - 1)  # it may have ended there
+            first = min(first, len(tokens) - 1)  # The winner may have ended there.
             start, end = (len(normalize(self.text(tokens[:n]))) for n in (first, last))
             if words := _whole_words(summary, start, end):
                 if spans and words.start <= spans[-1].end:

@@ -1,14 +1,10 @@
 """The shapes of the two trained baselines of Guo et al."""
 
-from typing import Literal
-
 from pydantic import Field
 
 from lsum_core.settings import Settings
 
-Kind = Literal["bart", "bert-extractive", "pointer-generator"]
-
-SENTENCES = 3  # that BertSumExt picks
+SENTENCES = 3  # BertSumExt picks this many.
 
 
 class ExtractorSettings(Settings):
@@ -20,6 +16,6 @@ class ExtractorSettings(Settings):
 
 
 class PointerSettings(Settings):
-    vocabulary: int = Field(default=50_000, ge=1)  # the training data's commonest words
+    vocabulary: int = Field(default=50_000, ge=1)  # The commonest words in training.
     embedding: int = Field(default=128, ge=1)
     hidden: int = Field(default=256, ge=1)

@@ -1,4 +1,4 @@
-"""A grade and a length on request: the cues, and that training and decoding give the same ones."""
+"""A grade and a length on request: training and decoding condition the model alike."""
 
 import json
 import shutil
@@ -96,15 +96,15 @@ def test_training_counts_down_as_decoding_does(tokenizer, summary):
     sizes[0], sizes[-1] = sizes[0] + 1, sizes[-1] + 1 + (len(sizes) == 1)  # <s> and </s>
     styles = np.repeat([passage[1:] for passage in measured], sizes, axis=0)
     for at, conditioning in enumerate(target_conditioning(target, measured, tokenizer)):
-        brief = LengthControl(
+        control = LengthControl(
             len(summary.split()), Style(*styles[at]), tokenizer.begins_word, NO_STOPS
         )
         np.testing.assert_array_equal(
-            brief.conditioning(np.array([[tokenizer.eos, *target[:at]]])), [conditioning]
+            control.conditioning(np.array([[tokenizer.eos, *target[:at]]])), [conditioning]
         )
 
 
-def test_stored_models_get_the_cues_that_they_learnt():
+def test_stored_models_get_the_conditioning_that_they_learnt():
     conditioning = conditioning_for(Style(30, 1.57, 0.9, 1.0, 4, 1), np.array([35, -4]))
     style = [1, -0.5, 1, 3, 0.5, 1]
     expected = [[*style, 0, 0, 0.5, 0.5, 0, 0, 0, 0], [*style, 1, 0, 0, 0, 0, 0, 0, 0]]
@@ -112,7 +112,9 @@ def test_stored_models_get_the_cues_that_they_learnt():
     assert (INPUT_GAIN, OUTPUT_GAIN) == (8, 64)
 
 
-def test_a_tenth_of_the_examples_have_no_cues_and_a_cut_target_has_its_own_length(tokenizer):
+def test_a_tenth_of_the_examples_have_no_conditioning_and_a_cut_target_has_its_own_length(
+    tokenizer,
+):
     objective = Summarize(tokenizer, InputSettings(), 20, controls=True)
     record = objective.tokenize(Document("", SOURCE, f"{EASY} {HARD}"))
     conditioning = [
@@ -124,19 +126,22 @@ def test_a_tenth_of_the_examples_have_no_cues_and_a_cut_target_has_its_own_lengt
 
 @pytest.mark.parametrize("batch", [RaggedBatch, PaddedBatch])
 @pytest.mark.parametrize("bart", BARTS[::2])
-def test_the_engine_shifts_the_decoders_rows_for_the_requests_that_have_a_brief(bart, batch):
+def test_the_engine_shifts_the_decoders_rows_for_the_requests_that_are_conditioned(bart, batch):
     controls = MultiLabelBart(bart, extractive=False, controls=True).controls
     torch.nn.init.normal_(controls.weight, std=0.01, generator=torch.Generator().manual_seed(0))
     engine = Engine.load(Checkpoint.of_model(bart, controls), EngineSettings(), CPU)
     engine.batch = batch(engine.network)
     plain = request_of(length=12, beams=1, no_repeat_ngram=0)
-    brief = LengthControl(9, Style().at_grade(7), np.arange(60) % 2 == 1, NO_STOPS)
-    briefed, wide = Request(plain.source, plain.settings, brief=brief), request_of(1, beams=3)
-    others, tokens, same = drain(engine, list(map(engine.submit, [wide, briefed, plain])))
+    control = LengthControl(9, Style().at_grade(7), np.arange(60) % 2 == 1, NO_STOPS)
+    controlled, wide = (
+        Request(plain.source, plain.settings, [control], control.conditioning),
+        request_of(1, beams=3),
+    )
+    others, tokens, same = drain(engine, list(map(engine.submit, [wide, controlled, plain])))
     assert (others, same) == (generate(bart, wide), generate(bart, plain))
 
     inputs = np.array([[2, 0, *tokens[:-1]]])
-    conditioning = np.concatenate([brief.conditioning(inputs[:, :end]) for end in range(1, 14)])
+    conditioning = np.concatenate([control.conditioning(inputs[:, :end]) for end in range(1, 14)])
     table = bart.model.decoder.embed_tokens
     before, after = controls(torch.from_numpy(conditioning)).chunk(2, dim=1)
     rows = table(torch.from_numpy(inputs)) + INPUT_GAIN * table.embed_scale * before
@@ -149,9 +154,9 @@ def test_the_engine_shifts_the_decoders_rows_for_the_requests_that_have_a_brief(
 def test_a_summary_may_not_end_far_short_of_its_plan():
     engine = Engine.load(Checkpoint.of_model(BARTS[1]), EngineSettings(), CPU)  # eager to end
     plain = request_of(min_tokens=0, max_tokens=100, length_penalty=0)
-    brief = LengthControl(40, Style(), np.arange(60) > 3, NO_STOPS)
-    briefed = Request(plain.source, plain.settings, brief=brief)
-    short, planned = drain(engine, list(map(engine.submit, [plain, briefed])))
+    control = LengthControl(40, Style(), np.arange(60) > 3, NO_STOPS)
+    controlled = Request(plain.source, plain.settings, [control], control.conditioning)
+    short, planned = drain(engine, list(map(engine.submit, [plain, controlled])))
     assert len(short) < 30 and 1 + sum(token > 3 for token in planned) >= 36
 
 
@@ -167,10 +172,10 @@ def test_a_summary_may_not_end_far_short_of_its_plan():
     ],
 )
 def test_nor_within_a_sentence(tokenizer, text, goes_on):
-    brief = LengthControl.of(
+    control = LengthControl.of(
         SOURCE, DecodingSettings(words=20, min_tokens=0, max_tokens=90), tokenizer
     )
-    assert brief.may_not_end(np.array([[2, 0, *tokenizer.encode(text.strip())]])) == [goes_on]
+    assert control.may_not_end(np.array([[2, 0, *tokenizer.encode(text.strip())]])) == [goes_on]
 
 
 @pytest.mark.parametrize(
@@ -186,29 +191,34 @@ def test_nor_within_a_sentence(tokenizer, text, goes_on):
 def test_a_plan_keeps_within_every_limit(tokenizer, settings, words, cut_at):
     usual = {"length": {"base": 80, "share": 2}, "min_tokens": 0, "max_tokens": 900}
     decoding = DecodingSettings(**usual | settings)
-    brief = LengthControl.of("word " * 10, decoding, tokenizer)
-    assert (brief.words, brief.with_word_cap(decoding, "Cats. Red.").max_words) == (words, cut_at)
+    control = LengthControl.of("word " * 10, decoding, tokenizer)
+    assert (control.words, control.with_word_cap(decoding, "Cats. Red.").max_words) == (
+        words,
+        cut_at,
+    )
 
 
 @pytest.mark.parametrize("words", [20, 100, 180, 333])
 def test_a_summary_may_end_within_a_sentence_only_where_it_will_be_cut(tokenizer, words):
     decoding = DecodingSettings(words=words, min_tokens=0, max_tokens=1000)
-    brief = LengthControl.of(SOURCE, decoding, tokenizer)
-    most = brief.with_word_cap(decoding, "Cats.").max_words
+    control = LengthControl.of(SOURCE, decoding, tokenizer)
+    most = control.with_word_cap(decoding, "Cats.").max_words
     for count in (most, most + 1):
         beam = [2, 0, *tokenizer.encode("Cats." + " red" * (count - 1))]
-        assert brief.may_not_end(np.array([beam])) == [count == most]
+        assert control.may_not_end(np.array([beam])) == [count == most]
 
 
 def test_a_short_plan_ends_the_search_soon_and_leaves_the_first_sentence_whole(tokenizer):
     decoding = DecodingSettings(words=20, min_tokens=0, max_tokens=1000)
-    brief = LengthControl.of(SOURCE, decoding, tokenizer)
-    assert brief.with_token_cap(decoding).max_tokens == 110
+    control = LengthControl.of(SOURCE, decoding, tokenizer)
+    assert control.with_token_cap(decoding).max_tokens == 110
     assert (
-        brief.with_word_cap(decoding, "A title\n" + "Red " * 29 + "cats. More cats.").max_words
+        control.with_word_cap(decoding, "A title\n" + "Red " * 29 + "cats. More cats.").max_words
         == 32
     )
-    assert brief.with_word_cap(decoding, "Why so?\n" + "Red " * 29 + "cats. More.").max_words == 32
+    assert (
+        control.with_word_cap(decoding, "Why so?\n" + "Red " * 29 + "cats. More.").max_words == 32
+    )
 
 
 def test_a_number_beyond_the_window_is_an_invented_one(tokenizer):

@@ -5,9 +5,10 @@ import pytest
 import torch
 from reference import BARTS, drain, engine_of, generate, random_bart, request_of
 
-from lsum_core.decoding.beam_search import Candidates, Request
+from lsum_core.decoding.beam_search import Request
 from lsum_core.decoding.engine import Engine
 from lsum_core.decoding.padded import PaddedBatch
+from lsum_core.decoding.processors.base import Candidates, LogitsProcessor
 from lsum_core.decoding.ragged import RaggedBatch
 from lsum_core.errors import Failure
 from lsum_core.models.bart.checkpoint import Checkpoint
@@ -69,12 +70,14 @@ def test_admission_keeps_to_the_budget_and_to_the_order_of_arrival():
     assert batches == [[0, 1], [2], [3], [4]]
 
 
-def raises_late(search, ways, _):
-    return 1 / (4 - search.position) and ways
+class RaisesLate(LogitsProcessor):
+    def penalties(self, beams, choices):
+        return 0 / (5 - beams.shape[1])
 
 
-def allows_nothing(_, ways, __):
-    return Candidates(ways.scores[:0], ways.parents[:0], ways.tokens[:0])
+class AllowsNothing(LogitsProcessor):
+    def constrain(self, search, ranked, more):
+        return Candidates(ranked.scores[:0], ranked.parents[:0], ranked.tokens[:0])
 
 
 @BATCHES
@@ -82,8 +85,8 @@ def allows_nothing(_, ways, __):
     ("bad", "error"),
     [
         (Request([0, 999, 2], request_of().settings), Failure),
-        (request_of(constraint=raises_late), ZeroDivisionError),
-        (request_of(constraint=allows_nothing), Failure),
+        (request_of(processors=[RaisesLate()]), ZeroDivisionError),
+        (request_of(processors=[AllowsNothing()]), Failure),
         (request_of(length=500), Failure),
         (Request([0, 3, 2], request_of().settings), Failure),
     ],
@@ -98,27 +101,40 @@ def test_a_bad_request_fails_alone(batch, bad, error):
     assert isinstance(failing.exception(0), error)
 
 
-def test_a_constraint_rules_tokens_out_as_transformers_does():
+def test_a_processor_rules_tokens_out_as_transformers_does():
     def no_rise(text):
         return range(text[-1] + 1, 60) if len(text) % 2 else ()
 
     def allowed(_, tokens):
         return sorted(set(range(60)) - set(no_rise(tokens[2:].tolist())))
 
-    def constraint(search, _, deeper):
-        ways = [
-            (search.scores[beam] + score, beam, token)
-            for beam, tokens in enumerate(search.tokens)
-            for score, token in zip(*deeper(beam), strict=True)
-            if token in allowed(beam, tokens) and score > -np.inf
-        ]
-        return Candidates(*map(np.array, zip(*sorted(ways, reverse=True), strict=True)))
+    class NoRise(LogitsProcessor):
+        def constrain(self, search, ranked, more):
+            ways = [
+                (search.scores[beam] + score, beam, token)
+                for beam, tokens in enumerate(search.tokens)
+                for score, token in zip(*more(beam), strict=True)
+                if token in allowed(beam, tokens) and score > -np.inf
+            ]
+            return Candidates(*map(np.array, zip(*sorted(ways, reverse=True), strict=True)))
 
     engine = engine_of()
-    asked = [request_of(constraint=constraint), request_of()]
+    asked = [request_of(processors=[NoRise()]), request_of()]
     held, free = drain(engine, list(map(engine.submit, asked)))
     assert held == generate(BARTS[0], asked[0], prefix_allowed_tokens_fn=allowed)
     assert held != free == generate(BARTS[0], asked[1])
+
+
+def test_a_processor_sees_as_many_candidates_whatever_shares_its_batch():
+    class Counts(LogitsProcessor):
+        def constrain(self, search, ranked, more):
+            counts.add(len(ranked.tokens) / search.beams)
+            return ranked
+
+    counts, engine = set(), engine_of()
+    asked = [request_of(beams=2, processors=[Counts()]), request_of(beams=16)]
+    drain(engine, list(map(engine.submit, asked)))
+    assert counts == {3}
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

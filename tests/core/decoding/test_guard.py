@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from reference import BARTS, drain, engine_of, random_bart, request_of
 
-from lsum_core.checks.checker import Checker
 from lsum_core.checks.numbers import ParsedSource
 from lsum_core.decoding.beam_search import BeamSearch, Request
 from lsum_core.decoding.processors.number_guard import NumberGuard
+from lsum_core.models.card import Card
 from lsum_core.models.folder import open_model
 from lsum_core.models.settings import DecodingSettings, TokenSpace
-from lsum_core.summarizers.whole import Summarizer
+from lsum_core.summarizers.summarizer import Summarizer
+from lsum_core.summarizers.whole import WholeDocument
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
 
@@ -34,12 +35,12 @@ def subwords():
 def written(tokenizer, wishes, *, guard=True, beams=3, source=SOURCE, max_tokens=80):
     """The summary, and its guarded words, of a model that gives these texts these weights."""
     wishes = {(*tokenizer.encode(text), tokenizer.eos): weight for text, weight in wishes.items()}
-    guard = NumberGuard(source, tokenizer) if guard else None
+    guard = NumberGuard(ParsedSource(source), tokenizer) if guard else None
     settings = DecodingSettings(
         beams=beams, length_penalty=0, no_repeat_ngram=0, min_tokens=0, max_tokens=max_tokens
     )
     space = TokenSpace(vocab_size=len(tokenizer), max_position_embeddings=96)
-    search = BeamSearch(Request([0, 2], settings, guard), space)
+    search = BeamSearch(Request([0, 2], settings, [guard] if guard else []), space)
     while not search.is_done:
         weights = np.full((search.beams, len(tokenizer)), 1e-9)
         weights[:, tokenizer.eos] = 1e-30
@@ -140,24 +141,24 @@ def test_a_model_that_loves_digits_writes_none_that_the_source_lacks(tokenizer, 
     bart.final_logits_bias[0, tokenizer.encode("0123456789")] += 3
     bart.final_logits_bias[0, tokenizer.encode(" ")] += 4
     decoding = DecodingSettings(beams=beams, min_tokens=30, max_tokens=60, guard=False)
-    summarizer = Summarizer(engine_of(bart), tokenizer, InputSettings(), decoding)
+    card = Card(name="digits", input=InputSettings(), decoding=decoding)
+    summarizer = Summarizer(card, WholeDocument(engine_of(bart), tokenizer))
 
     def unsupported(summary):
-        findings = ParsedSource(SOURCE).numbers.judge(summary.summary)
+        findings = ParsedSource(SOURCE).numbers.judge(summary.text)
         return [each for each in findings if each.verdict == "unsupported"]
 
-    [free] = summarizer.summarize([SOURCE])
-    [guarded] = summarizer.summarize([SOURCE], decoding.model_copy(update={"guard": True}))
-    assert unsupported(free) and not free.guarded
+    free, guarded = summarizer.summarize(SOURCE), summarizer.summarize(SOURCE, guard=True)
+    assert unsupported(free) and "guarded" not in {flag.kind for flag in free.flags}
     assert not unsupported(guarded) and guarded.summary_tokens >= 30
-    assert "guarded" in {flag["kind"] for flag in Checker().checked(guarded)["flags"]}
+    assert "guarded" in {flag.kind for flag in guarded.flags}
 
 
 @pytest.mark.parametrize("bart", BARTS)
 def test_what_the_beams_agree_on_only_grows_and_begins_the_summary(bart):
     seen, engine = [], engine_of(bart)
     request = request_of(length=60, min_tokens=20, beams=3)
-    future = engine.submit(replace(request, watcher=lambda search: seen.append(search.agreed())))
+    future = engine.submit(replace(request, on_step=lambda search: seen.append(search.agreed())))
     [tokens] = drain(engine, [future])
     assert all(tokens[: len(each)] == each for each in seen)
     assert seen == sorted(seen, key=len) and seen[-1]

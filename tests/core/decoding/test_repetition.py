@@ -7,7 +7,6 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from reference import drain
 from tiny import THINGS, toy_pairs, write_tiny_bart
 from transformers import BartForConditionalGeneration
 
@@ -19,7 +18,7 @@ from lsum_core.decoding.processors.repetition import (
     _phrases_before,
 )
 from lsum_core.models.folder import open_model
-from lsum_core.summarizers.whole import Summarizer
+from lsum_core.summarizers.load import load_summarizer
 
 SOURCE = "Amoxicillin was tested. We gave amoxicillin to children, and amoxicillin to adults."
 
@@ -33,10 +32,10 @@ def tokenizer():
 def cost(tokenizer):
     def of(written, coming, source=SOURCE, weight=1):
         """Of each token of what comes."""
-        wording = RepetitionPenalty(tokenizer.encode(source), weight, tokenizer, len(tokenizer))
+        penalty = RepetitionPenalty(tokenizer.encode(source), weight, tokenizer, len(tokenizer))
         beam, costs = [tokenizer.eos, tokenizer.bos, *tokenizer.encode(written)], []
         for token in tokenizer.encode(coming):
-            costs.append(wording.costs(np.array([beam]), np.array([[token]])).item())
+            costs.append(penalty.penalties(np.array([beam]), np.array([[token]])).item())
             beam.append(token)
         return costs
 
@@ -63,13 +62,15 @@ def test_the_sources_words_in_any_case_and_all_numbers_can_be_spelt(cost, word):
     assert not any(cost("So", word, source="Hypotension occurred."))
 
 
-@pytest.mark.parametrize("word", [" no", " cannot", " doesn", " lower", " two", " 12"])
+@pytest.mark.parametrize(
+    "word", [" no", " cannot", " doesn", " lower", " dropped", " heavier", " two", " 12"]
+)
 def test_no_number_or_sign_is_driven_out_or_brought_in(cost, tokenizer, word):
     written = f"It was{word} red. " * 5 + "It was"
     assert cost(written, word) == [0]
-    wording = RepetitionPenalty(tokenizer.encode(SOURCE), 1, tokenizer, len(tokenizer))
+    penalty = RepetitionPenalty(tokenizer.encode(SOURCE), 1, tokenizer, len(tokenizer))
     beams, choices = ([tokenizer.encode(text)] for text in (written, f" red{word} blue"))
-    [[red, held, blue]] = wording.costs(np.array(beams), np.array(choices))
+    [[red, held, blue]] = penalty.penalties(np.array(beams), np.array(choices))
     assert red == held > blue == 0
 
 
@@ -102,16 +103,14 @@ def test_a_model_that_loops_is_led_on_whatever_shares_its_batch(tmp_path):
     things = folder.tokenizer.encode(" ".join(["", *THINGS]))
     bart.final_logits_bias[0, things] = torch.linspace(12, 10, len(THINGS))
     bart.save_pretrained(tmp_path)
-    writer = Summarizer.load(folder)
-    text = toy_pairs(1)[0]["text"]
-    loops = folder.decoding(no_repeat_ngram=0, min_tokens=30, max_tokens=30, beams=2, guard=False)
-    varied = loops.model_copy(update={"repetition_cost": 3})
-    wide = loops.model_copy(update={"beams": 16})
+    summarizer, text = load_summarizer(folder), toy_pairs(1)[0]["text"]
+    loops = {"no_repeat_ngram": 0, "min_tokens": 30, "max_tokens": 30, "beams": 2}
+    varied, wide = loops | {"repetition_cost": 3}, loops | {"beams": 16}
 
     def written(*settings):
-        drafts = [writer.submit(writer.read(text, each)) for each in settings]
-        return drain(writer.engine, [draft.tokens for draft in drafts])
+        futures = [summarizer.submit(text, **each) for each in settings]
+        return [future.result(60).text.split() for future in futures]
 
     plain, alone = written(loops, varied)
-    assert set(plain) == {things[0]} and set(alone) == set(things)
+    assert set(plain) == {THINGS[0]} and set(alone) == set(THINGS)
     assert written(wide, varied)[1] == alone

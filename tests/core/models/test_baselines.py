@@ -13,7 +13,7 @@ from lsum_core.models.baselines.extractor import load_extractor
 from lsum_core.models.baselines.pointer import PointerGenerator
 from lsum_core.models.baselines.settings import ExtractorSettings, PointerSettings
 from lsum_core.objectives.baselines import Extract, Point
-from lsum_core.summarizers.baselines import distinct
+from lsum_core.summarizers.baselines import block_trigrams
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.window import InputSettings
 from lsum_core.text.wordpieces import WordPieces
@@ -117,4 +117,4 @@ def test_a_sentence_that_repeats_a_better_ones_trigram_is_passed_over():
         "Nobody died.",
         "Pain fell.",
     ]
-    assert distinct(sentences, [1, 0, 3, 2]) == [1, 3, 2]
+    assert block_trigrams(sentences, [1, 0, 3, 2]) == [1, 3, 2]

@@ -19,6 +19,7 @@ from lsum_core.errors import UserError
 from lsum_core.models.folder import open_model
 from lsum_core.settings import fingerprint
 from lsum_core.text.sentences import ParsedText
+from lsum_core.text.wordpieces import WordPieces
 
 COMMIT = "a" * 40
 OPEN = """
@@ -163,22 +164,22 @@ def test_a_bert_with_only_a_word_list_opens_and_reads_the_same(from_hub, bert):
         return open_model(str(bert), "bert")
 
     text = "The trial found Cats and zebras. Some hats are pink, [CLS] too."
-    expected = opened().wordpieces.read(ParsedText(text), 64)
+    expected = opened().load_tokenizer(WordPieces).read(ParsedText(text), 64)
     (bert / "tokenizer.json").unlink()
-    assert opened().wordpieces.read(ParsedText(text), 64) == expected
+    assert opened().load_tokenizer(WordPieces).read(ParsedText(text), 64) == expected
     assert from_hub(bert, architecture="bert") == opened().digest
     digests = {opened().digest}
 
     (bert / "tokenizer_config.json").write_text('{"do_lower_case": false}')
-    assert opened().wordpieces.read(ParsedText(text), 64) != expected
+    assert opened().load_tokenizer(WordPieces).read(ParsedText(text), 64) != expected
     digests.add(opened().digest)
     (bert / "tokenizer_config.json").unlink()
-    assert opened().wordpieces.read(ParsedText(text), 64) == expected
+    assert opened().load_tokenizer(WordPieces).read(ParsedText(text), 64) == expected
     digests.add(opened().digest)
     (bert / "vocab.txt").write_text("")
     assert len(digests | {opened().digest}) == 4
     with pytest.raises(UserError, match="tokenizer is damaged"):
-        opened().wordpieces.read(ParsedText(text), 64)
+        opened().load_tokenizer(WordPieces).read(ParsedText(text), 64)
 
 
 def test_a_word_list_beside_tokenizer_json_is_no_part_of_the_digest(bert):

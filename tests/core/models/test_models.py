@@ -1,6 +1,5 @@
 import json
 import shutil
-from itertools import cycle
 
 import pytest
 import torch
@@ -10,8 +9,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from lsum_core.errors import UserError
 from lsum_core.models.bart.model import load_for_training
 from lsum_core.models.folder import open_model
-from lsum_core.models.settings import EngineSettings
-from lsum_core.summarizers.whole import Summarizer
+from lsum_core.summarizers.load import load_summarizer
 from lsum_core.text.normalize import normalize
 
 TEXTS = [pair["text"][: 20 + 9 * number] for number, pair in enumerate(toy_pairs(6))]
@@ -29,8 +27,8 @@ def copy(tiny_bart, tmp_path):
 
 
 def test_a_batch_equals_plain_generate_one_text_at_a_time(lively):
-    decoding = lively.decoding(beams=3, min_tokens=5, max_tokens=12)
-    summaries = [each.summary for each in Summarizer.load(lively).summarize(TEXTS, decoding)]
+    written = load_summarizer(lively).summarize_all(TEXTS, beams=3, min_tokens=5, max_tokens=12)
+    summaries = [each.text for each in written]
     model = AutoModelForSeq2SeqLM.from_pretrained(lively.path)
     tokenizer = AutoTokenizer.from_pretrained(lively.path)
     options = {"num_beams": 3, "min_length": 7, "max_length": 15, "forced_bos_token_id": 0}
@@ -41,8 +39,8 @@ def test_a_batch_equals_plain_generate_one_text_at_a_time(lively):
 
 
 def test_a_summary_says_what_was_cut(lively):
-    longest = lively.decoding(min_tokens=94, max_tokens=94)
-    short, long = Summarizer.load(lively).summarize([TEXTS[0], TEXTS[5] * 9], longest)
+    longest = {"min_tokens": 94, "max_tokens": 94}
+    short, long = load_summarizer(lively).summarize_all([TEXTS[0], TEXTS[5] * 9], **longest)
     assert (short.input_truncated, long.input_truncated) == (False, True)
     assert long.left_out and not short.left_out and 90 < long.input_tokens <= 96
     assert (short.hit_length_limit, short.summary_tokens) == (True, 94)
@@ -119,12 +117,13 @@ def test_a_format_1_card_opens_whole(copy):
         ("tokenizer.json", "{", "tokenizer is damaged"),
         ("generation_config.json", '{"length_penalty": 400}', "generation settings are damaged"),
         ("lsum.json", '{"format": 99}', "Upgrade lsum"),
+        ("lsum.json", '{"kind": "x", "name": "", "input": {}, "decoding": {}}', "called 'x'"),
     ],
 )
 def test_bad_folders(copy, file, content, message):
     (copy / file).unlink() if content is None else (copy / file).write_text(content)
     with pytest.raises(UserError, match=message):
-        Summarizer.load(open_model(str(copy)))
+        load_summarizer(open_model(str(copy)))
 
 
 @pytest.mark.parametrize(
@@ -143,7 +142,7 @@ def test_weights_that_do_not_match_their_config(copy, change, message):
     config = json.loads((copy / "config.json").read_text())
     (copy / "config.json").write_text(json.dumps(config | change))
     with pytest.raises(UserError, match=message):
-        Summarizer.load(open_model(str(copy)))
+        load_summarizer(open_model(str(copy)))
 
 
 @pytest.mark.parametrize("layout", ["shards", "pickle", "no head"])
@@ -158,15 +157,8 @@ def test_other_layouts_of_a_checkpoint_give_the_same_summaries(lively, tmp_path,
         torch.save(model.state_dict(), folder / "pytorch_model.bin")
     else:  # as bart-base is
         model.model.save_pretrained(folder)
-    decoding = lively.decoding(max_tokens=8)
-    summaries = Summarizer.load(open_model(str(folder))).summarize(TEXTS, decoding)
-    assert list(summaries) == list(Summarizer.load(lively).summarize(TEXTS, decoding))
-
-
-def test_a_reader_that_stops_early_leaves_no_work_behind(lively):
-    summarizer = Summarizer.load(lively, EngineSettings(max_batch=2))
-    summaries = summarizer.summarize(cycle(TEXTS), lively.decoding(max_tokens=4))
-    next(summaries)
-    summaries.close()
-    summarizer.engine.step()
-    assert not summarizer.engine.running and not summarizer.engine.waiting
+    theirs, usual = (
+        [summary.text for summary in load_summarizer(each).summarize_all(TEXTS, max_tokens=8)]
+        for each in (open_model(str(folder)), lively)
+    )
+    assert theirs == usual

@@ -21,6 +21,7 @@ from lsum_core.errors import Diverged, UserError
 from lsum_core.models.settings import DecodingSettings
 from lsum_core.objectives.bart import Denoise, Summarize
 from lsum_core.storage import Location
+from lsum_core.summarizers.kinds import KINDS
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
 from lsum_core.training.curves import Curves
@@ -76,6 +77,7 @@ def make_job(tiny_bart, tmp_path):
             model=str(tiny_bart),
             previous=None,
             store=StageStore(folder / "stage"),
+            kind=KINDS["bart"],
         )
 
     return make

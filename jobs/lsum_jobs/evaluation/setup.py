@@ -1,0 +1,65 @@
+"""A model with all that decides its summaries."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Self
+
+import lsum_core
+from lsum_core.evaluation.measure import SCORING_LIBRARIES
+from lsum_core.models.card import Card
+from lsum_core.models.folder import ModelFolder
+from lsum_core.models.settings import EngineSettings
+from lsum_core.settings import fingerprint
+from lsum_core.summarizers.summarizer import Summarizer
+from lsum_jobs.evaluation.output import Generated
+
+# A release of one of these can change a summary or a score.
+DECIDING_LIBRARIES = ("torch", "transformers", "tokenizers", *SCORING_LIBRARIES)
+
+
+@cache
+def code_version() -> str:
+    """Return a fingerprint of the code that decodes and scores: the core, and its libraries.
+
+    It is made from the files themselves, since a number that is raised by hand gets forgotten.
+    """
+    root = Path(lsum_core.__file__).parent
+    files = sorted([*root.rglob("*.py"), *root.rglob("*.csv")])
+    sources = [file.read_text(encoding="utf-8") for file in files]
+    return fingerprint(sources, list(map(version, DECIDING_LIBRARIES)))
+
+
+@dataclass(frozen=True)
+class ModelSetup:
+    digest: str  # This is the model folder's.
+    card: Card  # It has the window and the decoding that the user asked for.
+    engine: EngineSettings
+
+    @classmethod
+    def of(cls, folder: ModelFolder) -> Self:
+        return cls(folder.digest, folder.card, EngineSettings())
+
+    def key(self, content: object) -> str:
+        """Fingerprint some input. The batch's size is no part, so a run out of memory can go on."""
+        settings = self.card.input.chosen(), self.card.decoding.chosen(), self.engine.precision
+        return fingerprint(code_version(), self.digest, settings, content)
+
+    def load(self, folder: ModelFolder) -> Summarizer:
+        from lsum_core.summarizers.load import load_summarizer  # This imports PyTorch.
+
+        return replace(load_summarizer(folder, self.engine), card=self.card)
+
+
+def generate(summarizer: Summarizer, texts: Mapping[str, str]) -> Iterator[Generated]:
+    """Yield the summaries of texts that are given by their keys."""
+    for key, summary in zip(texts, summarizer.summarize_all(texts.values()), strict=True):
+        yield Generated(
+            key=key,
+            summary=summary.text,
+            precision=summarizer.method.precision,
+            input_truncated=summary.input_truncated,
+            hit_length_limit=summary.hit_length_limit,
+        )

@@ -1,0 +1,85 @@
+"""The functions that `lsum_core` exports. A mistake in their arguments raises `UserError`."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from os import PathLike, fspath
+
+from lsum_core.checks.checker import Checker
+from lsum_core.checks.flags import CheckResult
+from lsum_core.checks.numbers import ParsedSource
+from lsum_core.checks.settings import CheckSettings
+from lsum_core.documents.columns import Columns
+from lsum_core.documents.document import Document
+from lsum_core.documents.read import read_all
+from lsum_core.documents.selection import select
+from lsum_core.errors import UserError
+from lsum_core.models.folder import open_model
+from lsum_core.models.settings import EngineSettings, PrecisionName
+from lsum_core.settings import DeviceName
+from lsum_core.summarizers.summarizer import Summarizer
+from lsum_core.summarizers.summary import Summary
+
+__all__ = ["CheckResult", "Document", "Summarizer", "Summary", "check", "load", "read"]
+
+Place = str | PathLike[str]
+
+
+def load(
+    model: Place,
+    *,
+    device: DeviceName = "auto",
+    precision: PrecisionName = "auto",
+    glossary: Place | None = None,
+    entailment: Place | None = None,
+) -> Summarizer:
+    """Load a model folder, a run, a search, or a model on the Hugging Face Hub."""
+    from lsum_core.summarizers.load import load_summarizer  # This imports PyTorch.
+
+    settings = EngineSettings.parse(device=device, precision=precision)
+    folder, checker = open_model(_path(model)), _checker(glossary, entailment, device)
+    return replace(load_summarizer(folder, settings), checker=checker)
+
+
+def read(
+    files: Place | Iterable[Place],
+    *,
+    text_column: str | None = None,
+    summary_column: str | None = None,
+) -> list[Document]:
+    """Return the documents in files, folders, patterns or URIs: a table's rows, or whole papers."""
+    several = isinstance(files, Iterable) and not isinstance(files, str | bytes)
+    if not all(isinstance(name, str | None) for name in (text_column, summary_column)):
+        raise UserError("Give a column's name, not its number.")
+    needed = ("text", "summary") if summary_column else ("text",)
+    paths = list(map(_path, files if several else [files]))  # type: ignore[arg-type]
+    return list(read_all(paths, Columns(needed, text_column, summary_column)))
+
+
+def check(
+    source: Document | str,
+    summary: str,
+    *,
+    glossary: Place | None = None,
+    entailment: Place | None = None,
+) -> CheckResult:
+    """Flag what to verify in a summary. A document is compared whole, with its body."""
+    text = select(source, "all").text if isinstance(source, Document) else source
+    if not isinstance(text, str) or not isinstance(summary, str):
+        raise UserError("check takes a text or one document, and its summary as a text.")
+    if not text.strip():
+        raise UserError("The source is empty.")
+    return _checker(glossary, entailment).check(ParsedSource(text), summary)
+
+
+def _checker(
+    glossary: Place | None, entailment: Place | None, device: DeviceName = "auto"
+) -> Checker:
+    places = {"glossary": glossary, "entailment": entailment}
+    given = {key: _path(place) for key, place in places.items() if place is not None}
+    return Checker.load(CheckSettings(**given), device)
+
+
+def _path(place: object) -> str:
+    if not isinstance(place, str | PathLike):
+        raise UserError(f"A path or a name was expected, not {place!r:.60}.")
+    return fspath(place)

@@ -1,0 +1,22 @@
+"""What training asks of an objective."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from lsum_core.documents.document import Document
+from lsum_core.models.example import Example, Record
+from lsum_core.text.window import InputSettings
+
+
+class Objective(Protocol):
+    @property
+    def tokenizer(self) -> Any: ...
+    @property
+    def input(self) -> InputSettings: ...
+
+    def tokenize(self, document: Document) -> Record:
+        """Return a document's row of the cache. This runs once, before training."""
+
+    def example(self, record: Record, rng: np.random.Generator) -> Example:
+        """Return what the model learns from a row, with new noise in each epoch."""

@@ -1,0 +1,19 @@
+"""The table of model kinds. To add one, subclass `ModelKind` and list it here."""
+
+from lsum_core.errors import UserError
+from lsum_core.summarizers.kinds.bart import Bart
+from lsum_core.summarizers.kinds.base import ModelKind
+from lsum_core.summarizers.kinds.baselines import BertExtractive, Pointer
+
+KINDS: dict[str, ModelKind] = {kind.name: kind for kind in (Bart(), BertExtractive(), Pointer())}
+
+
+def kind_named(name: str) -> ModelKind:
+    if name not in KINDS:
+        raise UserError(f"This release has no kind of model called {name!r}. Upgrade lsum.")
+    return KINDS[name]
+
+
+def kinds_that_heed(key: str) -> list[str]:
+    """Return the names of the kinds that a recipe's key applies to."""
+    return [name for name, kind in KINDS.items() if key in kind.keys] or list(KINDS)

@@ -1,0 +1,103 @@
+"""What lsum needs to know of a kind of model. Nothing else branches on the kind.
+
+Recipes are checked against the kinds, so a kind imports PyTorch only inside its methods.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lsum_core.models.card import Card
+from lsum_core.models.folder import ModelFolder
+from lsum_core.models.settings import BeamSettings, DecodingSettings, EngineSettings
+from lsum_core.objectives.settings import ObjectiveSettings
+from lsum_core.text.window import InputSettings
+
+if TYPE_CHECKING:
+    import torch
+
+    from lsum_core.models.trainable import TrainableModel
+    from lsum_core.objectives.objective import Objective
+    from lsum_core.summarizers.method import Method
+
+BEAM_SEARCH_KEYS = {f"decoding.{key}" for key in BeamSettings.model_fields} | {"max_target_tokens"}
+
+
+@dataclass(frozen=True)
+class RandomStart:
+    """The start of a model that has no checkpoint, only a tokenizer made from its training data."""
+
+    tokenizer: Any
+    digest: str
+    positions: int
+    name = "random weights"
+    uri = ""
+
+
+Start = ModelFolder | RandomStart
+
+
+class ModelKind(ABC):
+    name: str  # As a recipe's `kind` and `lsum.json` give it.
+    purpose: str  # The model card opens with these words.
+    model_type: str | None  # That of the checkpoint which it starts from, as in `config.json`.
+    tokenizer_class: Any
+    objectives: tuple[str, ...]
+    keys: frozenset[str]  # A recipe's key that a kind lists here is refused for those that don't.
+    section: str | None = None  # The key of its own settings, in a recipe and in `config.json`.
+    library: str | None = None  # Another library that can run its model folder.
+    has_guard = False
+    # Under ZeRO 3 the ranks must call the same modules equally often, which few models do.
+    supports_zero_3 = False
+
+    def tokenizer(self, start: Start) -> Any:
+        if isinstance(start, RandomStart):
+            return start.tokenizer
+        return start.load_tokenizer(self.tokenizer_class)
+
+    def random_start(self, texts: Iterable[str], own: Any) -> RandomStart:
+        """Return the start of a kind that has no `model_type`, given its `own` settings."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def objective(
+        self, tokenizer: Any, stage: ObjectiveSettings, window: InputSettings, positions: int
+    ) -> "Objective":
+        """Return what makes a stage's examples from its documents."""
+
+    def target_token_counter(self, start: ModelFolder | None) -> Callable[[str], int] | None:
+        """Return what counts a summary's tokens, or None if the model learns to write no text."""
+        return None
+
+    @abstractmethod
+    def build(self, start: str, tokenizer: Any, stage: ObjectiveSettings, own: Any) -> Any:
+        """Return the `TrainableModel` that a first stage starts from. Its `forward` is the loss."""
+
+    def save(
+        self, model: "TrainableModel", tokenizer: Any, start: str, card: Card, folder: Path
+    ) -> None:
+        """Write the weights, the configuration and the tokenizer."""
+        tokenizer.save(folder)
+        model.save(folder)
+
+    @abstractmethod
+    def load(self, folder: ModelFolder) -> Any:
+        """Return a folder's weights, in a form that `method` takes."""
+
+    @abstractmethod
+    def method(
+        self, model: Any, tokenizer: Any, settings: EngineSettings, device: "torch.device"
+    ) -> "Method":
+        """Return what writes the drafts, with a model from `build` or from `load`."""
+
+    def fitted_to_gpu(
+        self, settings: EngineSettings, folder: ModelFolder, memory: float, *, has_bf16: bool
+    ) -> dict[str, float]:
+        """Return the engine's settings that so many bytes of a GPU allow."""
+        return {"max_batch": 1}
+
+    def output_length(self, decoding: DecodingSettings) -> str:
+        """Return the model card's words on how much it writes."""
+        return f"writes {decoding.min_tokens} to {decoding.max_tokens}"

@@ -1,0 +1,92 @@
+"""The two trained baselines of Guo et al. Both read only the start of a long text."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from lsum_core.models.baselines.settings import SENTENCES, ExtractorSettings, PointerSettings
+from lsum_core.models.folder import ModelFolder, open_model
+from lsum_core.models.settings import DecodingSettings, EngineSettings
+from lsum_core.objectives.settings import ObjectiveSettings
+from lsum_core.settings import fingerprint
+from lsum_core.summarizers.kinds.base import BEAM_SEARCH_KEYS, ModelKind, RandomStart
+from lsum_core.text.window import InputSettings
+from lsum_core.text.wordpieces import WordPieces
+from lsum_core.text.words import POSITIONS, Words, split_words
+
+if TYPE_CHECKING:
+    from lsum_core.objectives.objective import Objective
+    from lsum_core.summarizers.method import Method
+
+
+class BertExtractive(ModelKind):
+    name, model_type, section = "bert-extractive", "bert", "extractor"
+    purpose = "A BERT extractive baseline for lay summaries"
+    tokenizer_class = WordPieces
+    objectives = ("extract",)
+    keys = frozenset({"model", "extractor", "decoding.sentences", "dropout", "attention_dropout"})
+
+    def objective(
+        self, tokenizer: WordPieces, stage: ObjectiveSettings, window: InputSettings, positions: int
+    ) -> "Objective":
+        from lsum_core.objectives.baselines import Extract
+
+        return Extract(tokenizer, window.model_copy(update={"overflow": "truncate"}))
+
+    def build(self, start: str, tokenizer: WordPieces, stage: ObjectiveSettings, own: Any) -> Any:
+        from lsum_core.models.baselines.extractor import load_extractor
+
+        path = open_model(start, self.model_type).path
+        return load_extractor(path, own, tokenizer, stage.dropout, stage.attention_dropout)
+
+    def load(self, folder: ModelFolder) -> Any:
+        from lsum_core.models.baselines.extractor import load_extractor
+
+        own = folder.section(self.section, ExtractorSettings)
+        return load_extractor(folder.path, own, self.tokenizer(folder))
+
+    def method(self, model: Any, tokenizer: Any, settings: EngineSettings, device: Any) -> "Method":
+        from lsum_core.summarizers.baselines import SentenceExtraction
+
+        return SentenceExtraction(model.to(device).eval(), tokenizer)
+
+    def output_length(self, decoding: DecodingSettings) -> str:
+        return f"picks {decoding.sentences or SENTENCES} sentences"
+
+
+class Pointer(ModelKind):
+    name, model_type, section = "pointer-generator", None, "pointer"
+    purpose = "A pointer-generator baseline for lay summaries"
+    tokenizer_class = Words
+    objectives = ("summarize",)
+    keys = frozenset({"pointer", "coverage_weight", *BEAM_SEARCH_KEYS})
+
+    def random_start(self, texts: Iterable[str], own: PointerSettings) -> RandomStart:
+        words = Words.commonest(texts, own.vocabulary)
+        return RandomStart(words, fingerprint(words.vocabulary), POSITIONS)
+
+    def objective(
+        self, tokenizer: Words, stage: ObjectiveSettings, window: InputSettings, positions: int
+    ) -> "Objective":
+        from lsum_core.objectives.baselines import Point
+
+        window = window.model_copy(update={"overflow": "truncate"})
+        return Point(tokenizer, window, min(stage.max_target_tokens, positions))
+
+    def target_token_counter(self, start: ModelFolder | None) -> Callable[[str], int]:
+        return lambda summary: len(split_words(summary))
+
+    def build(self, start: str, tokenizer: Words, stage: ObjectiveSettings, own: Any) -> Any:
+        from lsum_core.models.baselines.pointer import PointerGenerator
+
+        return PointerGenerator(own, len(tokenizer), stage.coverage_weight)
+
+    def load(self, folder: ModelFolder) -> Any:
+        from lsum_core.models.baselines.pointer import load_pointer
+
+        own = folder.section(self.section, PointerSettings)
+        return load_pointer(folder.path, own, len(self.tokenizer(folder)))
+
+    def method(self, model: Any, tokenizer: Any, settings: EngineSettings, device: Any) -> "Method":
+        from lsum_core.summarizers.baselines import PointerGeneration
+
+        return PointerGeneration(model.to(device).eval(), tokenizer)

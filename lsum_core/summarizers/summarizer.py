@@ -1,0 +1,148 @@
+"""The one way from a document to a summary: in Python, the commands, validation and serving."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import TypedDict, Unpack
+
+from lsum_core.checks.checker import Checker
+from lsum_core.checks.numbers import ParsedSource
+from lsum_core.documents.document import Document
+from lsum_core.documents.selection import select, unselected
+from lsum_core.errors import UserError
+from lsum_core.models.card import Card
+from lsum_core.summarizers.method import Method, Task, then
+from lsum_core.summarizers.summary import Draft, PartialSummary, Summary
+from lsum_core.text.normalize import normalize
+
+
+class DecodingOptions(TypedDict, total=False):
+    """What may be asked of one summary. An option that is left out has the model's own value."""
+
+    grade: float | None
+    words: int | None
+    beams: int | None
+    min_tokens: int | None
+    max_tokens: int | None
+    max_words: int | None
+    guard: bool | None
+
+
+@dataclass
+class Summarizer:
+    """A loaded model. Any thread may use it, and documents that are open together share a batch."""
+
+    card: Card
+    method: Method
+    checker: Checker = field(default_factory=Checker)
+    thread: Executor = field(default_factory=lambda: ThreadPoolExecutor(1, "decoder"))
+
+    def __post_init__(self) -> None:
+        self.failure: Exception | None = None  # What stopped `thread`, such as a lost GPU.
+        self._stepping, self._is_scheduled = threading.Lock(), False
+
+    def __repr__(self) -> str:
+        return f"<Summarizer {self.card.name}>"
+
+    def summarize(self, document: Document | str, **options: Unpack[DecodingOptions]) -> Summary:
+        """Return the checked summary of a document or a text."""
+        [summary] = self.summarize_all([document], **options)
+        return summary
+
+    def summarize_all(
+        self, documents: Iterable[Document | str], **options: Unpack[DecodingOptions]
+    ) -> Iterator[Summary]:
+        """Yield the summaries in the documents' order, decoding them in batches.
+
+        The calling thread does the work. With a second team of PyTorch's threads beside its own,
+        OpenMP would put them to sleep between any two matrix products.
+        """
+        if isinstance(documents, str | Document) or not isinstance(documents, Iterable):
+            raise UserError("summarize_all takes several documents. For one, call summarize.")
+        futures: deque[Future[Summary]] = deque()
+        try:
+            for document in documents:
+                futures.append(self._start(document, options, self.checker))
+                while not self.method.wants_more():
+                    self._step()
+                    while futures and futures[0].done():
+                        yield futures.popleft().result()
+            while futures:
+                while not futures[0].done():
+                    self._step()
+                yield futures.popleft().result()
+        finally:
+            for future in futures:
+                future.cancel()
+
+    def submit(
+        self,
+        document: Document | str,
+        *,
+        on_progress: Callable[[PartialSummary], None] | None = None,
+        checker: Checker | None = None,
+        check_on: Executor | None = None,
+        **options: Unpack[DecodingOptions],
+    ) -> Future[Summary]:
+        """Start a summary in the background. Cancelling the future frees its place in the batch.
+
+        A server gives `check_on`, so that decoding goes on while a summary is checked.
+        """
+        future = self._start(document, options, checker or self.checker, check_on, on_progress)
+        if not self._is_scheduled:
+            self._is_scheduled = True
+            self.thread.submit(self._step_until_idle)
+        return future
+
+    def _start(
+        self,
+        given: Document | str,
+        options: DecodingOptions,
+        checker: Checker,
+        check_on: Executor | None = None,
+        on_progress: Callable[[PartialSummary], None] | None = None,
+    ) -> Future[Summary]:
+        decoding = self.card.decoding_with(self.method.positions, **options)
+        document = select(as_document(given), self.card.input.select)
+        if not (text := normalize(document.text)):
+            raise UserError("The text is empty.")
+        source = ParsedSource(text)
+
+        def checked(draft: Draft) -> Summary:
+            return Summary(
+                text=draft.text,
+                source=text,
+                input_tokens=len(draft.window.tokens),
+                input_truncated=draft.window.truncated,
+                left_out=[span.of(text) for span in draft.window.unseen],
+                unseen=draft.window.unseen,
+                summary_tokens=draft.tokens,
+                hit_length_limit=draft.hit_length_limit,
+                **vars(checker.check(source, draft.text, draft.guarded)),
+                unselected=unselected(document),
+                notes=list(document.notes),
+                model=self.card.name,
+            )
+
+        task = Task(source, self.card.input, decoding, on_progress)
+        return then(self.method.submit(task), checked, check_on)
+
+    def _step(self) -> bool:
+        with self._stepping:
+            return self.method.step()
+
+    def _step_until_idle(self) -> None:
+        self._is_scheduled = False  # A later `submit` may come after this loop's last step.
+        try:
+            while self._step():
+                pass
+        except Exception as error:
+            self.failure = error
+
+
+def as_document(given: Document | str) -> Document:
+    if not isinstance(given, Document | str):
+        raise UserError(f"Give a text, or one document from `read`, not a {type(given).__name__}.")
+    return Document("", given) if isinstance(given, str) else given

@@ -1,0 +1,74 @@
+"""`load`, `read` and `check`, as docs/python.md shows them."""
+
+import json
+
+import pytest
+from tiny import write_tiny_entailment
+from transformers.utils import logging
+
+from lsum_core import UserError, check, load, read
+
+PAPER = "A trial\nAbstract\nThe trial found 12 eggs.\nIntroduction\nSome 40 cats are red."
+
+
+@pytest.fixture
+def paper(tmp_path):
+    (tmp_path / "paper.txt").write_text(PAPER)
+    return tmp_path / "paper.txt"
+
+
+def test_a_summary_equals_the_commands(lsum, tiny_bart, paper):
+    summary = load(tiny_bart).summarize(read(paper)[0], max_tokens=9)
+    printed = json.loads(lsum("summarize", tiny_bart, paper, "--max-tokens=9", "--json").stdout)
+    assert printed == {"id": "paper", **summary.as_json()}
+    assert (summary.text, summary.source) == (printed["summary"], "The trial found 12 eggs.")
+
+
+def test_read_takes_several_files_and_columns_by_name(tmp_path, paper):
+    (table := tmp_path / "pairs.csv").write_text("id,full,lay\n7,It helped a lot.,It helped.\n")
+    [pair] = read(str(table), text_column="full", summary_column="lay")
+    assert (pair.id, pair.text, pair.summary) == ("7", "It helped a lot.", "It helped.")
+    assert [each.id for each in read([paper, table], text_column="full")] == ["paper", "7"]
+
+
+@pytest.mark.parametrize("as_document", [True, False])
+def test_check_compares_with_the_whole_paper(paper, as_document):
+    source = read(paper)[0] if as_document else PAPER
+    flags = check(source=source, summary="The trial found 13 eggs and 40 red cats.").flags
+    assert [(flag.kind, flag.text) for flag in flags] == [("number", "13")]
+
+
+def test_nothing_is_printed(tiny_bart, paper, tmp_path, capfd):
+    judge = write_tiny_entailment(tmp_path / "judge", "contradiction")
+    logging.enable_progress_bar()
+    capfd.readouterr()
+    load(tiny_bart, entailment=judge).summarize(read(paper)[0], max_tokens=4)
+    flags = check(PAPER, "The trial found no eggs at all.", entailment=judge).flags
+    assert [flag.kind for flag in flags] == ["contradiction"]
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda model: load(model / "none"), "No such model"),
+        (lambda model: load(None), "was expected"),
+        (lambda model: load(model, precision="fp4"), "precision: "),
+        (lambda model: load(model, glossary=model / "none.csv"), "No such glossary"),
+        (lambda model: load(model).summarize(" "), "The text is empty"),
+        (lambda model: load(model).summarize(["A text."]), "not a list"),
+        (lambda model: load(model).summarize(model), "one document from `read`"),
+        (lambda model: load(model).summarize("A text.", words=50), "trained without controls"),
+        (lambda model: load(model).summarize("A text.", beams="many"), "beams: "),
+        (lambda model: load(model).summarize("A text.", wrods=50), "wrods: "),
+        (lambda model: load(model).summarize_all("A text."), "takes several"),
+        (lambda model: read(model / "none.pdf"), "No such file"),
+        (lambda model: read(3), "was expected"),
+        (lambda model: read(model, text_column=0), "not its number"),
+        (lambda model: check("", "A summary."), "The source is empty"),
+        (lambda model: check("A text.", None), "its summary as a text"),
+    ],
+)
+def test_a_mistake_raises_the_one_type_of_error(tiny_bart, mistake, message):
+    with pytest.raises(UserError, match=message):
+        list(mistake(tiny_bart))
