@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from os import PathLike, fspath
 
+from huggingface_hub.utils import disable_progress_bars
+
 from lsum_core.checks.checker import Checker
 from lsum_core.checks.flags import CheckResult
 from lsum_core.checks.numbers import ParsedSource
@@ -36,7 +38,8 @@ def load(
     from lsum_core.summarizers.load import load_summarizer  # This imports PyTorch.
 
     settings = EngineSettings.parse(device=device, precision=precision)
-    folder, checker = open_model(_path(model)), _checker(glossary, entailment, device)
+    with disable_progress_bars():
+        folder, checker = open_model(_path(model)), _checker(glossary, entailment, device)
     return replace(load_summarizer(folder, settings), checker=checker)
 
 
@@ -52,7 +55,8 @@ def read(
         raise UserError("Give a column's name, not its number.")
     needed = ("text", "summary") if summary_column else ("text",)
     paths = list(map(_path, files if several else [files]))  # type: ignore[arg-type]
-    return list(read_all(paths, Columns(needed, text_column, summary_column)))
+    with disable_progress_bars():
+        return list(read_all(paths, Columns(needed, text_column, summary_column)))
 
 
 def check(
@@ -68,7 +72,8 @@ def check(
         raise UserError("check takes a text or one document, and its summary as a text.")
     if not text.strip():
         raise UserError("The source is empty.")
-    return _checker(glossary, entailment).check(ParsedSource(text), summary)
+    with disable_progress_bars():
+        return _checker(glossary, entailment).check(ParsedSource(text), summary)
 
 
 def _checker(
