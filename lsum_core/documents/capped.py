@@ -19,6 +19,7 @@ from typing import TypeVar
 
 from lsum_core.documents import capped_child
 from lsum_core.documents.capped_child import receive, send
+from lsum_core.documents.formats import is_compressed
 from lsum_core.documents.streams import MAX_UNPACKING, MIB, File, is_gzipped
 from lsum_core.errors import Failure, UserError
 
@@ -26,7 +27,6 @@ Item = TypeVar("Item")
 
 # Only processor time counts, so a busy machine or a slow caller does not use up the budget.
 BASE_SECONDS, PLAIN_BYTES_A_SECOND, PACKED_BYTES_A_SECOND = 10, 100_000, 10_000
-PACKED_SUFFIXES = (".docx", ".gz", ".parquet", ".pdf", ".xlsx")
 # JSON is read whole, and its objects need many times its unpacked size.
 BASE_MEMORY, MEMORY_A_BYTE, MAX_MEMORY = 512 * MIB, 32, 4096 * MIB
 # Parquet and xlsx store a repeated text once, so what they give back needs a limit of its own.
@@ -56,7 +56,7 @@ def capped(
     The reader's errors and warnings arrive as if it ran here. It must be a module's function.
     """
     size = file.size or 0  # a missing file has no size, and its reader will say that it is missing
-    is_packed = file.name.lower().endswith(PACKED_SUFFIXES)
+    is_packed = is_compressed(file)
     seconds = BASE_SECONDS + size // (PACKED_BYTES_A_SECOND if is_packed else PLAIN_BYTES_A_SECOND)
     unpacked = MAX_UNPACKING * size if is_gzipped(file) else size  # at most
     memory = min(BASE_MEMORY + MEMORY_A_BYTE * unpacked, max_memory)
@@ -85,7 +85,7 @@ def _results(
     def refusal(excess: str) -> UserError:
         return UserError(f"{file} {excess}, the limit for a file of its size. {_REMEDY}")
 
-    received = 0
+    received, logged = 0, set[str]()
     while message := receive(child.replies):
         if (received := received + len(message)) > output:
             raise refusal(f"holds over {output // MIB:,} MiB of rows and text")
@@ -93,7 +93,9 @@ def _results(
             case "item", item:
                 yield item
             case "log", record:
-                if (logger := logging.getLogger(record.name)).isEnabledFor(record.levelno):
+                logger = logging.getLogger(record.name)
+                if logger.isEnabledFor(record.levelno) and record.msg not in logged:
+                    logged.add(record.msg)  # A reader that opens its file twice warns twice.
                     logger.handle(record)
             case "end", MemoryError(), _:
                 raise refusal(f"needs over {memory // MIB:,} MiB of memory to read")

@@ -72,7 +72,7 @@ def _run(
             send(replies, ("item", item))
     except MemoryError:
         pass  # the traceback holds the memory until this block is left
-    except (Failure, OSError, UnicodeDecodeError) as error:
+    except (Failure, OSError) as error:
         return error
     except Exception:  # a fault in lsum, whose traceback would otherwise be lost
         return RuntimeError(traceback.format_exc())

@@ -9,16 +9,13 @@ from pathlib import PurePath
 from pyarrow import fs
 
 from lsum_core.documents.corpora import LAYSUMM_FILE, main_file
-from lsum_core.documents.streams import File
+from lsum_core.documents.formats import FORMATS
+from lsum_core.documents.streams import name_parts
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
 
 log = logging.getLogger(__name__)
 
-SUFFIXES = (
-    *(".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet", ".source", ".story"),
-    *(".xml", ".nxml", ".nbib", ".medline", ".pdf", ".docx", ".md", ".markdown", ".txt"),
-)
 MAX_FOLDER_DEPTH = 32
 _ABOUT_THE_DATA = re.compile(
     r"(readme|licen[cs]e|dataset_documentation)(\.\w+)?|dropped\.jsonl", re.I
@@ -27,12 +24,6 @@ _ABOUT_THE_DATA = re.compile(
 _REVISION_ALIASES = {"~parquet": "refs/convert/parquet"}
 
 Lister = Callable[[Location], list[fs.FileInfo]]
-
-
-def name_parts(file: File) -> tuple[str, str]:
-    """The stem, and the suffix in lower case. A last .gz is neither."""
-    name = PurePath(re.sub(r"(?i)\.gz$", "", file.name))
-    return name.stem, name.suffix.lower()
 
 
 def find_files(patterns: Iterable[str]) -> list[Location]:
@@ -68,7 +59,7 @@ def _in_folder(folder: Location) -> list[Location]:
     found = dict.fromkeys(main_file(file, listed) for file in listed)
     files = [file for file in found if _holds_documents(file)]
     if not files:
-        raise UserError(f"{folder} has no file that ends in {', '.join(SUFFIXES)}.")
+        raise UserError(f"{folder} has no file that ends in {', '.join(FORMATS)}.")
     if others := [file.path.removeprefix(f"{folder.path}/") for file in found.keys() - files]:
         some = ", ".join(sorted(others)[:5]) + (", ..." if len(others) > 5 else "")
         log.warning("%s: %d file(s) are not documents: %s", folder, len(others), some)
@@ -99,7 +90,7 @@ def _below(folder: Location, depth: int, listing: Lister) -> Iterator[Location]:
 def _holds_documents(file: Location) -> bool:
     if _ABOUT_THE_DATA.fullmatch(file.name) or file.parent.name == "url_lists":  # CNN/DM's splits
         return False
-    return name_parts(file)[1] in SUFFIXES or bool(LAYSUMM_FILE.fullmatch(file.name))
+    return name_parts(file)[1] in FORMATS or bool(LAYSUMM_FILE.fullmatch(file.name))
 
 
 def _from_the_hub(uri: str) -> Location:

@@ -37,7 +37,7 @@ def is_medline(file: File) -> bool:
     return next(filter(str.strip, lines_of(file)), "").startswith("PMID- ")
 
 
-def read_medline(file: File) -> Iterator[Document]:
+def read_medline(file: File, _name: str) -> Iterator[Document]:
     fields: defaultdict[str, list[list[str]]] = defaultdict(list)
     value: list[str] = []
     first = 0

@@ -7,12 +7,14 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import PureWindowsPath
 
-from lsum_core.documents import corpora, jats, json_tables, markup, prose, pubmed, tables, word
 from lsum_core.documents.capped import capped
 from lsum_core.documents.columns import Columns
+from lsum_core.documents.corpora import may_have_companions
 from lsum_core.documents.document import Document
-from lsum_core.documents.files import SUFFIXES, find_files, name_parts
-from lsum_core.documents.streams import MAX_FILE_BYTES, MIB, File, FileCopy, fetched
+from lsum_core.documents.files import find_files
+from lsum_core.documents.formats import FORMATS, TableFormat, documents_of
+from lsum_core.documents.streams import MAX_FILE_BYTES, MIB, File, FileCopy, fetched, name_parts
+from lsum_core.documents.tables import Row
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
 
@@ -22,28 +24,6 @@ STANDARD_INPUT = "-"
 # These hold however large an upload is, since its sender could pad it to raise its budget.
 UPLOAD_MEMORY, UPLOAD_OUTPUT = 1024 * MIB, 64 * MIB
 
-_TABLES = {
-    ".csv": tables.csv_rows,
-    ".tsv": tables.csv_rows,
-    ".xlsx": tables.excel_rows,
-    ".parquet": tables.parquet_rows,
-    ".json": json_tables.json_rows,
-    ".jsonl": json_tables.json_lines_rows,
-    ".ndjson": json_tables.json_lines_rows,
-}
-_ONE_DOCUMENT = {
-    ".txt": prose.read_text,
-    ".md": prose.read_markdown,
-    ".markdown": prose.read_markdown,
-    ".docx": word.read_word,
-    ".story": corpora.read_story,
-}
-_XML_RECORDS = {
-    "article": jats.read_article,
-    "art": jats.read_biomed_central,
-    "PubmedArticle": pubmed.read_citation,
-    "PubmedBookArticle": pubmed.read_citation,
-}
 _SIGNATURES = {
     b"%PDF": ".pdf",
     b"PK\3\4": ".docx",
@@ -61,60 +41,30 @@ def warn_and_skip(error: UserError) -> None:
 
 def read_file(file: File, columns: Columns, on_bad: OnBadFile | None = None) -> Iterator[Document]:
     """Stream a file's documents, empty ones included. With `on_bad`, a fault only ends the file."""
-    try:
-        with _reading(file):
-            source = file if corpora.may_have_companions(file) else fetched(file)
-            yield from capped(_documents, source, columns)
-    except UserError as error:
-        if on_bad is None:
-            raise
-        on_bad(error)
+    with _reading(file, on_bad):
+        source = file if may_have_companions(file) else fetched(file)
+        yield from capped(documents_of, source, columns)
 
 
-def read_table(file: Location, columns: Columns) -> Iterator[tables.Row]:
-    """The rows of a table that holds something other than documents."""
-    if (suffix := name_parts(file)[1]) not in _TABLES:
-        raise UserError(f"{file}: the name must end in one of {', '.join(_TABLES)}.")
+def read_table(file: Location, columns: Columns) -> Iterator[Row]:
+    """Stream the rows of a table that holds something other than documents."""
+    tables = {end: each.rows for end, each in FORMATS.items() if isinstance(each, TableFormat)}
+    if (suffix := name_parts(file)[1]) not in tables:
+        raise UserError(f"{file}: the name must end in one of {', '.join(tables)}.")
     with _reading(file):
-        yield from capped(_TABLES[suffix], fetched(file), columns)
+        yield from capped(tables[suffix], fetched(file), columns)
 
 
 @contextmanager
-def _reading(file: File) -> Iterator[None]:
+def _reading(file: File, on_bad: OnBadFile | None = None) -> Iterator[None]:
+    """Raise a fault of the file as a `UserError`, or hand it to `on_bad` if that is given."""
     try:
         yield
-    except UnicodeDecodeError as error:
-        near = error.object[max(0, error.start - 30) : error.end + 10]
-        raise UserError(f"{file} is not UTF-8 text, near {near!r}. Save it as UTF-8.") from error
-    except OSError as error:
-        raise UserError(f"Cannot read {file}: {error}") from error
-
-
-def _documents(file: File, columns: Columns) -> Iterator[Document]:
-    name, suffix = name_parts(file)
-    if file.name == corpora.CITATIONS_FILE and isinstance(file, Location):
-        yield corpora.read_scisummnet(file)
-    elif corpora.is_laysumm(file):
-        yield corpora.read_laysumm(file)
-    elif suffix == ".source":
-        yield from corpora.read_aligned(file, name)
-    elif suffix in _TABLES:
-        for number, (place, located, row) in enumerate(_TABLES[suffix](file, columns), 1):
-            yield columns.to_document(row, located, f"{name}:{number}", place)
-    elif suffix in (".xml", ".nxml"):
-        for number, record in enumerate(markup.records(file, _XML_RECORDS), 1):
-            place = f"{file}, line {record.sourceline}"
-            yield _XML_RECORDS[record.tag](record, f"{name}:{number}", place)
-    elif suffix in (".nbib", ".medline") or (suffix == ".txt" and pubmed.is_medline(file)):
-        yield from pubmed.read_medline(file)
-    elif suffix == ".pdf":
-        from lsum_core.documents.pdf import read_pdf  # slow to import
-
-        yield read_pdf(file, name)
-    elif suffix in _ONE_DOCUMENT:
-        yield _ONE_DOCUMENT[suffix](file, name)
-    else:
-        raise UserError(f"{file}: the name must end in one of {', '.join(SUFFIXES)}.")
+    except (UserError, OSError) as error:
+        fault = error if isinstance(error, UserError) else UserError(f"Cannot read {file}: {error}")
+        if on_bad is None:
+            raise fault from None
+        on_bad(fault)
 
 
 def read_content(name: str, content: bytes, columns: Columns) -> Iterator[Document]:
@@ -135,14 +85,15 @@ def read_upload(name: str, content: bytes) -> Document:
 
 
 def _first_two_documents(file: File) -> Iterator[Document]:
-    return islice(_documents(file, Columns()), 2)
+    return islice(documents_of(file, Columns()), 2)
 
 
 def _in_memory(name: str, content: bytes) -> FileCopy:
     """If the name has no suffix, the first bytes tell the format."""
     name = PureWindowsPath(name.replace("\0", "")).name[-60:].lstrip(".") or "file"
     if "." not in name:
-        opening = b"".join(content[:100].removeprefix(b"\xef\xbb\xbf").split())
+        # The bytes that are dropped are byte-order marks, UTF-16's zeros and white space.
+        opening = content[:100].translate(None, b"\xef\xbb\xbf\xfe\xff\0 \t\n\r\v\f")
         name += next(
             (end for start, end in _SIGNATURES.items() if opening.startswith(start)), ".txt"
         )
@@ -158,12 +109,7 @@ def read_any(
     if STANDARD_INPUT in patterns:
         if len(content := sys.stdin.buffer.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
             raise UserError(f"Standard input is over {MAX_FILE_BYTES // MIB} MiB. Give a file.")
-        try:
-            yield from read_content("stdin", content, columns)
-        except UserError as error:
-            if on_bad is None:
-                raise
-            on_bad(error)
+        yield from read_file(_in_memory("stdin", content), columns, on_bad)
     for file in files:
         try:
             documents = read_file(file, columns)

@@ -1,15 +1,18 @@
 """A file's bytes, text or lines, unpacked if it is gzipped, and within limits."""
 
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, BinaryIO, TextIO
+from pathlib import PurePath
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
+from lsum_core.documents.encoding import decoded
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
 
@@ -41,13 +44,19 @@ class FileCopy:
 File = Location | FileCopy
 
 
+def name_parts(file: File) -> tuple[str, str]:
+    """Return the name's stem, and its suffix in lower case. A final .gz is part of neither."""
+    name = PurePath(re.sub(r"(?i)\.gz$", "", file.name))
+    return name.stem, name.suffix.lower()
+
+
 def is_gzipped(file: File) -> bool:
     return file.name.lower().endswith(".gz")
 
 
 def fetched(file: File) -> File:
     """Copy a small remote file into memory, so that it is requested only once."""
-    if isinstance(file, FileCopy) or file.is_local:
+    if not _is_remote(file):
         return file
     with _open(file) as stream:
         if stream.size() > REQUEST_BYTES:
@@ -80,7 +89,7 @@ class _Limited(io.RawIOBase):
             )
             if size > limit:
                 raise UserError(self._refusal)
-        # The buffer must lie below gzip and Python's text layer, which both ask for small pieces.
+        # The buffer must lie below gzip, which asks for small pieces.
         self._stream = pa.input_stream(
             self._stream,
             compression="gzip" if is_gzipped(file) else None,
@@ -142,10 +151,6 @@ def open_bytes(file: File, limit: int | None = None) -> BinaryIO:
     return io.BufferedReader(_Limited(file, limit), MIB)
 
 
-def open_text(file: File, limit: int | None = None) -> TextIO:
-    return io.TextIOWrapper(open_bytes(file, limit), encoding="utf-8-sig", newline="")
-
-
 def open_seekable(file: File) -> Any:
     """Open a file for reading in any order. A gzipped one is unpacked into memory for that."""
     if is_gzipped(file):
@@ -153,24 +158,30 @@ def open_seekable(file: File) -> Any:
     return _CachedBlocks(_open(file)) if _is_remote(file) else _open(file)
 
 
-def whole_bytes(file: File) -> bytes:
-    with open_bytes(file, MAX_FILE_BYTES) as stream:
+def whole_bytes(file: File, limit: int = MAX_FILE_BYTES) -> bytes:
+    with open_bytes(file, limit) as stream:
         return stream.read()
 
 
 def whole_text(file: File, limit: int = MAX_TEXT_BYTES) -> str:
-    with open_text(file, limit) as stream:
-        return stream.read()
+    return "".join(decoded([whole_bytes(file, limit)], str(file)))
 
 
 def lines_of(file: File) -> Iterator[str]:
-    with open_text(file) as stream:
-        while line := stream.readline(MAX_LINE_CHARACTERS + 1):
-            if len(line) > MAX_LINE_CHARACTERS:
+    """Stream a text file's lines, each with its own line ending."""
+    last = ""  # It is held back, because the next block may continue it.
+    with open_bytes(file) as stream:
+        # A block ends with a line, so that no character of UTF-8 is cut in two.
+        blocks = iter(lambda: stream.read(MIB) + stream.readline(MAX_LINE_CHARACTERS), b"")
+        for text in decoded(blocks, str(file)):
+            *lines, last = io.StringIO(last + text, newline="").readlines() or [""]
+            if max(map(len, [*lines, last])) > MAX_LINE_CHARACTERS:
                 raise UserError(
                     f"{file} has a line of over {MAX_LINE_CHARACTERS:,} characters. Shorten it."
                 )
-            yield line
+            yield from lines
+    if last:
+        yield last
 
 
 def office_file(file: File, most_xml_bytes: int) -> io.BytesIO:

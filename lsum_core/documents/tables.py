@@ -19,16 +19,15 @@ log = logging.getLogger(__name__)
 MAX_COLUMNS = 100_000  # of a CSV file's header; a table of gene expression has 60,000
 MAX_CELL_CHARACTERS = 10_000_000
 HEADER_SEARCH_LINES = 20
+_PARQUET_ERRORS = pa.ArrowInvalid, pa.ArrowCapacityError, pa.ArrowNotImplementedError, UnicodeError
 
 # The place, the columns that hold each role, and the values by column.
 Row = tuple[str, dict[str, str], dict[str, Any]]
 
 
 def csv_rows(file: File, columns: Columns) -> Iterator[Row]:
-    return delimited_rows(lines_of(file), file, columns)
-
-
-def delimited_rows(lines: Iterator[str], file: File, columns: Columns) -> Iterator[Row]:
+    """Yield the rows of a CSV file, whose delimiter is whichever gives the best header."""
+    lines = lines_of(file)
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     opening = list(islice(lines, HEADER_SEARCH_LINES))
     if not "".join(opening).strip():
@@ -125,5 +124,5 @@ def parquet_rows(file: File, columns: Columns) -> Iterator[Row]:
             rows = chain.from_iterable(batch.to_pylist() for batch in batches)
             for number, row in enumerate(rows, 1):
                 yield f"{file}, row {number}", located, row
-    except (pa.ArrowInvalid, pa.ArrowCapacityError, pa.ArrowNotImplementedError) as error:
+    except _PARQUET_ERRORS as error:
         raise UserError(f"{file} is not a whole Parquet file ({error}).") from error

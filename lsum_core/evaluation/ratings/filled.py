@@ -1,16 +1,13 @@
 """Sheets as raters send them back. A row is known by its code alone, whatever the file's name."""
 
-import codecs
-import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from lsum_core.documents.capped import capped
 from lsum_core.documents.columns import Columns, fold
-from lsum_core.documents.files import name_parts
-from lsum_core.documents.streams import File, fetched, whole_bytes
-from lsum_core.documents.tables import Row, delimited_rows, excel_rows
+from lsum_core.documents.streams import File, fetched, name_parts, whole_bytes
+from lsum_core.documents.tables import Row, csv_rows, excel_rows
 from lsum_core.errors import UserError
 from lsum_core.evaluation.ratings.key import Key
 from lsum_core.evaluation.ratings.questions import ITEM_COLUMN, QUESTIONS, SCALE
@@ -117,16 +114,6 @@ def _rows(file: File) -> Iterator[Row]:
     columns = _SheetColumns(needed=("id",))
     if name_parts(file)[1] not in (".xlsx", ".csv", ".tsv", ".txt"):
         raise UserError(f"{file}: save it as .xlsx or .csv, or move it away if it is no sheet.")
-    # Renaming a file does not convert it. The second is a locked or older workbook.
-    if (content := whole_bytes(file)).startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-        return excel_rows(file, columns)
-    return delimited_rows(io.StringIO(_decoded(content), newline=""), file, columns)
-
-
-def _decoded(content: bytes) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", "replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:  # any code page will do, since codes and ratings are ASCII
-        return content.decode("cp1252", "replace")
+    # Renaming a file does not convert it. The second signature is a locked or older workbook's.
+    is_workbook = whole_bytes(file).startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0"))
+    return (excel_rows if is_workbook else csv_rows)(file, columns)

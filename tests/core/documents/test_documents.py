@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lsum_core.documents.columns import Columns, cell_text
-from lsum_core.documents.files import SUFFIXES
+from lsum_core.documents.formats import FORMATS
 from lsum_core.documents.read import read_all
 from lsum_core.errors import UserError
 from lsum_core.text.normalize import normalize
@@ -82,7 +82,7 @@ def test_every_format_gives_back_what_was_written(tmp_path_factory, pairs, delim
     assert read(folder / "*") == read(folder) == 12 * expected
 
 
-@given(st.binary(max_size=200), st.sampled_from([*SUFFIXES, ".csv.gz", ".xml.gz"]))
+@given(st.binary(max_size=200), st.sampled_from([*FORMATS, ".csv.gz", ".xml.gz"]))
 def test_any_bytes_give_documents_or_a_message_naming_the_file(tmp_path_factory, junk, suffix):
     file = tmp_path_factory.mktemp("junk") / f"junk{suffix}"
     file.write_bytes(b"text,summary\n" * (suffix == ".csv") + junk)
@@ -113,7 +113,6 @@ def test_a_source_column_yields_to_an_abstract(tmp_path):
         ("a.csv", b'text,pls\na,b\n"open,c\nd,e\n', "a.csv, line 3: broken row"),
         ("a.csv", b"text,pls\nalone\n", "a.csv, line 2: broken row"),
         ("a.csv", b"text,pls\na,b\n ,c\n", "line 3: the text is empty"),
-        ("a.csv", b"text,pls\ncaf\xe9,b\n", "a.csv is not UTF-8.*caf"),
         ("a.csv", b"text,pls\n#N/A,b\n", "line 2: the text is empty"),
         ("a.json", b"9" * 5000, "a number is too long"),
         ("a.csv", b"text,pls\n", "a.csv has no rows"),

@@ -332,7 +332,7 @@ def test_neither_command_imports_pytorch_or_ray(run, study, tmp_path):
     fill(study, lambda item: 3)
     script = f"""
 import sys
-from lsum_jobs.cli import main
+from lsum_jobs.cli.main import main
 assert main(["rate", "sheets", {str(run)!r}, "--out", {str(tmp_path / "new")!r}]) == 0
 assert main(["rate", "results", {str(study)!r}, "--synthetic"]) == 0
 assert not {{"torch", "ray"}} & set(sys.modules)
