@@ -1,10 +1,10 @@
 """All the checks of a summary against its source."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Self, get_args
 
-from lsum_core.checks.evidence import SourceSentences
+from lsum_core.checks.evidence import is_claim
 from lsum_core.checks.flags import CheckResult, Flag, Grades, Kind
 from lsum_core.checks.glossary import Glossary
 from lsum_core.checks.jargon import jargon
@@ -19,6 +19,15 @@ if TYPE_CHECKING:
 
 UNSUPPORTED = "No sentence of the source says much of this."
 GUARDED = "The model would rather have written a number here, which the source does not have."
+
+
+class Comparison:
+    """A summary beside its source, with what several checks need to know of the two."""
+
+    def __init__(self, parsed: ParsedSource, summary: str, guarded: Sequence[Span] = ()) -> None:
+        self.source, self.summary, self.guarded = parsed.text, summary, guarded
+        self.numbers, self.evidence = parsed.numbers.judge(summary), parsed.evidence.find(summary)
+        self.claims = [each for each in self.evidence if is_claim(each.of(summary))]
 
 
 @dataclass(frozen=True)
@@ -40,27 +49,24 @@ class Checker:
         self, parsed: ParsedSource, summary: str, guarded: Sequence[Span] = ()
     ) -> CheckResult:
         """Check a summary. The spans that it returns are of the two texts exactly as given."""
-        source, support = parsed.text, SourceSentences(parsed).support(summary)
-        claims = [each.evidence for each in support if each.is_claim]
+        compared = Comparison(parsed, summary, guarded)
+        reading_grades = Grades(grades(parsed.text), grades(summary))
+        return CheckResult(self.flags(compared), compared.evidence, reading_grades)
+
+    def flags(self, compared: Comparison) -> list[Flag]:
+        """Run every check. A new one is a line in this list, and a `Kind` if its flags are new."""
+        summary, source, claims = compared.summary, compared.source, compared.claims
+        doubtful = (each for each in compared.numbers if each.verdict != "supported")
         flags = [
-            *_numbers(parsed, summary),
+            *(Flag.at(each.quantity, summary, "number", each.reason) for each in doubtful),
             *(Flag.at(c, summary, "unsupported", UNSUPPORTED) for c in claims if not c.source),
-            *(Flag.at(span, summary, "guarded", GUARDED) for span in guarded),
+            *(Flag.at(span, summary, "guarded", GUARDED) for span in compared.guarded),
             *jargon(summary, source, self.glossary),
+            *(self.entailment.flags(summary, source, claims) if self.entailment else ()),
         ]
-        if self.entailment:
-            flags += self.entailment.flags(summary, source, [c for c in claims if c.source])
-        flags.sort(key=lambda flag: (flag.start, get_args(Kind).index(flag.kind)))
-        evidence = [each.evidence for each in support]
-        return CheckResult(flags, evidence, Grades(grades(source), grades(summary)))
+        return sorted(flags, key=lambda flag: (flag.start, get_args(Kind).index(flag.kind)))
 
     def checked(self, summary: Any) -> dict[str, Any]:
         fields = {key: value for key, value in asdict(summary).items() if key != "guarded"}
         source = ParsedSource(summary.source)
         return fields | asdict(self.check(source, summary.summary, summary.guarded))
-
-
-def _numbers(source: ParsedSource, summary: str) -> Iterator[Flag]:
-    for finding in source.numbers.judge(summary):
-        if finding.verdict != "supported":
-            yield Flag.at(finding.quantity, summary, "number", finding.reason)

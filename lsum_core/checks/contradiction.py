@@ -8,10 +8,11 @@ from typing import Any, Self
 import torch
 
 from lsum_core.checks.flags import Evidence, Flag
-from lsum_core.checks.words import WORD, stem
+from lsum_core.checks.words import WORD
 from lsum_core.errors import UserError
 from lsum_core.models.folder import loading_weights, open_model
 from lsum_core.models.gpu_kernels import disable_cudnn_attention
+from lsum_core.text.stemming import stem
 
 LIKELY = 0.5
 MOST_TOKENS = 512
@@ -59,7 +60,7 @@ class Entailment:
         return self.model(**pair.to(self.model.device)).logits[0].softmax(0)[self.label].item()
 
     def flags(self, summary: str, source: str, claims: Sequence[Evidence]) -> Iterator[Flag]:
-        for claim in claims:
+        for claim in (each for each in claims if each.source):
             sentence, closest = claim.of(summary), claim.source[0].of(source)
             if sentence == closest:
                 continue

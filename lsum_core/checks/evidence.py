@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 
 from lsum_core.checks.flags import Evidence
-from lsum_core.checks.words import commonness, plain, stem
+from lsum_core.checks.words import commonness, plain
 from lsum_core.text.headings import role_of
-from lsum_core.text.sentences import ParsedText
+from lsum_core.text.sentences import ParsedText, sentence_spans
 from lsum_core.text.span import Span
+from lsum_core.text.stemming import stem
 
 MOST_SENTENCES = 3
 MOST_COMPARED = 500  # sentences that have a word. One that is in more tells little.
@@ -47,12 +47,6 @@ _SAME = {
 }
 
 
-@dataclass(frozen=True)
-class Support:
-    evidence: Evidence
-    is_claim: bool  # and not a heading or a question
-
-
 class SourceSentences:
     def __init__(self, source: ParsedText) -> None:
         self._spans = [span for span in source.spans if not role_of(span.of(source.text))]
@@ -62,12 +56,10 @@ class SourceSentences:
             for term in terms:
                 self._having[term].append(number)
 
-    def support(self, summary: str) -> list[Support]:
-        parsed = ParsedText(summary)
-        return [
-            Support(Evidence(span.start, span.end, self._cover(text)), _is_claim(text))
-            for span, text in zip(parsed.spans, parsed.sentences, strict=True)
-        ]
+    def find(self, summary: str) -> list[Evidence]:
+        """Return the evidence for each sentence of the summary."""
+        spans = sentence_spans(summary)
+        return [Evidence(start, end, self._cover(summary[start:end])) for start, end in spans]
 
     def _cover(self, sentence: str) -> list[Span]:
         """Greedily, the sentences that hold the most of its words, rare ones counting more."""
@@ -99,8 +91,7 @@ def _terms(sentence: str) -> dict[str, int]:
     return terms
 
 
-def _is_claim(sentence: str) -> bool:
-    words = sentence.split()
-    return (
-        len(words) >= FEWEST_WORDS and not sentence.endswith(("?", ":")) and bool(_terms(sentence))
-    )
+def is_claim(sentence: str) -> bool:
+    """Return whether a sentence states something, unlike a heading or a question."""
+    is_long = len(sentence.split()) >= FEWEST_WORDS
+    return is_long and not sentence.endswith(("?", ":")) and bool(_terms(sentence))

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from lsum_core.checks.flags import Flag
 from lsum_core.checks.glossary import Glossary, fold
 from lsum_core.checks.words import WORD, commonness, plain
-from lsum_core.text.span import Span
+from lsum_core.text.span import Span, without_overlaps
 
 RARE = 2.8  # on the Zipf scale: under once in 1.6 million words
 SHORTEST_RARE = 6
@@ -45,12 +46,12 @@ _EXPLAINED_AFTER = re.compile(
     r"|, (?:an? [^,.]{0,60} (?:that|which|of|used)"
     r"|which (?:is|are|means))\b| (?:means|refers to)\b)"
 )
+_CLOSES_BRACKET = re.compile(r"s?\)|(?<=[A-Z])s?[;,]")
 _ENDINGS = re.compile("(?:e?s|e?d|ing|ly|ness|ers?)$")
 
 
 @dataclass(frozen=True)
-class _Use:
-    span: Span
+class _Use(Span):
     key: object  # the same for each use of a term
     reason: str
     alternative: str | None
@@ -59,21 +60,19 @@ class _Use:
 def jargon(summary: str, source: str, glossary: Glossary) -> list[Flag]:
     """All notation, and the first use of each term that is nowhere explained."""
     text = plain(summary)
-    taken, flags = bytearray(len(text)), []
-    uses: dict[object, list[_Use]] = {}
-    for use in (
-        *_notation(text, glossary),
-        *_terms(text, glossary),
-        *_abbreviations(text, source),
-        *_rare(text, source),
-    ):
-        if not any(taken[use.span.start : use.span.end]):
-            taken[use.span.start : use.span.end] = b"\1" * (use.span.end - use.span.start)
-            uses.setdefault(use.key, []).append(use)
+    found = chain(
+        _notation(text, glossary),
+        _terms(text, glossary),
+        _abbreviations(text, source),
+        _rare(text, source),
+    )
+    flags, uses = [], dict[object, list[_Use]]()
+    for use in without_overlaps(found, text):
+        uses.setdefault(use.key, []).append(use)
     for key, each in uses.items():
-        if isinstance(key, Span) or not any(_is_explained(text, use.span) for use in each):
-            first = min(each, key=lambda use: use.span.start)
-            flags.append(Flag.at(first.span, summary, "jargon", first.reason, first.alternative))
+        if isinstance(key, Span) or not any(_is_explained(text, use) for use in each):
+            first = min(each, key=lambda use: use.start)
+            flags.append(Flag.at(first, summary, "jargon", first.reason, first.alternative))
     return flags
 
 
@@ -81,12 +80,13 @@ def _notation(text: str, glossary: Glossary) -> Iterator[_Use]:
     for match in _NOTATIONS.finditer(text):
         span, words = Span(*match.span()), list(_NOTATION.values())[(match.lastindex or 0) - 1]
         own = (glossary.alternatives[key] for _, key in glossary.find(match[0]))
-        yield _Use(span, span, "This is statistical notation.", next(own, "") or words)
+        yield _Use(*match.span(), span, "This is statistical notation.", next(own, "") or words)
 
 
 def _terms(text: str, glossary: Glossary) -> Iterator[_Use]:
     for span, key in glossary.find(text):
-        yield _Use(span, key, "This term is not explained.", glossary.alternatives[key] or None)
+        alternative = glossary.alternatives[key] or None
+        yield _Use(span.start, span.end, key, "This term is not explained.", alternative)
 
 
 def _abbreviations(text: str, source: str) -> Iterator[_Use]:
@@ -96,7 +96,7 @@ def _abbreviations(text: str, source: str) -> Iterator[_Use]:
         for match in _ABBREVIATION.finditer(text, *line.span()):
             if not _FAMILIAR.fullmatch(name := match[0].removesuffix("s")):
                 reason = "This abbreviation is not spelt out."
-                yield _Use(Span(*match.span()), name, reason, _long_form(name, source))
+                yield _Use(*match.span(), name, reason, _long_form(name, source))
 
 
 def _long_form(name: str, source: str) -> str | None:
@@ -124,14 +124,12 @@ def _rare(text: str, source: str) -> Iterator[_Use]:
         if max(commonness(form) for form in forms if len(form) > 3) < RARE:
             # Models misspell the names of drugs.
             why = "not explained" if root in known else "not in the source"
-            yield _Use(Span(*match.span()), fold(word), f"This word is rare, and {why}.", None)
+            yield _Use(*match.span(), fold(word), f"This word is rare, and {why}.", None)
 
 
 def _is_explained(text: str, span: Span) -> bool:
     before = text[max(0, span.start - 30) : span.start]
-    in_brackets = before.endswith("(") and re.compile(r"s?\)|(?<=[A-Z])s?[;,]").match(
-        text, span.end
-    )
+    in_brackets = before.endswith("(") and _CLOSES_BRACKET.match(text, span.end)
     return bool(
         in_brackets or _EXPLAINED_BEFORE.search(before) or _EXPLAINED_AFTER.match(text, span.end)
     )

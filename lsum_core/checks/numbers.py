@@ -5,11 +5,12 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from math import isclose, log10
 from typing import Literal
 
 from lsum_core.checks.claims import as_share, claims
+from lsum_core.checks.evidence import SourceSentences
 from lsum_core.checks.number_contexts import MOST_COMPARED, NumberContexts
 from lsum_core.checks.numerals import DENOMINATORS
 from lsum_core.checks.quantities import Quantity, quantities
@@ -206,6 +207,10 @@ class ParsedSource(ParsedText):
     def __init__(self, text: str) -> None:
         super().__init__(text)
         self.numbers = SourceNumbers(self)
+
+    @cached_property
+    def evidence(self) -> SourceSentences:
+        return SourceSentences(self)
 
 
 def _size(quantity: Quantity) -> float:

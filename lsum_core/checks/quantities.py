@@ -9,7 +9,7 @@ from typing import Literal
 from lsum_core.checks.numerals import DENOMINATORS, NUMERAL, UNDER_100, read_numeral, spelt
 from lsum_core.checks.units import PERCENT, SOMETHING, Unit, counted_after, unit_after, unit_before
 from lsum_core.checks.words import plain
-from lsum_core.text.span import Span
+from lsum_core.text.span import Span, without_overlaps
 
 Hedge = Literal["about", "over", "under"]
 
@@ -70,12 +70,8 @@ class Quantity(Span):
 def quantities(text: str) -> list[Quantity]:
     """In order, and none inside another."""
     text = plain(text)
-    taken, found = bytearray(len(text)), []
-    for each in (*_list_markers(text), *_dates(text), *_fractions(text), *_numbers(text)):
-        if not any(taken[each.start : each.end]):
-            taken[each.start : each.end] = b"\1" * (each.end - each.start)
-            if isinstance(each, Quantity):
-                found.append(each)
+    spans = (*_list_markers(text), *_dates(text), *_fractions(text), *_numbers(text))
+    found = [each for each in without_overlaps(spans, text) if isinstance(each, Quantity)]
     found.sort(key=lambda each: each.start)
     return [_hedged(text, each) for each in _with_shared_units(text, _with_ratios(text, found))]
 

@@ -3,7 +3,6 @@
 import re
 from functools import lru_cache
 
-from nltk.stem.porter import PorterStemmer
 from wordfreq import zipf_frequency
 
 _PLAIN = str.maketrans(
@@ -11,7 +10,6 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("\t\xa0\u2002\u2003\u2007\u2009\u200a\u202f", " ")
     | {"\u2019": "'", "\u03bc": "\xb5", "\uff05": "%"}
 )
-_STEMMER = PorterStemmer()
 
 WORD = re.compile(r"[^\W\d_]+")
 
@@ -19,11 +17,6 @@ WORD = re.compile(r"[^\W\d_]+")
 def plain(text: str) -> str:
     """With one kind of hyphen, space and apostrophe."""
     return text.translate(_PLAIN)
-
-
-@lru_cache(maxsize=1 << 16)
-def stem(word: str) -> str:
-    return _STEMMER.stem(word)
 
 
 @lru_cache(maxsize=1 << 16)

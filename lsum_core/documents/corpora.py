@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from lsum_core.documents.document import Document, Section, paper
+from lsum_core.documents.markup import plain, records
 from lsum_core.documents.streams import File, fetched, lines_of, malformed, whole_text
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
@@ -83,8 +84,6 @@ def read_story(file: File, name: str) -> Document:
 
 def read_scisummnet(citations: Location) -> Document:
     """As Yu et al. use it: the abstract and the chosen citing sentences, to the gold summary."""
-    from lsum_core.documents.markup import plain, records
-
     folder, name = citations.parent, citations.parent.name
     title, abstract = "", ""
     for root in records(folder / "Documents_xml" / f"{name}.xml", ["PAPER"]):
@@ -107,6 +106,7 @@ def read_scisummnet(citations: Location) -> Document:
 
 
 def _laysumm(file: File, kind: str) -> str:
+    """Return the name of the same paper's FULLTEXT, ABSTRACT or LAYSUMM file."""
     found = LAYSUMM_FILE.fullmatch(file.name)
     assert found
     return file.name[: found.start(2)] + kind + file.name[found.end(2) :]

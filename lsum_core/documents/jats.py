@@ -11,6 +11,7 @@ from lsum_core.text.headings import role_of
 _LAY_TYPE = re.compile(r"summary|digest|^lay|plain")
 _TEASER_TYPE = re.compile(r"toc|teaser|graphical|highlights|precis|short|key|video|editor|synopsis")
 _DOI_LINE = re.compile(r"(DOI: ?)?(https?://(dx\.)?doi\.org/)?10\.\d+/\S+", re.I)
+_TITLE = "title | caption/title"
 _ARTICLE_IDS = ("doi", "pmid", "pmcid", "pmc")
 
 
@@ -26,10 +27,7 @@ def read_article(article: Element, name: str, place: str) -> Document:
         (lay if is_lay else abstracts).append(_untitled(abstract))
     # Some journals put the lay summary inside the abstract, or into the body.
     for section in article.xpath("front/article-meta/abstract//sec | body//sec | body//boxed-text"):
-        if (
-            role_of(plain(next(iter(section.xpath("title | caption/title")), None)))
-            == "lay summary"
-        ):
+        if role_of(plain(next(iter(section.xpath(_TITLE)), None))) == "lay summary":
             lay.append(_untitled(section))
 
     body = [s for each in article.iterfind("body") for s in _sections(each, level=0)]

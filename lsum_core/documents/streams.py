@@ -6,7 +6,6 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import PurePath
 from typing import Any, BinaryIO
 
@@ -112,39 +111,16 @@ class _Limited(io.RawIOBase):
         super().close()
 
 
-class _CachedBlocks(io.RawIOBase):
-    """A remote file that is requested in large blocks, however small and scattered the reads."""
+def _with_block_cache(stream: Any) -> Any:
+    """Wrap a remote file so that small and scattered reads are requested in large blocks."""
+    from fsspec.spec import AbstractBufferedFile  # It is slow to import.
 
-    def __init__(self, stream: Any) -> None:
-        self._stream, self._size, self._position = stream, stream.size(), 0
-        self._block = lru_cache(CACHED_REQUESTS)(
-            lambda number: stream.read_at(REQUEST_BYTES, number * REQUEST_BYTES)
-        )
+    class Cached(AbstractBufferedFile):
+        def _fetch_range(self, start: int, end: int) -> bytes:
+            return stream.read_at(end - start, start)
 
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        count = 0
-        while count < len(buffer) and self._position < self._size:
-            number, start = divmod(self._position, REQUEST_BYTES)
-            if not (piece := self._block(number)[start : start + len(buffer) - count]):
-                break  # the file has been replaced by a shorter one
-            buffer[count : count + len(piece)] = piece
-            count += len(piece)
-            self._position += len(piece)
-        return count
-
-    def close(self) -> None:
-        self._stream.close()
-        super().close()
+    cache = {"cache_type": "blockcache", "cache_options": {"maxblocks": CACHED_REQUESTS}}
+    return Cached(fs=None, path="", block_size=REQUEST_BYTES, size=stream.size(), **cache)
 
 
 def open_bytes(file: File, limit: int | None = None) -> BinaryIO:
@@ -155,7 +131,7 @@ def open_seekable(file: File) -> Any:
     """Open a file for reading in any order. A gzipped one is unpacked into memory for that."""
     if is_gzipped(file):
         return pa.BufferReader(whole_bytes(file))
-    return _CachedBlocks(_open(file)) if _is_remote(file) else _open(file)
+    return _with_block_cache(_open(file)) if _is_remote(file) else _open(file)
 
 
 def whole_bytes(file: File, limit: int = MAX_FILE_BYTES) -> bytes:

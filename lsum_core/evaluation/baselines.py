@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from lsum_core.text.headings import Role, role_of
+from lsum_core.text.headings import section_roles
 from lsum_core.text.normalize import normalize
-from lsum_core.text.sentences import sentence_spans
+from lsum_core.text.sentences import ParsedText, sentence_spans
 
 LEAD_WORDS = 350
 
@@ -24,19 +24,14 @@ def lead(text: str) -> str:
 
 def sections(text: str) -> str:
     """The text less its sections on methods, and less its headings."""
-    kept, previous = [], 0
-    section: Role | None = None
-    for start, end in sentence_spans(text):
-        label, _, rest = text[start:end].partition(":")  # as in "RESULTS: We found"
-        role = role_of(label.removesuffix("."))
-        # Among the results, "Participants" or "Interventions" is a subheading.
-        if role and (section, role) != ("results", "methods"):
-            section = role
-        if section not in ("search", "methods") and (rest or not role):
-            kept.append(text[previous:end])
-        elif "\n" in text[previous:start]:
+    parsed, kept, previous = ParsedText(text), [], 0
+    roles = section_roles(parsed.sentences)
+    for span, (section, _, is_heading) in zip(parsed.spans, roles, strict=True):
+        if section not in ("search", "methods") and not is_heading:
+            kept.append(text[previous : span.end])
+        elif "\n" in text[previous : span.start]:
             kept.append("\n")
-        previous = end
+        previous = span.end
     return normalize("".join(kept))
 
 

@@ -4,23 +4,20 @@ from collections.abc import Sequence
 from functools import lru_cache
 from types import SimpleNamespace
 
-from nltk.stem.porter import PorterStemmer
 from rapidfuzz.distance import LCSseq
 from rouge_score.rouge_scorer import RougeScorer
 from rouge_score.scoring import Score, fmeasure
 from rouge_score.tokenize import tokenize
 
 from lsum_core.metrics.lcs import Words, union_hits
+from lsum_core.text import stemming
 from lsum_core.text.sentences import split_sentences
 
 ROUGES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 
-# rouge-score's own stemmer, with a memory: stemming is most of the cost of ROUGE-1 and ROUGE-2.
-_STEMMER = SimpleNamespace(stem=lru_cache(maxsize=1 << 16)(PorterStemmer().stem))
-
 
 def stemmed_words(text: str) -> list[str]:
-    return tokenize(text, _STEMMER)
+    return tokenize(text, stemming)
 
 
 def rouge(summary: str, reference: str, kinds: Sequence[str] = ROUGES) -> dict[str, float]:

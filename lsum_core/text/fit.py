@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from lsum_core.text.headings import LONGEST_HEADING, Role, role_of
+from lsum_core.text.headings import Role, section_roles
 
 # A sentence's rank is its section's first number, plus the second for each sentence before it.
 # Low ranks are kept. A lay summary draws on the results and the background, and little on methods.
@@ -66,16 +66,10 @@ def choose_sentences(sentences: Sequence[str], costs: Sequence[int], budget: int
 
 def _parts(sentences: Sequence[str]) -> list[_Part]:
     parts = [_Part(None)]
-    for number, sentence in enumerate(sentences):
-        label, _, rest = sentence[: LONGEST_HEADING + 2].partition(":")
-        role = role_of(label.removesuffix("."))
-        # Among the results, "Participants" or "Interventions" is a subheading.
-        if role is None or (role == "methods" and parts[-1].role == "results"):
-            parts[-1].sentences.append(number)
-        elif rest.strip():  # "RESULTS: We found"
-            parts.append(_Part(role, [], [number]))
-        else:
-            parts.append(_Part(role, [number]))
+    for number, (section, named, is_heading) in enumerate(section_roles(sentences)):
+        if opens := named and named == section:
+            parts.append(_Part(section))
+        (parts[-1].heading if opens and is_heading else parts[-1].sentences).append(number)
     return [part for part in parts if part.sentences]
 
 

@@ -1,6 +1,7 @@
 """What a heading says of the text under it."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 Role = Literal[
@@ -55,6 +56,18 @@ def role_of(heading: str) -> Role | None:
     number = _NUMBER.match(heading)
     name = "".join(filter(str.isalnum, heading[number.end() if number else 0 :])).casefold()
     return next((role for role, pattern in _PATTERNS.items() if pattern.fullmatch(name)), None)
+
+
+def section_roles(sentences: Iterable[str]) -> Iterator[tuple[Role | None, Role | None, bool]]:
+    """Yield each sentence's section, the role that it names, and whether it is a bare heading."""
+    section: Role | None = None
+    for sentence in sentences:
+        label, _, rest = sentence.partition(":")  # A heading may run in, as in "RESULTS: We found".
+        named = role_of(label.removesuffix("."))
+        # Among the results, "Participants" or "Interventions" is a subheading.
+        if named and (section, named) != ("results", "methods"):
+            section = named
+        yield section, named, bool(named) and not rest
 
 
 def numbered_level(heading: str) -> int | None:

@@ -12,26 +12,35 @@ from numpy.typing import NDArray
 from lsum_core.text.sentences import STATED
 
 
+def read_definition(folder: Path) -> str:
+    """Return the JSON that defines a model folder's tokenizer."""
+    if (folder / "tokenizer.json").is_file():
+        return (folder / "tokenizer.json").read_text(encoding="utf-8")
+    from transformers import AutoTokenizer  # Older checkpoints have only a vocabulary and merges.
+
+    return AutoTokenizer.from_pretrained(folder).backend_tokenizer.to_str()
+
+
+def backend_of(definition: str) -> tokenizers.Tokenizer:
+    backend = tokenizers.Tokenizer.from_str(definition)
+    backend.no_padding()
+    backend.no_truncation()
+    backend.encode_special_tokens = True  # A literal "</s>" or "[CLS]" in a text is just text.
+    return backend
+
+
 class Tokenizer:
     def __init__(self, definition: str) -> None:
-        self._definition = definition
-        self._backend = tokenizers.Tokenizer.from_str(definition)
-        self._backend.no_padding()
-        self._backend.no_truncation()
-        self._backend.encode_special_tokens = True  # a literal "</s>" in a text is text
+        self._definition, self._backend = definition, backend_of(definition)
         ids: dict[str, int] = self._backend.get_vocab()
         self.bos, self.eos, self.mask = ids["<s>"], ids["</s>"], ids["<mask>"]
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        if (folder / "tokenizer.json").is_file():
-            return cls((folder / "tokenizer.json").read_text(encoding="utf-8"))
-        from transformers import AutoTokenizer  # older checkpoints have only vocabulary and merges
-
-        return cls(AutoTokenizer.from_pretrained(folder).backend_tokenizer.to_str())
+        return cls(read_definition(folder))
 
     def __reduce__(self) -> tuple[Callable[[str], "Tokenizer"], tuple[str]]:
-        return _unpickle, (self._definition,)  # the backend's own pickle drops the flag above
+        return _unpickle, (self._definition,)  # The backend's pickle drops its settings.
 
     def __len__(self) -> int:
         return self._backend.get_vocab_size()

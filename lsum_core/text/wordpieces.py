@@ -9,6 +9,7 @@ import tokenizers
 
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.span import Span
+from lsum_core.text.tokenizer import backend_of, read_definition
 from lsum_core.text.window import Source
 
 FEWEST_WORDS = 5
@@ -26,12 +27,7 @@ class WordPieces:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        if (folder / "tokenizer.json").is_file():
-            pieces = cls((folder / "tokenizer.json").read_text(encoding="utf-8"))
-        else:
-            from transformers import AutoTokenizer  # older checkpoints have only vocab.txt
-
-            pieces = cls(AutoTokenizer.from_pretrained(folder).backend_tokenizer.to_str())
+        pieces = cls(read_definition(folder))
         pieces.read(ParsedText("A test."), 8)  # a damaged file must fail here
         return pieces
 
@@ -39,15 +35,11 @@ class WordPieces:
         (folder / "tokenizer.json").write_text(self.definition, encoding="utf-8")
 
     def __reduce__(self) -> tuple[type[Self], tuple[str]]:
-        return type(self), (self.definition,)  # the backend's own pickle drops the flag below
+        return type(self), (self.definition,)  # The backend's pickle drops its settings.
 
     @cached_property
     def _backend(self) -> tokenizers.Tokenizer:
-        backend = tokenizers.Tokenizer.from_str(self.definition)
-        backend.no_padding()
-        backend.no_truncation()
-        backend.encode_special_tokens = True  # a literal "[CLS]" in a text is text
-        return backend
+        return backend_of(self.definition)
 
     @cached_property
     def bos(self) -> int:
