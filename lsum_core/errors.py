@@ -2,13 +2,13 @@
 
 
 class Failure(Exception):
-    """Storage or the cluster gave out."""
+    """An error of the storage or the cluster, and the base of lsum's other errors."""
 
     exit_code = 1
 
 
 class UserError(Failure):
-    """Its message names the file, the place and the remedy."""
+    """A user's mistake. Its message names the file, the place and the remedy."""
 
     exit_code = 2
 

@@ -9,9 +9,9 @@ from lsum_core.storage import FORMAT, Location, require_format
 
 RUN_FILE = "run.json"
 MODEL = "model"
-SPLITS = ("test", "validation")  # a run's evaluations, the better first
-STAGING = ".lsum-export"  # holds a new model and its scores until they have replaced the old
-LARGEST_RUN_FILE = 16 << 20  # lsum's has a few kilobytes, so a larger one need not be read
+SPLITS = ("test", "validation")  # These are a run's evaluations, the preferred one first.
+STAGING = ".lsum-export"  # It holds a new model and its scores until they have replaced the old.
+LARGEST_RUN_FILE = 16 << 20  # lsum's has a few kilobytes, so a larger one need not be read.
 
 
 class _Named(BaseModel):

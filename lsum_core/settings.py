@@ -13,7 +13,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     def chosen(self, *, without: set[str] | None = None) -> dict[str, Any]:
-        """The values that differ from their defaults.
+        """Return the values that differ from their defaults.
 
         Fingerprints are made of these, so a release that adds a setting still finds the stages
         that an earlier one stored. It follows that a default never changes.

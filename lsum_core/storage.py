@@ -1,4 +1,4 @@
-"""A folder, or any URI that pyarrow opens.
+"""Files and folders on a disk, or at any URI that pyarrow opens.
 
 S3 has no rename, so an output is written under its own prefix with its manifest last, and
 readers trust only manifests.
@@ -30,14 +30,14 @@ MANIFEST = "manifest.json"
 PARTIAL = ".partial"  # a file that is being written, or whose writer was killed
 SCRATCH = f".lsum{PARTIAL}"  # the folder inside an output in which `writing` collects its files
 SET_ASIDE = "A file that is not as lsum wrote it was in the way, and is now %s."
-LARGEST_S3_COPY = 5 << 30  # S3 copies no larger object in one request
+LARGEST_S3_COPY = 5 << 30  # S3 copies no larger object in one request.
 READ_BYTES = 16 << 20  # An object store is asked for this much at a time.
-FORMAT = 1  # of manifests, and of the runs, caches and checkpoints that they describe
+FORMAT = 1  # the version of manifests, and of the runs, caches and checkpoints they describe
 
 
 def without_credentials(text: str) -> str:
-    """A URI's user and options may hold credentials, so they are never shown or stored."""
-    user = r"[^/@\s\"]*@|[^/:@\s\"]+:(?!\d+/)[^@\s\"]*@"  # a secret may hold a slash
+    """Return the text without its URIs' users and options, which may hold credentials."""
+    user = r"[^/@\s\"]*@|[^/:@\s\"]+:(?!\d+/)[^@\s\"]*@"  # A secret may hold a slash.
     return re.sub(rf"://(?:{user})?([^?\s\"]*)(?:\?[^\s\"\\]*)?", r"://\1", text)
 
 
@@ -72,7 +72,7 @@ class Location:
 
     @property
     def uri(self) -> str:
-        """What `of` turns back into this location."""
+        """The path or URI that `of` turns back into this location. It may hold credentials."""
         if self.is_local:
             return self.path
         return urlsplit(self.root)._replace(path=self.path.partition("/")[2]).geturl()
@@ -115,7 +115,7 @@ class Location:
         return [self / name for name in names if fnmatch(name, pattern)]
 
     def matches(self) -> list["Location"]:
-        """What exists at this path, in which `*` and `?` stand for characters of a name."""
+        """Return what exists at this path, in which `*` and `?` stand for characters of a name."""
         if self.is_file() or self.is_folder():
             return [self]
         if not set("*?") & set(self.path):
@@ -124,7 +124,7 @@ class Location:
         return [child for folder in folders for child in folder.children(self.name)]
 
     def make_folder(self) -> None:
-        if self.is_local:  # an object store has prefixes only
+        if self.is_local:  # An object store has prefixes only.
             Path(self.path).mkdir(parents=True, exist_ok=True)
 
     def delete(self) -> None:
@@ -177,7 +177,7 @@ class Location:
         """Wait until this folder's files are on the disk. An object store has them already."""
         if self.is_local:
             for path in (*Path(self.path).rglob("*"), Path(self.path)):
-                with suppress(OSError):  # not every system can sync a folder
+                with suppress(OSError):  # Not every system can sync a folder.
                     descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
                     try:
                         os.fsync(descriptor)
@@ -194,7 +194,7 @@ class Location:
 
     @contextmanager
     def _creating(self) -> Iterator[BinaryIO]:
-        """A file that appears whole or not at all."""
+        """Yield a stream to this file, which appears whole or not at all."""
         self.parent.make_folder()
         if not self.is_local:
             with self.filesystem.open_output_stream(self.path, compression=None) as stream:
@@ -232,7 +232,7 @@ class Location:
     def duplicate_to(self, target: "Location") -> None:
         """Copy this file to a new name in the same store, if possible without moving its bytes."""
         if self.is_local:
-            with suppress(OSError):  # the target may be on another disk, or one without hard links
+            with suppress(OSError):  # The target may be on another disk, or one without hard links.
                 return os.link(self.path, target.path)
         elif self.size <= LARGEST_S3_COPY:
             return self.filesystem.copy_file(self.path, target.path)
@@ -246,7 +246,7 @@ class Location:
 
     @contextmanager
     def reading(self) -> Iterator[Path]:
-        """This file or folder on a local disk: itself, or a copy that lasts for the block."""
+        """Yield a local path to this file or folder: its own, or that of a temporary copy."""
         if self.is_local:
             yield Path(self.path)
             return
@@ -282,13 +282,13 @@ class Location:
             with tempfile.TemporaryDirectory(prefix="lsum-") as folder:
                 yield Path(folder)
             return
-        scratch = self / SCRATCH  # on the same disk, so that its files move without a copy
+        scratch = self / SCRATCH  # It is on the same disk, so that its files move without a copy.
         scratch.delete()
         scratch.make_folder()
         try:
             yield Path(scratch.path)
         finally:
-            scratch.delete()  # the disk may be full
+            scratch.delete()  # Free the space, since the disk may be full.
             self.delete_if_empty()
 
     def seal(
@@ -318,7 +318,7 @@ class Location:
             return hashlib.file_digest(stream, "sha256").hexdigest()
 
     def manifest(self) -> dict[str, Any] | None:
-        """What `seal` recorded, or None if this output is missing, unfinished or cut short."""
+        """Return what `seal` recorded, or None if the output is missing, unfinished or cut."""
         manifest = self._read_manifest()
         is_whole = manifest and manifest["files"].items() <= self.file_sizes().items()
         return manifest if is_whole else None
@@ -334,7 +334,7 @@ class Location:
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return None
         if not isinstance(manifest, dict) or not isinstance(manifest.get("format"), int):
-            return None  # another program's
+            return None  # It is another program's.
         require_format(manifest, self / MANIFEST, FORMAT)
         return manifest if isinstance(manifest.get("files"), dict) else None
 
@@ -349,7 +349,7 @@ def _follow_umask(file: Path) -> None:
 
     The folder's mode shows the umask, which a process can read only by changing it.
     """
-    with suppress(OSError):  # some network and FAT disks have no modes
+    with suppress(OSError):  # Some network and FAT disks have no modes.
         file.chmod(file.parent.stat().st_mode & 0o666)
 
 

@@ -40,7 +40,7 @@ class Checker:
         glossary = Glossary.load(settings.glossary)
         if settings.entailment is None:
             return cls(glossary)
-        from lsum_core.checks.contradiction import Entailment  # and with it PyTorch
+        from lsum_core.checks.contradiction import Entailment  # This imports PyTorch.
         from lsum_core.devices import best_device
 
         return cls(glossary, Entailment.load(settings.entailment, best_device(device)))

@@ -1,4 +1,4 @@
-"""Which numbers of a summary claim something, and which only frame another."""
+"""Which numbers of a summary claim something, and which are only the base of a share."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,8 +7,8 @@ from dataclasses import replace
 from lsum_core.checks.quantities import Quantity
 from lsum_core.checks.units import PERCENT, SOMETHING
 
-REACH = 300  # characters between a base and its share
-NEIGHBOURS = 6  # numbers, likewise
+REACH = 300  # The 25 of "Of 100 women, 25" lies within this many characters of its base.
+NEIGHBOURS = 6  # A share is looked for among this many numbers after a base.
 
 _THE = re.compile(r"\b(the|these|those) $", re.I)
 _EVERY = re.compile(r"\b(every|each|per) $", re.I)
@@ -22,7 +22,7 @@ _STOP = re.compile(r"[.?!]\s|\n")
 
 
 def claims(text: str, stated: Sequence[Quantity]) -> Iterator[Quantity]:
-    """Without "one of them", "the two drugs" and "for every 100 people"."""
+    """Yield the numbers that claim something, unlike "one of them" or "for every 100 people"."""
     for at, each in enumerate(stated):
         words, before = each.of(text).lower(), text[max(0, each.start - 8) : each.start]
         counts_nothing = each.counts in ("", SOMETHING, "groups") and not each.unit
@@ -32,7 +32,7 @@ def claims(text: str, stated: Sequence[Quantity]) -> Iterator[Quantity]:
 
 
 def _is_base(text: str, quantity: Quantity, later: Sequence[Quantity]) -> bool:
-    """ "In 1000 women" is the size of a study, unless a share of them follows."""
+    """Return whether a number is a share's base. "In 1000 women" is one only if a share follows."""
     bases = _BASE.finditer(text, max(0, quantity.start - 14), quantity.end + 2)
     if not _can_be_people(quantity) or not any(base.start(1) == quantity.start for base in bases):
         return False
@@ -49,7 +49,7 @@ def _can_be_people(quantity: Quantity) -> bool:
 
 
 def as_share(text: str, claim: Quantity) -> Iterator[Quantity]:
-    """The 25 of "Of every 100 women, 25 had pain" is 25%."""
+    """Yield a number as a percentage of each base before it: 25% for "Of every 100 women, 25"."""
     if not _can_be_people(claim):
         return
     for base in _BASE.finditer(_STOP.split(text[max(0, claim.start - REACH) : claim.start])[-1]):

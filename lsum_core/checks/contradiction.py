@@ -14,7 +14,7 @@ from lsum_core.models.folder import loading_weights, open_model
 from lsum_core.models.gpu_kernels import disable_cudnn_attention
 from lsum_core.text.stemming import stem
 
-LIKELY = 0.5
+LIKELY = 0.5  # A contradiction that is more probable than this is flagged.
 MOST_TOKENS = 512
 
 _DOUBT = (
@@ -29,7 +29,7 @@ _HEDGED = re.compile(r"\b(may|might|could|probably|possibly) (?:also |not |\w+ly
 class Entailment:
     model: Any
     tokenizer: Any
-    label: int  # of a contradiction
+    label: int  # the index of the model's "contradiction" class
 
     @classmethod
     def load(cls, name: str, device: torch.device) -> Self:
@@ -47,7 +47,7 @@ class Entailment:
 
     @torch.inference_mode()
     def contradiction(self, premise: str, hypothesis: str) -> float:
-        """Its probability."""
+        """Return the probability that the hypothesis contradicts the premise."""
         most = min(MOST_TOKENS, self.model.config.max_position_embeddings)
         pair = self.tokenizer(
             premise,
@@ -73,7 +73,7 @@ class Entailment:
 
 
 def dropped_hedge(evidence: str, sentence: str) -> str | None:
-    """To an entailment model, "reduces" does not contradict "may reduce"."""
+    """Return a hedge that the sentence drops, as in "may reduce". Entailment misses those."""
     doubts, stems = _DOUBTFUL.findall(sentence), set(map(stem, WORD.findall(sentence.lower())))
     if doubts and len(doubts) >= len(_DOUBTFUL.findall(evidence)):
         return None

@@ -8,7 +8,7 @@ from lsum_core.checks.numbers import ParsedSource, Verdict
 
 
 class FlagCounter:
-    """For several summaries of one source, with lsum's own glossary and no entailment."""
+    """Counts the flags of summaries of one source, with lsum's own glossary and no entailment."""
 
     def __init__(self, source: str) -> None:
         self._source, self._checker = ParsedSource(source), Checker()

@@ -4,22 +4,24 @@ import re
 from collections import Counter, defaultdict
 
 from lsum_core.checks.flags import Evidence
-from lsum_core.checks.words import commonness, plain
+from lsum_core.checks.words import commonness, unify_marks
 from lsum_core.text.headings import role_of
 from lsum_core.text.sentences import ParsedText, sentence_spans
 from lsum_core.text.span import Span
 from lsum_core.text.stemming import stem
 
-MOST_SENTENCES = 3
-MOST_COMPARED = 500  # sentences that have a word. One that is in more tells little.
-# Shares of a sentence's weight: what its evidence must cover, and each further sentence add.
-ENOUGH, WORTH_ADDING = 0.35, 0.12
-FEWEST_WORDS = 5  # of a claim. Shorter lines are headings.
+MOST_SENTENCES = 3  # in the evidence for one sentence
+MOST_COMPARED = 500  # sentences for each word, since a word that is in more tells little
+LEAST_COVERAGE = 0.35  # The evidence must cover this share of a sentence's weight.
+LEAST_GAIN = 0.12  # Each sentence of evidence after the first must add this share.
+FEWEST_WORDS = 5  # A shorter line is a heading, and no claim.
 
 _TERM = re.compile(r"[^\W\d_]{2,40}|\d+(?:\.\d+)?")
-_COMMONEST = 5.9  # "the", "of", "were"
+_STOP_WORD_ZIPF = 5.9  # Words as common as "the", "of" and "were" have no weight.
+_NUMBER_WEIGHT = 20  # A word weighs from 6 to 40, and more the rarer it is.
+_WEIGHTLESS_ZIPF, _HEAVIEST_ZIPF = 6.5, 2.5
 # Lay summaries and abstracts have different words for these.
-_SAME = {
+_SYNONYMS = {
     stem(word): stem(words[0])
     for words in map(
         str.split,
@@ -48,13 +50,15 @@ _SAME = {
 
 
 class SourceSentences:
+    """A source's sentences, indexed by their words."""
+
     def __init__(self, source: ParsedText) -> None:
         self._spans = [span for span in source.spans if not role_of(span.of(source.text))]
         self._terms = [_terms(span.of(source.text)) for span in self._spans]
-        self._having: dict[str, list[int]] = defaultdict(list)
+        self._sentences_with: dict[str, list[int]] = defaultdict(list)
         for number, terms in enumerate(self._terms):
             for term in terms:
-                self._having[term].append(number)
+                self._sentences_with[term].append(number)
 
     def find(self, summary: str) -> list[Evidence]:
         """Return the evidence for each sentence of the summary."""
@@ -62,32 +66,33 @@ class SourceSentences:
         return [Evidence(start, end, self._cover(summary[start:end])) for start, end in spans]
 
     def _cover(self, sentence: str) -> list[Span]:
-        """Greedily, the sentences that hold the most of its words, rare ones counting more."""
+        """Greedily choose the source's sentences that cover the most of this sentence's weight."""
         left = _terms(sentence)
         total, chosen = sum(left.values()), list[Span]()
         while len(chosen) < MOST_SENTENCES:
             gains: Counter[int] = Counter()
             for term, weight in left.items():
-                for number in self._having.get(term, [])[:MOST_COMPARED]:
+                for number in self._sentences_with.get(term, [])[:MOST_COMPARED]:
                     gains[number] += weight
-            # Among equals, the shortest says least besides.
+            # A tie goes to the shortest sentence, which says least about other things.
             best = max(gains, key=lambda n: (gains[n], -len(self._terms[n])), default=None)
-            if best is None or gains[best] < total * (WORTH_ADDING if chosen else 0):
+            if best is None or gains[best] < total * (LEAST_GAIN if chosen else 0):
                 break
             chosen.append(self._spans[best])
             left = {term: weight for term, weight in left.items() if term not in self._terms[best]}
-        return chosen if total - sum(left.values()) >= ENOUGH * total else []
+        return chosen if total - sum(left.values()) >= LEAST_COVERAGE * total else []
 
 
 def _terms(sentence: str) -> dict[str, int]:
-    """Each with its weight."""
+    """Return the numbers and the word stems of a sentence, each with its weight."""
     terms = {}
-    for word in _TERM.findall(plain(sentence).lower()):
+    for word in _TERM.findall(unify_marks(sentence).lower()):
         if word[0].isdigit():
-            terms[word] = 20
-        elif (common := commonness(word)) < _COMMONEST:
+            terms[word] = _NUMBER_WEIGHT
+        elif (common := commonness(word)) < _STOP_WORD_ZIPF:
             root = stem(word.replace("iz", "is"))
-            terms[_SAME.get(root, root)] = round(10 * (6.5 - max(common, 2.5)))
+            rarity = _WEIGHTLESS_ZIPF - max(common, _HEAVIEST_ZIPF)
+            terms[_SYNONYMS.get(root, root)] = round(10 * rarity)
     return terms
 
 

@@ -1,4 +1,4 @@
-"""What the checks give. Every span is of the summary, unless it says otherwise."""
+"""The results of the checks. Every span is of the summary, unless it says otherwise."""
 
 from dataclasses import dataclass
 from typing import Literal, Self

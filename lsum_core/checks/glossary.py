@@ -1,4 +1,4 @@
-"""Terms and their plain alternatives: a few of lsum's own, under the user's."""
+"""Terms and their plain alternatives: a few of lsum's own, which the user's override."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import Self
 
 from lsum_core.checks.words import commonness
-from lsum_core.documents.columns import Columns, as_text, cell_text
+from lsum_core.documents.columns import Columns, cell_string, cell_text
 from lsum_core.documents.read import read_table
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
 from lsum_core.text.span import Span
 
 BUILT_IN = Path(__file__).with_name("glossary.csv")
-EVERYDAY = 4  # on the Zipf scale. In capitals, such a word is an abbreviation: OR, MAP.
-LONGEST_SHORT = 5  # letters of an abbreviation
+EVERYDAY = 4  # A word of this Zipf frequency is an abbreviation if in capitals: OR, MAP.
+FUNCTION_WORD = 6  # A term in capitals never matches a lower-case word of this Zipf frequency.
+LONGEST_ACRONYM = 5  # letters
 
 _ROLES = ("term", "alternative")
 _FOLDS = {
@@ -43,11 +44,11 @@ class Glossary:
         return cls({**_built_in(), **(_read(Location.of(own)) if own else {})})
 
     @cached_property
-    def _openings(self) -> set[Key]:
+    def _prefixes(self) -> set[Key]:
         return {key[:length] for key in self.alternatives for length in range(1, len(key) + 1)}
 
     def find(self, text: str) -> Iterator[tuple[Span, Key]]:
-        """The longest term at each place."""
+        """Yield the span and the key of the longest term at each place in the text."""
         words, at = list(_WORD.finditer(text)), 0
         while at < len(words):
             key: Key = ()
@@ -56,7 +57,10 @@ class Glossary:
                 word = words[at + len(key)]
                 gap = text[words[at + len(key) - 1].end() : word.start()] if key else ""
                 inside = " -'/+." if key and len(key[-1]) < 3 else " -'/+"  # "E. coli"
-                if gap.strip(inside) or (key := (*key, fold(word[0]))) not in self._openings:
+                if (
+                    gap.strip(inside)
+                    or (key := (*key, fold_spelling(word[0]))) not in self._prefixes
+                ):
                     break
                 longest = key if key in self.alternatives else longest
             if longest:
@@ -65,8 +69,8 @@ class Glossary:
 
 
 @lru_cache(maxsize=1 << 16)
-def fold(word: str) -> str:
-    """One spelling for singular and plural, British and American. "OR" is not "or"."""
+def fold_spelling(word: str) -> str:
+    """Return one spelling for singular and plural, British and American. "OR" is not "or"."""
     if len(letters := word.removesuffix("s")) > 1 and letters.isupper():
         if commonness(letters.lower()) >= EVERYDAY:
             return letters
@@ -86,15 +90,18 @@ def _read(file: Location) -> dict[Key, str]:
     if not file.is_file():
         raise UserError(f"No such glossary: {file}")
     rows = read_table(file, Columns(_ROLES))
-    entries = [[cell_text(as_text(row.get(at[role]))) for role in _ROLES] for _, at, row in rows]
+    entries = [
+        [cell_text(cell_string(row.get(at[role]))) for role in _ROLES] for _, at, row in rows
+    ]
     terms = [term for term, _ in entries]
-    in_capitals = "".join(terms).isupper() and any(len(term) > LONGEST_SHORT for term in terms)
+    in_capitals = "".join(terms).isupper() and any(len(term) > LONGEST_ACRONYM for term in terms)
     alternatives = {}
     for term, words in entries:
         for name in _names(term):
-            is_a_word = name.isupper() and (in_capitals or len(name) > LONGEST_SHORT)
-            for each in (name, name.lower()) if is_a_word and commonness(name) < 6 else (name,):
-                if key := tuple(map(fold, _WORD.findall(each))):
+            is_a_word = name.isupper() and (in_capitals or len(name) > LONGEST_ACRONYM)
+            is_uncommon = commonness(name) < FUNCTION_WORD
+            for each in (name, name.lower()) if is_a_word and is_uncommon else (name,):
+                if key := tuple(map(fold_spelling, _WORD.findall(each))):
                     alternatives[key] = words
     if not alternatives:
         raise UserError(f"{file} has no terms.")
@@ -102,7 +109,7 @@ def _read(file: Location) -> dict[Key, str]:
 
 
 def _names(term: str) -> list[str]:
-    """Those of "body mass index (BMI)", and of "acne/spots"."""
+    """Return each name in an entry such as "body mass index (BMI)" or "acne/spots"."""
     outside = re.sub(r" \(.*?\)", "", term)
     listed = re.split(", |; |/", outside)
     abbreviations = re.findall(r" \(([A-Z]{2}\w*)\)", term)

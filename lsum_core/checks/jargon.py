@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from itertools import chain
 
 from lsum_core.checks.flags import Flag
-from lsum_core.checks.glossary import Glossary, fold
-from lsum_core.checks.words import WORD, commonness, plain
+from lsum_core.checks.glossary import Glossary, fold_spelling
+from lsum_core.checks.words import WORD, commonness, unify_marks
 from lsum_core.text.span import Span, without_overlaps
 
 RARE = 2.8  # on the Zipf scale: under once in 1.6 million words
-SHORTEST_RARE = 6
+SHORTEST_RARE = 6  # letters; a shorter word is not flagged as rare
 
 _VALUE = r"(?: ?(?:[=:<>≤≥,]|of|was))? ?[-+]?\d*\.?\d+%?"
-_NOTATION = {  # and its plain meaning
+_NOTATION = {  # Each pattern has its meaning in plain words.
     "a?[ROH]R|IRR|(?i:(?:risk|odds|hazard|rate) ratio|relative risk)": "how many times as likely",
     "[SW]?MD|(?i:(?:standardi[sz]ed )?mean difference)": "the difference between the averages",
     "RD|(?i:risk difference)": "how many more or fewer people",
@@ -51,22 +51,22 @@ _ENDINGS = re.compile("(?:e?s|e?d|ing|ly|ness|ers?)$")
 
 
 @dataclass(frozen=True)
-class _Use(Span):
+class _Occurrence(Span):
     key: object  # the same for each use of a term
     reason: str
     alternative: str | None
 
 
 def jargon(summary: str, source: str, glossary: Glossary) -> list[Flag]:
-    """All notation, and the first use of each term that is nowhere explained."""
-    text = plain(summary)
+    """Flag all statistical notation, and the first use of each term that is nowhere explained."""
+    text = unify_marks(summary)
     found = chain(
         _notation(text, glossary),
         _terms(text, glossary),
         _abbreviations(text, source),
-        _rare(text, source),
+        _rare_words(text, source),
     )
-    flags, uses = [], dict[object, list[_Use]]()
+    flags, uses = [], dict[object, list[_Occurrence]]()
     for use in without_overlaps(found, text):
         uses.setdefault(use.key, []).append(use)
     for key, each in uses.items():
@@ -76,31 +76,33 @@ def jargon(summary: str, source: str, glossary: Glossary) -> list[Flag]:
     return flags
 
 
-def _notation(text: str, glossary: Glossary) -> Iterator[_Use]:
+def _notation(text: str, glossary: Glossary) -> Iterator[_Occurrence]:
     for match in _NOTATIONS.finditer(text):
         span, words = Span(*match.span()), list(_NOTATION.values())[(match.lastindex or 0) - 1]
         own = (glossary.alternatives[key] for _, key in glossary.find(match[0]))
-        yield _Use(*match.span(), span, "This is statistical notation.", next(own, "") or words)
+        yield _Occurrence(
+            *match.span(), span, "This is statistical notation.", next(own, "") or words
+        )
 
 
-def _terms(text: str, glossary: Glossary) -> Iterator[_Use]:
+def _terms(text: str, glossary: Glossary) -> Iterator[_Occurrence]:
     for span, key in glossary.find(text):
         alternative = glossary.alternatives[key] or None
-        yield _Use(span.start, span.end, key, "This term is not explained.", alternative)
+        yield _Occurrence(span.start, span.end, key, "This term is not explained.", alternative)
 
 
-def _abbreviations(text: str, source: str) -> Iterator[_Use]:
+def _abbreviations(text: str, source: str) -> Iterator[_Occurrence]:
     for line in re.finditer(r".+", text):
-        if line[0].isupper() and len(line[0]) > 8:  # a heading in capitals
+        if line[0].isupper() and len(line[0]) > 8:  # This is a heading in capitals.
             continue
         for match in _ABBREVIATION.finditer(text, *line.span()):
             if not _FAMILIAR.fullmatch(name := match[0].removesuffix("s")):
                 reason = "This abbreviation is not spelt out."
-                yield _Use(*match.span(), name, reason, _long_form(name, source))
+                yield _Occurrence(*match.span(), name, reason, _long_form(name, source))
 
 
 def _long_form(name: str, source: str) -> str | None:
-    """The words before "(name)" that its letters are drawn from, after Schwartz and Hearst 2003."""
+    """Return the words before "(name)" that it abbreviates, after Schwartz and Hearst 2003."""
     at = max(source.find(f" ({name})"), source.find(f" ({name}s)"))
     before = source[max(0, at - 15 * len(name)) : max(0, at)].rpartition("\n")[2]
     first, *rest = filter(str.isalnum, name.lower())
@@ -112,7 +114,7 @@ def _long_form(name: str, source: str) -> str | None:
     return before[starts[-1] :] if starts else None
 
 
-def _rare(text: str, source: str) -> Iterator[_Use]:
+def _rare_words(text: str, source: str) -> Iterator[_Occurrence]:
     known = source.lower()
     for match in WORD.finditer(text):
         word, before = match[0].lower(), text[max(0, match.start() - 2) : match.start()]
@@ -120,11 +122,13 @@ def _rare(text: str, source: str) -> Iterator[_Use]:
         if len(word) < SHORTEST_RARE or is_name or commonness(word) >= RARE:
             continue
         root = _ENDINGS.sub("", word)
-        forms = fold(word), root, f"{root}e", word.replace("is", "iz")
+        forms = fold_spelling(word), root, f"{root}e", word.replace("is", "iz")
         if max(commonness(form) for form in forms if len(form) > 3) < RARE:
             # Models misspell the names of drugs.
             why = "not explained" if root in known else "not in the source"
-            yield _Use(*match.span(), fold(word), f"This word is rare, and {why}.", None)
+            yield _Occurrence(
+                *match.span(), fold_spelling(word), f"This word is rare, and {why}.", None
+            )
 
 
 def _is_explained(text: str, span: Span) -> bool:

@@ -1,4 +1,4 @@
-"""The words around each number, by which one that stands in another's place is noticed."""
+"""The words around each number, which show when a number stands in another's place."""
 
 import re
 from collections import defaultdict
@@ -8,9 +8,9 @@ from itertools import pairwise, takewhile
 from lsum_core.checks.quantities import Quantity
 
 REACH = 8  # words on each side
-FEWEST_SHARED = 5
-LEAD = 3  # over the best place that does have the number
-MOST_COMPARED = 200  # of a source's numbers with one of a summary's, so that a table costs little
+FEWEST_SHARED = 5  # Two numbers are in the same place if they share this many words around them.
+LEAD = 3  # A rival must share this many words more than any place that has the right number.
+MOST_COMPARED = 200  # source numbers for each of a summary's, so that a table costs little
 
 _WORD = re.compile(r"\w+|[.\n](?!\w)")
 
@@ -28,8 +28,8 @@ class NumberContexts:
         words += _WORD.findall(text[stated[-1].end :].lower()) if stated else []
         self._contexts = {
             each: (
-                _within(words[max(0, at - REACH) : at][::-1]),
-                _within(words[at + 1 : at + 1 + REACH]),
+                _same_sentence(words[max(0, at - REACH) : at][::-1]),
+                _same_sentence(words[at + 1 : at + 1 + REACH]),
             )
             for each, at in places.items()
         }
@@ -42,7 +42,7 @@ class NumberContexts:
         return self._contexts[quantity]
 
     def rival(self, context: Context, agrees: Callable[[Quantity], bool]) -> Quantity | None:
-        """The number that has much this context here, unless one that `agrees` has it too."""
+        """Return the number whose context fits best, unless one that `agrees` is nearly as good."""
         near = (self._by_neighbour.get(key, [])[:MOST_COMPARED] for key in _neighbours(context))
         shared = {each: _shared(context, self._contexts[each]) for some in near for each in some}
         best = max(shared, key=shared.__getitem__, default=None)
@@ -52,8 +52,8 @@ class NumberContexts:
         return None if any(map(agrees, close)) else best
 
 
-def _within(words: Sequence[str]) -> tuple[str, ...]:
-    """Up to the sentence's edge."""
+def _same_sentence(words: Sequence[str]) -> tuple[str, ...]:
+    """Return the words up to the edge of their sentence."""
     return tuple(takewhile(lambda word: word not in ".\n", words))
 
 

@@ -13,7 +13,7 @@ from lsum_core.checks.claims import as_share, claims
 from lsum_core.checks.evidence import SourceSentences
 from lsum_core.checks.number_contexts import MOST_COMPARED, NumberContexts
 from lsum_core.checks.numerals import DENOMINATORS
-from lsum_core.checks.quantities import Quantity, quantities
+from lsum_core.checks.quantities import FIRST_YEAR, LAST_YEAR, Quantity, quantities
 from lsum_core.checks.units import (
     PERCENT,
     SOMETHING,
@@ -23,13 +23,20 @@ from lsum_core.checks.units import (
     unit_after,
     units_in,
 )
-from lsum_core.checks.words import plain
+from lsum_core.checks.words import unify_marks
 from lsum_core.text.sentences import ParsedText
 
 Verdict = Literal["supported", "unsupported", "misplaced"]
 DAY = "day of a month"
 
-# Words that give a number without being one. They can support a number, and are never flagged.
+LOOK_BACK, LOOK_AHEAD = 60, 30  # characters around a number, for "less" or "more"
+# A time in another unit may be off by these shares: 12 weeks pass for 3 months, and 52 for a year.
+MONTH_TOLERANCE, WEEK_TOLERANCE = 0.09, 0.01  # The first is for units longer than a week.
+RATE_STEP, ROUND_STEP = 0.3, 0.1  # "Over half" and "about 50" are vague by these shares.
+COUNT_TOLERANCE = 0.12  # A count of one figure may be off by this share: 5 for 4.6, not 3 for 2.6.
+HALF_STEP = 0.500001  # Rounding moves a number by half a step. The rest allows for float error.
+
+# These words give a number without being one. They can support a number, and are never flagged.
 _IMPLIED = {
     **{"no": 0, "none": 0, "a": 1, "an": 1, "single": 1, "once": 1, "another": 1, "first": 1},
     **{"both": 2, "twice": 2, "double": 2, "doubled": 2, "twofold": 2, "second": 2},
@@ -53,15 +60,17 @@ class Finding:
 
 
 class SourceNumbers:
+    """The numbers that a source states or implies, against which a summary's are judged."""
+
     def __init__(self, source: ParsedText) -> None:
-        self._text, self._sentences = plain(source.text), source.spans
+        self._text, self._sentences = unify_marks(source.text), source.spans
         stated = quantities(source.text)
         self._contexts = NumberContexts(self._text, stated)
         self._numerators = {each.parts[0] for each in stated if each.parts and each.unit == PERCENT}
         facts = [*stated, *(part for each in stated for part in each.parts), *self._implied()]
         facts += [Quantity(f.start, f.end, float(f.date[1]), counts=DAY) for f in stated if f.date]
         self._by_unit: dict[Unit | None, list[Quantity]] = defaultdict(list)
-        for fact in sorted(facts, key=_size):
+        for fact in sorted(facts, key=_magnitude):
             self._by_unit[fact.unit].append(fact)
         self._units = cache(lambda number: units_in(self._sentences[number].of(self._text)))
 
@@ -76,20 +85,20 @@ class SourceNumbers:
                 yield Quantity(match.start(), end, float(_IMPLIED[word]), unit=unit, counts=counts)
 
     def _near(self, claim: Quantity, *, converted: bool = True) -> Iterator[Quantity]:
-        """The facts that are close enough to be worth comparing."""
+        """Yield the source's numbers that are within a factor of two of the claim."""
         for unit, facts in self._by_unit.items():
             ratio = claim.unit.ratio_to(unit) if converted and claim.unit and unit else 1
             if ratio is not None:
-                size = _size(claim) * ratio
-                at = bisect_left(facts, size, key=_size)
-                low = max(at - MOST_COMPARED, bisect_left(facts, size / 2, key=_size))
+                size = _magnitude(claim) * ratio
+                at = bisect_left(facts, size, key=_magnitude)
+                low = max(at - MOST_COMPARED, bisect_left(facts, size / 2, key=_magnitude))
                 yield from facts[
-                    low : min(at + MOST_COMPARED, bisect_right(facts, size * 2, key=_size))
+                    low : min(at + MOST_COMPARED, bisect_right(facts, size * 2, key=_magnitude))
                 ]
 
     def judge(self, summary: str) -> list[Finding]:
-        """A finding for each number that the summary claims."""
-        text, stated = plain(summary), quantities(summary)
+        """Return a finding for each number that the summary claims."""
+        text, stated = unify_marks(summary), quantities(summary)
         others = NumberContexts(text, stated)
         findings = [self._judge(text, claim) for claim in claims(text, stated)]
         for at, finding in enumerate(findings):
@@ -99,9 +108,9 @@ class SourceNumbers:
         return findings
 
     def lacks(self, text: str, after: int = 0) -> bool:
-        """Whether a number that ends beyond `after` is unsupported."""
-        late = (each for each in claims(plain(text), quantities(text)) if each.end > after)
-        return any(self._judge(plain(text), each).verdict == "unsupported" for each in late)
+        """Return whether the text has an unsupported number that ends beyond `after`."""
+        late = (each for each in claims(unify_marks(text), quantities(text)) if each.end > after)
+        return any(self._judge(unify_marks(text), each).verdict == "unsupported" for each in late)
 
     def _judge(self, text: str, claim: Quantity) -> Finding:
         is_counts = bool(claim.parts) and claim.unit == PERCENT and not claim.is_rate
@@ -121,9 +130,9 @@ class SourceNumbers:
             return replace(failed, quantity=claim) if failed else Finding(claim, "supported")
         if claim.parts and self._in_one_sentence(text, claim.parts):
             return Finding(claim, "supported")
-        return self._why_not(claim)
+        return self._mismatch(claim)
 
-    def _why_not(self, claim: Quantity) -> Finding:
+    def _mismatch(self, claim: Quantity) -> Finding:
         same = [
             fact
             for fact in self._near(claim, converted=False)
@@ -140,7 +149,7 @@ class SourceNumbers:
             reason = f"The source has the other sign: {self._quoted(fact)}."
             return Finding(claim, "unsupported", reason)
         reason = f"The source gives this number for something else, as in {self._quoted(fact)}."
-        if _is_other_side(fact, claim):
+        if _has_opposite_bound(fact, claim):
             reason = f"The source says {fact.hedge} {self._quoted(fact)}."
         elif claim.date:
             reason = f"The source has another date: {self._quoted(fact)}."
@@ -153,14 +162,14 @@ class SourceNumbers:
             (month, day), given = claim.date, fact.date or (0, 0)
             return (claim.value, month) == (fact.value, given[0]) and day in (0, given[1])
         ratio = fact.unit.ratio_to(claim.unit) if fact.unit and claim.unit else 1
-        if ratio is None or not _is_fair(claim, fact, abs(fact.value) * ratio):
+        if ratio is None or not _is_fair_rounding(claim, fact, abs(fact.value) * ratio):
             return False
         if claim.name or fact.name:  # "COVID 19" is COVID-19
             named, other, around = (claim, fact, self._text) if claim.name else (fact, claim, text)
             before = around[max(0, other.start - 16) : other.start].lower().rstrip(" -")
             return named.name == other.name or before.endswith(named.name)
         is_other_sign = fact.value * claim.value < 0 and not _is_a_fall(text, claim)
-        if is_other_sign or _is_other_side(fact, claim):
+        if is_other_sign or _has_opposite_bound(fact, claim):
             return False
         if claim.unit and not fact.unit:
             at_hand = self._units(self._sentence_of(fact))
@@ -168,7 +177,7 @@ class SourceNumbers:
         if fact.unit and not claim.unit:
             return not claim.counts and fact.unit != PERCENT
         kinds = {claim.counts, fact.counts} - {""}
-        if "studies" not in kinds:  # people go by many names
+        if "studies" not in kinds:  # People go by many names.
             kinds.discard(SOMETHING)
         is_count = claim.counts and claim.step >= 1
         return len(kinds) < 2 and not (is_count and (fact.date or not fact.value.is_integer()))
@@ -213,48 +222,46 @@ class ParsedSource(ParsedText):
         return SourceSentences(self)
 
 
-def _size(quantity: Quantity) -> float:
+def _magnitude(quantity: Quantity) -> float:
     return abs(quantity.value)
 
 
 def _is_a_fall(text: str, claim: Quantity) -> bool:
-    """By the nearest word of direction, as -2 kg is "2 kg less"."""
-    words = _DIRECTION.finditer(text, max(0, claim.start - 60), claim.end + 30)
+    """Return whether the nearest word of direction makes it negative, as "2 kg less" is -2 kg."""
+    words = _DIRECTION.finditer(text, max(0, claim.start - LOOK_BACK), claim.end + LOOK_AHEAD)
     nearest = min(
         words, key=lambda w: max(claim.start - w.end(), w.start() - claim.end), default=None
     )
     return claim.value > 0 and bool(nearest and nearest["down"])
 
 
-def _is_other_side(fact: Quantity, claim: Quantity) -> bool:
+def _has_opposite_bound(fact: Quantity, claim: Quantity) -> bool:
     is_duration = claim.unit and claim.unit.dimension == "time"  # "over 6 weeks", "up to 6 weeks"
     return {fact.hedge, claim.hedge} == {"over", "under"} and not is_duration
 
 
-def _is_fair(claim: Quantity, fact: Quantity, exact: float) -> bool:
-    """Whether `claim` is the `exact` size of `fact`, or a fair rounding of it."""
+def _is_fair_rounding(claim: Quantity, fact: Quantity, exact: float) -> bool:
+    """Return whether `claim` is the `exact` size of `fact`, or a fair rounding of it."""
     said = abs(claim.value)
     if isclose(said, exact):
         return True
     off = abs(said - exact)
     if not 0 < said < 1e15 or off > exact / 2 or claim.name or fact.name or fact.date:
         return False
-    if not claim.unit and not claim.counts and 1900 <= said < 2100:  # a year
+    if not claim.unit and not claim.counts and FIRST_YEAR <= said < LAST_YEAR:
         return False
     if claim.unit and fact.unit and claim.unit.dimension == "time" and claim.unit != fact.unit:
-        # 12 weeks pass for 3 months, and 52 for a year.
-        return off <= (0.09 if claim.unit.size > 7 or fact.unit.size > 7 else 0.01) * exact or (
-            claim.hedge == "about" and off <= claim.step / 2
-        )
-    rounds = off <= claim.step * 0.500001
+        tolerance = MONTH_TOLERANCE if max(claim.unit.size, fact.unit.size) > 7 else WEEK_TOLERANCE
+        return off <= tolerance * exact or (claim.hedge == "about" and off <= claim.step / 2)
+    rounds = off <= claim.step * HALF_STEP
     if claim.is_rate and rounds:
         return True
     if claim.hedge:
         is_round = claim.is_rate or round(said / claim.step) % 5 == 0 or claim.step > 1
-        reach = 0.3 if claim.is_rate and claim.hedge != "about" else 0.1  # "over half"
+        reach = RATE_STEP if claim.is_rate and claim.hedge != "about" else ROUND_STEP
         step = max(claim.step, reach * said) if is_round else claim.step
         if claim.hedge == "about":
-            if off <= min(step * 0.500001, exact / 4):
+            if off <= min(step * HALF_STEP, exact / 4):
                 return True
         elif (exact > said) == (claim.hedge == "over") and off < min(step, exact / 4):
             return True
@@ -262,4 +269,5 @@ def _is_fair(claim: Quantity, fact: Quantity, exact: float) -> bool:
     if figures > 1:
         return rounds
     # One figure is a rounding of 0.46 or 2.6 days. It is not of 17 trials.
-    return rounds and claim.step <= 1 and (claim.step < 1 or bool(claim.unit) or off < 0.12 * exact)
+    is_close = claim.step < 1 or bool(claim.unit) or off < COUNT_TOLERANCE * exact
+    return rounds and claim.step <= 1 and is_close

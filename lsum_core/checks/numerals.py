@@ -42,8 +42,8 @@ NUMERAL = re.compile(
 
 
 def read_numeral(match: re.Match[str]) -> tuple[float, float]:
-    """Its value, and the last place that it states: 0.01 for 0.70, and 100 for 1,200."""
-    digits = match["digits"] or str(spelt(match["words"].lower()))
+    """Return a numeral's value, and the last place that it states: 0.01 for 0.70, 100 for 1,200."""
+    digits = match["digits"] or str(value_of_words(match["words"].lower()))
     digits = re.sub(r"·|(?<=^0),|,(?=\d\d?$)", ".", digits).replace(",", "").replace(" ", "")
     whole, _, decimals = digits.partition(".")
     place = -min(len(decimals), 15) or len(whole.lstrip("0")) - len(whole.strip("0"))
@@ -54,7 +54,7 @@ def read_numeral(match: re.Match[str]) -> tuple[float, float]:
     return value * scale, step * scale
 
 
-def spelt(words: str) -> int:
+def value_of_words(words: str) -> int:
     total = group = 0
     for word in re.findall("[a-z]+", words):
         if word == "thousand":

@@ -6,12 +6,15 @@ from dataclasses import dataclass, replace
 from math import log10
 from typing import Literal
 
-from lsum_core.checks.numerals import DENOMINATORS, NUMERAL, UNDER_100, read_numeral, spelt
+from lsum_core.checks.numerals import DENOMINATORS, NUMERAL, UNDER_100, read_numeral, value_of_words
 from lsum_core.checks.units import PERCENT, SOMETHING, Unit, counted_after, unit_after, unit_before
-from lsum_core.checks.words import plain
+from lsum_core.checks.words import unify_marks
 from lsum_core.text.span import Span, without_overlaps
 
 Hedge = Literal["about", "over", "under"]
+
+FIRST_YEAR, LAST_YEAR = 1900, 2100  # A bare number between these is taken for a year.
+FRACTION_STEP = 0.16  # With this, "a quarter" is a fair word for 23% to 27%.
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _MONTH = (
@@ -57,9 +60,9 @@ _ITEM = re.compile(r"(?:^|(?<=[\s:;]))\(?(\d\d?)\)(?=\s)|^(\d\d?)\.(?= )", re.M 
 @dataclass(frozen=True)
 class Quantity(Span):
     value: float
-    step: float = 1  # the last place that it states
+    step: float = 1  # the last decimal place that it states: 0.01 for 0.70
     unit: Unit | None = None
-    counts: str = ""  # the kind of thing
+    counts: str = ""  # what it counts, such as "people"
     hedge: Hedge | None = None
     date: tuple[int, int] | None = None  # the month and the day, or 0, of the year in `value`
     name: str = ""  # "covid" in COVID-19
@@ -68,8 +71,8 @@ class Quantity(Span):
 
 
 def quantities(text: str) -> list[Quantity]:
-    """In order, and none inside another."""
-    text = plain(text)
+    """Return the text's numbers in order, with none inside another."""
+    text = unify_marks(text)
     spans = (*_list_markers(text), *_dates(text), *_fractions(text), *_numbers(text))
     found = [each for each in without_overlaps(spans, text) if isinstance(each, Quantity)]
     found.sort(key=lambda each: each.start)
@@ -77,7 +80,7 @@ def quantities(text: str) -> list[Quantity]:
 
 
 def _list_markers(text: str) -> Iterator[Span]:
-    """Those of a list that counts up from 1. A lone "(12)" is a number."""
+    """Yield the markers of a list that counts up from 1. A lone "(12)" is a number."""
     run: list[re.Match[str]] = []
     for item in _ITEM.finditer(text):
         number = int(item[1] or item[2])
@@ -91,7 +94,7 @@ def _dates(text: str) -> Iterator[Quantity]:
         for match in pattern.finditer(text):
             month, day = match["month"].lower(), (match["day"] or "0").lower()
             number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
-            date = number, int(day) if day.isdigit() else spelt(day)
+            date = number, int(day) if day.isdigit() else value_of_words(day)
             yield Quantity(*match.span(), float(match["year"]), date=date)
 
 
@@ -99,12 +102,12 @@ def _fractions(text: str) -> Iterator[Quantity]:
     for match in _FRACTION.finditer(text):
         count = {"two": 2, "three": 3, "four": 4}.get((match["count"] or "").lower(), 1)
         share = 100 * count / DENOMINATORS[(match["part"] or "half").lower()]
-        yield Quantity(*match.span(), share, _leeway(share), PERCENT, is_rate=True)
+        yield Quantity(*match.span(), share, _fraction_step(share), PERCENT, is_rate=True)
 
 
-def _leeway(percent: float) -> float:
-    """The step of a simple fraction: a quarter is a fair word for 23% to 27%."""
-    return 0.16 * min(percent, abs(100 - percent))
+def _fraction_step(percent: float) -> float:
+    """Return the step within which a simple fraction is a fair word for a percentage."""
+    return FRACTION_STEP * min(percent, abs(100 - percent))
 
 
 def _numbers(text: str) -> Iterator[Quantity]:
@@ -125,11 +128,11 @@ def _numbers(text: str) -> Iterator[Quantity]:
             counts = "people"
         if counts == SOMETHING and re.fullmatch(_YEAR, match[0]):  # "In 2019 researchers"
             counts = ""
-        yield Quantity(start, end, value, step, own or unit, counts, parts=_apart(match))
+        yield Quantity(start, end, value, step, own or unit, counts, parts=_split_numeral(match))
 
 
-def _apart(match: re.Match[str]) -> tuple[Quantity, ...]:
-    """For "week 12 150 patients" and "days 1,14", which may each be two numbers."""
+def _split_numeral(match: re.Match[str]) -> tuple[Quantity, ...]:
+    """Return the two numbers that "week 12 150 patients" or "days 1,14" may hold, if any."""
     if not re.fullmatch(r"\d+ \d+|[1-9]\d?,\d\d?", match[0]):
         return ()
     pieces = re.compile(r"\d+").finditer(match.string, *match.span())
@@ -155,26 +158,28 @@ def _ratio(text: str, part: Quantity, whole: Quantity) -> Quantity | None:
     if text[part.start : whole.end].lower() in ("one of two", "one of the two"):
         return None
     is_round = log10(whole.value).is_integer()
-    if not link["counts"] and not is_round and (part.counts or 1900 < whole.value < 2100):
+    is_year = FIRST_YEAR < whole.value < LAST_YEAR
+    if not link["counts"] and not is_round and (part.counts or is_year):
         return None  # "12 women in 15 trials", "3 in 2012"
     share = 100 * part.value / whole.value
     if is_round:
         step = 100 * part.step / whole.value
     else:
-        step = _leeway(share) if part.value == 1 or whole.value <= 5 else 1
+        step = _fraction_step(share) if part.value == 1 or whole.value <= 5 else 1
     is_rate = is_round or not link["counts"] or "out" in link[0]
     parts = replace(part, counts=part.counts or whole.counts), whole
     return Quantity(part.start, whole.end, share, step, PERCENT, parts=parts, is_rate=is_rate)
 
 
 def _with_shared_units(text: str, found: list[Quantity]) -> list[Quantity]:
-    """The first of "10 to 20 mg" is in milligrams too."""
+    """Give the first number of a range, as in "10 to 20 mg", the unit of the second."""
     for at in reversed(range(len(found) - 1)):
         first, then = found[at], found[at + 1]
         bare = not (first.unit or first.counts or first.date or first.name)
         link = _RANGE.fullmatch(text, first.end, then.start)
         is_interval = re.match(r"\S+ ?(CI|confidence|CrI)", text[then.start : then.end + 12])
-        if not bare or not link or is_interval or 1900 < first.value < 2100 > 100 > then.value:
+        is_year = FIRST_YEAR < first.value < LAST_YEAR and then.value < 100
+        if not bare or not link or is_interval or is_year:
             continue
         if then.parts:  # "from 300 to 200 per 1000"
             whole = then.parts[-1]

@@ -1,4 +1,4 @@
-"""What the checks are given, beyond the two texts."""
+"""The settings of the checks: a user's glossary, and an entailment model."""
 
 from lsum_core.settings import Settings
 

@@ -52,16 +52,16 @@ _COUNTED = {
     "groups": "groups|arms",
     "doses": "doses|sessions|injections|tablets",
 }
-_LINKS = (  # which end the words that a number counts
+_PHRASE_ENDS = (  # These end the phrase that says what a number counts.
     "a|an|and|are|as|at|but|by|for|from|had|has|in|is|less|of|on|or|per|than|that|the|times|to"
     "|versus|vs|was|were|which|who|with|compar(?:ed|ing)|involv(?:ed|ing)|including|recruit(?:ed|ing)"
 )
 
 _SIZES = [(name, size) for name, sizes in _UNITS.items() for size in sizes.values()]
 _SPELLINGS = "|".join(f"({each})" for sizes in _UNITS.values() for each in sizes)
-_ONE = rf"(?:{_SPELLINGS})(?:(?<=[%$€£])|(?![a-z]))"
-_UNIT = re.compile(rf"(?: ?|-)(?:(?:or )?(?:more|fewer|less|extra) )?{_ONE}", re.I)
-_PER = re.compile(rf"(?: ?/ ?| (?:per|a|(?:for )?(?:each|every)) ){_ONE}", re.I)
+_ANY_UNIT = rf"(?:{_SPELLINGS})(?:(?<=[%$€£])|(?![a-z]))"
+_UNIT = re.compile(rf"(?: ?|-)(?:(?:or )?(?:more|fewer|less|extra) )?{_ANY_UNIT}", re.I)
+_PER = re.compile(rf"(?: ?/ ?| (?:per|a|(?:for )?(?:each|every)) ){_ANY_UNIT}", re.I)
 _TIMES = {"once": 1, "twice": 2, "two times": 2, "three times": 3, "four times": 4}
 _DAYS = {"hourly": 1 / 24, "daily": 1, "nightly": 1, "weekly": 7, "monthly": 30.4375}
 _PERIOD = re.compile(
@@ -69,10 +69,12 @@ _PERIOD = re.compile(
     rf"(?:(?P<adverb>{'|'.join(_DAYS)})|(?:a|per|each|every) (?P<noun>day|week|month))\b",
     re.I | re.ASCII,
 )
-_ANYWHERE = re.compile(rf"(?<![a-z]){_ONE}(?! ?(?:ci|confidence)\b)", re.I)
-_BEFORE = re.compile(rf"(?<![a-z]){_ONE} ?$", re.I)
-_PHRASE = re.compile(rf"(?: (?!(?:{_LINKS})\b(?!-))[a-z][a-z-]{{0,40}}){{1,5}}", re.I)
-_FATE = re.compile(r" (?:died|survived|recovered|relapsed|withdrew)\b", re.I)  # as in "12 died"
+_ANYWHERE = re.compile(rf"(?<![a-z]){_ANY_UNIT}(?! ?(?:ci|confidence)\b)", re.I)
+_BEFORE = re.compile(rf"(?<![a-z]){_ANY_UNIT} ?$", re.I)
+_PHRASE = re.compile(rf"(?: (?!(?:{_PHRASE_ENDS})\b(?!-))[a-z][a-z-]{{0,40}}){{1,5}}", re.I)
+_OUTCOME_VERB = re.compile(
+    r" (?:died|survived|recovered|relapsed|withdrew)\b", re.I
+)  # as in "12 died"
 _KINDS = re.compile("|".join(f"(?P<{kind}>{words})" for kind, words in _COUNTED.items()), re.I)
 
 
@@ -83,7 +85,7 @@ class Unit:
     per: tuple["Unit", ...] = ()  # as in mg/kg/day
 
     def ratio_to(self, other: "Unit") -> float | None:
-        """How many of `other` make one of this, if they measure the same."""
+        """Return how many of `other` make one of this, or None if they measure different things."""
         if self.dimension != other.dimension:
             return 1 if {self, other} == _POUNDS else None
         mine, theirs = list(self.per), list(other.per)
@@ -107,7 +109,7 @@ def _unit(match: re.Match[str]) -> Unit:
 
 
 def unit_after(text: str, at: int) -> tuple[Unit | None, int]:
-    """And where it ends."""
+    """Return the unit that follows a number ending at `at`, if any, and where the unit ends."""
     if not (match := _UNIT.match(text, at)):
         return None, at
     first, per = _unit(match), list[Unit]()
@@ -119,7 +121,7 @@ def unit_after(text: str, at: int) -> tuple[Unit | None, int]:
 
 
 def period_after(text: str, at: int) -> tuple[Unit | None, int]:
-    """The time from one dose to the next in "twice daily", and where those words end."""
+    """Return the time between doses in words such as "twice daily", and where the words end."""
     if not (match := _PERIOD.match(text, at)):
         return None, at
     times = (match["times"] or "once").lower()
@@ -128,7 +130,7 @@ def period_after(text: str, at: int) -> tuple[Unit | None, int]:
 
 
 def unit_before(text: str, at: int) -> Unit | None:
-    """A currency, or the unit of "week 12"."""
+    """Return the unit that precedes a number, if any: a currency, or that of "week 12"."""
     match = _BEFORE.search(text, max(0, at - 8), at)
     if match and re.fullmatch(r"(us ?)?\$|usd|€|eur|£|gbp|day|week|month", match[0].strip(), re.I):
         return _unit(match)
@@ -136,13 +138,13 @@ def unit_before(text: str, at: int) -> Unit | None:
 
 
 def units_in(sentence: str) -> set[Unit]:
-    """Those that a bare number in it could have, as in "stay in days (MD -1.2)"."""
+    """Return the units that a bare number in the sentence could have, as in "days (MD -1.2)"."""
     implied = {YEAR} if re.search(r"\bage[ds]?\b", sentence, re.I) else set()
     return implied | set(map(_unit, _ANYWHERE.finditer(sentence)))
 
 
 def counted_after(text: str, at: int) -> tuple[str, int]:
-    """The kind of thing in "12 small randomised trials", if any, and where its word ends."""
+    """Return what a number counts, as in "12 small randomised trials", and where that word ends."""
     if not (phrase := _PHRASE.match(text, at)):
         return "", at
     kind, end = "", at
@@ -151,8 +153,8 @@ def counted_after(text: str, at: int) -> tuple[str, int]:
             kind, end = str(known.lastgroup), word.end()
         elif kind:
             break
-        if re.search("[^sui]s$", word[0]):  # a plural ends the phrase
+        if re.search("[^sui]s$", word[0]):  # A plural ends the phrase.
             return (kind, end) if kind else (SOMETHING, word.end())
-    if not kind and (fate := _FATE.match(text, at)):
+    if not kind and (fate := _OUTCOME_VERB.match(text, at)):
         return SOMETHING, fate.end()
     return kind, end

@@ -14,12 +14,12 @@ _PLAIN = str.maketrans(
 WORD = re.compile(r"[^\W\d_]+")
 
 
-def plain(text: str) -> str:
-    """With one kind of hyphen, space and apostrophe."""
+def unify_marks(text: str) -> str:
+    """Return the text with one kind of hyphen, space and apostrophe."""
     return text.translate(_PLAIN)
 
 
 @lru_cache(maxsize=1 << 16)
 def commonness(word: str) -> float:
-    """On the Zipf scale: 3 is once in a million words of English, and 6 once in a thousand."""
+    """Return a word's Zipf frequency: 3 is once in a million words, and 6 once in a thousand."""
     return zipf_frequency(word, "en")

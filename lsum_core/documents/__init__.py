@@ -1,1 +1,1 @@
-"""Files to documents."""
+"""Reads files of each format into documents. `formats.py` lists the formats."""

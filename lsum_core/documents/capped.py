@@ -55,7 +55,7 @@ def capped(
 
     The reader's errors and warnings arrive as if it ran here. It must be a module's function.
     """
-    size = file.size or 0  # a missing file has no size, and its reader will say that it is missing
+    size = file.size or 0  # A missing file has no size, and its reader will say that it is missing.
     is_packed = is_compressed(file)
     seconds = BASE_SECONDS + size // (PACKED_BYTES_A_SECOND if is_packed else PLAIN_BYTES_A_SECOND)
     unpacked = MAX_UNPACKING * size if is_gzipped(file) else size  # at most
@@ -66,7 +66,7 @@ def capped(
         # An object store's credentials may be newer than the child, so the environment goes too.
         child.send((reader, (file, *arguments), seconds, memory, os.environ | _CHILD_SETTINGS))
         error, may_be_reused = yield from _results(child, file, seconds, memory, output)
-    except BaseException:  # also when the caller stops early
+    except BaseException:  # This includes a caller that stops early.
         child.stop()
         raise
     if may_be_reused:
@@ -103,7 +103,7 @@ def _results(
                 return error, may_be_reused
     if (code := child.process.wait()) == -signal.SIGPROF:
         raise refusal(f"takes over {seconds:,} seconds to read")
-    if code in (-signal.SIGABRT, -signal.SIGSEGV):  # as C and C++ do when they are denied memory
+    if code in (-signal.SIGABRT, -signal.SIGSEGV):  # C and C++ end so when denied memory.
         raise UserError(
             f"{file} crashed its reader. It may need over {memory // MIB:,} MiB of memory, the "
             f"limit for a file of its size. {_REMEDY}"
@@ -127,7 +127,7 @@ class _Child:
                 stdout=subprocess.PIPE,
                 pass_fds=[theirs],
                 env=os.environ | _CHILD_SETTINGS | {"PYTHONPATH": search_path},
-                start_new_session=True,  # Ctrl-C is for the parent to handle
+                start_new_session=True,  # Ctrl-C is for the parent to handle.
             )
         finally:
             os.close(theirs)
@@ -135,7 +135,7 @@ class _Child:
         self._requests, self.replies = self.process.stdin, self.process.stdout
 
     def send(self, request: object) -> None:
-        with suppress(BrokenPipeError):  # its exit is reported when its reply is missed
+        with suppress(BrokenPipeError):  # Its exit is reported when no reply comes.
             send(self._requests, request)
             self._requests.flush()
 
@@ -162,4 +162,4 @@ def _stop_idle_children() -> None:
         _idle.pop().stop()
 
 
-os.register_at_fork(after_in_child=_idle.clear)  # a fork must not share its parent's pipes
+os.register_at_fork(after_in_child=_idle.clear)  # A fork must not share its parent's pipes.

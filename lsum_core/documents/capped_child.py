@@ -16,9 +16,9 @@ from typing import IO, Any
 
 from lsum_core.errors import Failure
 
-_HEADER_BYTES = 8  # each message starts with its length
+_HEADER_BYTES = 8  # Each message starts with its length.
 _MAX_GROWTH = 256 << 20  # in bytes since its first file; a child that grew more is not kept
-_AT_THE_CAP = 4 << 20  # a reader that failed this close to its cap was denied memory
+_AT_THE_CAP = 4 << 20  # A reader that failed this close to its cap was denied memory.
 
 
 def send(pipe: IO[bytes], value: object) -> None:
@@ -71,10 +71,10 @@ def _run(
         for item in reader(*arguments):
             send(replies, ("item", item))
     except MemoryError:
-        pass  # the traceback holds the memory until this block is left
+        pass  # The traceback holds the memory until this block is left.
     except (Failure, OSError) as error:
         return error
-    except Exception:  # a fault in lsum, whose traceback would otherwise be lost
+    except Exception:  # This is a fault in lsum, whose traceback would otherwise be lost.
         return RuntimeError(traceback.format_exc())
     else:
         return None
@@ -86,7 +86,7 @@ def _limits(seconds: int, address_space: int | None) -> Iterator[None]:
     soft, hard = resource.getrlimit(resource.RLIMIT_AS)
     if address_space and (soft == resource.RLIM_INFINITY or address_space < soft):
         resource.setrlimit(resource.RLIMIT_AS, (address_space, hard))
-    signal.setitimer(signal.ITIMER_PROF, seconds)  # its signal ends the process, even in C code
+    signal.setitimer(signal.ITIMER_PROF, seconds)  # Its signal ends the process, even in C code.
     yield
     signal.setitimer(signal.ITIMER_PROF, 0)
     resource.setrlimit(resource.RLIMIT_AS, (soft, hard))

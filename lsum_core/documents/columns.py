@@ -32,11 +32,11 @@ GLOSSARY_NAMES = {
         ("definition", "definitions", "meaning"),
     ),
 }
-# What spreadsheets, R, pandas and Scopus write for an empty cell.
+# Spreadsheets, R, pandas and Scopus write these for an empty cell.
 _MISSING = re.compile(r"#(N/A|REF!|VALUE!|NAME\?)|N/?A|n/a|NaN|nan|NULL|\[No abstract available\]")
 
 
-def fold(name: str) -> str:
+def fold_name(name: str) -> str:
     return " ".join(name.replace("_", " ").split()).casefold()
 
 
@@ -50,21 +50,21 @@ class Columns:
 
     def _names(self, role: str) -> tuple[tuple[str, ...], ...]:
         given = {"text": self.text, "summary": self.summary}.get(role)
-        return ((fold(given),),) if given else USUAL_NAMES.get(role) or GLOSSARY_NAMES[role]
+        return ((fold_name(given),),) if given else USUAL_NAMES.get(role) or GLOSSARY_NAMES[role]
 
     def _matches(self, role: str, header: list[str]) -> list[str]:
-        found = ([name for name in header if fold(name) in tier] for tier in self._names(role))
+        found = ([name for name in header if fold_name(name) in tier] for tier in self._names(role))
         return next(filter(None, found), [])
 
     def has(self, role: str, header: list[str]) -> bool:
         return bool(self._matches(role, header))
 
     def count_in(self, header: list[str]) -> int:
-        """How many of the needed columns this row names."""
+        """Return how many of the needed columns this row names."""
         return sum(self.has(role, header) for role in self.needed)
 
     def locate(self, header: Iterable[str], place: str) -> dict[str, str]:
-        """Each needed role's column, and the others' where there is just one."""
+        """Return each role's column. An optional role is left out unless just one column fits."""
         header = list(header)
         located = {}
         for role in dict.fromkeys((*self.needed, *USUAL_NAMES)):
@@ -95,18 +95,18 @@ class Columns:
 
         def text_of(role: str) -> str:
             value = values.get(role)
-            if not isinstance(value, str) and as_text(value) and role in self.needed:
+            if not isinstance(value, str) and cell_string(value) and role in self.needed:
                 raise UserError(
                     f"{place}: {located[role]!r} must be text, but it is {repr(value)[:40]}."
                 )
             return cell_text(value) if isinstance(value, str) else ""
 
-        ids = (as_text(values[role]) for role in ("id", "pmid", "doi") if role in values)
+        ids = (cell_string(values[role]) for role in ("id", "pmid", "doi") if role in values)
         given = tuple(each for each in map(cell_text, ids) if each not in ("", "None", "-"))
         name, text = given[0] if given else default_id, text_of("text")
         document = Document(name, text, text_of("summary"), place, text_of("title"), (), given)
         if isinstance(headings := values.get("headings"), list):
-            return _outlined(document, headings)
+            return _with_headings(document, headings)
         if isinstance(body := values.get("body"), list):
             with malformed(place, "paper"):
                 sections = [Section("", text), *(Section(**each) for each in body)]
@@ -121,14 +121,14 @@ def cell_text(value: str) -> str:
     return "" if _MISSING.fullmatch(text := normalize(value)) else text
 
 
-def as_text(cell: object) -> str:
-    """Spreadsheets and data frames keep the id 12 as 12.0, and a missing one as NaN."""
+def cell_string(cell: object) -> str:
+    """Return a cell as a string. Spreadsheets keep the id 12 as 12.0, and a missing one as NaN."""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return "" if cell is None or cell != cell else str(cell)
 
 
-def _outlined(document: Document, headings: list[object]) -> Document:
+def _with_headings(document: Document, headings: list[object]) -> Document:
     if len(headings) != len(lines := document.text.split("\n")):
         return replace(
             document, notes=("Its headings do not match its lines, so it is taken whole.",)

@@ -20,15 +20,15 @@ _ALIGNED_FILE = re.compile(r"(.+\.)(source|target|doi)(\.gz)?")
 
 
 def main_file(file: Location, listed: Container[Location] = ()) -> Location:
-    """The file whose reader takes this one in too. For most, that is the file itself.
+    """Return the file whose reader also reads this one. For most, that is the file itself.
 
     The `listed` files are known to exist, which saves a request to an object store.
     """
     main = file
     if _ALIGNED_FILE.fullmatch(file.name):
-        main = file.parent / _aligned(file, "source")
+        main = file.parent / _aligned_name(file, "source")
     elif LAYSUMM_FILE.fullmatch(file.name):
-        main = file.parent / _laysumm(file, "FULLTEXT")
+        main = file.parent / _laysumm_name(file, "FULLTEXT")
     elif file.parent.name in ("Documents_xml", "summary"):
         main = file.parent.parent / CITATIONS_FILE
     return main if main != file and (main in listed or main.is_file()) else file
@@ -49,15 +49,17 @@ def _beside(file: File, name: str) -> File | None:
     return None
 
 
-def _aligned(file: File, kind: str) -> str:
+def _aligned_name(file: File, kind: str) -> str:
     return _ALIGNED_FILE.sub(rf"\1{kind}\3", file.name)
 
 
 def read_aligned(source: File, name: str) -> Iterator[Document]:
-    """Line n of NAME.target summarises line n of NAME.source, and NAME.doi may name both."""
+    """Read NAME.source, with each line's summary from NAME.target and its DOI from NAME.doi."""
     files = {"source": fetched(source)}
     for kind in ("target", "doi"):
-        if (other := _aligned(source, kind)) != source.name and (file := _beside(source, other)):
+        if (other := _aligned_name(source, kind)) != source.name and (
+            file := _beside(source, other)
+        ):
             files[kind] = file
     counts = {
         file: max((n for n, line in enumerate(lines_of(file), 1) if line.strip()), default=0)
@@ -76,14 +78,14 @@ def read_aligned(source: File, name: str) -> Iterator[Document]:
 
 
 def read_story(file: File, name: str) -> Document:
-    """CNN/Daily Mail's original files."""
+    """Read one of the original files of CNN/Daily Mail."""
     article, *highlights = re.split(r"(?m)^@highlight[ \r]*$", whole_text(file))
     summary = normalize("\n".join(highlights))
     return Document(name, normalize(article), summary, str(file), identifiers=(name,))
 
 
 def read_scisummnet(citations: Location) -> Document:
-    """As Yu et al. use it: the abstract and the chosen citing sentences, to the gold summary."""
+    """Read a ScisummNet paper as Yu et al. do: its abstract and the chosen citing sentences."""
     folder, name = citations.parent, citations.parent.name
     title, abstract = "", ""
     for root in records(folder / "Documents_xml" / f"{name}.xml", ["PAPER"]):
@@ -105,7 +107,7 @@ def read_scisummnet(citations: Location) -> Document:
     return replace(document, text=normalize(f"{abstract}\n{citing}"), notes=notes)
 
 
-def _laysumm(file: File, kind: str) -> str:
+def _laysumm_name(file: File, kind: str) -> str:
     """Return the name of the same paper's FULLTEXT, ABSTRACT or LAYSUMM file."""
     found = LAYSUMM_FILE.fullmatch(file.name)
     assert found
@@ -117,11 +119,12 @@ def is_laysumm(file: File) -> bool:
 
 
 def read_laysumm(file: File) -> Document:
-    """A paper of CL-LaySumm 2020. One of its test set has no lay summary."""
+    """Read a paper of CL-LaySumm 2020. Those of its test set have no lay summary."""
     found = LAYSUMM_FILE.fullmatch(file.name)
     assert found
     (doi, title, body), (_, short_title, abstract), (_, _, summary) = (
-        _tagged(_beside(file, _laysumm(file, kind))) for kind in ("FULLTEXT", "ABSTRACT", "LAYSUMM")
+        _parse_laysumm(_beside(file, _laysumm_name(file, kind)))
+        for kind in ("FULLTEXT", "ABSTRACT", "LAYSUMM")
     )
     name = found[1] or found[3] or (file.parent.name if isinstance(file, Location) else file.name)
     sections = [Section("", section.text) for section in abstract]
@@ -139,8 +142,8 @@ def read_laysumm(file: File) -> Document:
     return replace(document, id=name)
 
 
-def _tagged(file: File | None) -> tuple[str, str, list[Section]]:
-    """The DOI, the title and the sections. A tag stands alone on a line, above its text."""
+def _parse_laysumm(file: File | None) -> tuple[str, str, list[Section]]:
+    """Return a file's DOI, title and sections. A tag stands alone on a line, above its text."""
     content = normalize(whole_text(file)) if file else ""
     opening, *pieces = re.split(r"(?m)^(TITLE|SECTION|PARAGRAPH)$", content)
     title = ""

@@ -1,9 +1,9 @@
-"""What every reader gives."""
+"""The document that every reader gives, and its sections."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-ABSTRACT = 0  # the level of an abstract's sections. The body's start at 1.
+ABSTRACT = 0  # This is the level of an abstract's sections. The body's levels start at 1.
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Document:
-    """All its text is normalised, and empty where the file has none."""
+    """A text with its lay summary. Every string is normalised, and empty if the file has none."""
 
     id: str
     text: str  # a table's cell, or a paper's abstract; after `select`, what the model is given
@@ -23,20 +23,20 @@ class Document:
     place: str = field(default="", compare=False)  # for messages: "pairs.csv, line 12"
     title: str = ""
     sections: tuple[Section, ...] = ()  # where the file has more structure than `text` shows
-    identifiers: tuple[str, ...] = ()  # that the file itself gives, such as a DOI
-    notes: tuple[str, ...] = ()  # what had to be done without
+    identifiers: tuple[str, ...] = ()  # those that the file itself gives, such as a DOI
+    notes: tuple[str, ...] = ()  # messages about parts that were looked for and not found
 
     @property
     def body(self) -> list[Section]:
         return [section for section in self.sections if section.level > ABSTRACT]
 
     def has(self, role: str) -> bool:
-        """A text, a summary or an id. A paper's body can stand in for its abstract."""
+        """Return whether it has a text, a summary or an id. A paper's body counts as a text."""
         return bool(getattr(self, role)) or (role == "text" and any(s.text for s in self.body))
 
 
 def joined(sections: Iterable[Section]) -> str:
-    """A heading or a paragraph a line, as in a Cochrane abstract."""
+    """Return the sections as text, with a line for each heading and each paragraph."""
     return "\n".join(filter(None, (line for s in sections for line in (s.heading, s.text))))
 
 
@@ -49,7 +49,7 @@ def paper(
     summary: str = "",
     identifiers: Iterable[str] = (),
 ) -> Document:
-    """It is called by its first identifier, or else by `name`."""
+    """Return a document whose text is its abstract. Its id is its first identifier, or `name`."""
     sections, given = tuple(sections), tuple(filter(None, identifiers))
     abstract = joined(s for s in sections if s.level == ABSTRACT and s.text)
     return Document(given[0] if given else name, abstract, summary, place, title, sections, given)

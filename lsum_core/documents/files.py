@@ -1,4 +1,4 @@
-"""Paths, patterns, folders and URIs to the files that they name."""
+"""Finds the files that paths, patterns, folders and URIs name."""
 
 import logging
 import re
@@ -27,7 +27,7 @@ Lister = Callable[[Location], list[fs.FileInfo]]
 
 
 def find_files(patterns: Iterable[str]) -> list[Location]:
-    """`*` and `?` are as in a shell, and a folder stands for all that is readable below it."""
+    """Return the files that match. `*` and `?` are as in a shell, and a folder is searched."""
     files: list[Location] = []
     for pattern in patterns:
         where = _from_the_hub(pattern) if pattern.startswith("hf://") else _unresolved(pattern)
@@ -36,7 +36,7 @@ def find_files(patterns: Iterable[str]) -> list[Location]:
         listed = _files_among(matches)
         for match in matches:
             files += [main_file(match, listed)] if match in listed else _in_folder(match)
-    return list(dict.fromkeys(files))  # patterns may overlap
+    return list(dict.fromkeys(files))  # Patterns may overlap.
 
 
 def _files_among(matches: list[Location]) -> set[Location]:
@@ -48,7 +48,7 @@ def _files_among(matches: list[Location]) -> set[Location]:
 
 
 def _unresolved(pattern: str) -> Location:
-    """A link's own name tells the format, where that of its target may be a hash."""
+    """Locate a path without following a final link, whose target may have a hash for a name."""
     path = PurePath(pattern)
     is_plain = "://" not in pattern and path.name not in ("", "..") and path.name[0] != "~"
     return Location.of(str(path.parent)) / path.name if is_plain else Location.of(pattern)
@@ -68,7 +68,7 @@ def _in_folder(folder: Location) -> list[Location]:
 
 def _lister(top: Location) -> Lister:
     """Return a function that lists any folder below `top`. An object store lists all at once."""
-    if top.is_local:  # where a link may loop, so folders are listed one by one
+    if top.is_local:  # A link may loop there, so folders are listed one by one.
         return Location.listing
     entries = top.filesystem.get_file_info(fs.FileSelector(top.path, recursive=True))
     by_folder: defaultdict[str, list[fs.FileInfo]] = defaultdict(list)
@@ -81,7 +81,7 @@ def _below(folder: Location, depth: int, listing: Lister) -> Iterator[Location]:
     if not depth:
         raise UserError(f"{folder} lies over {MAX_FOLDER_DEPTH} folders deep. Does a link loop?")
     for entry in listing(folder):
-        # Hidden files, Office's locks, and what macOS leaves in an archive.
+        # Skip hidden files, Office's locks, and what macOS leaves in an archive.
         if not entry.base_name.startswith((".", "~$", "__MACOSX")):
             child = folder / entry.base_name
             yield from [child] if entry.is_file else _below(child, depth - 1, listing)
@@ -94,7 +94,7 @@ def _holds_documents(file: Location) -> bool:
 
 
 def _from_the_hub(uri: str) -> Location:
-    """Downloaded into Hugging Face's cache, since a run reads its data more than once."""
+    """Download a dataset's files into Hugging Face's cache, since a run reads them repeatedly."""
     from huggingface_hub import parse_hf_uri, snapshot_download
     from huggingface_hub.errors import HfUriError
 
@@ -115,7 +115,7 @@ def _from_the_hub(uri: str) -> Location:
             revision=_REVISION_ALIASES.get(parsed.revision or "", parsed.revision),
             allow_patterns=[files, f"{files}/*"],
         )
-    except Exception as error:  # its own errors, and those of its HTTP client
+    except Exception as error:  # The Hub's client and its HTTP client have their own errors.
         reason = str(error).strip().partition("\n")[0]
         raise UserError(f"Cannot download {uri} from the Hugging Face Hub: {reason}") from error
     return Location.of(str(folder)) / files

@@ -22,13 +22,13 @@ def read_article(article: Element, name: str, place: str) -> Document:
     found = [each for each in found if not _TEASER_TYPE.search(each.get("abstract-type", ""))]
     for abstract in found:
         kind, role = abstract.get("abstract-type", ""), role_of(plain(abstract.find("title")))
-        is_ordinary = kind == "summary" and len(found) == 1  # as some journals call an abstract
+        is_ordinary = kind == "summary" and len(found) == 1  # Some journals call an abstract so.
         is_lay = role == "lay summary" or (_LAY_TYPE.search(kind) and not is_ordinary)
-        (lay if is_lay else abstracts).append(_untitled(abstract))
+        (lay if is_lay else abstracts).append(_abstract_sections(abstract))
     # Some journals put the lay summary inside the abstract, or into the body.
     for section in article.xpath("front/article-meta/abstract//sec | body//sec | body//boxed-text"):
         if role_of(plain(next(iter(section.xpath(_TITLE)), None))) == "lay summary":
-            lay.append(_untitled(section))
+            lay.append(_abstract_sections(section))
 
     body = [s for each in article.iterfind("body") for s in _sections(each, level=0)]
     ids = {
@@ -44,14 +44,14 @@ def read_article(article: Element, name: str, place: str) -> Document:
     )
 
 
-def _untitled(abstract: Element) -> list[Section]:
+def _abstract_sections(abstract: Element) -> list[Section]:
     own, *parts = _sections(abstract, level=0, keep_empty=True)
     sections = (replace(own, heading=""), *parts)
     return [replace(s, level=ABSTRACT) for s in sections if s.text or s is not sections[0]]
 
 
 def _sections(element: Element, level: int, *, keep_empty: bool = False) -> Iterator[Section]:
-    """The element's own paragraphs, and then its subsections."""
+    """Yield the element's own paragraphs as a section, and then its subsections."""
     prose = (c for c in element if isinstance(c.tag, str) and c.tag not in NOT_PROSE)
     lines = (line for c in prose if c.tag not in ("sec", "title") for line in plain(c).splitlines())
     text = "\n".join(line for line in lines if not _DOI_LINE.fullmatch(line))
@@ -64,11 +64,11 @@ def _sections(element: Element, level: int, *, keep_empty: bool = False) -> Iter
 
 
 def read_biomed_central(art: Element, name: str, place: str) -> Document:
-    """BioMed Central's own format of before 2015, which differs in its names."""
+    """Read BioMed Central's format of before 2015, which is JATS under other names."""
     for heading in art.iter("st"):
         heading.tag = "title"
     abstract = art.xpath("fm/abs/sec[normalize-space(title) = 'Abstract']") or art.xpath("fm/abs")
-    sections = [section for each in abstract for section in _untitled(each)]
+    sections = [section for each in abstract for section in _abstract_sections(each)]
     sections += [section for each in art.iterfind("bdy") for section in _sections(each, level=0)]
     ids = map(plain, art.xpath(".//pubid[@idtype='doi'][ancestor::fm]"))
     return paper(name, place, sections, title=plain(art.find("fm/bibl/title")), identifiers=ids)

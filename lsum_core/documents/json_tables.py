@@ -11,16 +11,18 @@ from lsum_core.documents.streams import MAX_FILE_BYTES, File, lines_of, whole_te
 from lsum_core.documents.tables import Row
 from lsum_core.errors import UserError
 
+LONGEST_LABEL = 200  # characters; an object with a longer string is a document, and no wrapper
+
 
 def json_lines_rows(file: File, columns: Columns) -> Iterator[Row]:
-    lines = _filled_lines(file)
+    lines = _nonblank_lines(file)
     first = list(islice(lines, 1))
     if any(line.strip() == "[" or line.lstrip().startswith("[{") for _, line in first):
         return json_rows(file, columns)
     return _line_rows(chain(first, lines), file, columns)
 
 
-def _filled_lines(file: File) -> Iterator[tuple[int, str]]:
+def _nonblank_lines(file: File) -> Iterator[tuple[int, str]]:
     return ((number, line) for number, line in enumerate(lines_of(file), 1) if line.strip())
 
 
@@ -45,8 +47,8 @@ def json_rows(file: File, columns: Columns) -> Iterator[Row]:
     try:
         value = json.loads(text, strict=False)
     except (ValueError, RecursionError) as error:
-        if _reason(error) == "Extra data":  # JSON Lines, as Hugging Face's to_json writes
-            return _line_rows(_filled_lines(file), file, columns)
+        if _reason(error) == "Extra data":  # Hugging Face's to_json writes JSON Lines.
+            return _line_rows(_nonblank_lines(file), file, columns)
         line = getattr(error, "lineno", 1)
         raise UserError(f"{file}, line {line}: not valid JSON ({_reason(error)}).") from error
     records = enumerate(_records(value, columns), 1)
@@ -62,30 +64,31 @@ def _records(value: Any, columns: Columns) -> list[Any]:
     if not isinstance(value, dict):
         return value if isinstance(value, list) else [value]
     match value:
-        case {"columns": [*names], "data": [[*_], *_] as rows}:  # pandas' "split"
+        case {"columns": [*names], "data": [[*_], *_] as rows}:  # This is pandas' "split".
             header = list(map(str, names))
             return [dict(zip(header, row, strict=False)) for row in rows]
     lists = [each for each in value.values() if isinstance(each, list) and each]
     tables = [each for each in lists if isinstance(each[0], dict)]
     named = [each for each in tables if columns.count_in(list(each[0])) == len(columns.needed)]
-    # {"source": "PubMed", "data": [...]}, but not a paper's own {"sections": [{"text": ...}]}
-    if len(named) == 1 and not any(len(each) > 200 for each in value.values() if type(each) is str):
+    # Unwrap {"source": "PubMed", "data": [...]}, but not a paper's {"sections": [{"text": ...}]}.
+    has_prose = any(len(each) > LONGEST_LABEL for each in value.values() if type(each) is str)
+    if len(named) == 1 and not has_prose:
         return named[0]
     kinds = set(map(type, value.values()))
     if columns.count_in(list(value)):
-        if kinds == {dict}:  # columns by row label, as pandas writes
+        if kinds == {dict}:  # pandas writes each column as an object, by row label.
             labels = dict.fromkeys(label for cells in value.values() for label in cells)
             return [{name: cells.get(label) for name, cells in value.items()} for label in labels]
         if kinds == {list} and len(set(map(len, value.values()))) == 1:
             return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
         return [value]
-    if kinds == {dict}:  # rows by id
+    if kinds == {dict}:  # Each row is under its id.
         return [_from_pubmedqa({"id": name} | row) for name, row in value.items()]
     return tables[0] if len(tables) == 1 else [value]
 
 
 def _from_pubmedqa(row: dict[str, Any]) -> dict[str, Any]:
-    """PubMedQA keeps an abstract in pieces: its conclusion is the answer to its title."""
+    """Join the pieces of a PubMedQA abstract, whose conclusion is the answer to its title."""
     match row:
         case {"LABELS": [*labels], "CONTEXTS": [*parts], "LONG_ANSWER": answer}:
             pairs = [*zip(labels, parts, strict=False), ("CONCLUSIONS", answer)]

@@ -14,7 +14,7 @@ from lsum_core.text.normalize import EDGE, lowered, normalize, raised
 Element = Any
 
 MAX_RECORD_BYTES = 20 * MIB
-MAX_RECORD_TAGS = 1_000_000  # a paper with 5,000 authors has a tenth of that
+MAX_RECORD_TAGS = 1_000_000  # A paper with 5,000 authors has a tenth of that.
 
 NOT_PROSE = {
     *("annotation", "annotation-xml", "disp-formula", "tex-math"),
@@ -22,16 +22,16 @@ NOT_PROSE = {
     *("boxed-text", "fn", "fn-group", "label", "object-id", "ref-list", "supplementary-material"),
 }
 _BLOCKS = frozenset({"p", "list-item", "def-item", "disp-quote"})
-_SCRIPTS = {"msup": 1, "msubsup": 2}  # which child is the exponent
-_CITATION = "\0"  # stands in for a numbered one; XML cannot hold it
-_RUN = "\0(?:[ ,;\u2013\u2014-]{0,3}\0)*+"
-_CITATIONS = re.compile(rf" ?(?:\[{_RUN}\]|\({_RUN}\)|{_RUN})")
+_EXPONENT_CHILD = {"msup": 1, "msubsup": 2}  # which child is the exponent
+_CITATION = "\0"  # It stands in for a numbered citation, since XML cannot hold this character.
+_CITED = "\0(?:[ ,;\u2013\u2014-]{0,3}\0)*+"
+_CITATIONS = re.compile(rf" ?(?:\[{_CITED}\]|\({_CITED}\)|{_CITED})")
 _NUMBERS = re.compile(r"[\d\s,\[\]\u2013-]+")
 _TEX = re.compile(r"\$([^$]+)\$")
 
 
 def records(file: File, tags: Collection[str]) -> Iterator[Element]:
-    """Each element with one of these names, without namespaces. It lasts until the next.
+    """Yield each element of these names, without namespaces. It is cleared before the next.
 
     No DTD or entity is fetched. libxml2 refuses nesting beyond 256 levels.
     """
@@ -74,35 +74,35 @@ def _without_namespaces(record: Element) -> Element:
 
 
 def plain(element: Element | None) -> str:
-    """Without figures, tables or numbered citations. Paragraphs and list items are lines."""
+    """Return an element's text, a line a paragraph, without figures, tables or citation marks."""
     if element is None:
         return ""
-    return normalize(_CITATIONS.sub("", _inside(element)))
+    return normalize(_CITATIONS.sub("", _content_text(element)))
 
 
-def _inside(element: Element) -> str:
-    pieces = [_spaced(element.text)]
+def _content_text(element: Element) -> str:
+    pieces = [_single_spaced(element.text)]
     for child in element:
-        pieces += [_whole(child), _spaced(child.tail)]
+        pieces += [_element_text(child), _single_spaced(child.tail)]
     return "".join(pieces)
 
 
-def _spaced(text: str | None) -> str:
+def _single_spaced(text: str | None) -> str:
     return re.sub(r"\s+", " ", text) if text else ""
 
 
-def _whole(element: Element) -> str:
+def _element_text(element: Element) -> str:
     tag = element.tag
-    if tag is etree.Entity:  # the publishers' DTDs use HTML's names
+    if tag is etree.Entity:  # The publishers' DTDs use HTML's names.
         return html.unescape(element.text)
     if tag in NOT_PROSE or tag == "break":
         return " "
     if tag == "math":
         return _formula(element)
-    text = _inside(element)
-    if tag == "inline-formula" and not text.strip():  # TeX alone, or a picture
+    text = _content_text(element)
+    if tag == "inline-formula" and not text.strip():  # It is TeX alone, or a picture.
         tex = element.findtext(".//tex-math") or "[formula]"
-        return _spaced(found[1] if (found := _TEX.search(tex)) else tex)
+        return _single_spaced(found[1] if (found := _TEX.search(tex)) else tex)
     cites = tag == "abbrgrp" or (tag == "xref" and element.get("ref-type") in ("bibr", "fn"))
     if cites and _NUMBERS.fullmatch(text) and not re.fullmatch(r"(19|20)\d\d", text):
         return _CITATION
@@ -120,7 +120,7 @@ def _formula(element: Element) -> str:
     if element.tag in NOT_PROSE:
         return ""
     parts = list(map(_formula, element))
-    if (exponent := _SCRIPTS.get(element.tag)) and exponent < len(parts):
+    if (exponent := _EXPONENT_CHILD.get(element.tag)) and exponent < len(parts):
         parts[exponent] = raised(parts[exponent])
     if element.tag == "mfrac":
         return "/".join(part if part.isalnum() else f"({part})" for part in parts)

@@ -1,4 +1,4 @@
-"""Headings and paragraphs to a paper, for the formats that do not mark its abstract."""
+"""Builds a paper from headings and paragraphs, for the formats that do not mark its abstract."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -22,11 +22,11 @@ class Block(NamedTuple):
 
 
 def sections_of(blocks: Iterable[Block]) -> list[Section]:
-    """A paragraph that is just a usual heading counts as one, however it was typed."""
+    """Group blocks into sections. A paragraph that is just a usual heading counts as one."""
     found: list[tuple[str, int, list[str]]] = [("", 1, [])]
     for text, level in _lines(blocks):
         if level is None and role_of(found[-1][0]) == "keywords" and not role_of(text):
-            found[-1] = ("", 1, [])  # they take one paragraph
+            found[-1] = ("", 1, [])  # The keywords take one paragraph, and are dropped.
         elif level is None and not role_of(text):
             found[-1][2].append(text)
         elif level is None or level == UNRANKED:
@@ -49,32 +49,33 @@ def outline(name: str, place: str, blocks: Iterable[Block], title: str = "") -> 
     sections = sections_of(blocks)
     roles = [role_of(section.heading) for section in sections]
     abstract: list[Section] = []
-    if "abstract" in roles:  # above it stand the title, the authors and their addresses
+    if "abstract" in roles:  # Above it stand the title, the authors and their addresses.
         start = roles.index("abstract")
         title = title or joined(sections[:start]).partition("\n")[0]
         abstract = _abstract(sections[start:])
         above = sections[:start]
         if len(joined(above)) <= LONGEST_FRONT_MATTER:
-            above = _under(above, "lay summary")
+            above = _with_role(above, "lay summary")
         sections = [*above, *sections[start + len(abstract) :]]
         abstract[0] = replace(abstract[0], heading="")
 
     if not abstract and not any("introduction" in s.heading.casefold() for s in sections):
-        # Not a paper but an abstract or an article, which is taken whole, as a table's cell is.
+        # This is no paper but an abstract or an article, and is taken whole, as a table's cell is.
         whole = [
-            replace(s, level=ABSTRACT) for s in _without(sections, _under(sections, "references"))
+            replace(s, level=ABSTRACT)
+            for s in _without(sections, _with_role(sections, "references"))
         ]
         return Document(name, joined(whole), "", place, normalize(title), tuple(whole))
-    lay = _under(sections, "lay summary")
+    lay = _with_role(sections, "lay summary")
     back = [section for section in sections if role_of(section.heading) in _BACK_MATTER]
-    body = _without(sections, lay + back + _under(sections, "references"))
+    body = _without(sections, lay + back + _with_role(sections, "references"))
     abstract = [replace(section, level=ABSTRACT) for section in abstract if section.text]
     summary = joined([replace(section, heading="") for section in lay[:1]] + lay[1:])
     return paper(name, place, abstract + body, title=normalize(title), summary=summary)
 
 
 def titled(name: str, place: str, blocks: list[Block]) -> Document:
-    """An opening heading that is none of the usual ones is the title."""
+    """Return `outline`'s paper, taking an opening heading that is no usual one as the title."""
     blocks = [block for block in blocks if block.text.strip()]
     has_title = len(blocks) > 1 and blocks[0].level and not role_of(blocks[0].text.strip())
     title = " ".join(blocks.pop(0).text.split()) if has_title else ""
@@ -82,7 +83,7 @@ def titled(name: str, place: str, blocks: list[Block]) -> Document:
 
 
 def _abstract(sections: list[Section]) -> list[Section]:
-    """The first section, and those after it that are its labelled parts."""
+    """Return the first section, and those after it that are labelled parts of the same abstract."""
     head, *rest = sections
     parts, size, is_under_way = [head], len(head.text), bool(head.text)
     for section in rest:
@@ -90,7 +91,7 @@ def _abstract(sections: list[Section]) -> list[Section]:
         starts_body = not section.heading or (role == "background" and is_under_way)
         if starts_body or role in ("lay summary", "references"):
             break
-        if (size := size + len(section.text)) > LONGEST_ABSTRACT:  # a body with no introduction
+        if (size := size + len(section.text)) > LONGEST_ABSTRACT:  # The body has no introduction.
             return [head] if head.text else parts
         parts.append(section)
         if role == "conclusion":
@@ -104,8 +105,8 @@ def _without(sections: list[Section], others: list[Section]) -> list[Section]:
     return [section for section in sections if id(section) not in dropped]
 
 
-def _under(sections: list[Section], role: str) -> list[Section]:
-    """The sections with this role, and their subsections."""
+def _with_role(sections: list[Section], role: str) -> list[Section]:
+    """Return the sections with this role, and their subsections."""
     found: list[Section] = []
     inside: int | None = None
     for section in sections:

@@ -21,15 +21,14 @@ from lsum_core.documents.document import Document
 Reason = Literal["id", "review number", "text"]
 
 PHRASE_WORDS = 5
-SAMPLED, INDEXED = 2**32 // 4, 2**32 // 16  # the phrases whose hashes lie below these
-NEAR_IDENTICAL = 0.7  # of the shorter text's phrases. A word changed in 20 leaves 0.77 of them.
-FEWEST_PHRASES = 6  # in a sample. A shorter text must match word for word.
-CANDIDATES = 8
+SAMPLED, INDEXED = 2**32 // 4, 2**32 // 16  # A phrase is taken if its hash lies below.
+NEAR_IDENTICAL = 0.7  # share of the shorter text's phrases; changing a word in 20 leaves 0.77
+FEWEST_PHRASES = 6  # A text whose sample is smaller must match word for word.
+CANDIDATES = 8  # A text is compared with at most this many others.
 
 _REVIEW = re.compile(r"\b(?:CD|MR)\d{6}(?!\d)", re.I)
-_ROW_NUMBER = re.compile(
-    r"(?i)((row|doc|item|id|sample|example|pair)[-_ ]?)?\d{1,6}|.*:\d+"
-)  # which each file counts anew
+# Each file counts its rows anew, so such an id identifies no study.
+_ROW_NUMBER = re.compile(r"(?i)((row|doc|item|id|sample|example|pair)[-_ ]?)?\d{1,6}|.*:\d+")
 _DOI_PREFIX = re.compile(r"^(https?://(dx\.)?doi\.org/|doi: ?)")
 _PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _MIXERS = np.array([0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D, 0x27D4EB2F, 0x165667B1], np.uint32)
@@ -37,6 +36,8 @@ _MIXERS = np.array([0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D, 0x27D4EB2F, 0x165667B1],
 
 @dataclass(frozen=True)
 class Sketch:
+    """What identifies a document: its exact keys, and the hashes of a sample of its phrases."""
+
     keys: dict[str | bytes, Reason]
     phrases: NDArray[np.uint32]  # sorted
 
@@ -60,7 +61,7 @@ class Sketch:
 
 
 class Seen:
-    """Documents under labels, such as "test". It holds about 2 kB for each."""
+    """An index of sketches, each with a label such as "test". It holds about 2 kB for each."""
 
     def __init__(self) -> None:
         self._first_with: dict[str | bytes | int, int] = {}  # by key, and by indexed phrase
@@ -75,7 +76,7 @@ class Seen:
         self._labels.append(label)
 
     def match(self, sketch: Sketch) -> tuple[str, Reason] | None:
-        """The label of a document that this one repeats, and what shows it."""
+        """Return the label of a document that this one repeats, and how they match, or None."""
         for key, reason in sketch.keys.items():
             if key in self._first_with:
                 return self._labels[self._first_with[key]], reason

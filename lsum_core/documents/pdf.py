@@ -1,4 +1,4 @@
-"""A PDF's lines to a paper: its running text, in reading order."""
+"""Reads a paper from a PDF: its running text, in reading order."""
 
 import re
 from collections import Counter
@@ -14,16 +14,21 @@ from lsum_core.documents.streams import File
 from lsum_core.errors import UserError
 from lsum_core.text.headings import role_of
 
-MARGIN = 0.12  # of a page's height, at its top and at its foot
-SMALL_PRINT = 0.92  # of the body's size: captions, tables, footnotes and side notes
+MARGIN = 0.12  # This share of a page, at each edge, holds running heads and line numbers.
+SMALL_PRINT = 0.92  # Below this share of the body's type are captions, tables and notes.
+TITLE_PRINT = 1.15  # A title's type is over this many times the body's.
+ABSTRACT_REACH = 0.08  # This share of a page, below "Abstract", shows the abstract's type.
+LONGEST_UNUSUAL_HEADING = 150  # characters
+INDENT, SHORT_LINE = 0.008, 0.8  # shares of the page's width, and of the next line's length
+PARAGRAPH_GAP, MID_SENTENCE_GAP = 1.3, 2.5  # The usual line spacing, times this, parts paragraphs.
 _SENTENCE_END = re.compile(r"[.?!:][\"')\]\u2019\u201d]*(\^[\d,\u2013-]+)?$")
 _PAGE_NUMBER = re.compile(r"(page )?\W*\d+\W*((of |/ ?)\d+)?", re.I)
 _CAPTION = re.compile(r"(Fig(ure|\.)|Table) ?\d+(\.|:| \||) [A-Z]")
-# Set off by its type alone, as in "Abstract Seals know each other".
+# Such a heading may be set off by its type alone, as in "Abstract Seals know each other".
 _RUN_IN_HEADING = re.compile(
     r"^(Abstract|ABSTRACT|Key ?[wW]ords|KEY ?WORDS)(?:\W{1,3}(?=[A-Z])|: )"
 )
-_SIGN = re.compile(r"\D [-\u2212]\d")  # parted from its number by the line's end
+_SIGN = re.compile(r"\D [-\u2212]\d")  # The line's end has parted a minus from its number.
 _WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)*")
 
 
@@ -38,7 +43,7 @@ def read_pdf(file: File, name: str) -> Document:
     body = _body_style(pages)
     first = _in_reading_order(next(filter(None, pages)))
     largest = max((line.size for line in first if len(line.text) > 3), default=0)  # no drop capital
-    title = [line for line in first if line.size == largest > 1.15 * body[1]]
+    title = [line for line in first if line.size == largest > TITLE_PRINT * body[1]]
     title = [line for line in title if not role_of(line.text)]
 
     sizes = _abstract_sizes(pages[:3])
@@ -48,18 +53,18 @@ def read_pdf(file: File, name: str) -> Document:
             for line in page
             if line.size >= SMALL_PRINT * body[1]
             or (line.page, line.size) in sizes
-            or _starts_a_part(line)
+            or _is_kept_heading(line)
         ]
         for page in pages
     )
     lines = [line for page in kept for line in _in_reading_order(page) if line not in title]
     words = Counter(word.casefold() for line in lines for word in _WORD.findall(line.text))
     blocks = (
-        Block(_RUN_IN_HEADING.sub(r"\1: ", _mended(group, words)), level)
+        Block(_RUN_IN_HEADING.sub(r"\1: ", _join_lines(group, words)), level)
         for group, level in _blocks(lines, body)
     )
     prose = (block for block in blocks if not _CAPTION.match(block.text))
-    return outline(name, str(file), prose, _mended(title, words))
+    return outline(name, str(file), prose, _join_lines(title, words))
 
 
 def _without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
@@ -71,7 +76,7 @@ def _without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
     often = max(2, len(pages) // 4)
 
     def is_text(line: Line) -> bool:
-        if line.text.isdecimal() and line.right < MARGIN:  # a manuscript's line number
+        if line.text.isdecimal() and line.right < MARGIN:  # Manuscripts number their lines.
             return False
         found = key(line)
         return not found or not (pages_with[found] >= often or _PAGE_NUMBER.fullmatch(line.text))
@@ -80,7 +85,7 @@ def _without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
 
 
 def _body_style(pages: Sequence[list[Line]]) -> tuple[str, float]:
-    """The commonest up to the references, which can outweigh a short paper."""
+    """Return the commonest type before the references, which can outweigh a short paper."""
     styles: Counter[tuple[str, float]] = Counter()
     for page in pages:
         for line in page:
@@ -90,25 +95,26 @@ def _body_style(pages: Sequence[list[Line]]) -> tuple[str, float]:
     return styles.most_common(1)[0][0]
 
 
-def _starts_a_part(line: Line) -> bool:
-    """Journals set these headings in small print too."""
+def _is_kept_heading(line: Line) -> bool:
+    """Return whether a line is "Abstract" or "References", which may be in small print."""
     return role_of(line.text) == "abstract" or line.text.casefold() == "references"
 
 
 def _abstract_sizes(pages: Sequence[list[Line]]) -> set[tuple[int, float]]:
-    """An abstract is often in smaller type than the body. Its pages, each with that size."""
+    """Return (page, type size) pairs for the abstract, whose type is often below the body's."""
     for page in pages:
         for head in page:
             run_in = _RUN_IN_HEADING.match(head.text)
             if role_of(run_in[1] if run_in else head.text) == "abstract":
-                near = (n for n in page if 0 <= n.depth - head.depth < 0.08 and n.right > head.left)
+                below = (n for n in page if 0 <= n.depth - head.depth < ABSTRACT_REACH)
+                near = (line for line in below if line.right > head.left)
                 sizes = Counter(line.size for line in near if line.left < head.right or run_in)
                 return {(head.page + n, size) for size, _ in sizes.most_common(1) for n in (0, 1)}
     return set()
 
 
 def _in_reading_order(page: list[Line]) -> list[Line]:
-    """A line that crosses the gutter ends a band. In a band, the left column comes first."""
+    """Sort a page's lines: left column, then right, between lines that cross the gutter."""
     gutter = min(
         (0.5 + step / 200 for step in sorted(range(-30, 31), key=abs)),
         key=lambda x: sum(line.left < x < line.right for line in page),
@@ -119,12 +125,12 @@ def _in_reading_order(page: list[Line]) -> list[Line]:
         band = list(group)
         right = [] if crosses else [line for line in band if line.left >= gutter]
         left = band if crosses else [line for line in band if line.left < gutter]
-        ordered += [*_rows(left), *_rows(right)]
+        ordered += [*_whole_lines(left), *_whole_lines(right)]
     return ordered
 
 
-def _rows(column: list[Line]) -> Iterator[Line]:
-    """Wide gaps in justified text break a line into pieces."""
+def _whole_lines(column: list[Line]) -> Iterator[Line]:
+    """Join the pieces of each line, into which wide gaps in justified text have broken it."""
     rows: list[list[Line]] = []
     for line in column:
         if not rows or line.depth - rows[-1][0].depth > line.height / 2:
@@ -160,7 +166,7 @@ def _blocks(lines: list[Line], body: tuple[str, float]) -> Iterator[tuple[list[L
 def _is_heading(
     run: list[Line], before: list[Line], after: list[Line], body: tuple[str, float], leading: float
 ) -> bool:
-    """`run` is all in one type, and the others are the lines beside it, if there are any."""
+    """Return whether a run of lines in one type is a heading, given any line on either side."""
     text, stands_out = " ".join(line.text for line in run), run[0].style != body
     interrupts = any(
         not (_SENTENCE_END.search(last.text) or _starts_paragraph(last, run[0], leading))
@@ -169,7 +175,7 @@ def _is_heading(
     goes_on = any(line.text[:2].islower() and line.text[:2].isalpha() for line in after)
     if role_of(run[0].text):
         return stands_out or not (interrupts and goes_on)
-    is_short = len(run) <= 2 and len(text) < 150 and text[-1] not in ".,;"
+    is_short = len(run) <= 2 and len(text) < LONGEST_UNUSUAL_HEADING and text[-1] not in ".,;"
     is_labelled = role_of(text.partition(":")[0]) or _RUN_IN_HEADING.match(text)
     return (
         stands_out and is_short and not (interrupts or goes_on or is_labelled or text[0].islower())
@@ -181,14 +187,14 @@ def _starts_paragraph(last: Line, line: Line, leading: float) -> bool:
     if _RUN_IN_HEADING.match(line.text) or abs(line.size - last.size) > 1:
         return True
     if not _SENTENCE_END.search(last.text):
-        return step > 2.5 * leading and not line.text[0].islower()
-    is_indented = step > 0 and line.left - last.left > 0.008
-    ends_short = len(last.text) < 0.8 * len(line.text)
-    return is_indented or ends_short or step > 1.3 * leading
+        return step > MID_SENTENCE_GAP * leading and not line.text[0].islower()
+    is_indented = step > 0 and line.left - last.left > INDENT
+    ends_short = len(last.text) < SHORT_LINE * len(line.text)
+    return is_indented or ends_short or step > PARAGRAPH_GAP * leading
 
 
-def _mended(lines: Iterable[Line], words: Counter[str]) -> str:
-    """The lines as one. The rest of the paper says whether a hyphen belongs to its word."""
+def _join_lines(lines: Iterable[Line], words: Counter[str]) -> str:
+    """Join lines into one text. The paper's other words say whether a final hyphen is kept."""
     pieces: list[str] = []
     for line in lines:
         if pieces and re.search(r"\S[-\u2010\u00ad\u2013\u2014]$", pieces[-1][-2:]):
@@ -210,4 +216,4 @@ def _is_one_word(before: str, after: str, words: Counter[str]) -> bool:
     closed, hyphenated = words[start + after], words[f"{start}-{after}"]
     if closed or hyphenated:
         return closed >= hyphenated
-    return not (len(start) > 2 and words[start] > 1 and words[after] > 1)  # each is here once
+    return not (len(start) > 2 and words[start] > 1 and words[after] > 1)  # This use counts once.

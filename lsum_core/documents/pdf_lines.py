@@ -24,13 +24,15 @@ from lsum_core.text.normalize import lowered, raised, without_edges
 
 MAX_PAGES = 1000
 MAX_PAGE_BYTES = 20 * MIB  # of drawing instructions
-# Its own reading order takes quadratic time, and knows nothing of columns. A subscript may
+FEWEST_PAGE_LINES = 5  # A page with fewer lines of its own has its text inside a figure.
+SCRIPT_PRINT = 0.85  # Below this share of its line's type, a letter is a sub- or superscript.
+# pdfminer's own reading order takes quadratic time, and knows nothing of columns. A subscript may
 # overlap its line by little.
 _LAYOUT = LAParams(boxes_flow=None, line_overlap=0.25, all_texts=True)
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _UNKNOWN_GLYPH = re.compile(r"\(cid:\d+\)")
 
-logging.getLogger("pdfminer").setLevel(logging.ERROR)  # it remarks on colours and fonts
+logging.getLogger("pdfminer").setLevel(logging.ERROR)  # It remarks on colours and fonts.
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,8 @@ class Line:
     page: int
     left: float  # as shares of the page's width, like `right`
     right: float
-    depth: float  # of its baseline, as a share of the page's height from the top
-    height: float  # of its type, on the same scale
+    depth: float  # the baseline's place, as a share of the page's height from the top
+    height: float  # the type's height, on the same scale
     font: str
     size: float  # in points
 
@@ -51,11 +53,11 @@ class Line:
 
 class _TextOnly(PDFPageAggregator):
     def paint_path(self, *_: Any) -> None:
-        """A plot can have a million."""
+        """Skip a drawn path, of which a plot can have a million."""
 
 
 def read_lines(file: File) -> list[list[Line]]:
-    """For each page, in no order."""
+    """Return each page's lines, in no particular order."""
     content = whole_bytes(file)
     with malformed(file, "PDF"):
         try:
@@ -82,10 +84,10 @@ def read_lines(file: File) -> list[list[Line]]:
 
 
 def _text_lines(container: Any) -> list[LTTextLine]:
-    """A figure's labels are no text, unless the figure is the page, as after stamping one."""
+    """Return the lines outside figures, and inside too if a figure is the page, as when stamped."""
     own = [line for box in container if isinstance(box, LTTextBox) for line in box]
     inner = [_text_lines(figure) for figure in container if isinstance(figure, LTFigure)]
-    return own + [line for lines in inner if len(own) < 5 for line in lines]
+    return own + [line for lines in inner if len(own) < FEWEST_PAGE_LINES for line in lines]
 
 
 def _line(line: LTTextLine, page: int, layout: Any) -> Line | None:
@@ -97,7 +99,7 @@ def _line(line: LTTextLine, page: int, layout: Any) -> Line | None:
     baseline = next(each.y0 for each in letters if round(each.size, 1) == size)
 
     def script(each: Any) -> Callable[[str], str]:
-        if not isinstance(each, LTChar) or each.size >= 0.85 * size:
+        if not isinstance(each, LTChar) or each.size >= SCRIPT_PRINT * size:
             return str
         return raised if each.y0 - baseline > size / 6 else lowered
 

@@ -12,10 +12,11 @@ from lsum_core.errors import UserError
 from lsum_core.text.headings import role_of
 from lsum_core.text.normalize import lowered, raised
 
-WIDEST_WRAPPING = 130
+WIDEST_WRAPPING = 130  # characters; a text with a longer line was not wrapped
+NARROWEST_WRAPPING, FULL_LINE = 40, 0.9  # A line that wraps fills these characters and this share.
 _FRONT_MATTER = re.compile(r"\A\s*--- *\n[\w-]+:(?s:.*?)\n(?:---|\.\.\.) *\n")
 _SCRIPT = re.compile(r"<(sup|sub)>([^<]{1,80})</\1>")
-_TIMES = re.compile(r"(?<=[\d)])\*(?=[\w(])")  # which Markdown would take for emphasis
+_TIMES = re.compile(r"(?<=[\d)])\*(?=[\w(])")  # Markdown would take it for emphasis.
 _TAG = re.compile(r"<[^<>]*>")
 _PUBMED_FOOT = re.compile(r"^PMID: \d+", re.M)
 
@@ -30,10 +31,11 @@ def unwrapped(lines: list[str]) -> list[str]:
     """Undo an editor's or a mail program's wrapping, since a line break ends a sentence."""
     lines = [line.strip() for line in lines]
     width = max(map(len, lines), default=0)
+    full = max(NARROWEST_WRAPPING, FULL_LINE * width)
 
     def is_full(line: str, following: str) -> bool:
         next_word = following.partition(" ")[0]
-        return bool(following) and len(line) + len(next_word) >= max(40, 0.9 * width)
+        return bool(following) and len(line) + len(next_word) >= full
 
     mid_sentence = (
         is_full(a, b) and a[-1] not in ".?!" and b[0].islower() for a, b in pairwise(lines)

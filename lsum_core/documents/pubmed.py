@@ -10,7 +10,7 @@ from lsum_core.documents.streams import File, lines_of
 from lsum_core.errors import UserError
 from lsum_core.text.normalize import normalize
 
-MAX_RECORD_LINES = 200_000  # a paper with 5,000 authors has a tenth of that
+MAX_RECORD_LINES = 200_000  # A paper with 5,000 authors has a tenth of that.
 _FIELD = re.compile(r"([A-Z]{2,4})\s{0,2}[-\u2013\u2014](?:\s|$)(.*)")
 _LABEL = re.compile(r"(?:^|(?<=[.?!)] ))([A-Z][A-Z ,&/'()-]{1,58}[A-Z)]): ")
 

@@ -1,4 +1,4 @@
-"""Files to documents, by their suffix."""
+"""Reads documents from files, uploads and standard input, each within its limits."""
 
 import logging
 import sys
@@ -24,6 +24,7 @@ STANDARD_INPUT = "-"
 # These hold however large an upload is, since its sender could pad it to raise its budget.
 UPLOAD_MEMORY, UPLOAD_OUTPUT = 1024 * MIB, 64 * MIB
 
+_LONGEST_NAME = 60  # characters of an upload's name that are kept for ids and messages
 _SIGNATURES = {
     b"%PDF": ".pdf",
     b"PK\3\4": ".docx",
@@ -89,8 +90,8 @@ def _first_two_documents(file: File) -> Iterator[Document]:
 
 
 def _in_memory(name: str, content: bytes) -> FileCopy:
-    """If the name has no suffix, the first bytes tell the format."""
-    name = PureWindowsPath(name.replace("\0", "")).name[-60:].lstrip(".") or "file"
+    """Return the content as a file. If its name has no suffix, the first bytes tell the format."""
+    name = PureWindowsPath(name.replace("\0", "")).name[-_LONGEST_NAME:].lstrip(".") or "file"
     if "." not in name:
         # The bytes that are dropped are byte-order marks, UTF-16's zeros and white space.
         opening = content[:100].translate(None, b"\xef\xbb\xbf\xfe\xff\0 \t\n\r\v\f")

@@ -10,7 +10,7 @@ from lsum_core.text.window import Selection
 
 
 def select(document: Document, selection: Selection) -> Document:
-    """The document with those parts as its text, and a note for each that it lacks."""
+    """Return the document with the selected parts as its text, and a note for each it lacks."""
     body, parts, notes = document.body, [document.text], []
     if not document.text and body:
         parts, notes = [joined(body)], ["No abstract was found, so the whole text is used."]
@@ -34,18 +34,18 @@ def select(document: Document, selection: Selection) -> Document:
 
 
 def unselected(document: Document) -> str:
-    """The lines of a paper's body that `select` has passed over."""
+    """Return the lines of a paper's body that `select` has passed over."""
     given = set(document.text.split("\n"))
     return "\n".join(line for line in joined(document.body).split("\n") if line not in given)
 
 
 def is_complete(paper: Document) -> bool:
-    """Yu et al. train only on papers that have both an abstract and an introduction."""
+    """Return whether a paper has an abstract and an introduction, as Yu et al. need to train."""
     return bool(paper.text and _paragraphs(paper.body, "background"))
 
 
 def _paragraphs(body: Sequence[Section], role: Role) -> list[str]:
-    """Of the section with this role that stands highest, with its subsections."""
+    """Return the paragraphs of the highest-level section with this role, and its subsections."""
     found = [number for number, section in enumerate(body) if role_of(section.heading) == role]
     if not found:
         return []

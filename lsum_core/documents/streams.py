@@ -16,12 +16,12 @@ from lsum_core.errors import UserError
 from lsum_core.storage import Location
 
 MIB = 1 << 20
-MAX_FILE_BYTES = 256 * MIB  # of a file that is read whole
-MAX_TEXT_BYTES = 10 * MIB  # of a text file that is one document
+MAX_FILE_BYTES = 256 * MIB  # for a file that is read whole
+MAX_TEXT_BYTES = 10 * MIB  # for a text file that is one document
 MAX_LINE_CHARACTERS = 25_000_000
 MAX_UNPACKING = 200  # times a file's size, beyond the first MAX_TEXT_BYTES. Prose unpacks to 3.
-REQUEST_BYTES = 8 * MIB  # asked of an object store at a time, since each request has a delay
-CACHED_REQUESTS = 12  # Parquet is read at one place for each column, and lsum uses up to ten
+REQUEST_BYTES = 8 * MIB  # An object store is asked for this much at once, as each request is slow.
+CACHED_REQUESTS = 12  # Parquet is read at one place for each column, and lsum uses up to ten.
 
 
 @dataclass(frozen=True)
@@ -161,7 +161,7 @@ def lines_of(file: File) -> Iterator[str]:
 
 
 def office_file(file: File, most_xml_bytes: int) -> io.BytesIO:
-    """An xlsx or docx file. zipfile holds each part to the size that is checked here."""
+    """Return an xlsx or docx file once its parts' sizes are checked, which zipfile enforces."""
     content = whole_bytes(file)
     try:
         parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
@@ -183,7 +183,7 @@ def office_file(file: File, most_xml_bytes: int) -> io.BytesIO:
 
 @contextmanager
 def malformed(file: File | str, kind: str) -> Iterator[None]:
-    """Around a format's library, which may raise anything at all over a damaged file."""
+    """Turn whatever a format's library raises over a damaged file into a `UserError`."""
     try:
         yield
     except (UserError, MemoryError):

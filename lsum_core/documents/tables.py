@@ -9,19 +9,19 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lsum_core.documents.columns import Columns, fold
+from lsum_core.documents.columns import Columns, fold_name
 from lsum_core.documents.streams import MIB, File, lines_of, open_seekable
 from lsum_core.documents.workbook import sheets
 from lsum_core.errors import UserError
 
 log = logging.getLogger(__name__)
 
-MAX_COLUMNS = 100_000  # of a CSV file's header; a table of gene expression has 60,000
+MAX_COLUMNS = 100_000  # in a CSV file's header; a table of gene expression has 60,000
 MAX_CELL_CHARACTERS = 10_000_000
 HEADER_SEARCH_LINES = 20
 _PARQUET_ERRORS = pa.ArrowInvalid, pa.ArrowCapacityError, pa.ArrowNotImplementedError, UnicodeError
 
-# The place, the columns that hold each role, and the values by column.
+# A row is its place in the file, the name of each role's column, and the values by column.
 Row = tuple[str, dict[str, str], dict[str, Any]]
 
 
@@ -45,7 +45,7 @@ def csv_rows(file: File, columns: Columns) -> Iterator[Row]:
         located = columns.locate(header, place)
         needed = (name for role, name in located.items() if role in (*columns.needed, "id"))
         shortest = 1 + max(map(header.index, needed))
-        name, folded = str(file), list(map(fold, header))
+        name, folded = str(file), list(map(fold_name, header))
         place = f"{name}, line {reader.line_num + 1 - minus_skipped}"
         for cells in reader:
             if _is_data(cells, folded):
@@ -65,9 +65,9 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _find_header(rows: Iterable[list[str]], columns: Columns) -> tuple[int, int, int]:
-    """The row that names most of the needed columns, since a title may come first.
+    """Find the row that names most of the needed columns, since a title may come first.
 
-    It gives their count, the row's number negated, and its width: the more of each the better.
+    Return their count, the row's index negated, and its width, so that the best tuple is greatest.
     """
     candidates, widest_above = [(0, 0, 0)], 0
     for number, cells in enumerate(rows):
@@ -81,13 +81,13 @@ def _find_header(rows: Iterable[list[str]], columns: Columns) -> tuple[int, int,
 
 def _is_data(cells: list[str], folded_header: list[str]) -> bool:
     repeats_header = len(cells) == len(folded_header) and all(
-        fold(cell[:200]) == name for cell, name in zip(cells, folded_header, strict=True)
+        fold_name(cell[:200]) == name for cell, name in zip(cells, folded_header, strict=True)
     )
     return any(map(str.strip, cells)) and not repeats_header
 
 
 def excel_rows(file: File, columns: Columns) -> Iterator[Row]:
-    """Of every sheet that has the needed columns."""
+    """Yield the rows of every sheet that has the needed columns."""
     refusals, was_read = [], False
     for title, rows in sheets(file):
         first_rows = list(islice(rows, HEADER_SEARCH_LINES))
@@ -103,7 +103,7 @@ def excel_rows(file: File, columns: Columns) -> Iterator[Row]:
         except UserError as error:
             refusals.append(error)
             continue
-        was_read, folded = True, list(map(fold, header))
+        was_read, folded = True, list(map(fold_name, header))
         for number, cells in chain(first_rows, rows):
             if number > 1 - minus_skipped and _is_data(cells, folded):
                 yield f"{sheet}, row {number}", located, dict(zip(header, cells, strict=False))
@@ -116,7 +116,7 @@ def excel_rows(file: File, columns: Columns) -> Iterator[Row]:
 def parquet_rows(file: File, columns: Columns) -> Iterator[Row]:
     try:
         with open_seekable(file) as stream:
-            # Buffered and unprefetched, or one large row group would be read whole.
+            # Without a buffer, or with prefetching, one large row group would be read whole.
             table = pq.ParquetFile(stream, buffer_size=MIB, pre_buffer=False)
             located = columns.locate(table.schema_arrow.names, str(file))
             names = list(set(located.values()))

@@ -13,12 +13,13 @@ from lsum_core.errors import UserError
 from lsum_core.text.normalize import lowered, raised
 
 MAX_WORD_BYTES = 25 * MIB  # unpacked, without its pictures
-MAX_PARAGRAPHS = 100_000  # each cell of a table has one too
+MAX_PARAGRAPHS = 100_000  # Each cell of a table is a paragraph too.
+LONGEST_BOLD_HEADING = 200  # characters; a longer paragraph in bold is text
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _M = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
-_UNSEEN = "ancestor::w:del or ancestor::w:moveFrom or ancestor::w:txbxContent or ancestor::m:oMath"
-_PIECES = f".//w:r[not({_UNSEEN} or w:rPr/w:vanish[not(@w:val)])] | .//m:oMath[not({_UNSEEN})]"
+_HIDDEN = "ancestor::w:del or ancestor::w:moveFrom or ancestor::w:txbxContent or ancestor::m:oMath"
+_RUNS = f".//w:r[not({_HIDDEN} or w:rPr/w:vanish[not(@w:val)])] | .//m:oMath[not({_HIDDEN})]"
 _SCRIPTS = {"superscript": raised, "subscript": lowered, f"{_M}sup": raised, f"{_M}sub": lowered}
 # In the Symbol font, an "m" is the mu of a microgram.
 _GREEK = "αβχδεφγηιϕκλμνοπθρστυϖωξψζΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ"
@@ -36,29 +37,29 @@ def read_word(file: File, name: str) -> Document:
         if body.xpath("count(.//w:p)") > MAX_PARAGRAPHS:
             raise UserError(f"{file} has over {MAX_PARAGRAPHS:,} paragraphs. Split it.")
         blocks = list(_blocks(body.xpath("w:p | w:sdt/w:sdtContent/w:p"), styles))
-        if not any(block.text.strip() for block in blocks):  # a template that is one big table
+        if not any(block.text.strip() for block in blocks):  # Some templates are one big table.
             blocks = list(_blocks(body.xpath("w:tbl//w:p"), styles))
     return titled(name, str(file), blocks)
 
 
 def _blocks(paragraphs: list[Any], styles: dict[str, str]) -> Iterator[Block]:
     for paragraph in paragraphs:
-        pieces, style = paragraph.xpath(_PIECES), styles.get(paragraph.style, "")
+        pieces, style = paragraph.xpath(_RUNS), styles.get(paragraph.style, "")
         text = "".join(
             _SCRIPTS.get(script, str)("".join(map(_text, group)))
-            for script, group in groupby(pieces, lambda piece: _setting(piece, "vertAlign"))
+            for script, group in groupby(pieces, lambda piece: _run_property(piece, "vertAlign"))
         )
         if heading := re.fullmatch(r"heading (\d)|title", style):
             yield Block(text, int(heading[1] or 1))
         elif not style.startswith(("caption", "toc", "bibliography")):
-            is_short = len(text) < 200 and not text.rstrip().endswith(".")
+            is_short = len(text) < LONGEST_BOLD_HEADING and not text.rstrip().endswith(".")
             is_bold = (
-                _setting(each, "b") in ("1", "true") for each in pieces if _text(each).strip()
+                _run_property(each, "b") in ("1", "true") for each in pieces if _text(each).strip()
             )
             yield Block(text, UNRANKED if is_short and all(is_bold) else None)
 
 
-def _setting(run: Any, name: str, attribute: str = "val") -> str:
+def _run_property(run: Any, name: str, attribute: str = "val") -> str:
     found = run.find(f"{_W}rPr/{_W}{name}")
     return "" if found is None else found.get(_W + attribute, "true")
 
@@ -66,9 +67,9 @@ def _setting(run: Any, name: str, attribute: str = "val") -> str:
 def _text(piece: Any) -> str:
     if piece.tag != f"{_W}r":
         return _formula(piece)
-    in_symbol = _setting(piece, "rFonts", "ascii") == "Symbol"
+    in_symbol = _run_property(piece, "rFonts", "ascii") == "Symbol"
     text = _from_symbol(piece.text) if in_symbol else piece.text
-    for symbol in piece.iterfind(f"{_W}sym"):  # Word gives each a run of its own
+    for symbol in piece.iterfind(f"{_W}sym"):  # Word gives each a run of its own.
         is_known = symbol.get(f"{_W}font") == "Symbol"
         text += _from_symbol(chr(int(symbol.get(f"{_W}char"), 16))) if is_known else "\ufffd"
     return text

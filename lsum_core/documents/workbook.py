@@ -4,14 +4,14 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from lsum_core.documents.columns import as_text
+from lsum_core.documents.columns import cell_string
 from lsum_core.documents.streams import MIB, File, malformed, office_file
 from lsum_core.errors import UserError
 
 MAX_WORKBOOK_BYTES = 512 * MIB  # unpacked
 MAX_SHEET_COLUMNS = 16_384  # as in Excel
 
-# The row's number in the sheet, and its cells up to the last that has a value.
+# A row is its number in the sheet, and its cells up to the last that has a value.
 SheetRow = tuple[int, list[str]]
 
 
@@ -52,5 +52,5 @@ def _rows(sheet: Any, file: File) -> Iterator[SheetRow]:
             if values:
                 texts = [""] * width
                 for column, value in values.items():
-                    texts[column - 1] = unescape(as_text(value))
+                    texts[column - 1] = unescape(cell_string(value))
                 yield number, texts

@@ -1,1 +1,1 @@
-"""A corpus and its summaries to scores, and rating studies with people."""
+"""Scores a corpus's summaries, and runs rating studies with people."""

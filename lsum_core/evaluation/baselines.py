@@ -14,7 +14,7 @@ def copy(text: str) -> str:
 
 
 def lead(text: str) -> str:
-    """The first words, to the end of the sentence that they reach."""
+    """Return the first `LEAD_WORDS` words, and the rest of the sentence that they reach."""
     words = 0
     for start, end in sentence_spans(text):
         if (words := words + len(text[start:end].split())) >= LEAD_WORDS:
@@ -23,7 +23,7 @@ def lead(text: str) -> str:
 
 
 def sections(text: str) -> str:
-    """The text less its sections on methods, and less its headings."""
+    """Return the text without its headings and its sections on methods."""
     parsed, kept, previous = ParsedText(text), [], 0
     roles = section_roles(parsed.sentences)
     for span, (section, _, is_heading) in zip(parsed.spans, roles, strict=True):

@@ -20,12 +20,12 @@ from lsum_core.metrics.scores import TITLES, Estimate, Scores
 
 SCORING_LIBRARIES = ("rouge-score", "nltk", "textstat", "pyphen", "wordfreq", "numpy", "scipy")
 METHOD = {"stemmed": True, "resamples": RESAMPLES, "seed": SEED, "lead_words": LEAD_WORDS}
-WORTH_A_PROCESS = 50  # documents, since a process takes seconds to start
+DOCUMENTS_A_PROCESS = 50  # Fewer are not worth a process, which takes seconds to start.
 
 
 @dataclass(frozen=True)
 class Measured:
-    """Of one document."""
+    """One document's measures: of the summary, each baseline, the source and the reference."""
 
     row: Row
     baselines: dict[str, Measures]
@@ -43,8 +43,8 @@ def evaluation(
 
 
 def measure_all(summaries: Sequence[str], documents: Sequence[Document]) -> list[Measured]:
-    """On this machine's cores."""
-    processes = max(1, min(cpu_count(), len(documents) // WORTH_A_PROCESS))
+    """Measure each summary against its document, on this machine's cores."""
+    processes = max(1, min(cpu_count(), len(documents) // DOCUMENTS_A_PROCESS))
     pairs = zip(summaries, documents, strict=True)
     return Parallel(processes)(delayed(measure)(*pair) for pair in pairs)
 
@@ -53,9 +53,14 @@ def measure(summary: str, document: Document) -> Measured:
     source, reference = document.text, document.summary
     flags = FlagCounter(source).count
 
-    @cache  # a baseline often equals another, or the system
+    @cache  # A baseline often equals another, or the system.
     def measures(text: str) -> dict[str, float]:
-        return rouge_measures(text, reference) | _style(text) | novelty(text, source) | flags(text)
+        return (
+            rouge_measures(text, reference)
+            | _readability(text)
+            | novelty(text, source)
+            | flags(text)
+        )
 
     row = Row(
         id=document.id,
@@ -67,8 +72,8 @@ def measure(summary: str, document: Document) -> Measured:
     baselines: dict[str, Measures] = {
         name: measures(baseline(source)) for name, baseline in BASELINES.items()
     }
-    experts = _style(reference) | novelty(reference, source) | flags(reference)
-    return Measured(row, baselines, _style(source), experts)
+    experts = _readability(reference) | novelty(reference, source) | flags(reference)
+    return Measured(row, baselines, _readability(source), experts)
 
 
 def averaged(
@@ -96,7 +101,7 @@ def averaged(
     return Evaluation(name, scores, [each.row for each in measured])
 
 
-def _style(text: str) -> dict[str, float]:
+def _readability(text: str) -> dict[str, float]:
     return grades(text) | {"words": len(text.split())}
 
 
@@ -107,5 +112,5 @@ def _means(rows: Sequence[Measures]) -> dict[str, Estimate]:
 def _version(library: str) -> str:
     try:
         return version(library)
-    except PackageNotFoundError:  # a submitted job has lsum as plain folders
+    except PackageNotFoundError:  # A submitted job has lsum as plain folders.
         return "unknown"

@@ -10,7 +10,7 @@ from lsum_core.errors import UserError
 
 
 def read_predictions(path: str, documents: Sequence[Document]) -> list[str]:
-    """A summary for each document, in their order. Predictions for other ids are ignored."""
+    """Return a summary for each document, in order. Predictions for other ids are ignored."""
     columns = Columns(needed=("id", "summary"))
     predictions = by_id(row for file in find_files([path]) for row in read_file(file, columns))
     missing = [name for name in by_id(documents) if name not in predictions]

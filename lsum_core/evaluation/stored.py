@@ -37,7 +37,7 @@ class Evaluation:
 
     @classmethod
     def read(cls, folder: Location) -> Self | None:
-        """None unless the folder holds a whole evaluation."""
+        """Return the evaluation in a folder, or None unless it holds a whole one."""
         folder = current(folder)
         manifest = folder.manifest()
         if manifest is None or ROWS_FILE not in manifest["files"]:
@@ -48,7 +48,7 @@ class Evaluation:
 
 
 def find_evaluation(where: Location) -> tuple[Location, Evaluation]:
-    """That of `lsum evaluate --out`, or a run's or a search's."""
+    """Return the folder and the evaluation of `lsum evaluate --out`, a run or a search."""
     for folder in (where, *(where / split for split in SPLITS)):
         if evaluation := Evaluation.read(folder):
             return folder, evaluation

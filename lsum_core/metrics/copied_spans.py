@@ -2,14 +2,14 @@
 
 import re
 
-FEWEST_WORDS = 4  # shorter runs, such as "the risk of", recur by chance
+FEWEST_WORDS = 4  # Shorter runs, such as "the risk of", recur by chance.
 
 # A number is one token and signs count, so neither "0.57" for "0.75" nor ">" for "<" is a copy.
 _TOKEN = re.compile(r"\w+(?:[.,]\d+)*|\S")
 
 
 def copied_spans(summary: str, source: str) -> list[tuple[int, int]]:
-    """Offsets into `summary`, whatever the case and the spacing.
+    """Return the start and end of each copied stretch of `summary`, ignoring case and spacing.
 
     Each span is the longest run from its first word, and comes from one place in the source, so
     a sentence that is spliced from two shows its seam.

@@ -8,7 +8,7 @@ from lsum_core.metrics.scores import Estimate
 
 RESAMPLES = 2000
 SEED = 0
-_AT_ONCE = 100  # resamples, which bounds the memory
+_AT_ONCE = 100  # Drawing this many resamples at a time bounds the memory.
 
 Measures = Mapping[str, float]
 
@@ -24,5 +24,5 @@ def estimate(values: Sequence[float]) -> Estimate:
 
 
 def difference(pairs: Iterable[tuple[Measures, Measures]], key: str) -> Estimate:
-    """The first less the second, over the documents in which both have the measure."""
+    """Estimate the mean of first minus second, over the pairs in which both have the measure."""
     return estimate([a[key] - b[key] for a, b in pairs if key in a and key in b])

@@ -13,7 +13,7 @@ Words = tuple[str, ...]
 
 
 def union_hits(summary: Sequence[Words], reference: Sequence[Words]) -> int:
-    """How many of the reference's words are in its sentences' subsequences with the summary's."""
+    """Count the reference's words in the union of its subsequences with the summary's sentences."""
     union = 0
     for sentence in summary:
         union |= _subsequences(tuple(reference), sentence)
@@ -22,16 +22,18 @@ def union_hits(summary: Sequence[Words], reference: Sequence[Words]) -> int:
     return (matched & Counter(chain.from_iterable(summary))).total()
 
 
-@lru_cache(maxsize=1 << 10)  # the baselines of a document share their sentences
+@lru_cache(maxsize=1 << 10)  # The baselines of a document share their sentences.
 def _subsequences(reference: tuple[Words, ...], other: Words) -> int:
     found = 0
     for sentence in reversed(reference):
-        found = found << len(sentence) | _subsequence(_places(sentence), len(sentence), other)
+        found = found << len(sentence) | _subsequence(
+            _position_masks(sentence), len(sentence), other
+        )
     return found
 
 
 @lru_cache(maxsize=1 << 10)
-def _places(sentence: Words) -> dict[str, int]:
+def _position_masks(sentence: Words) -> dict[str, int]:
     places: dict[str, int] = {}
     for place, word in enumerate(sentence):
         places[word] = places.get(word, 0) | 1 << place
@@ -39,7 +41,7 @@ def _places(sentence: Words) -> dict[str, int]:
 
 
 def _subsequence(places: dict[str, int], length: int, other: Words) -> int:
-    """A bit for each of a sentence's words that is in its longest subsequence with `other`."""
+    """Return a bit mask of a sentence's words in its longest subsequence with `other`."""
     # `flat` is a column of the table: a bit is clear where the length rises from the row before.
     flat = ahead = (1 << length) - 1
     columns = []

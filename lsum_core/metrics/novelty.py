@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from lsum_core.text.sentences import split_sentences
 
-_WORD = re.compile(r"[^\W_]+")
+_WORD = re.compile(r"[^\W_]+")  # Punctuation is ignored, as case is.
 
 
 def novelty(summary: str, source: str) -> dict[str, float]:
-    """Case and punctuation are ignored. A summary too short for a measure does not have it."""
+    """Return the shares of new n-grams and copied sentences. A short summary lacks some."""
     # An n-gram stays within its sentence, or an extract would seem new at every join.
     sentences = [words for words in map(_words, split_sentences(summary)) if words]
     original = _words(source)

@@ -16,7 +16,7 @@ Counts = NDArray[np.int64]
 
 
 def best_set(sentences: Sequence[str], reference: str) -> list[int]:
-    """The numbers of the sentences that together have the highest ROUGE-2 F1.
+    """Return the indices of the sentences that together have the highest ROUGE-2 F1.
 
     The search is exact, except that a bigram which spans two sentences earns nothing. F1 is a
     ratio of hits to length, so each round maximises the hits less the length at the best ratio so
@@ -31,13 +31,13 @@ def best_set(sentences: Sequence[str], reference: str) -> list[int]:
         if (found := Fraction(hits, int(sizes[chosen].sum() - 1 + wanted.sum()))) <= ratio:
             break
         best, ratio = chosen, found
-        # In whole numbers, so that the solver's tolerance cannot hide a better set.
+        # These are whole numbers, so that the solver's tolerance cannot hide a better set.
         chosen = _most_profitable(counts, wanted, ratio.denominator, ratio.numerator * sizes)
     return np.flatnonzero(best).tolist()
 
 
 def best_for_each(sentences: Sequence[str], reference: str) -> list[int]:
-    """For each sentence of the reference, the first of those with the highest ROUGE-2 F1."""
+    """Return, for each sentence of the reference, the first index with the highest ROUGE-2 F1."""
     words = list(map(stemmed_words, sentences))
     bigrams = [Counter(pairwise(each)) for each in words]
     chosen = []
@@ -60,7 +60,7 @@ def extract(oracle: str, text: str, reference: str) -> str:
 
 
 def _bigram_counts(sentences: list[list[str]], reference: list[str]) -> tuple[Counts, Counts]:
-    """Of the reference's bigrams: [sentence, bigram], and [bigram] in the reference itself."""
+    """Count the reference's bigrams in each sentence [sentence, bigram], and in itself [bigram]."""
     wanted = Counter(pairwise(reference))
     column = {bigram: number for number, bigram in enumerate(wanted)}
     counts = np.zeros((len(sentences), len(wanted)), dtype=np.int64)
@@ -73,9 +73,9 @@ def _bigram_counts(sentences: list[list[str]], reference: list[str]) -> tuple[Co
 def _most_profitable(
     counts: Counts, wanted: Counts, reward: int, costs: Counts
 ) -> NDArray[np.bool]:
-    """The sentences with the greatest `reward` for their hits less their `costs`."""
+    """Return a mask of the sentences that maximise `reward` times their hits, less `costs`."""
     counts = np.minimum(counts, wanted)
-    chosen = reward * counts.sum(1) > costs  # no other pays even alone
+    chosen = reward * counts.sum(1) > costs  # No other sentence pays, even alone.
     counts, costs = counts[chosen], costs[chosen]
     # Only a bigram that could be hit too often needs a variable, for its clipped count.
     clipped = counts.sum(0) > wanted

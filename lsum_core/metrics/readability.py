@@ -25,27 +25,27 @@ GRADES = {
 
 
 def grades(text: str) -> dict[str, float]:
-    """A text with no words has no grades."""
+    """Return each reading grade by name, or none for a text with no words."""
     # textstat misses a sentence's end before two white-space characters, and then overgrades.
     text = " ".join(text.split())
     if not any(map(str.isalnum, text)):
         return {}
     found = {name: float(grade(text)) for name, grade in GRADES.items()}
-    _forget()
+    _clear_caches()
     return found
 
 
 def words_and_syllables(text: str) -> tuple[float, float]:
-    """A sentence's words and a word's syllables: the two means behind Flesch-Kincaid, unrounded."""
+    """Return the words a sentence and the syllables a word, as in Flesch-Kincaid but unrounded."""
     text = " ".join(text.split())
     words = _STATISTICS.lexicon_count(text)
     syllables = sum(map(_syllables, text.split()))
     sentences = _STATISTICS.sentence_count(text)
-    _forget()
+    _clear_caches()
     return words / sentences, syllables / max(1, words)
 
 
-def _forget() -> None:
-    """Or a server would hold on to its users' texts."""
+def _clear_caches() -> None:
+    """Empty textstat's caches, or a server would hold on to its users' texts."""
     for cache in _CACHES:
         cache.cache_clear()

@@ -21,13 +21,13 @@ def stemmed_words(text: str) -> list[str]:
 
 
 def rouge(summary: str, reference: str, kinds: Sequence[str] = ROUGES) -> dict[str, float]:
-    """F1 alone."""
+    """Return the F1 of each kind of ROUGE."""
     texts = split_sentences(summary), split_sentences(reference)
     return {kind: 100.0 * score.fmeasure for kind, score in rouge_scores(*texts, kinds).items()}
 
 
 def rouge_measures(summary: str, reference: str) -> dict[str, float]:
-    """F1, precision and recall of every kind."""
+    """Return the F1, precision and recall of every kind of ROUGE."""
     measures = {}
     for kind, score in rouge_scores(split_sentences(summary), split_sentences(reference)).items():
         measures[kind] = 100.0 * score.fmeasure
@@ -39,7 +39,7 @@ def rouge_measures(summary: str, reference: str) -> dict[str, float]:
 def rouge_scores(
     summary: Sequence[str], reference: Sequence[str], kinds: Sequence[str] = ROUGES
 ) -> dict[str, Score]:
-    """What rouge-score gives for these sentences, one a line."""
+    """Return what rouge-score gives for these sentences, if each is on a line of its own."""
     sentences = list(map(_sentence_words, summary)), list(map(_sentence_words, reference))
     written, wanted = ([word for sentence in text for word in sentence] for text in sentences)
     scores = {}
@@ -54,7 +54,7 @@ def rouge_scores(
     return scores
 
 
-@lru_cache(maxsize=1 << 12)  # the baselines of a document share their sentences
+@lru_cache(maxsize=1 << 12)  # The baselines of a document share their sentences.
 def _sentence_words(sentence: str) -> Words:
     return tuple(stemmed_words(sentence))
 

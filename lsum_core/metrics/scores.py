@@ -61,7 +61,7 @@ class Scores(BaseModel):
     settings: dict[str, Any] = {}
 
     def table(self, system: str = "model", keys: Iterable[str] = HEADLINES) -> str:
-        """The system beside the best baseline, and the means of the texts it is compared with."""
+        """Return a Markdown table of the system, best baseline, source and reference."""
         compared = [(escaped(system), self.metrics), *self.baselines.items()]
         if best := self.best_baseline:
             baseline = f"best baseline: {best}", self.baselines[best]

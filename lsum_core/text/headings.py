@@ -1,4 +1,4 @@
-"""What a heading says of the text under it."""
+"""The role of a section, such as its methods or results, as its heading tells it."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -19,9 +19,9 @@ Role = Literal[
     "back matter",
 ]
 
-LONGEST_HEADING = 60
+LONGEST_HEADING = 60  # characters; a longer line is taken for text
 
-# Without spaces or punctuation, so that "A B S T R A C T" and "Authors' conclusions:" match too.
+# These have no spaces or punctuation, so "A B S T R A C T" and "Authors' conclusions:" match too.
 _NAMES: dict[Role, str] = {
     "abstract": "(structured)?abstract",
     "background": "introduction|background|context|importance|rationale|introductionandbackground",
@@ -50,7 +50,7 @@ _NUMBER = re.compile(r"(\d+(?:\.\d+)*|[IVX]+(?=\.))\.?\s+")
 
 
 def role_of(heading: str) -> Role | None:
-    """None for an unusual heading, and for a line that is no heading."""
+    """Return a heading's role, or None for an unusual heading or a line that is no heading."""
     if len(heading) > LONGEST_HEADING or heading.endswith((".", ",")) or heading[:1].islower():
         return None
     number = _NUMBER.match(heading)
@@ -71,5 +71,5 @@ def section_roles(sentences: Iterable[str]) -> Iterator[tuple[Role | None, Role 
 
 
 def numbered_level(heading: str) -> int | None:
-    """2 for "3.1 Patients"."""
+    """Return the depth of a numbered heading, such as 2 for "3.1 Patients", or else None."""
     return number[1].count(".") + 1 if (number := _NUMBER.match(heading)) else None

@@ -6,9 +6,9 @@ from lsum_core.text.sentences import ENDED, STATED, sentence_spans
 
 
 def within_words(text: str, most: int, *, unfinished: bool = False) -> str:
-    """Cut after the last statement that fits, or else the last question, or else the last word.
+    """Cut a text to `most` words: after a statement if possible, or else a question or a word.
 
-    An `unfinished` one was stopped by its writer's limit, so its last stop may be that of "0.5".
+    An `unfinished` text was cut off by a token limit, so its last stop may be that of "0.5".
     """
     words = list(re.finditer(r"\S+", text))
     if len(words) <= most and not unfinished:
@@ -22,6 +22,6 @@ def within_words(text: str, most: int, *, unfinished: bool = False) -> str:
 
 
 def words_to_first_stop(text: str) -> int:
-    """Through the first statement, with any headings before it. 0 if there is none."""
+    """Count the words up to the end of the first statement, or return 0 if there is none."""
     ends = (end for start, end in sentence_spans(text) if STATED.search(text[start:end]))
     return len(text[: next(ends, 0)].split())

@@ -7,7 +7,7 @@ from lsum_core.text.span import Span
 _OPENERS = "\"'([\u2018\u201c"
 _CLOSERS = "\"')]\u2019\u201d"
 ENDED = re.compile(rf"[.?!][{re.escape(_CLOSERS)}]*$")
-STATED = re.compile(rf"[.!][{re.escape(_CLOSERS)}]*$")  # a summary's questions are its headings
+STATED = re.compile(rf"[.!][{re.escape(_CLOSERS)}]*$")  # A summary's questions are headings.
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")
 _CITATION = r"\^[\d,\u2013-]{1,20}+|\[[\d,\u2013-]{1,20}+\]"
 _STOP = re.compile(
@@ -20,7 +20,7 @@ _NEVER_LAST = {
     *("approx", "cf", "e.g", "eq", "fig", "figs", "i.e", "suppl", "u.k", "u.s", "v", "viz", "vs"),
 }
 _NOT_LAST_BEFORE_A_NUMBER = {"al", "ca", "no", "p", "pp", "ref", "refs", "vol"}
-_LOOK_BACK = 12  # characters; more than any of those words has
+_LOOK_BACK = 12  # characters, which is more than any of the abbreviations above has
 
 
 class ParsedText:
@@ -33,7 +33,7 @@ class ParsedText:
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
-    """Each sentence's start and end. Only white space lies between them."""
+    """Return each sentence's start and end. Only white space lies between sentences."""
     spans = []
     for line in _LINE.finditer(text):
         start = line.start()
@@ -51,7 +51,7 @@ def split_sentences(text: str) -> list[str]:
 
 
 def _ends_sentence(word: str, following: str) -> bool:
-    """`following` is the next word's first two characters."""
+    """Return whether `word` ends a sentence, given the first two characters of the next word."""
     if following.isascii() and following.isalpha() and following.islower():  # "E. coli", not "mRNA"
         return False
     stem = word.removesuffix(".").lstrip(_OPENERS).lower()

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 @dataclass(frozen=True)
 class Span:
-    """`text[start:end]`, counted in Unicode code points."""
+    """The stretch `text[start:end]` of a text, counted in Unicode code points."""
 
     start: int
     end: int

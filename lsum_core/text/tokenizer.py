@@ -53,7 +53,7 @@ class Tokenizer:
         return [encoding.ids for encoding in encodings]
 
     def after_a_space(self, tokens: list[int]) -> list[int]:
-        """The tokens of the same text with a space before it. Only its first word changes."""
+        """Return the tokens of the same text after a space. Only its first word changes."""
         starts = (at for at, token in enumerate(tokens) if token in self.word_starts)
         second = next(starts, len(tokens))
         return self.encode(" " + self.decode(tokens[:second])) + tokens[second:]
@@ -69,7 +69,7 @@ class Tokenizer:
 
     @cached_property
     def begins_word(self) -> NDArray[np.bool]:
-        """The same, as a flag for each token."""
+        """For each token, whether it is one of `word_starts`."""
         return np.isin(np.arange(len(self)), list(self.word_starts))
 
     @cached_property
@@ -80,5 +80,5 @@ class Tokenizer:
 
 @lru_cache(maxsize=1)
 def _unpickle(definition: str) -> Tokenizer:
-    """A Ray worker is sent the same tokenizer with every task, and builds it once."""
+    """Build a tokenizer once, though a Ray worker is sent the same one with every task."""
     return Tokenizer(definition)

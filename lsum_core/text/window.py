@@ -1,4 +1,4 @@
-"""A text to the encoder's input: the same code in training, evaluation and serving."""
+"""Turns a text into the encoder's input, alike in training, evaluation and serving."""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -12,7 +12,7 @@ from lsum_core.text.sentences import ParsedText
 from lsum_core.text.span import Span
 from lsum_core.text.tokenizer import Tokenizer
 
-# Of a paper. The first four are those of Yu et al.; `intro` is the introduction's first paragraph.
+# The parts of a paper to read. Yu et al. use the first four, where `intro` is one paragraph.
 Selection = Literal[
     "abstract", "abstract+intro", "abstract+whole-intro", "abstract+intro+conclusion", "all"
 ]

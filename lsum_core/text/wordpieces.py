@@ -12,7 +12,7 @@ from lsum_core.text.span import Span
 from lsum_core.text.tokenizer import backend_of, read_definition
 from lsum_core.text.window import Source
 
-FEWEST_WORDS = 5
+FEWEST_WORDS = 5  # A shorter sentence is taken for a heading.
 
 
 def candidates(parsed: ParsedText) -> list[Span]:
@@ -28,7 +28,7 @@ class WordPieces:
     @classmethod
     def load(cls, folder: Path) -> Self:
         pieces = cls(read_definition(folder))
-        pieces.read(ParsedText("A test."), 8)  # a damaged file must fail here
+        pieces.read(ParsedText("A test."), 8)  # A damaged file must fail here.
         return pieces
 
     def save(self, folder: Path) -> None:
@@ -50,7 +50,7 @@ class WordPieces:
         return self._backend.get_vocab()["[SEP]"]
 
     def read(self, parsed: ParsedText, most: int) -> Source:
-        """The text's first candidates. The last of them may be cut short."""
+        """Encode the text's first candidates in `most` tokens. The last may be cut short."""
         spans = candidates(parsed)
         sentences = [span.of(parsed.text) for span in spans]
         tokens: list[int] = []

@@ -13,9 +13,9 @@ from lsum_core.text.sentences import ParsedText
 from lsum_core.text.window import Source
 
 VOCABULARY_FILE = "vocab.json"
-POSITIONS = 1024  # an LSTM has no limit of its own, but memory grows with source times summary
+POSITIONS = 1024  # An LSTM has no limit of its own, but memory grows with source times summary.
 
-SPECIAL = ("<s>", "<pad>", "</s>", "<unk>")  # at BART's ids
+SPECIAL = ("<s>", "<pad>", "</s>", "<unk>")  # They have the same ids as in BART.
 START, _, END, UNKNOWN = range(len(SPECIAL))
 
 _TOKEN = re.compile(
@@ -52,7 +52,7 @@ class Words:
         return {word: number for number, word in enumerate(self.vocabulary)}
 
     def read(self, parsed: ParsedText, most: int) -> tuple[Source, list[str]]:
-        """The start of a text, and its unknown words, whose ids follow the vocabulary's."""
+        """Encode a text's start. Also return its unknown words, whose ids follow the known ones."""
         words = split_words(parsed.text)[: most - 2]
         unknown = [word for word in dict.fromkeys(words) if word not in self._ids]
         budget, unseen = sum(word != "\n" for word in words), []

@@ -31,7 +31,7 @@ def assign(cases: Mapping[str, Case], raters: int | None, per_summary: int, seed
     if raters < per_document:
         log.warning("Raters meet a source more than once. With %d, none would.", per_document)
     names = [f"rater-{number:0{len(str(raters))}}" for number in range(1, raters + 1)]
-    # Seeded by the texts too, so that two studies with one seed share no codes.
+    # The texts are part of the seed, so that two studies with one seed share no codes.
     rng = random.Random(repr((seed, raters, per_summary, cases)))
     items = list(_deal(list(cases), systems, names, per_summary, rng))
     rng.shuffle(items)
@@ -46,7 +46,7 @@ def _deal(
     per_summary: int,
     rng: random.Random,
 ) -> Iterator[Item]:
-    """Dealing in a circle evens the loads, and the same neighbours meet again and again."""
+    """Deal summaries to raters in a circle, which evens the loads and keeps the same panels."""
     circle = cycle(raters)
     seen: Counter[tuple[str, str]] = Counter()
     for document in documents:

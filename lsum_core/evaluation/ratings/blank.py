@@ -49,7 +49,7 @@ def csv_sheet(texts: Texts) -> bytes:
     for code, pair in texts.items():
         for row in _rows(pair, CSV_ROW_LINES):
             writer.writerow([code, *map(as_text, row), *[""] * len(QUESTIONS)])
-    return out.getvalue().encode("utf-8-sig")  # without the mark, Excel assumes a code page
+    return out.getvalue().encode("utf-8-sig")  # Without the mark, Excel assumes a code page.
 
 
 def xlsx_sheet(texts: Texts) -> bytes:
@@ -67,9 +67,9 @@ def xlsx_sheet(texts: Texts) -> bytes:
         for number, row in enumerate(_rows(pair, ROW_LINES), first):
             for column, text in enumerate((code, *row), 1):
                 cell = sheet.cell(number, column, text)
-                # Text as it stands, and after a rater has opened the cell for editing.
+                # The cell stays text, and no formula, even after a rater has edited it.
                 cell.data_type, cell.quotePrefix, cell.alignment = "s", True, _WRAPPED
-            lines = max(len(_lines(text)) for text in row)
+            lines = max(len(_wrapped_lines(text)) for text in row)
             sheet.row_dimensions[number].height = LINE_HEIGHT * (lines + 1)
         validation.add(f"D{first}:G{number}")
         for cell in sheet[number][:3]:
@@ -96,24 +96,24 @@ def _lay_out(sheet: Worksheet) -> None:
     sheet.row_dimensions[1].height = 2.2 * LINE_HEIGHT
     sheet.row_dimensions[2].height = 5.5 * LINE_HEIGHT
     sheet.freeze_panes = "A3"
-    sheet.sheet_view.showGridLines = False  # they would cut through an item
+    sheet.sheet_view.showGridLines = False  # They would cut through an item.
 
 
 def _rows(pair: tuple[str, str], most_lines: int) -> Iterator[tuple[str, ...]]:
     texts = (_ILLEGAL.sub(" ", text).strip() or "(empty)" for text in pair)
-    return zip_longest(*(_pieces(text, most_lines) for text in texts), fillvalue="")
+    return zip_longest(*(_cells(text, most_lines) for text in texts), fillvalue="")
 
 
-def _pieces(text: str, most_lines: int) -> Iterator[str]:
-    """Each ends with a sentence where it can, since a gap within one looks like bad grammar."""
+def _cells(text: str, most_lines: int) -> Iterator[str]:
+    """Cut a text into cells at sentence ends, since a gap within one looks like bad grammar."""
     while text:
-        piece = "".join(_lines(text[: (most_lines + 1) * TEXT_WIDTH])[:most_lines])
+        piece = "".join(_wrapped_lines(text[: (most_lines + 1) * TEXT_WIDTH])[:most_lines])
         if piece != text and (whole := re.match(r".*\.\s(?=[A-Z])", piece, re.DOTALL)):
             piece = whole[0]
         yield piece.strip()
         text = text[len(piece) :].lstrip()
 
 
-def _lines(text: str) -> list[str]:
-    """As a cell shows them, near enough. Joined, they are the text."""
+def _wrapped_lines(text: str) -> list[str]:
+    """Return the lines roughly as a cell wraps them. Joined, they are the text."""
     return [line for each in text.splitlines(keepends=True) for line in _WRAPPER.wrap(each)]

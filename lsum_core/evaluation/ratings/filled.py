@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from lsum_core.documents.capped import capped
-from lsum_core.documents.columns import Columns, fold
+from lsum_core.documents.columns import Columns, fold_name
 from lsum_core.documents.streams import File, fetched, name_parts, whole_bytes
 from lsum_core.documents.tables import Row, csv_rows, excel_rows
 from lsum_core.errors import UserError
@@ -17,13 +17,13 @@ from lsum_core.text.normalize import composed
 TITLES = {"id": ITEM_COLUMN} | {name: question.title for name, question in QUESTIONS.items()}
 NO_ANSWER = ("", "-", "na", "n/a", "nan")
 
-# A whole number, perhaps with a remark that holds no second one.
+# A rating is a whole number, perhaps with a remark that holds no second one.
 _RATING = re.compile(r"([1-5])(?:[.,]0*)?(?:( ?[-\u2013\u2014:=(] ?| )([^\W\d]\D*?)\)?)?")
 
 
 @dataclass(frozen=True)
 class Answers:
-    """To one item."""
+    """A rater's ratings of one item, and where they were found."""
 
     file: Location
     place: str
@@ -32,7 +32,9 @@ class Answers:
 
 class _SheetColumns(Columns):
     def _matches(self, role: str, header: list[str]) -> list[str]:
-        return [name for name in header if fold(name.partition(":")[0]) == fold(TITLES[role])]
+        return [
+            name for name in header if fold_name(name.partition(":")[0]) == fold_name(TITLES[role])
+        ]
 
     def count_in(self, header: list[str]) -> int:
         return sum(self.has(role, header) for role in TITLES)
@@ -49,7 +51,7 @@ class _SheetColumns(Columns):
 
 
 def read_sheets(files: Iterable[Location], key: Key) -> dict[str, Answers]:
-    """By code. A blank copy of a sheet yields to a filled one, and filled copies must agree."""
+    """Return the answers by code. A filled copy beats a blank one, and filled ones must agree."""
     blank: dict[str, Answers] = {}
     filled: dict[str, Answers] = {}
     for file in files:
@@ -81,7 +83,7 @@ def _read_sheet(file: Location, key: Key) -> dict[str, Answers]:
     found: dict[str, Answers] = {}
     for place, cells in rows:
         code = cells["id"].upper()
-        given = {name: cells[name] for name in QUESTIONS if fold(cells[name]) not in NO_ANSWER}
+        given = {name: cells[name] for name in QUESTIONS if fold_name(cells[name]) not in NO_ANSWER}
         if code in key.items:
             place = f"{place} (item {code})"
             ratings = found.setdefault(code, Answers(file, place, {})).ratings
@@ -92,14 +94,14 @@ def _read_sheet(file: Location, key: Key) -> dict[str, Answers]:
                         f"{place}: {TITLES[name]} is {rating}, but {ratings[name]} on an earlier "
                         "row of this item. Keep one."
                     )
-        elif given:  # a row without ratings is a note, or an item that is counted as unrated
+        elif given:  # A row without ratings is a note, or an item that is counted as unrated.
             cause = f"the unknown item code {code[:20]!r}" if code else "no item code"
             raise UserError(f"{place}: ratings with {cause}. Restore the code, or remove the row.")
     return found
 
 
 def _rating(cell: str, place: str) -> int:
-    if found := _RATING.fullmatch(fold(composed("NFKC", cell))):
+    if found := _RATING.fullmatch(fold_name(composed("NFKC", cell))):
         rating, separator, remark = int(found[1]), found[2], found[3]
         # "4 - poor" may be the scale upside down, and "3 or so" is no decision.
         if remark in (None, SCALE[rating]) or (separator.strip() and remark not in SCALE.values()):

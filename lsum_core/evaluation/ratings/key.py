@@ -27,7 +27,7 @@ class Key(BaseModel):
 
     @property
     def sheets(self) -> dict[str, list[str]]:
-        """Each rater's codes."""
+        """The item codes on each rater's sheet."""
         sheets: dict[str, list[str]] = {}
         for code, item in self.items.items():
             sheets.setdefault(item.rater, []).append(code)

@@ -22,7 +22,7 @@ class Case:
 def sample_cases(
     evaluations: Mapping[Location, Evaluation], count: int, seed: int
 ) -> dict[str, Case]:
-    """By document id."""
+    """Return up to `count` of the documents that all the evaluations share, by document id."""
     names = [EXPERTS, *(evaluation.name for evaluation in evaluations.values())]
     systems = {
         f"{e.name} ({folder})" if names.count(e.name) > 1 else e.name: {r.id: r for r in e.rows}

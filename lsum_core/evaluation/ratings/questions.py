@@ -8,7 +8,7 @@ SCALE = {1: "very poor", 2: "poor", 3: "fair", 4: "good", 5: "very good"}
 
 @dataclass(frozen=True)
 class Question:
-    title: str  # by which its column is found again, so the wording is free to change
+    title: str  # Its column is found again by this, so the wording is free to change.
     wording: str
 
 

@@ -14,7 +14,7 @@ from lsum_core.evaluation.ratings.questions import QUESTIONS
 from lsum_core.metrics.intervals import estimate
 from lsum_core.metrics.scores import Estimate
 
-# By system and document, then by rater. For one question.
+# One question's ratings are kept by system and document, and then by rater.
 Ratings = Mapping[tuple[str, str], Mapping[str, int]]
 
 
@@ -65,7 +65,7 @@ def analyse(key: Key, answers: Mapping[str, Answers], *, synthetic: bool) -> Res
 
 
 def _ratings(key: Key, answers: Mapping[str, Answers], question: str) -> Ratings:
-    """In the key's order, so that the order of files and rows cannot change an interval."""
+    """Collect a question's ratings in the key's order, so that row order moves no interval."""
     ratings: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     for code, item in key.items.items():
         if code in answers and question in answers[code].ratings:
@@ -74,13 +74,13 @@ def _ratings(key: Key, answers: Mapping[str, Answers], question: str) -> Ratings
 
 
 def _by_document(ratings: Ratings, system: str) -> dict[str, float]:
-    """Ratings of one summary are not independent, so it is documents that are resampled."""
+    """Return a system's mean by document, the unit to resample: its ratings are correlated."""
     return {name: fmean(given.values()) for (of, name), given in ratings.items() if of == system}
 
 
 def _mean(values: Iterable[float]) -> Mean:
     values = list(values)
-    if len(values) == 1:  # resampling it would claim certainty
+    if len(values) == 1:  # Resampling one value would claim certainty.
         return Mean(mean=round(values[0], 4), documents=1)
     return Mean(**estimate(values).model_dump(), documents=len(values))
 

@@ -20,7 +20,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lsum_core.documents import capped
-from lsum_core.documents.columns import Columns, as_text
+from lsum_core.documents.columns import Columns, cell_string
 from lsum_core.documents.read import read_content, read_file, read_table, read_upload
 from lsum_core.documents.streams import MIB, FileCopy
 from lsum_core.documents.workbook import sheets
@@ -126,7 +126,7 @@ def test_a_sheets_rows_equal_those_of_openpyxl(cells):
         book.active.cell(row, column, value)
     book.save(saved := io.BytesIO())
     expected = {
-        (cell.row, cell.column): as_text(cell.value)
+        (cell.row, cell.column): cell_string(cell.value)
         for row in openpyxl.load_workbook(saved).active
         for cell in row
         if cell.value is not None
