@@ -338,3 +338,10 @@ assert main(["rate", "results", {str(study)!r}, "--synthetic"]) == 0
 assert not {{"torch", "ray"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_sheet_that_would_be_garbled_is_refused_as_a_document_is(lsum, study):
+    fill(study, lambda item: 3)
+    file = study / "sheets/rater-1.csv"
+    file.write_bytes(file.read_bytes() + "5 \xb5g ".encode() + b"\xff")
+    assert f"{file} is damaged, or is not text" in refusal(lsum("rate", "results", study))
