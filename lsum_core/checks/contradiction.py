@@ -8,12 +8,13 @@ from typing import Any, Self
 import torch
 
 from lsum_core.checks.flags import Evidence, Flag
-from lsum_core.checks.words import WORD, stem
+from lsum_core.checks.words import WORD
 from lsum_core.errors import UserError
 from lsum_core.models.folder import loading_weights, open_model
 from lsum_core.models.gpu_kernels import disable_cudnn_attention
+from lsum_core.text.stemming import stem
 
-LIKELY = 0.5
+LIKELY = 0.5  # A contradiction that is more probable than this is flagged.
 MOST_TOKENS = 512
 
 _DOUBT = (
@@ -28,7 +29,7 @@ _HEDGED = re.compile(r"\b(may|might|could|probably|possibly) (?:also |not |\w+ly
 class Entailment:
     model: Any
     tokenizer: Any
-    label: int  # of a contradiction
+    label: int  # the index of the model's "contradiction" class
 
     @classmethod
     def load(cls, name: str, device: torch.device) -> Self:
@@ -48,7 +49,7 @@ class Entailment:
 
     @torch.inference_mode()
     def contradiction(self, premise: str, hypothesis: str) -> float:
-        """Its probability."""
+        """Return the probability that the hypothesis contradicts the premise."""
         most = min(MOST_TOKENS, self.model.config.max_position_embeddings)
         pair = self.tokenizer(
             premise,
@@ -61,7 +62,7 @@ class Entailment:
         return self.model(**pair.to(self.model.device)).logits[0].softmax(0)[self.label].item()
 
     def flags(self, summary: str, source: str, claims: Sequence[Evidence]) -> Iterator[Flag]:
-        for claim in claims:
+        for claim in (each for each in claims if each.source):
             sentence, closest = claim.of(summary), claim.source[0].of(source)
             if sentence == closest:
                 continue
@@ -74,7 +75,7 @@ class Entailment:
 
 
 def dropped_hedge(evidence: str, sentence: str) -> str | None:
-    """To an entailment model, "reduces" does not contradict "may reduce"."""
+    """Return a hedge that the sentence drops, as in "may reduce". Entailment misses those."""
     doubts, stems = _DOUBTFUL.findall(sentence), set(map(stem, WORD.findall(sentence.lower())))
     if doubts and len(doubts) >= len(_DOUBTFUL.findall(evidence)):
         return None

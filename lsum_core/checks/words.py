@@ -3,7 +3,6 @@
 import re
 from functools import lru_cache
 
-from nltk.stem.porter import PorterStemmer
 from wordfreq import zipf_frequency
 
 _PLAIN = str.maketrans(
@@ -11,22 +10,16 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("\t\xa0\u2002\u2003\u2007\u2009\u200a\u202f", " ")
     | {"\u2019": "'", "\u03bc": "\xb5", "\uff05": "%"}
 )
-_STEMMER = PorterStemmer()
 
 WORD = re.compile(r"[^\W\d_]+")
 
 
-def plain(text: str) -> str:
-    """With one kind of hyphen, space and apostrophe."""
+def unify_marks(text: str) -> str:
+    """Return the text with one kind of hyphen, space and apostrophe."""
     return text.translate(_PLAIN)
 
 
 @lru_cache(maxsize=1 << 16)
-def stem(word: str) -> str:
-    return _STEMMER.stem(word)
-
-
-@lru_cache(maxsize=1 << 16)
 def commonness(word: str) -> float:
-    """On the Zipf scale: 3 is once in a million words of English, and 6 once in a thousand."""
+    """Return a word's Zipf frequency: 3 is once in a million words, and 6 once in a thousand."""
     return zipf_frequency(word, "en")

@@ -19,6 +19,7 @@ from typing import TypeVar
 
 from lsum_core.documents import capped_child
 from lsum_core.documents.capped_child import receive, send
+from lsum_core.documents.formats import is_compressed
 from lsum_core.documents.streams import MAX_UNPACKING, MIB, File, is_gzipped
 from lsum_core.errors import Failure, UserError
 
@@ -26,7 +27,6 @@ Item = TypeVar("Item")
 
 # Only processor time counts, so a busy machine or a slow caller does not use up the budget.
 BASE_SECONDS, PLAIN_BYTES_A_SECOND, PACKED_BYTES_A_SECOND = 10, 100_000, 10_000
-PACKED_SUFFIXES = (".docx", ".gz", ".parquet", ".pdf", ".xlsx")
 # JSON is read whole, and its objects need many times its unpacked size.
 BASE_MEMORY, MEMORY_A_BYTE, MAX_MEMORY = 512 * MIB, 32, 4096 * MIB
 # Parquet and xlsx store a repeated text once, so what they give back needs a limit of its own.
@@ -55,8 +55,8 @@ def capped(
 
     The reader's errors and warnings arrive as if it ran here. It must be a module's function.
     """
-    size = file.size or 0  # a missing file has no size, and its reader will say that it is missing
-    is_packed = file.name.lower().endswith(PACKED_SUFFIXES)
+    size = file.size or 0  # A missing file has no size, and its reader will say that it is missing.
+    is_packed = is_compressed(file)
     seconds = BASE_SECONDS + size // (PACKED_BYTES_A_SECOND if is_packed else PLAIN_BYTES_A_SECOND)
     unpacked = MAX_UNPACKING * size if is_gzipped(file) else size  # at most
     memory = min(BASE_MEMORY + MEMORY_A_BYTE * unpacked, max_memory)
@@ -66,7 +66,7 @@ def capped(
         # An object store's credentials may be newer than the child, so the environment goes too.
         child.send((reader, (file, *arguments), seconds, memory, os.environ | _CHILD_SETTINGS))
         error, may_be_reused = yield from _results(child, file, seconds, memory, output)
-    except BaseException:  # also when the caller stops early
+    except BaseException:  # This includes a caller that stops early.
         child.stop()
         raise
     if may_be_reused:
@@ -85,7 +85,7 @@ def _results(
     def refusal(excess: str) -> UserError:
         return UserError(f"{file} {excess}, the limit for a file of its size. {_REMEDY}")
 
-    received = 0
+    received, logged = 0, set[str]()
     while message := receive(child.replies):
         if (received := received + len(message)) > output:
             raise refusal(f"holds over {output // MIB:,} MiB of rows and text")
@@ -93,7 +93,9 @@ def _results(
             case "item", item:
                 yield item
             case "log", record:
-                if (logger := logging.getLogger(record.name)).isEnabledFor(record.levelno):
+                logger = logging.getLogger(record.name)
+                if logger.isEnabledFor(record.levelno) and record.msg not in logged:
+                    logged.add(record.msg)  # A reader that opens its file twice warns twice.
                     logger.handle(record)
             case "end", MemoryError(), _:
                 raise refusal(f"needs over {memory // MIB:,} MiB of memory to read")
@@ -101,7 +103,7 @@ def _results(
                 return error, may_be_reused
     if (code := child.process.wait()) == -signal.SIGPROF:
         raise refusal(f"takes over {seconds:,} seconds to read")
-    if code in (-signal.SIGABRT, -signal.SIGSEGV):  # as C and C++ do when they are denied memory
+    if code in (-signal.SIGABRT, -signal.SIGSEGV):  # C and C++ end so when denied memory.
         raise UserError(
             f"{file} crashed its reader. It may need over {memory // MIB:,} MiB of memory, the "
             f"limit for a file of its size. {_REMEDY}"
@@ -125,7 +127,7 @@ class _Child:
                 stdout=subprocess.PIPE,
                 pass_fds=[theirs],
                 env=os.environ | _CHILD_SETTINGS | {"PYTHONPATH": search_path},
-                start_new_session=True,  # Ctrl-C is for the parent to handle
+                start_new_session=True,  # Ctrl-C is for the parent to handle.
             )
         finally:
             os.close(theirs)
@@ -133,7 +135,7 @@ class _Child:
         self._requests, self.replies = self.process.stdin, self.process.stdout
 
     def send(self, request: object) -> None:
-        with suppress(BrokenPipeError):  # its exit is reported when its reply is missed
+        with suppress(BrokenPipeError):  # Its exit is reported when no reply comes.
             send(self._requests, request)
             self._requests.flush()
 
@@ -160,4 +162,4 @@ def _stop_idle_children() -> None:
         _idle.pop().stop()
 
 
-os.register_at_fork(after_in_child=_idle.clear)  # a fork must not share its parent's pipes
+os.register_at_fork(after_in_child=_idle.clear)  # A fork must not share its parent's pipes.

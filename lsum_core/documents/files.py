@@ -1,4 +1,4 @@
-"""Paths, patterns, folders and URIs to the files that they name."""
+"""Finds the files that paths, patterns, folders and URIs name."""
 
 import logging
 import re
@@ -9,16 +9,13 @@ from pathlib import PurePath
 from pyarrow import fs
 
 from lsum_core.documents.corpora import LAYSUMM_FILE, main_file
-from lsum_core.documents.streams import File
+from lsum_core.documents.formats import FORMATS
+from lsum_core.documents.streams import name_parts
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
 
 log = logging.getLogger(__name__)
 
-SUFFIXES = (
-    *(".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson", ".parquet", ".source", ".story"),
-    *(".xml", ".nxml", ".nbib", ".medline", ".pdf", ".docx", ".md", ".markdown", ".txt"),
-)
 MAX_FOLDER_DEPTH = 32
 _ABOUT_THE_DATA = re.compile(
     r"(readme|licen[cs]e|dataset_documentation)(\.\w+)?|dropped\.jsonl", re.I
@@ -29,14 +26,8 @@ _REVISION_ALIASES = {"~parquet": "refs/convert/parquet"}
 Lister = Callable[[Location], list[fs.FileInfo]]
 
 
-def name_parts(file: File) -> tuple[str, str]:
-    """The stem, and the suffix in lower case. A last .gz is neither."""
-    name = PurePath(re.sub(r"(?i)\.gz$", "", file.name))
-    return name.stem, name.suffix.lower()
-
-
 def find_files(patterns: Iterable[str]) -> list[Location]:
-    """`*` and `?` are as in a shell, and a folder stands for all that is readable below it."""
+    """Return the files that match. `*` and `?` are as in a shell, and a folder is searched."""
     files: list[Location] = []
     for pattern in patterns:
         where = _from_the_hub(pattern) if pattern.startswith("hf://") else _unresolved(pattern)
@@ -45,7 +36,7 @@ def find_files(patterns: Iterable[str]) -> list[Location]:
         listed = _files_among(matches)
         for match in matches:
             files += [main_file(match, listed)] if match in listed else _in_folder(match)
-    return list(dict.fromkeys(files))  # patterns may overlap
+    return list(dict.fromkeys(files))  # Patterns may overlap.
 
 
 def _files_among(matches: list[Location]) -> set[Location]:
@@ -57,7 +48,7 @@ def _files_among(matches: list[Location]) -> set[Location]:
 
 
 def _unresolved(pattern: str) -> Location:
-    """A link's own name tells the format, where that of its target may be a hash."""
+    """Locate a path without following a final link, whose target may have a hash for a name."""
     path = PurePath(pattern)
     is_plain = "://" not in pattern and path.name not in ("", "..") and path.name[0] != "~"
     return Location.of(str(path.parent)) / path.name if is_plain else Location.of(pattern)
@@ -68,7 +59,7 @@ def _in_folder(folder: Location) -> list[Location]:
     found = dict.fromkeys(main_file(file, listed) for file in listed)
     files = [file for file in found if _holds_documents(file)]
     if not files:
-        raise UserError(f"{folder} has no file that ends in {', '.join(SUFFIXES)}.")
+        raise UserError(f"{folder} has no file that ends in {', '.join(FORMATS)}.")
     if others := [file.path.removeprefix(f"{folder.path}/") for file in found.keys() - files]:
         some = ", ".join(sorted(others)[:5]) + (", ..." if len(others) > 5 else "")
         log.warning("%s: %d file(s) are not documents: %s", folder, len(others), some)
@@ -77,7 +68,7 @@ def _in_folder(folder: Location) -> list[Location]:
 
 def _lister(top: Location) -> Lister:
     """Return a function that lists any folder below `top`. An object store lists all at once."""
-    if top.is_local:  # where a link may loop, so folders are listed one by one
+    if top.is_local:  # A link may loop there, so folders are listed one by one.
         return Location.listing
     entries = top.filesystem.get_file_info(fs.FileSelector(top.path, recursive=True))
     by_folder: defaultdict[str, list[fs.FileInfo]] = defaultdict(list)
@@ -90,7 +81,7 @@ def _below(folder: Location, depth: int, listing: Lister) -> Iterator[Location]:
     if not depth:
         raise UserError(f"{folder} lies over {MAX_FOLDER_DEPTH} folders deep. Does a link loop?")
     for entry in listing(folder):
-        # Hidden files, Office's locks, and what macOS leaves in an archive.
+        # Skip hidden files, Office's locks, and what macOS leaves in an archive.
         if not entry.base_name.startswith((".", "~$", "__MACOSX")):
             child = folder / entry.base_name
             yield from [child] if entry.is_file else _below(child, depth - 1, listing)
@@ -99,11 +90,11 @@ def _below(folder: Location, depth: int, listing: Lister) -> Iterator[Location]:
 def _holds_documents(file: Location) -> bool:
     if _ABOUT_THE_DATA.fullmatch(file.name) or file.parent.name == "url_lists":  # CNN/DM's splits
         return False
-    return name_parts(file)[1] in SUFFIXES or bool(LAYSUMM_FILE.fullmatch(file.name))
+    return name_parts(file)[1] in FORMATS or bool(LAYSUMM_FILE.fullmatch(file.name))
 
 
 def _from_the_hub(uri: str) -> Location:
-    """Downloaded into Hugging Face's cache, since a run reads its data more than once."""
+    """Download a dataset's files into Hugging Face's cache, since a run reads them repeatedly."""
     from huggingface_hub import parse_hf_uri, snapshot_download
     from huggingface_hub.errors import HfUriError
 
@@ -124,7 +115,7 @@ def _from_the_hub(uri: str) -> Location:
             revision=_REVISION_ALIASES.get(parsed.revision or "", parsed.revision),
             allow_patterns=[files, f"{files}/*"],
         )
-    except Exception as error:  # its own errors, and those of its HTTP client
+    except Exception as error:  # The Hub's client and its HTTP client have their own errors.
         reason = str(error).strip().partition("\n")[0]
         raise UserError(f"Cannot download {uri} from the Hugging Face Hub: {reason}") from error
     return Location.of(str(folder)) / files

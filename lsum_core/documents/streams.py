@@ -1,25 +1,27 @@
 """A file's bytes, text or lines, unpacked if it is gzipped, and within limits."""
 
 import io
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import Any, BinaryIO, TextIO
+from pathlib import PurePath
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
+from lsum_core.documents.encoding import decoded
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
 
 MIB = 1 << 20
-MAX_FILE_BYTES = 256 * MIB  # of a file that is read whole
-MAX_TEXT_BYTES = 10 * MIB  # of a text file that is one document
+MAX_FILE_BYTES = 256 * MIB  # for a file that is read whole
+MAX_TEXT_BYTES = 10 * MIB  # for a text file that is one document
 MAX_LINE_CHARACTERS = 25_000_000
 MAX_UNPACKING = 200  # times a file's size, beyond the first MAX_TEXT_BYTES. Prose unpacks to 3.
-REQUEST_BYTES = 8 * MIB  # asked of an object store at a time, since each request has a delay
-CACHED_REQUESTS = 12  # Parquet is read at one place for each column, and lsum uses up to ten
+REQUEST_BYTES = 8 * MIB  # An object store is asked for this much at once, as each request is slow.
+CACHED_REQUESTS = 12  # Parquet is read at one place for each column, and lsum uses up to ten.
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,19 @@ class FileCopy:
 File = Location | FileCopy
 
 
+def name_parts(file: File) -> tuple[str, str]:
+    """Return the name's stem, and its suffix in lower case. A final .gz is part of neither."""
+    name = PurePath(re.sub(r"(?i)\.gz$", "", file.name))
+    return name.stem, name.suffix.lower()
+
+
 def is_gzipped(file: File) -> bool:
     return file.name.lower().endswith(".gz")
 
 
 def fetched(file: File) -> File:
     """Copy a small remote file into memory, so that it is requested only once."""
-    if isinstance(file, FileCopy) or file.is_local:
+    if not _is_remote(file):
         return file
     with _open(file) as stream:
         if stream.size() > REQUEST_BYTES:
@@ -80,7 +88,7 @@ class _Limited(io.RawIOBase):
             )
             if size > limit:
                 raise UserError(self._refusal)
-        # The buffer must lie below gzip and Python's text layer, which both ask for small pieces.
+        # The buffer must lie below gzip, which asks for small pieces.
         self._stream = pa.input_stream(
             self._stream,
             compression="gzip" if is_gzipped(file) else None,
@@ -103,78 +111,57 @@ class _Limited(io.RawIOBase):
         super().close()
 
 
-class _CachedBlocks(io.RawIOBase):
-    """A remote file that is requested in large blocks, however small and scattered the reads."""
+def _with_block_cache(stream: Any) -> Any:
+    """Wrap a remote file so that small and scattered reads are requested in large blocks."""
+    from fsspec.spec import AbstractBufferedFile  # It is slow to import.
 
-    def __init__(self, stream: Any) -> None:
-        self._stream, self._size, self._position = stream, stream.size(), 0
-        self._block = lru_cache(CACHED_REQUESTS)(
-            lambda number: stream.read_at(REQUEST_BYTES, number * REQUEST_BYTES)
-        )
+    class Cached(AbstractBufferedFile):
+        def _fetch_range(self, start: int, end: int) -> bytes:
+            return stream.read_at(end - start, start)
 
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
-
-    def readinto(self, buffer: Any) -> int:
-        count = 0
-        while count < len(buffer) and self._position < self._size:
-            number, start = divmod(self._position, REQUEST_BYTES)
-            if not (piece := self._block(number)[start : start + len(buffer) - count]):
-                break  # the file has been replaced by a shorter one
-            buffer[count : count + len(piece)] = piece
-            count += len(piece)
-            self._position += len(piece)
-        return count
-
-    def close(self) -> None:
-        self._stream.close()
-        super().close()
+    cache = {"cache_type": "blockcache", "cache_options": {"maxblocks": CACHED_REQUESTS}}
+    return Cached(fs=None, path="", block_size=REQUEST_BYTES, size=stream.size(), **cache)
 
 
 def open_bytes(file: File, limit: int | None = None) -> BinaryIO:
     return io.BufferedReader(_Limited(file, limit), MIB)
 
 
-def open_text(file: File, limit: int | None = None) -> TextIO:
-    return io.TextIOWrapper(open_bytes(file, limit), encoding="utf-8-sig", newline="")
-
-
 def open_seekable(file: File) -> Any:
     """Open a file for reading in any order. A gzipped one is unpacked into memory for that."""
     if is_gzipped(file):
         return pa.BufferReader(whole_bytes(file))
-    return _CachedBlocks(_open(file)) if _is_remote(file) else _open(file)
+    return _with_block_cache(_open(file)) if _is_remote(file) else _open(file)
 
 
-def whole_bytes(file: File) -> bytes:
-    with open_bytes(file, MAX_FILE_BYTES) as stream:
+def whole_bytes(file: File, limit: int = MAX_FILE_BYTES) -> bytes:
+    with open_bytes(file, limit) as stream:
         return stream.read()
 
 
 def whole_text(file: File, limit: int = MAX_TEXT_BYTES) -> str:
-    with open_text(file, limit) as stream:
-        return stream.read()
+    return "".join(decoded([whole_bytes(file, limit)], str(file)))
 
 
 def lines_of(file: File) -> Iterator[str]:
-    with open_text(file) as stream:
-        while line := stream.readline(MAX_LINE_CHARACTERS + 1):
-            if len(line) > MAX_LINE_CHARACTERS:
+    """Stream a text file's lines, each with its own line ending."""
+    last = ""  # It is held back, because the next block may continue it.
+    with open_bytes(file) as stream:
+        # A block ends with a line, so that no character of UTF-8 is cut in two.
+        blocks = iter(lambda: stream.read(MIB) + stream.readline(MAX_LINE_CHARACTERS), b"")
+        for text in decoded(blocks, str(file)):
+            *lines, last = io.StringIO(last + text, newline="").readlines() or [""]
+            if max(map(len, [*lines, last])) > MAX_LINE_CHARACTERS:
                 raise UserError(
                     f"{file} has a line of over {MAX_LINE_CHARACTERS:,} characters. Shorten it."
                 )
-            yield line
+            yield from lines
+    if last:
+        yield last
 
 
 def office_file(file: File, most_xml_bytes: int) -> io.BytesIO:
-    """An xlsx or docx file. zipfile holds each part to the size that is checked here."""
+    """Return an xlsx or docx file once its parts' sizes are checked, which zipfile enforces."""
     content = whole_bytes(file)
     try:
         parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
@@ -196,7 +183,7 @@ def office_file(file: File, most_xml_bytes: int) -> io.BytesIO:
 
 @contextmanager
 def malformed(file: File | str, kind: str) -> Iterator[None]:
-    """Around a format's library, which may raise anything at all over a damaged file."""
+    """Turn whatever a format's library raises over a damaged file into a `UserError`."""
     try:
         yield
     except (UserError, MemoryError):

@@ -1,6 +1,7 @@
-"""What a heading says of the text under it."""
+"""The role of a section, such as its methods or results, as its heading tells it."""
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 Role = Literal[
@@ -18,9 +19,9 @@ Role = Literal[
     "back matter",
 ]
 
-LONGEST_HEADING = 60
+LONGEST_HEADING = 60  # characters; a longer line is taken for text
 
-# Without spaces or punctuation, so that "A B S T R A C T" and "Authors' conclusions:" match too.
+# These have no spaces or punctuation, so "A B S T R A C T" and "Authors' conclusions:" match too.
 _NAMES: dict[Role, str] = {
     "abstract": "(structured)?abstract",
     "background": "introduction|background|context|importance|rationale|introductionandbackground",
@@ -49,7 +50,7 @@ _NUMBER = re.compile(r"(\d+(?:\.\d+)*|[IVX]+(?=\.))\.?\s+")
 
 
 def role_of(heading: str) -> Role | None:
-    """None for an unusual heading, and for a line that is no heading."""
+    """Return a heading's role, or None for an unusual heading or a line that is no heading."""
     if len(heading) > LONGEST_HEADING or heading.endswith((".", ",")) or heading[:1].islower():
         return None
     number = _NUMBER.match(heading)
@@ -57,6 +58,18 @@ def role_of(heading: str) -> Role | None:
     return next((role for role, pattern in _PATTERNS.items() if pattern.fullmatch(name)), None)
 
 
+def section_roles(sentences: Iterable[str]) -> Iterator[tuple[Role | None, Role | None, bool]]:
+    """Yield each sentence's section, the role that it names, and whether it is a bare heading."""
+    section: Role | None = None
+    for sentence in sentences:
+        label, _, rest = sentence.partition(":")  # A heading may run in, as in "RESULTS: We found".
+        named = role_of(label.removesuffix("."))
+        # Among the results, "Participants" or "Interventions" is a subheading.
+        if named and (section, named) != ("results", "methods"):
+            section = named
+        yield section, named, bool(named) and not rest
+
+
 def numbered_level(heading: str) -> int | None:
-    """2 for "3.1 Patients"."""
+    """Return the depth of a numbered heading, such as 2 for "3.1 Patients", or else None."""
     return number[1].count(".") + 1 if (number := _NUMBER.match(heading)) else None

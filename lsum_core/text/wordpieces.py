@@ -9,9 +9,10 @@ import tokenizers
 
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.span import Span
+from lsum_core.text.tokenizer import backend_of, read_definition
 from lsum_core.text.window import Source
 
-FEWEST_WORDS = 5
+FEWEST_WORDS = 5  # A shorter sentence is taken for a heading.
 
 
 def candidates(parsed: ParsedText) -> list[Span]:
@@ -26,28 +27,19 @@ class WordPieces:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        if (folder / "tokenizer.json").is_file():
-            pieces = cls((folder / "tokenizer.json").read_text(encoding="utf-8"))
-        else:
-            from transformers import AutoTokenizer  # older checkpoints have only vocab.txt
-
-            pieces = cls(AutoTokenizer.from_pretrained(folder).backend_tokenizer.to_str())
-        pieces.read(ParsedText("A test."), 8)  # a damaged file must fail here
+        pieces = cls(read_definition(folder))
+        pieces.read(ParsedText("A test."), 8)  # A damaged file must fail here.
         return pieces
 
     def save(self, folder: Path) -> None:
         (folder / "tokenizer.json").write_text(self.definition, encoding="utf-8")
 
     def __reduce__(self) -> tuple[type[Self], tuple[str]]:
-        return type(self), (self.definition,)  # the backend's own pickle drops the flag below
+        return type(self), (self.definition,)  # The backend's pickle drops its settings.
 
     @cached_property
     def _backend(self) -> tokenizers.Tokenizer:
-        backend = tokenizers.Tokenizer.from_str(self.definition)
-        backend.no_padding()
-        backend.no_truncation()
-        backend.encode_special_tokens = True  # a literal "[CLS]" in a text is text
-        return backend
+        return backend_of(self.definition)
 
     @cached_property
     def bos(self) -> int:
@@ -58,7 +50,7 @@ class WordPieces:
         return self._backend.get_vocab()["[SEP]"]
 
     def read(self, parsed: ParsedText, most: int) -> Source:
-        """The text's first candidates. The last of them may be cut short."""
+        """Encode the text's first candidates in `most` tokens. The last may be cut short."""
         spans = candidates(parsed)
         sentences = [span.of(parsed.text) for span in spans]
         tokens: list[int] = []

@@ -332,9 +332,16 @@ def test_neither_command_imports_pytorch_or_ray(run, study, tmp_path):
     fill(study, lambda item: 3)
     script = f"""
 import sys
-from lsum_jobs.cli import main
+from lsum_jobs.cli.main import main
 assert main(["rate", "sheets", {str(run)!r}, "--out", {str(tmp_path / "new")!r}]) == 0
 assert main(["rate", "results", {str(study)!r}, "--synthetic"]) == 0
 assert not {{"torch", "ray"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_sheet_that_would_be_garbled_is_refused_as_a_document_is(lsum, study):
+    fill(study, lambda item: 3)
+    file = study / "sheets/rater-1.csv"
+    file.write_bytes(file.read_bytes() + "5 \xb5g ".encode() + b"\xff")
+    assert f"{file} is damaged, or is not text" in refusal(lsum("rate", "results", study))
