@@ -1,6 +1,7 @@
-"""Whether PyTorch can use the GPUs that Ray counts. Only a process on their node can tell."""
+"""Choosing between a cluster's GPUs and its CPUs, for workers and for replicas alike."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from lsum_core.errors import UserError
@@ -19,28 +20,33 @@ class Gpu:
     has_bf16: bool
 
 
-def look_for_a_gpu(count: int, bundle: Bundle) -> None:
-    """Ask for a single GPU, if a request for `count` such bundles has brought none.
+def request_nodes(
+    device: DeviceName, count: int, cpus: float, ask: Callable[[bool], None], *, keep: bool = False
+) -> tuple[bool, Gpu | None]:
+    """Ask for GPU nodes or else CPU nodes, and return whether to reserve GPUs, and a usable one.
 
-    A request that is too large must end in an error, and not in a cluster's GPUs going unused.
+    `ask(gpu)` grows the cluster for `count` workers or replicas with `cpus` CPUs each. With `keep`,
+    as under device `gpu`, the work reserves GPUs even if no usable one is found.
     """
-    was_large = count > 1 or bundle.cpus > 1 or bundle.gpus > 1
-    if was_large and not Capacity.now().hosts(ONE_GPU):
-        scale_up(ONE_GPU, [1], "a GPU, if the cluster can get one")
+    gpu, keep = None, keep or device == "gpu"
+    if device != "cpu":
+        ask(True)
+        # A request that is too large must end in an error, and not in the GPUs going unused.
+        if not keep and (count > 1 or cpus > 1) and not Capacity.now().hosts(ONE_GPU):
+            scale_up(ONE_GPU, [1], "a GPU, if the cluster can get one")
+        gpu = _usable_gpu(device)
+    if not (reserves_gpus := keep or gpu is not None):
+        ask(False)
+    return reserves_gpus, gpu
 
 
-def usable_gpu(capacity: Capacity, device: DeviceName) -> Gpu | None:
-    """Return the smallest GPU of the nodes that are up, or None if the work is for their CPUs.
-
-    A GPU that cannot be used is an error under `gpu`, and a warning under `auto`.
-    """
+def _usable_gpu(device: DeviceName) -> Gpu | None:
+    """Return the smallest GPU of the nodes that are up, or None if PyTorch cannot use them all."""
     import ray
 
-    if device == "cpu":
-        return None
-    # With max_calls the process ends, and leaves nothing of PyTorch's on the node.
+    # Only a process on the node can tell. With max_calls it ends, and leaves no PyTorch there.
     inspect = ray.remote(max_calls=1)(_inspect)
-    hosts = capacity.hosts(ONE_GPU)
+    hosts = Capacity.now().hosts(ONE_GPU)
     found = ray.get([inspect.options(**unreserved_on(host)).remote() for host in hosts])
     if problems := [each for each in found if isinstance(each, str)]:
         cause = f"Ray counts GPUs on {len(problems)} node(s) where PyTorch cannot use them."

@@ -5,7 +5,7 @@ from typing import Any
 from lsum_core.errors import UserError
 from lsum_core.models.folder import open_model
 from lsum_serve.capacity import Bundle, Capacity
-from lsum_serve.gpus import Gpu, look_for_a_gpu, usable_gpu
+from lsum_serve.gpus import Gpu, request_nodes
 from lsum_serve.scaling import scale_up
 from lsum_serve.settings import ServeSettings
 
@@ -13,20 +13,15 @@ MOST_DEFAULT_CPUS = 8  # On a large machine, the rest are left to training.
 
 
 def placed(settings: ServeSettings) -> ServeSettings:
-    """Return the settings with `device`, `cpus`, `gpus` and `max_batch` decided.
-
-    Replicas that the cluster can never hold are refused.
-    """
+    """Decide `device`, `cpus`, `gpus` and `max_batch`, or refuse replicas that can never fit."""
     fewest, cpus = max(1, settings.min_replicas), 1 if settings.cpus is None else settings.cpus
-    gpu = None
-    if settings.gpus or (settings.gpus is None and settings.device != "cpu"):
-        _grow_to_hold(fewest, Bundle(cpus, settings.gpus or 1))
-        if not settings.gpus and settings.device == "auto":
-            look_for_a_gpu(fewest, Bundle(cpus, 1))
-        gpu = usable_gpu(Capacity.now(), settings.device)
-    gpus = settings.gpus or int(gpu is not None or settings.device == "gpu")
-    if not gpus:
-        _grow_to_hold(fewest, Bundle(cpus))
+
+    def ask(gpu: bool) -> None:
+        _grow_to_hold(fewest, Bundle(cpus, (settings.gpus or 1) if gpu else 0))
+
+    device = "cpu" if settings.gpus == 0 else settings.device
+    reserves_gpus, gpu = request_nodes(device, fewest, cpus, ask, keep=bool(settings.gpus))
+    gpus = settings.gpus or int(reserves_gpus)
 
     # An autoscaler adds nodes when the load comes, and a fixed cluster must have them now.
     capacity = Capacity.now()

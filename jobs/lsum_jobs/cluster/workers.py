@@ -5,13 +5,14 @@ import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 
 from lsum_core.errors import UserError
 from lsum_core.settings import DeviceName
 from lsum_core.training.job import StageJob
 from lsum_jobs.recipes.schema import Compute
 from lsum_serve.capacity import Bundle, Capacity
-from lsum_serve.gpus import look_for_a_gpu, usable_gpu
+from lsum_serve.gpus import request_nodes
 from lsum_serve.scaling import reporting_waits, scale_up
 
 # Nodes cost money, so without compute.workers an autoscaler is asked for no more than these.
@@ -60,24 +61,16 @@ def get_workers(
     `groups` of workers at once, and gets that much room if the cluster has it.
     """
     wanted = max(groups, min(useful * groups, MOST_NEW_WORKERS))
-    gpu = False
-    if compute.device != "cpu":
-        _ask_for(compute, wanted, groups, gpu=True)
-        if compute.device == "auto":
-            look_for_a_gpu(compute.workers or 1, Bundle(compute.cpus_per_worker or 1, 1))
-        gpu = usable_gpu(Capacity.now(), compute.device) is not None or compute.device == "gpu"
-    if not gpu:
-        _ask_for(compute, wanted, groups, gpu=False)
-
+    count, cpus = compute.workers or 1, compute.cpus_per_worker or 1
+    gpu, _ = request_nodes(compute.device, count, cpus, partial(_ask_for, compute, wanted, groups))
     capacity = Capacity.now()
     if workers := choose_workers(compute, capacity, groups, gpu=gpu):
         return workers
-    least = Bundle(compute.cpus_per_worker or 1, int(gpu))
-    shortfall = capacity.shortfall(compute.workers or 1, least, "worker")
+    shortfall = capacity.shortfall(count, Bundle(cpus, int(gpu)), "worker")
     raise UserError(f"{shortfall} Add nodes, or {remedy}.")
 
 
-def _ask_for(compute: Compute, wanted: int, groups: int, *, gpu: bool) -> None:
+def _ask_for(compute: Compute, wanted: int, groups: int, gpu: bool) -> None:
     """Ask for `groups` times `compute.workers`, or else for as many of `wanted` as can be had."""
     least = Workers(compute.workers or wanted, compute.cpus_per_worker or 1, gpu)
     if compute.workers:
