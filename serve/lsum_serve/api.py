@@ -2,7 +2,7 @@
 
 import asyncio
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from fastapi import Depends, FastAPI, File
 from fastapi.responses import FileResponse, RedirectResponse
@@ -10,6 +10,7 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from lsum_core.checks.flags import Kind
 from lsum_core.documents.document import Document
 from lsum_core.models.card import Card
 from lsum_serve.access import RequireKey
@@ -101,10 +102,11 @@ def _add_page(api: FastAPI, settings: ServeSettings) -> None:
         return RedirectResponse("openapi.json")
 
     @api.get("/page/server.json", include_in_schema=False)
-    async def server() -> dict[str, bool]:
+    async def server() -> dict[str, Any]:
         return {
             "needs_key": bool(settings.api_key_sha256),
             "has_entailment": bool(settings.entailment),
+            "flag_kinds": get_args(Kind),
         }
 
     api.mount("/page", StaticFiles(directory=PAGE))

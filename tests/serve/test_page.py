@@ -56,6 +56,29 @@ def test_a_grade_and_a_length_reach_the_model(page, full):
     expect(page.get_by_text("trained without controls")).to_be_hidden()
 
 
+def test_a_new_kind_of_flag_is_underlined_and_listed(page):
+    def with_new_flags(route):
+        reply = route.fetch().json()
+        new = {"kind": "over_claim", "reason": "It says too much."}
+        reply["flags"] += [
+            new | {"start": 2, "end": 4, "text": "We"},
+            new | {"start": 0, "end": 0, "text": ""},
+        ]
+        route.fulfill(json=reply)
+
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.route("**/v1/check", with_new_flags)
+    edited(page)
+    expect(page.locator("#draft mark.over_claim")).to_have_css("text-decoration-line", "underline")
+    listed = page.locator("#flags .over_claim")
+    expect(listed).to_have_text(["over claim"] * 2)
+    listed.first.click()  # This flag lies in no sentence.
+    listed.last.click()
+    expect(page.locator(".card")).to_contain_text("It says too much.")
+    assert not errors
+
+
 def test_markup_stays_text(page):
     edited(page)
     for pane in ("#source", "#draft"):

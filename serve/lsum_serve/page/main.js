@@ -3,8 +3,7 @@
 import * as api from "./api.js";
 import { cardView, cut, draftView, element, flagView, overlap, sourceView } from "./marks.js";
 
-const KINDS = ["number", "contradiction", "unsupported", "guarded", "jargon"]; // gravest first
-const PAUSE_MS = 500; // in typing, before the draft is checked again
+const PAUSE_MS = 500; // After this pause in typing, the draft is checked again.
 
 const $ = (id) => document.getElementById(id);
 const state = () => document.body.dataset.state;
@@ -12,13 +11,14 @@ const enter = (name) => (document.body.dataset.state = name);
 const say = (words) => ($("status").textContent = words);
 const key = () => $("key").value.trim();
 
+let kinds = []; // the kinds of flag, gravest first, as the server lists them
 let draft = null; // a reply of /v1/summarize, with the writer's edits and their checks
-let guarded = []; // the guard's flags, each within its sentence, since no check finds them again
+let guarded = []; // the number guard's flags and their sentences, kept since no check finds them again
 let request = new AbortController();
-let typing;
+let typing; // the timer that checks the draft after a pause in typing
 let isEdited = false;
-let guardIsKnown = false; // until then, the model's own setting holds
-let hasControls = true; // until the model's card says otherwise
+let guardIsKnown = false; // While this is false, the model's own setting holds.
+let hasControls = true; // This is assumed until the model's card has been fetched.
 
 function fail(error) {
   $("error").textContent = error?.message ?? "";
@@ -36,7 +36,7 @@ function newRequest() {
 async function write(input) {
   if (isEdited && !confirm("Replace the draft that you have edited?")) return;
   const signal = newRequest();
-  if (!guardIsKnown) await showModelsOptions(); // no replica may have been ready before
+  if (!guardIsKnown) await showModelsOptions(); // Perhaps no replica was ready before.
   const options = {
     contradictions: $("contradictions").checked,
     ...(guardIsKnown && { guard: $("guard").checked }),
@@ -55,7 +55,7 @@ async function write(input) {
       if (name === "summary") finish(data);
     }
   } catch (error) {
-    if (signal !== request.signal) return; // a newer request has the page
+    if (signal !== request.signal) return; // A newer request now owns the page.
     askAgain();
     if (!signal.aborted) fail(error);
   }
@@ -112,7 +112,7 @@ function show() {
     ? `${flags.length} to look at`
     : "Nothing is flagged. Read it against the source all the same.";
   $("flags").replaceChildren(
-    ...flags.toSorted((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind)).map((flag) => {
+    ...flags.toSorted((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind)).map((flag) => {
       const button = element("button", "", ...flagView(flag));
       button.addEventListener("click", () => goTo(flag));
       return element("li", "", button);
@@ -129,12 +129,12 @@ function goTo(flag) {
   } else {
     const number = draft.evidence.findIndex((sentence) => overlap(sentence, flag));
     const button = $("draft").querySelector(`[data-number="${number}"]`);
-    button.focus();
+    button?.focus(); // A flag may lie in no sentence.
     choose(button);
   }
 }
 
-/** Light a sentence's evidence, or with null, none. */
+/** Highlight a sentence's evidence and open its card. With null, clear both. */
 function choose(button) {
   $("draft").querySelector(".card")?.remove();
   for (const each of $("draft").querySelectorAll(".sentence")) each.ariaPressed = each === button;
@@ -147,7 +147,7 @@ function choose(button) {
   const closest = [...$("source").querySelectorAll(".lit")].find(
     (lit) => lit.textContent === cut(draft.source, sentence.source[0]),
   );
-  // Not scrollIntoView, which on a phone would take the page away from the draft.
+  // On a phone, scrollIntoView would take the page away from the draft.
   const top = closest && closest.getBoundingClientRect().top - $("source").getBoundingClientRect().top;
   if (closest) $("source").scrollBy(0, top - $("source").clientHeight / 3);
 }
@@ -246,7 +246,7 @@ $("draft").addEventListener("keydown", (event) => {
 for (const name of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(name, (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault(); // or the browser would leave the page for the file
+    event.preventDefault(); // Otherwise the browser would leave the page for the file.
     document.body.classList.toggle("dropping", name === "dragover" && state() !== "editing");
     if (name === "drop" && state() !== "editing") write(event.dataTransfer.files[0]);
   });
@@ -267,6 +267,7 @@ async function showModelsOptions() {
 $("key").addEventListener("change", showModelsOptions);
 
 const server = await api.get("page/server.json");
+kinds = server.flag_kinds;
 $("key-field").hidden = !server.needs_key;
 $("contradictions-field").hidden = !server.has_entailment;
 if (!server.needs_key) showModelsOptions();

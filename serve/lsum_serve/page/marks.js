@@ -1,4 +1,4 @@
-// Texts and their spans to elements. A text only ever becomes a text node, never markup.
+// Builds the elements that show texts and their spans. A text only ever becomes a text node, never markup.
 // Spans count code points, where JavaScript's strings count UTF-16 units.
 
 const LONGEST_HEADING = 60;
@@ -15,7 +15,7 @@ export function element(tag, className, ...children) {
   return made;
 }
 
-/** A paragraph a line. `fill` gives the children for the line's span. */
+/** Return a paragraph for each line. `fill` gives the children for the line's span. */
 function paragraphs(characters, fill) {
   let start = 0;
   return characters.join("").split("\n").flatMap((line) => {
@@ -26,7 +26,7 @@ function paragraphs(characters, fill) {
   });
 }
 
-/** The pieces of `within` between all the edges of `spans`, each with those that cover it. */
+/** Cut `within` at every edge of `spans`. Each piece lists, as `under`, the spans that cover it. */
 function pieces(characters, within, spans) {
   const inside = spans.filter((span) => overlap(span, within));
   const edges = inside.flatMap(({ start, end }) => [Math.max(start, within.start), Math.min(end, within.end)]);
@@ -51,7 +51,7 @@ export function sourceView(text, unseen, lit = []) {
   );
 }
 
-/** Each sentence is a button, whose `data-number` is its place in `sentences`. */
+/** Return the draft's paragraphs. Each sentence is a button, whose `data-number` is its index. */
 export function draftView(text, sentences, flags) {
   const characters = [...text];
   const marked = (sentence) =>
@@ -79,12 +79,12 @@ export function flagView(flag) {
   const isLong = [...flag.text].length > LONGEST_QUOTE;
   const quote = isLong ? `${cut(flag.text, { start: 0, end: LONGEST_QUOTE })}…` : flag.text;
   return [
-    element("span", `kind ${flag.kind}`, flag.kind),
+    element("span", `kind ${flag.kind}`, flag.kind.replaceAll("_", " ")),
     element("span", "", element("b", "", quote), " ", element("span", "reason", reason(flag))),
   ];
 }
 
-/** What opens under a chosen sentence. Its quotations show where the source is out of sight. */
+/** Return the card under a chosen sentence. Its quotations show only when the source is out of sight. */
 export function cardView(flags, quotations) {
   const count = quotations.length;
   const drawsOn = count
