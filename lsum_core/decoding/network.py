@@ -17,9 +17,9 @@ from lsum_core.models.controls import CONDITIONING_WIDTH
 from lsum_core.models.gpu_kernels import disable_cudnn_attention, pad_vocabulary
 from lsum_core.models.plain_attention import PlainAttention
 
-POSITION_OFFSET = 2  # BART's table of positions begins with two unused rows
-LOADERS = 2  # packing a weight takes one core, and each loader holds one in fp32
-KERNELS = 16  # enough for a step and an arrival
+POSITION_OFFSET = 2  # BART's table of positions begins with two unused rows.
+LOADERS = 2  # threads: packing a weight takes one core, and each thread holds a weight in fp32
+KERNELS = 16  # oneDNN's cache: enough kernels for a decoding step and for encoding a new source
 
 
 class Network:
@@ -30,11 +30,10 @@ class Network:
         parts, shape = CheckpointParts(checkpoint, precision), checkpoint.architecture
         self.embed_source = Embedding(parts, "encoder")
         self.embed_summary = Embedding(parts, "decoder")
-        self.controls: Tensor | None = None  # [2, cues, width]
+        self.controls: Tensor | None = None  # [2, CONDITIONING_WIDTH, width]
         if CONTROLS in checkpoint.readers:
-            before, after = parts.tensor(CONTROLS, 2 * parts.width, CONDITIONING_WIDTH).T.chunk(
-                2, dim=1
-            )
+            weight = parts.tensor(CONTROLS, 2 * parts.width, CONDITIONING_WIDTH)
+            before, after = weight.T.chunk(2, dim=1)
             self.controls = torch.stack([INPUT_GAIN * before, OUTPUT_GAIN * after])
         with ThreadPoolExecutor(LOADERS) as pool:
             logits = pool.submit(parts.logits)
@@ -42,34 +41,29 @@ class Network:
             decoder = pool.map(partial(DecoderLayer, parts), range(shape.decoder_layers))
         self.logits, self.encoder, self.decoder = logits.result(), list(encoder), list(decoder)
 
-    def empty_cache(self, tokens: int, *places: int) -> Tensor:
-        """Room for keys and values: [*places, layers, 2, heads, tokens, head width]."""
+    def empty_cache(self, tokens: int, *batch: int) -> Tensor:
+        """Return an uninitialised KV cache: [*batch, layers, 2, heads, tokens, head width]."""
         heads = self.architecture.decoder_attention_heads
-        shape = (*places, len(self.decoder), 2, heads, tokens, self.architecture.d_model // heads)
+        shape = (*batch, len(self.decoder), 2, heads, tokens, self.architecture.d_model // heads)
         return torch.empty(shape, dtype=self.precision.cache, device=self.precision.device)
 
     def encode(self, source: Sequence[int]) -> Tensor:
-        """The keys and values that the decoder reads a source by."""
+        """Encode a source, and return each decoder layer's cross-attention keys and values."""
         tokens = torch.tensor(source, device=self.precision.device)
         cache = self.empty_cache(len(source))
         rows = self.embed_source(tokens, torch.arange(len(tokens), device=tokens.device))
         for layer in self.encoder:
             rows = layer(rows, self._attend_to_all)
-        for reader, entry in zip(self.decoder, cache, strict=True):
-            entry.copy_(reader.kv(rows).movedim(0, 2))
+        for decoder_layer, entry in zip(self.decoder, cache, strict=True):
+            entry.copy_(decoder_layer.kv(rows).movedim(0, 2))
         return cache
 
     def decode(
-        self,
-        tokens: Tensor,
-        positions: Tensor,
-        conditioning: Tensor,
-        attention: Attention[Tensor],
+        self, tokens: Tensor, positions: Tensor, conditioning: Tensor, attention: Attention[Tensor]
     ) -> Tensor:
-        """The next token's log-probabilities in fp32: [rows, vocabulary]."""
-        shifts = (
-            None if self.controls is None else conditioning.to(self.controls.dtype) @ self.controls
-        )
+        """Return the next token's log-probabilities in fp32: [rows, vocabulary]."""
+        controls = self.controls
+        shifts = None if controls is None else conditioning.to(controls.dtype) @ controls
         rows = self.embed_summary(tokens, positions, None if shifts is None else shifts[0])
         for layer in self.decoder:
             rows = layer(rows, attention)
@@ -89,7 +83,7 @@ class Network:
 
 
 class CheckpointParts:
-    """Makes a layer's parts from a checkpoint, one at a time, so that it is never whole in fp32."""
+    """Makes the layers' parts one at a time, so that the checkpoint is never all held in fp32."""
 
     def __init__(self, checkpoint: Checkpoint, precision: Precision) -> None:
         self.checkpoint, self.precision = checkpoint, precision
@@ -103,7 +97,7 @@ class CheckpointParts:
     def linear(
         self, name: str, *more: str, shape: tuple[int, int] | None = None, bulk: bool = False
     ) -> Rowwise:
-        """Several layers that read the same input become one product."""
+        """Return a linear layer. Several that read the same input are fused into one product."""
         names, shape = (name, *more), shape or (self.width, self.width)
         weights = [self.checkpoint.read(f"{name}.weight", *shape) for name in names]
         biases = [self.checkpoint.read(f"{name}.bias", shape[0]) for name in names]
@@ -111,7 +105,7 @@ class CheckpointParts:
         return self.precision.linear(weight, torch.cat(biases), bulk=bulk)
 
     def heads(self, name: str, which: str, count: int, *, bulk: bool = False) -> Rowwise:
-        """Gives [rows, len(which), heads, head width]."""
+        """Return the projection to `which` of "qkv", as [rows, len(which), heads, head width]."""
         project = self.linear(*(f"{name}.{part}_proj" for part in which), bulk=bulk)
         return lambda rows: project(rows).view(len(rows), len(which), count, -1)
 
@@ -126,7 +120,7 @@ class CheckpointParts:
     def activation(self) -> Rowwise:
         if (name := self.architecture.activation_function) == "gelu":
             return functional.gelu
-        from transformers.activations import ACT2FN  # slow to import, and seldom needed
+        from transformers.activations import ACT2FN  # It is slow to import, and seldom needed.
 
         if name not in ACT2FN:
             raise UserError(f"The model's config.json names an unknown activation, {name!r}.")
@@ -136,9 +130,8 @@ class CheckpointParts:
         size = self.architecture.vocab_size
         biased = "final_logits_bias" in self.checkpoint.readers
         bias = self.tensor("final_logits_bias", 1, size)[0] if biased else torch.zeros(size)
-        return self.precision.linear(
-            self.table("lm_head"), pad_vocabulary(self.precision.place(bias))
-        )
+        bias = pad_vocabulary(self.precision.place(bias))
+        return self.precision.linear(self.table("lm_head"), bias)
 
     def table(self, role: str) -> Tensor:
         """Return a table padded for the logits' product. Tied embeddings share that one copy."""

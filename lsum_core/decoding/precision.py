@@ -14,8 +14,8 @@ from lsum_core.errors import UserError
 from lsum_core.models.bart.layers import Rowwise
 from lsum_core.models.settings import PrecisionName
 
-NARROWEST_FOR_INT8 = 512  # in a narrower model, rounding the inputs costs more than int8 saves
-USUAL_ROWS = 32
+NARROWEST_FOR_INT8 = 512  # In a narrower model, rounding the inputs costs more than int8 saves.
+USUAL_ROWS = 32  # oneDNN lays a weight out for products with about this many rows.
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Precision:
 
     @property
     def cache(self) -> torch.dtype:
-        """Of keys and values. Attention reads them all at every step, so their size is its cost."""
+        """The KV cache's type. Attention reads all of it at every step, so its size is its cost."""
         return torch.bfloat16 if self.name == "int8" else self.activations
 
     @property
@@ -56,7 +56,7 @@ class Precision:
         return tensor.to(self.device, self.activations)
 
     def linear(self, weight: Tensor, bias: Tensor, *, bulk: bool = False) -> Rowwise:
-        """A `bulk` layer takes a whole source at once, and any other a step's few rows."""
+        """Return a linear layer. A `bulk` one takes a whole source, and any other a step's rows."""
         weight, bias = self.place(weight), self.place(bias)
         if self.name == "int8":
             return Int8Linear(weight, bias, bulk=bulk)
@@ -70,7 +70,7 @@ class Precision:
 
 
 class Int8Linear:
-    """An integer product, with a scale for each output and for each row of the input.
+    """A linear layer in int8, with a scale for each output and for each row of the input.
 
     PyTorch's dynamic quantisation has one scale for a whole batch, under which a summary would
     depend on its neighbours.
@@ -82,7 +82,7 @@ class Int8Linear:
         vnni = torch.cpu._is_vnni_supported()
         levels, kernel = 127 if vnni else 63, _onednn if vnni or bulk else _fbgemm
         scales = torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-12) / levels
-        if not (scales + bias).isfinite().all():  # rounding to bytes would hide it
+        if not (scales + bias).isfinite().all():  # Rounding to bytes would hide the damage.
             raise UserError("The model's weights are damaged: some are not finite numbers.")
         rounded = (weight / scales[:, None]).round_()
         self.product = kernel(rounded.to(torch.int8), scales)
@@ -98,7 +98,7 @@ class Int8Linear:
 
 
 def _onednn(weight: Tensor, scales: Tensor) -> Rowwise:
-    """Unsigned bytes times the scaled weight, in fp32."""
+    """Return oneDNN's product of unsigned bytes and the scaled weight, in fp32."""
     packed = torch.ops.onednn.qlinear_prepack(weight, None)
     zero_points = torch.zeros(len(weight), dtype=torch.long)
     return lambda rows: torch.ops.onednn.qlinear_pointwise.default(
@@ -109,9 +109,9 @@ def _onednn(weight: Tensor, scales: Tensor) -> Rowwise:
 
 
 def _fbgemm(weight: Tensor, scales: Tensor) -> Rowwise:
-    """The same product."""
+    """Return FBGEMM's product of unsigned bytes and the scaled weight, in fp32."""
     zero_points = torch.zeros(len(weight), dtype=torch.long)
-    with warnings.catch_warnings(action="ignore"):  # deprecated, but FBGEMM takes nothing else
+    with warnings.catch_warnings(action="ignore"):  # FBGEMM takes only this deprecated type.
         quantized = torch._make_per_channel_quantized_tensor(weight, scales, zero_points, 0)
     packed = torch.ops.quantized.linear_prepack(quantized, None)
     product = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default

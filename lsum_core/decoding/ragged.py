@@ -22,7 +22,7 @@ Attend = Callable[[Tensor], Tensor]  # takes and gives [1, heads, beams, head wi
 @dataclass(frozen=True)
 class Cache:
     source: Sequence[Attend]  # for each layer
-    summary: Tensor  # [layers, 2, heads, slots, head width]; pages that stay unused cost nothing
+    summary: Tensor  # [layers, 2, heads, slots, head width]; unused pages cost no memory
     slots: SlotMapping
 
 
@@ -32,7 +32,7 @@ class RaggedBatch:
         self.caches: dict[BeamSearch, Cache] = {}
 
     def tokens_needed(self, requests: Sequence[Request]) -> int:
-        """The most keys that these could hold at once, in each layer."""
+        """Return the most keys that these requests could hold at once, in each layer."""
         return sum(len(request.source) + most_slots(request) for request in requests)
 
     def add(self, search: BeamSearch) -> None:
@@ -46,19 +46,15 @@ class RaggedBatch:
         self.caches.pop(search, None)
 
     def step(self, searches: Sequence[BeamSearch]) -> Tensor:
-        """Log-probabilities for each beam of each search, in order."""
+        """Return the next token's log-probabilities for each beam of each search, in order."""
         caches = [self.caches[search] for search in searches]
         for search, cache in zip(searches, caches, strict=True):
             cache.slots.branch(search.parents)
         tokens = np.concatenate([search.tokens[:, -1] for search in searches])
         positions = [search.position for search in searches for _ in range(search.beams)]
-        conditioning = torch.from_numpy(
-            np.concatenate([search.conditioning() for search in searches])
-        )
-        attention = _Step(caches, self.network.precision)
-        return self.network.decode(
-            torch.tensor(tokens), torch.tensor(positions), conditioning, attention
-        )
+        conditioning = np.concatenate([search.conditioning() for search in searches])
+        inputs = torch.tensor(tokens), torch.tensor(positions), torch.from_numpy(conditioning)
+        return self.network.decode(*inputs, _StepAttention(caches, self.network.precision))
 
 
 @dataclass(slots=True)
@@ -75,12 +71,12 @@ class _Layer:
 
 
 def _layers(cache: Tensor, mask: Tensor | None = None) -> list[_Layer]:
-    """All at once. Between two products the processor's caches are cold, and any call is slow."""
+    """Make all layers' views now: between two products, cold CPU caches make any call slow."""
     views = cache.unbind(), cache[:, :1].unbind(), cache[:, 1:].unbind()
     return list(map(_Layer, *views, repeat(mask)))
 
 
-class _Step:
+class _StepAttention:
     def __init__(self, caches: list[Cache], precision: Precision) -> None:
         self.dtype = precision.cache
         self.source_dtype = torch.float32 if precision.sources_in_bytes else self.dtype
@@ -98,9 +94,9 @@ class _Step:
     def to_summary(self, layer: int, qkv: Tensor) -> Tensor:
         queries, keys_values = qkv[:, 0], qkv[:, 1:]
         entries = [summary[layer] for summary in self.summaries]
-        arrivals = keys_values.to(self.dtype).movedim(0, 2).split_with_sizes(self.beams, 2)
-        for entry, slots, arrival in zip(entries, self.newest, arrivals, strict=True):
-            entry.both[:, :, slots] = arrival
+        new_entries = keys_values.to(self.dtype).movedim(0, 2).split_with_sizes(self.beams, 2)
+        for entry, slots, new in zip(entries, self.newest, new_entries, strict=True):
+            entry.both[:, :, slots] = new
         return self._attend(queries, self.dtype, entries)
 
     def to_source(self, layer: int, queries: Tensor) -> Tensor:

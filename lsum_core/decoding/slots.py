@@ -11,7 +11,7 @@ from lsum_core.decoding.beam_search import Indices, Request
 
 
 def most_slots(request: Request) -> int:
-    """Should the beams never share a token."""
+    """Return the slots that a request needs at worst, which is if its beams share no token."""
     return request.settings.beams * request.steps
 
 
@@ -24,7 +24,7 @@ class SlotMapping:
         return self.visible.shape[1]
 
     def branch(self, parents: Indices) -> None:
-        """Each beam sees what its parent saw, and a slot of its own."""
+        """Advance a step: each beam sees the slots that its parent saw, and one of its own."""
         beams, length = len(parents), len(self)
         visible = np.hstack([self.visible[parents], np.zeros((beams, beams), bool)])
         self.newest = np.flatnonzero(~visible.any(0))[:beams]

@@ -1,4 +1,4 @@
-"""What an objective makes of a document, and what the model learns from."""
+"""A training example: what an objective makes of a document, and what a model learns from."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,9 +13,7 @@ class Example:
     source: list[int]  # <s> ... </s>
     target: list[int]  # <s> ... </s>
     labels: list[int] = field(default_factory=list)  # the oracle's 0 or 1 for each source <s>
-    conditioning: Conditioning | None = field(
-        default=None, compare=False
-    )  # for each token of the target
+    conditioning: Conditioning | None = field(default=None, compare=False)  # by target token
 
     @property
     def tokens(self) -> int:

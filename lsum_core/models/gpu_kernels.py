@@ -10,11 +10,9 @@ VOCABULARY_MULTIPLE = {"cpu": 1, "cuda": 64}
 
 
 def disable_cudnn_attention() -> None:
-    """Leave `scaled_dot_product_attention` to its other backends, for the rest of the process.
-
-    On an H100 it prefers cuDNN, which builds a new plan for each new length of text. The switch is
-    shared by all threads, so a `with sdpa_kernel` in one would turn it back on for the others.
-    """
+    """Leave `scaled_dot_product_attention` to its other backends, for the rest of the process."""
+    # On an H100 it prefers cuDNN, which builds a new plan for each new length of text. The switch
+    # is shared by all threads, so a `with sdpa_kernel` in one would turn it back on for the others.
     torch.backends.cuda.enable_cudnn_sdp(False)
 
 

@@ -30,7 +30,7 @@ def is_name(model: str) -> bool:
 
 
 def weight_files(folder: Path) -> tuple[str, ...]:
-    """Patterns for the weights: safetensors, or else the older PyTorch files."""
+    """Return the globs of a folder's weights: safetensors, or else the older PyTorch files."""
     return ("*.safetensors",) if any(folder.glob("model*.safetensors")) else ("pytorch_model*.bin",)
 
 
@@ -44,13 +44,8 @@ def lacking(folder: Path) -> str | None:
         return "weights (model.safetensors)"
     if missing := [shard for shard in _shards(folder) if not (folder / shard).is_file()]:
         return f"{missing[0]}, which holds a part of its weights"
-    match _read(folder / "config.json").get("model_type"):
-        case "bert":
-            older = [WORD_LIST]
-        case "bart":
-            older = ["vocab.json", "merges.txt"]
-        case _:
-            older = ["vocab.json"]
+    kind = str(_read(folder / "config.json").get("model_type"))
+    older = {"bert": [WORD_LIST], "bart": ["vocab.json", "merges.txt"]}.get(kind, ["vocab.json"])
     if not any(all((folder / f).is_file() for f in files) for files in (["tokenizer.json"], older)):
         return f"tokenizer (tokenizer.json, or {' and '.join(older)})"
     return None
@@ -94,10 +89,7 @@ def cached(name: str) -> Path | None:
 
 
 def check(name: str, architecture: str) -> str:
-    """Refuse an unknown model or another architecture before any weights are downloaded.
-
-    Return the commit that was checked.
-    """
+    """Return a model's commit. Refuse a wrong name or architecture before weights are fetched."""
     unknown = (
         f"No such model: {name} is not a folder, and the Hugging Face Hub does not have it or is "
         "out of reach. Check the name, or give a folder. A private model needs HF_TOKEN."
@@ -128,18 +120,16 @@ def _asking_for(name: str, message: str | None = None) -> Iterator[None]:
     """Turn a failed request to the Hub into a message, which is `message` unless it was denied."""
     try:
         yield
-    except Exception as error:  # the client passes on the errors of its HTTP and Xet libraries
+    except Exception as error:  # The client passes on the errors of its HTTP and Xet libraries.
         # It reports a token that may not read gated models as a fault of the connection.
         cause = error.__cause__
-        denied = (
-            isinstance(cause, HfHubHTTPError) and cause.response.status_code == HTTPStatus.FORBIDDEN
-        )
+        status = cause.response.status_code if isinstance(cause, HfHubHTTPError) else None
         if isinstance(error, GatedRepoError):
             message = (
                 f"{name} is a gated model. Ask for access at https://huggingface.co/{name}, and "
                 "then set HF_TOKEN or run `hf auth login`."
             )
-        elif denied:
+        elif status == HTTPStatus.FORBIDDEN:
             message = (
                 f"The Hugging Face Hub refused access to {name}. If it is a gated or private "
                 "model, set HF_TOKEN to a token that may read such models."

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -21,7 +21,7 @@ class Packed:
     positions: Tensor  # [rows], from 0 in each sequence
     bounds: Tensor  # [sequences + 1]
     lengths: list[int]
-    conditioning: Tensor | None = None  # [rows, cues], of a summary
+    conditioning: Tensor | None = None  # [rows, CONDITIONING_WIDTH], for a summary only
 
     @classmethod
     def of(cls, sequences: Sequence[Sequence[int]]) -> Self:
@@ -32,13 +32,9 @@ class Packed:
         return cls(tokens, positions, bounds, lengths)
 
     def to(self, device: torch.device) -> Self:
-        tokens, positions, bounds = (
-            t.to(device) for t in (self.tokens, self.positions, self.bounds)
-        )
-        conditioning = None if self.conditioning is None else self.conditioning.to(device)
-        return replace(
-            self, tokens=tokens, positions=positions, bounds=bounds, conditioning=conditioning
-        )
+        tensors = {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+        moved: dict[str, Any] = {name: tensor.to(device) for name, tensor in tensors.items()}
+        return replace(self, **moved)
 
 
 @dataclass(frozen=True)
@@ -51,7 +47,7 @@ class PackedAttention:
     causal: bool = False
 
     def __call__(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        """Takes and gives [rows, heads, head width]."""
+        """Return the attention's output. It and the three inputs are [rows, heads, head width]."""
         bf16 = queries.dtype == torch.bfloat16 and queries.is_cuda and bf16_is_fast(queries.device)
         flash = bf16 and queries.shape[2] % 8 == 0 and not self.dropout
         attend = self.in_one_kernel if flash else self.one_by_one

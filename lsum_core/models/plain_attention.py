@@ -7,7 +7,7 @@ from torch import Tensor
 
 
 class PlainAttention(torch.autograd.Function):
-    """Takes [1, heads, tokens, head width]. Each pass makes one tensor of scores, and reuses it."""
+    """Attention over [1, heads, tokens, head width]. Each pass reuses one tensor of scores."""
 
     @staticmethod
     def forward(ctx: Any, queries: Tensor, keys: Tensor, values: Tensor, causal: bool) -> Tensor:
@@ -20,7 +20,7 @@ class PlainAttention(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        [of_result], (queries, keys, values, weights) = gradients, ctx.saved_tensors
-        of_scores = (of_result * queries.shape[-1] ** -0.5) @ values.mT
-        torch._softmax_backward_data(of_scores, weights, -1, weights.dtype, grad_input=of_scores)
-        return of_scores @ keys, of_scores.mT @ queries, weights.mT @ of_result, None
+        [d_result], (queries, keys, values, weights) = gradients, ctx.saved_tensors
+        d_scores = (d_result * queries.shape[-1] ** -0.5) @ values.mT
+        torch._softmax_backward_data(d_scores, weights, -1, weights.dtype, grad_input=d_scores)
+        return d_scores @ keys, d_scores.mT @ queries, weights.mT @ d_result, None

@@ -11,7 +11,7 @@ from lsum_core.models.example import Example
 from lsum_core.models.packed import Packed
 from lsum_core.models.settings import TokenSpace
 
-Weights = dict[str, Tensor]  # full fp32 tensors on the CPU, named as a learner's parameters
+Weights = dict[str, Tensor]  # full fp32 tensors on the CPU, by the names of a model's parameters
 
 HEAD_FILE = "extractive_head.safetensors"
 
@@ -23,15 +23,15 @@ class TrainableModel(nn.Module, ABC):
     def forward(
         self, source: Packed, summary: Packed, targets: Tensor, label_smoothing: float
     ) -> tuple[Tensor, Tensor | None]:
-        """The targets' summed loss, and the logit of a label for each row of the source."""
+        """Return the targets' summed loss, and an extractive logit for each row of the source."""
 
     @abstractmethod
     def flops(self, example: Example) -> int:
-        """Of the matmuls in one forward and backward pass."""
+        """Return the matmul FLOPs of one forward and backward pass."""
 
     @abstractmethod
     def activations(self) -> int:
-        """At most this many numbers wait for the backward pass, for each token."""
+        """Return the most numbers that are saved for the backward pass, per token."""
 
     @abstractmethod
     def save(self, folder: Path) -> None: ...

@@ -44,8 +44,8 @@ _TOKEN = re.compile(r"\S+")
 class AugmentSettings(Settings):
     synonyms: str | None = None  # a list, or WordNet's folder
     vectors: str | None = None  # GloVe's text file, for the words that have no synonym
-    copies: int = Field(default=9, ge=1, le=100)  # beside the original
-    share: float = Field(default=1 / 9, gt=0, le=1)  # of the words
+    copies: int = Field(default=9, ge=1, le=100)  # in addition to the original
+    share: float = Field(default=1 / 9, gt=0, le=1)  # the share of words that are replaced
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:
@@ -57,7 +57,7 @@ class AugmentSettings(Settings):
         return [find_source(path) if path else None for path in (self.synonyms, self.vectors)]
 
     def digest(self) -> str:
-        """Of the files' content, so that they may be moved."""
+        """Return a fingerprint that hashes the files' content, so that they may be moved."""
         digests = [file.sha256() for each in self.sources() if each for file in files_of(each)]
         return fingerprint(digests, self.copies, self.share)
 
@@ -84,7 +84,7 @@ class Augmenter:
         return cls(synonyms, settings.copies, settings.share)
 
     def variants(self, text: str) -> Iterator[str]:
-        """They depend on the text alone, so that any worker makes the same."""
+        """Yield the text's copies. They depend on the text alone, so any worker makes the same."""
         rng = np.random.default_rng(int(fingerprint(text), 16))
         tokens = text.split()
         choices = [(at, f) for at, f in _replaceable(tokens) if f[2].lower() in self.synonyms]
@@ -101,13 +101,13 @@ class Augmenter:
 
 
 def may_replace(word: str, other: str) -> bool:
-    """A synonym must bring in no number and no negation, as "unsafe" for "safe" would."""
+    """Return whether `other` brings in no number or negation, as "unsafe" for "safe" would."""
     parts = re.split(r"[ -]", other)
     return word != other and all(part.isalpha() and not _is_kept(part) for part in parts)
 
 
 def _replaceable(tokens: list[str]) -> Iterator[tuple[int, re.Match[str]]]:
-    """Nor does the word after a number change: it may be its unit."""
+    """Yield the tokens that may change. One after a number stays, since it may be its unit."""
     for at, (before, token) in enumerate(zip(["", *tokens], tokens, strict=False)):
         found = _PLAIN.fullmatch(token)
         counted = any(map(_NUMBER.fullmatch, re.findall(r"\w+", before.lower())))
@@ -116,5 +116,5 @@ def _replaceable(tokens: list[str]) -> Iterator[tuple[int, re.Match[str]]]:
 
 
 def _is_kept(word: str) -> bool:
-    """In GloVe, the nearest neighbour of an opposed word is usually its opposite."""
+    # Opposed words are kept because in GloVe their nearest neighbour is usually their opposite.
     return word in _KEPT or any(kind.fullmatch(word) for kind in (_NUMBER, _NEGATED, OPPOSED))

@@ -10,7 +10,7 @@ from lsum_core.text.tokenizer import Tokenizer
 
 
 class NoiseSettings(Settings):
-    mask_share: float = Field(default=0.3, ge=0, lt=1)  # of the words
+    mask_share: float = Field(default=0.3, ge=0, lt=1)  # the share of words that are masked
     mean_span: float = Field(default=3.0, ge=1)  # words, Poisson distributed
     shuffle_sentences: bool = True
 
@@ -31,14 +31,14 @@ def add_noise(
     gaps = len(words) - sum(spans) + 1
     if len(spans) > gaps:
         spans[gaps - 1 :] = [sum(spans[gaps - 1 :])]
-    places = np.sort(rng.choice(gaps, size=len(spans), replace=False))
+    chosen_gaps = np.sort(rng.choice(gaps, size=len(spans), replace=False))
 
     noised: list[list[int]] = []
     position = masked = 0
-    for place, span in zip(places, rng.permutation(spans), strict=True):
-        noised += [*words[position : place + masked], [tokenizer.mask]]
+    for gap, span in zip(chosen_gaps, rng.permutation(spans), strict=True):
+        noised += [*words[position : gap + masked], [tokenizer.mask]]
         masked += span
-        position = place + masked
+        position = gap + masked
     return list(chain(*noised, *words[position:]))
 
 
@@ -52,7 +52,7 @@ def _words(sentence: list[int], tokenizer: Tokenizer) -> list[list[int]]:
 
 
 def _span_lengths(total: int, mean: float, rng: np.random.Generator) -> list[int]:
-    """Poisson lengths that add up to `total`. A span of 0 inserts a mask, as in BART."""
+    """Return Poisson lengths that add up to `total`. A span of 0 inserts a mask, as in BART."""
     spans = []
     while total > 0:
         spans.append(min(int(rng.poisson(mean)), total))

@@ -16,7 +16,7 @@ from lsum_core.metrics.rouge import stemmed_words
 
 
 def oracle_labels(sentences: Sequence[str], summary: str) -> list[int]:
-    """1 for each sentence of the set that best matches the summary, and 0 for the others."""
+    """Return 1 for each sentence of the set that best matches the summary, and 0 for the rest."""
     summary_words = stemmed_words(summary)
     codes = {word: code for code, word in enumerate(dict.fromkeys(summary_words), 1)}
     reference = [codes[word] for word in summary_words]

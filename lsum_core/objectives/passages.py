@@ -1,7 +1,7 @@
 """A target's style, measured a few sentences at a time, for a model that learns controls.
 
 Passages differ far more than whole summaries do, and a summary has some ten of them. So a few
-hundred pairs teach what one label a summary would need many thousands for.
+hundred pairs teach what would take many thousands with one label for each summary.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from lsum_core.models.controls import Conditioning, Style, conditioning_for
 from lsum_core.text.sentences import sentence_spans
 from lsum_core.text.tokenizer import Tokenizer
 
-PASSAGE_WORDS = 30  # at least, so that a heading is never a passage of its own
+PASSAGE_WORDS = 30  # the fewest, so that a heading is never a passage of its own
 
 Passage = Sequence[float]  # its count of tokens, and then its style
 
@@ -39,7 +39,7 @@ def passages(summary: str, source: str, tokenizer: Tokenizer) -> list[Passage]:
 
 
 def _split(summary: str) -> list[str]:
-    """Each passage owns the white space before it. A short rest joins the last."""
+    """Cut a summary into passages, each with the space before it. A short rest joins the last."""
     ends = [0]
     for _, end in sentence_spans(summary):
         if len(summary[ends[-1] : end].split()) >= PASSAGE_WORDS:
@@ -51,7 +51,7 @@ def _split(summary: str) -> list[str]:
 def target_conditioning(
     target: list[int], measured: Sequence[Passage], tokenizer: Tokenizer
 ) -> Conditioning:
-    """For each token of a framed target, what the decoder is told before it writes that token."""
+    """Return the conditioning under which each token of a target, <s> to </s>, is written."""
     table = np.array(measured)
     passage = np.searchsorted(table[:-1, 0].cumsum(), np.arange(len(target)) - 1, side="right")
     begins = tokenizer.begins_word[target]
@@ -59,7 +59,7 @@ def target_conditioning(
 
 
 def typical_style(targets: Sequence[Sequence[Passage]]) -> Style:
-    """The medians, but the mean of the numbers, which gather in a few passages."""
+    """Return the passages' median style, but the mean of `numbers`, which a few passages hold."""
     styles = Style(*np.concatenate(targets)[:, 1:].T)
     medians = Style(*np.median(styles, axis=1).tolist())
     return medians._replace(numbers=float(np.mean(styles.numbers)))

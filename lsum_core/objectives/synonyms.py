@@ -1,4 +1,4 @@
-"""Where augmentation finds a word's replacements: a list or WordNet, and else GloVe."""
+"""Where augmentation finds a word's replacements: in a list or WordNet, or else in GloVe."""
 
 import os
 import re
@@ -14,8 +14,9 @@ from lsum_core.storage import Location
 Synonyms = dict[str, list[str]]  # by a word in lower case
 
 PARTS_OF_SPEECH = ("noun", "verb", "adj", "adv")
-NEIGHBOURS = 10  # tried for a word, nearest first
-CANDIDATES = 100_000  # GloVe lists its words by frequency, and the rest are mostly names
+NEIGHBOURS = 10  # how many of a word's nearest neighbours are tried
+CANDIDATES = 100_000  # GloVe lists its words by frequency, and later ones are mostly names.
+WORDS_AT_ONCE = 256  # the words whose cosines with all candidates are held together
 _NUMERAL = re.compile(r"-?[\d.]+(e[-+]?\d+)?( |$)")
 
 
@@ -29,7 +30,7 @@ def find_source(path: str) -> Location:
 
 
 def files_of(source: Location) -> list[Location]:
-    """A file itself, or those of WordNet's database in a folder."""
+    """Return the source if it is a file, or the files of WordNet's database if it is a folder."""
     wordnet = (source / f"{kind}.{part}" for part in PARTS_OF_SPEECH for kind in ("index", "data"))
     files = list(wordnet) if source.is_folder() else [source]
     for file in files:
@@ -43,12 +44,11 @@ def read_synonyms(source: Location) -> Synonyms:
 
 
 def _listed(file: Location) -> Synonyms:
-    """A word a line, and then its synonyms."""
+    """Read a file in which each line has a word and then its synonyms."""
     synonyms: Synonyms = {}
     for line in lines_of(file):
-        cells = (
-            " ".join(cell.replace('"', "").split()) for cell in re.split(r"[,;\t|]", line.strip())
-        )
+        parts = re.split(r"[,;\t|]", line.strip())
+        cells = (" ".join(part.replace('"', "").split()) for part in parts)
         word, *others = [cell.lower() for cell in cells if cell] or [""]
         if others:
             synonyms.setdefault(word, []).extend(others)
@@ -58,7 +58,7 @@ def _listed(file: Location) -> Synonyms:
 
 
 def _wordnet(folder: Location) -> Synonyms:
-    """Of each word's commonest sense, in its commonest part of speech."""
+    """Read the synonyms of each word's commonest sense, in its commonest part of speech."""
     senses: dict[str, tuple[int, list[str]]] = {}
     for part in PARTS_OF_SPEECH:
         with malformed(folder, "WordNet database"):
@@ -77,13 +77,13 @@ def _wordnet(folder: Location) -> Synonyms:
 
 
 def _entries(file: Location) -> Iterator[list[str]]:
-    return (line.split() for line in lines_of(file) if line[:1].strip())  # the licence is indented
+    return (line.split() for line in lines_of(file) if line[:1].strip())  # The licence is indented.
 
 
 def nearest_words(
     file: Location, words: Collection[str], allowed: Callable[[str, str], bool]
 ) -> Synonyms:
-    """The nearest allowed neighbour by cosine, for each of `words` that has a vector."""
+    """Return the nearest allowed neighbour by cosine, for each of `words` that has a vector."""
     names, rows = [], []
     with malformed(file, "file of GloVe vectors"):
         for number, line in enumerate(filter(str.strip, lines_of(file))):
@@ -97,7 +97,7 @@ def nearest_words(
 
     wanted = (number for number, name in enumerate(names) if name in words)
     count, nearest = min(NEIGHBOURS + 1, len(names)), {}
-    while block := list(islice(wanted, 256)):
+    while block := list(islice(wanted, WORDS_AT_ONCE)):
         for number, cosines in zip(block, vectors[block] @ vectors.T, strict=True):
             close = np.argpartition(-cosines, count - 1)[:count]
             others = (names[other] for other in close[np.argsort(-cosines[close], kind="stable")])

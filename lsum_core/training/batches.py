@@ -21,7 +21,7 @@ def _shuffled(rows: int, seed: int, epoch: int) -> NDArray[np.int64]:
 
 
 def rows_of_update(step: int, rows: int, batch_size: int, seed: int) -> tuple[int, list[int]]:
-    """The epoch and the rows of update number `step`. Both count from 1."""
+    """Return the epoch and the rows of update number `step`. Epochs and steps count from 1."""
     finished_epochs, turn = divmod(step - 1, math.ceil(rows / batch_size))
     order = _shuffled(rows, seed, finished_epochs + 1)
     return finished_epochs + 1, order[turn * batch_size : (turn + 1) * batch_size].tolist()
@@ -30,17 +30,17 @@ def rows_of_update(step: int, rows: int, batch_size: int, seed: int) -> tuple[in
 def partition(
     examples: Sequence[Example], ranks: int, budget: int, cost: Callable[[Example], int]
 ) -> list[list[list[Example]]]:
-    """Each rank's micro-batches, of at most `budget` tokens unless they hold a single example.
+    """Return each rank's micro-batches, of at most `budget` tokens or else a single example.
 
     Ranks get about equal costs, and equally many micro-batches, or ZeRO would hang. These are of
     about equal size too, since under ZeRO 2 and 3 the ranks meet in each. Some may be empty.
     """
-    shares = _deal(examples, ranks, cost)
+    shares = _balance(examples, ranks, cost)
     passes = max(1, *(min(len(share), math.ceil(_tokens(share) / budget)) for share in shares))
     while True:
-        dealt = [_deal(share, passes, lambda example: example.tokens) for share in shares]
-        if all(len(batch) < 2 or _tokens(batch) <= budget for rank in dealt for batch in rank):
-            return dealt
+        batches = [_balance(share, passes, lambda example: example.tokens) for share in shares]
+        if all(len(batch) < 2 or _tokens(batch) <= budget for rank in batches for batch in rank):
+            return batches
         passes += 1
 
 
@@ -48,14 +48,14 @@ def _tokens(examples: Sequence[Example]) -> int:
     return sum(example.tokens for example in examples)
 
 
-def _deal(
+def _balance(
     examples: Sequence[Example], count: int, cost: Callable[[Example], int]
 ) -> list[list[Example]]:
-    """The costliest first, each to the hand that has least."""
-    hands: list[list[Example]] = [[] for _ in range(count)]
+    """Split examples into `count` bins: the costliest first, each to the lightest bin."""
+    bins: list[list[Example]] = [[] for _ in range(count)]
     loads = [(0, number) for number in range(count)]
     for example in sorted(examples, key=cost, reverse=True):
         load, lightest = loads[0]
-        hands[lightest].append(example)
+        bins[lightest].append(example)
         heapq.heapreplace(loads, (load + cost(example), lightest))
-    return hands
+    return bins

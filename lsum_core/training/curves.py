@@ -15,17 +15,17 @@ from lsum_core.training.points import METRICS_FILE, read_points
 
 
 class Curves:
-    """Points after `resumed_step` belong to updates that were lost, and are dropped."""
+    """Writes the curves. Points after `resumed_step` are dropped, as their updates were lost."""
 
     def __init__(self, folder: Location, resumed_step: int) -> None:
         self._folder = folder
-        self._scratch = tempfile.TemporaryDirectory(prefix="lsum-")  # S3 cannot append
+        self._scratch = tempfile.TemporaryDirectory(prefix="lsum-")  # S3 cannot append.
         self._local = folder if folder.is_local else Location(self._scratch.name)
         first_new = resumed_step + 1 if resumed_step else 0
         kept = [point for point in read_points(folder) if point["step"] < first_new]
         (self._local / METRICS_FILE).write_bytes("".join(map(_line, kept)).encode())
-        # Not SummaryWriter: a full disk ends its thread, and every later call would block.
-        # It names its file by the second, so a quick restart would write over the last one.
+        # With SummaryWriter, a full disk would end its thread, and every later call would block.
+        # The file is named by the second, so without a suffix a quick restart would overwrite it.
         self._events = EventsWriter((self._local / "events").path, f".{time.time_ns()}")
         self._write_event(first_new, session_log=SessionLog(status=SessionLog.START))
 

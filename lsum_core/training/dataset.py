@@ -12,18 +12,18 @@ from lsum_core.models.example import Record
 from lsum_core.storage import Location
 
 # Part of every fingerprint. Raise it when the same documents would give other records.
-# A better number check does not count, though a few cues of the controls move with it.
+# A better number check does not count, though it moves the controls' conditioning a little.
 PREPROCESSING_VERSION = 1
 
 SCHEMA = pa.schema(
     {
-        "order": pa.int64(),  # shards are written in parallel, so each row carries its place
+        "order": pa.int64(),  # Shards are written in parallel, so each row carries its position.
         "source": pa.list_(pa.int32()),
         "target": pa.list_(pa.int32()),
         "labels": pa.list_(pa.int8()),
         "sentence_ends": pa.list_(pa.int32()),
         "passages": pa.list_(pa.list_(pa.float32())),  # this and the next only with controls
-        "words": pa.list_(pa.int32()),  # of the whole source, and of the whole target
+        "words": pa.list_(pa.int32()),  # the word counts of the whole source and target
         "source_cut": pa.bool_(),
         "target_cut": pa.bool_(),
     }
@@ -31,7 +31,7 @@ SCHEMA = pa.schema(
 
 
 def write_shard(cache: Location, records: list[Record]) -> None:
-    """Named after its first row, so that a task which is tried again overwrites its own file."""
+    """Write a shard named after its first row, so that a retried task overwrites its own file."""
     table = pa.Table.from_pylist(records, schema=SCHEMA)
     sink = pa.BufferOutputStream()
     with pa.ipc.new_file(sink, SCHEMA) as writer:
@@ -40,7 +40,7 @@ def write_shard(cache: Location, records: list[Record]) -> None:
 
 
 class Dataset:
-    """The rows in the order of their files. It holds 8 bytes a row; the rest stays on disk."""
+    """The cache's rows in the corpus's order. It holds 8 bytes a row; the rest stays on disk."""
 
     def __init__(self, table: pa.Table) -> None:
         self._table = table
@@ -53,7 +53,7 @@ class Dataset:
         return self._table.slice(self._positions[row], 1).to_pylist()[0]
 
     def target_lengths(self) -> NDArray[np.int32]:
-        """In tokens of text, without <s> and </s>."""
+        """Return each target's length in tokens, without <s> and </s>."""
         return pc.list_value_length(self._table["target"]).to_numpy().clip(2) - 2
 
 
@@ -64,6 +64,6 @@ def open_dataset(cache: Location) -> Iterator[Dataset]:
     with cache.reading() as folder:
         tables = []
         for shard in manifest["files"]:
-            with pa.memory_map(str(folder / shard)) as file:  # the map outlives its descriptor
+            with pa.memory_map(str(folder / shard)) as file:  # The map outlives its descriptor.
                 tables.append(pa.ipc.open_file(file).read_all())
         yield Dataset(pa.concat_tables(tables))

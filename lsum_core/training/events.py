@@ -33,7 +33,7 @@ class Validated:
 class StageFinished:
     stage: str
     steps: int
-    progress: TrainingState
+    state: TrainingState
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Examples to summed losses. The caller divides each by the whole update's count of its units."""
+"""Micro-batches and their summed losses, which the caller divides by the update's counts."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from lsum_core.models.settings import TokenSpace
 
 
 def count_units(examples: Sequence[Example]) -> Tensor:
-    """Target tokens and labelled sentences. Neither is 0, so that both can divide."""
+    """Count target tokens and labelled sentences. Each count is at least 1, to divide by."""
     tokens = sum(len(example.target) for example in examples)
     sentences = sum(len(example.labels) for example in examples)
     return torch.tensor([tokens, sentences]).clamp(min=1)
@@ -33,7 +33,7 @@ class MicroBatch:
 
     @classmethod
     def of(cls, examples: Sequence[Example], architecture: TokenSpace) -> Self:
-        """With no examples a rank still runs every layer, to keep in step, and its losses are 0."""
+        """Pack examples. With none, a rank still runs every layer to keep in step, for no loss."""
         idle, end = not examples, architecture.eos_token_id
         examples = examples or [Example([end], [end])]
         source = Packed.of([example.source for example in examples])
@@ -60,7 +60,7 @@ def summed_losses(
     device: torch.device,
     label_smoothing: float = 0.0,
 ) -> Tensor:
-    """The abstractive loss summed over tokens, and the extractive loss summed over sentences."""
+    """Return the abstractive loss summed over tokens, and the extractive one over sentences."""
     source, summary = batch.source.to(device), batch.summary.to(device)
     targets, markers, labels = (t.to(device) for t in (batch.targets, batch.markers, batch.labels))
     abstractive, label_logits = model(source, summary, targets, label_smoothing)

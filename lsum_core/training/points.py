@@ -12,7 +12,7 @@ METRICS_FILE = "metrics.jsonl"
 def read_points(folder: Location) -> list[dict[str, Any]]:
     if not (file := folder / METRICS_FILE).is_file():
         return []
-    *whole_lines, _ = file.read_bytes().split(b"\n")  # a kill may cut the last
+    *whole_lines, _ = file.read_bytes().split(b"\n")  # A killed process may have cut the last line.
     points = []
     for number, line in enumerate(whole_lines, 1):
         try:

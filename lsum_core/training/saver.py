@@ -18,7 +18,7 @@ class Saver:
         self._began = time.monotonic()
 
     def is_due(self) -> bool:
-        """Raises the error of a write that has failed meanwhile."""
+        """Return whether it is time to save. Raise the error of a write that failed meanwhile."""
 
         def check() -> bool:
             if self._writing and self._writing.done():
@@ -30,14 +30,14 @@ class Saver:
     def wait(self) -> None:
         on_first_rank(lambda: self._writing and self._writing.result())
 
-    def start(self, progress: TrainingState, weights: Weights, moments: Weights) -> None:
-        """The tensors must be copies. Call `wait` before making them, so that one set is held."""
-        progress = progress.model_copy(deep=True)
+    def start(self, state: TrainingState, weights: Weights, moments: Weights) -> None:
+        """Start to write copies of the tensors. `wait` before copying, so only one set is held."""
+        state = state.model_copy(deep=True)
 
         def write() -> None:
             if not all(tensor.isfinite().all() for tensor in (weights | moments).values()):
-                raise Diverged(f"The weights are not finite at step {progress.step}.")
-            self._store.save(progress, weights, moments)
+                raise Diverged(f"The weights are not finite at step {state.step}.")
+            self._store.save(state, weights, moments)
 
         def submit() -> None:
             self._writing = self._thread.submit(write)
@@ -46,5 +46,5 @@ class Saver:
         self._began = time.monotonic()
 
     def close(self) -> None:
-        """A stage that fails still finishes writing its last good checkpoint."""
+        """Wait for the write in progress, so that a failed stage keeps its last good checkpoint."""
         self._thread.shutdown()

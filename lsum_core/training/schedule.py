@@ -6,7 +6,7 @@ from lsum_core.training.settings import OptimizerSettings
 
 
 def learning_rate(settings: OptimizerSettings, step: int, total_steps: int) -> float:
-    """The rate of update number `step`, counted from 1."""
+    """Return the learning rate of update number `step`, counted from 1."""
     warmup = settings.warmup * total_steps if settings.warmup < 1 else settings.warmup
     warmup = max(1, round(warmup))
     if step <= warmup:

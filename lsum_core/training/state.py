@@ -7,8 +7,8 @@ from lsum_core.training.settings import ValidationSettings
 
 class Validation(BaseModel):
     step: int
-    # Abstractive, a token, unsmoothed: comparable whatever the stage's weights. An extractor has
-    # only its loss a sentence.
+    # The unsmoothed abstractive loss per token, which is comparable whatever the stage's loss
+    # weights. For an extractor, it is the extractive loss per sentence.
     loss: float
     extractive_loss: float | None = None
     rouge1: float | None = None
@@ -27,7 +27,7 @@ class TrainingState(BaseModel):
         return next(each for each in self.validations if each.step == self.best_step)
 
     def record(self, validation: Validation, settings: ValidationSettings) -> None:
-        # Step 0 shows where the stage began. It is never what the stage hands on.
+        # Step 0 shows where the stage began. It is never the stage's output.
         if validation.step and (
             self.best_step is None or validation.merit(settings) > self.best.merit(settings)
         ):

@@ -15,7 +15,7 @@ WEIGHTS_FILE = "weights.safetensors"
 MOMENTS_FILE = "moments.safetensors"
 # safetensors writes through a temporary file, which a killed process leaves behind.
 OWN_FILES = (WEIGHTS_FILE, MOMENTS_FILE, ".tmp??????")
-KEPT = 2  # so that one is left if the newest turns out to be damaged
+KEPT = 2  # checkpoints, so that one is left if the newest turns out to be damaged
 
 
 @dataclass(frozen=True)
@@ -39,44 +39,44 @@ class StageStore:
         return [child for child in children if re.fullmatch(r"step-\d{8,}", child.name)]
 
     def finished(self) -> TrainingState | None:
-        return _progress_in(self.output)
+        return _state_in(self.output)
 
     def latest(self) -> tuple[TrainingState | None, list[Location]]:
-        """The last whole checkpoint's progress, and the damaged checkpoints met on the way."""
+        """Return the last whole checkpoint's state, and the damaged checkpoints met on the way."""
         damaged: list[Location] = []
         for checkpoint in self._saved():
-            if (progress := _progress_in(checkpoint)) is None:
+            if (state := _state_in(checkpoint)) is None:
                 damaged.append(checkpoint)
                 continue
-            if progress.best_step and not (best := self.checkpoint(progress.best_step)).manifest():
+            if state.best_step and not (best := self.checkpoint(state.best_step)).manifest():
                 damaged.append(best)
-                validated = progress.validations[-1].step == progress.step
-                progress.best_step = progress.step if validated else None
-            return progress, damaged
+                validated = state.validations[-1].step == state.step
+                state.best_step = state.step if validated else None
+            return state, damaged
         return None, damaged
 
-    def save(self, progress: TrainingState, weights: "Weights", moments: "Weights") -> None:
-        from safetensors.torch import save_file  # late: reading a stage's state needs no PyTorch
+    def save(self, state: TrainingState, weights: "Weights", moments: "Weights") -> None:
+        from safetensors.torch import save_file  # Reading a stage's state must need no PyTorch.
 
-        self.checkpoint(progress.step).delete_output(*OWN_FILES)  # a damaged one takes up room
-        with self.checkpoint(progress.step).writing(progress.model_dump()) as folder:
+        self.checkpoint(state.step).delete_output(*OWN_FILES)  # A damaged one would waste space.
+        with self.checkpoint(state.step).writing(state.model_dump()) as folder:
             save_file(weights, folder / WEIGHTS_FILE)
             save_file(moments, folder / MOMENTS_FILE)
-        earlier = map(_progress_in, self._saved())
+        earlier = map(_state_in, self._saved())
         kept = islice(filter(None, earlier), KEPT)
         needed = {self.checkpoint(s) for each in kept for s in (each.step, each.best_step) if s}
         for checkpoint in set(self._saved()) - needed:
             checkpoint.delete_output(*OWN_FILES)
 
-    def finish(self, progress: TrainingState) -> None:
-        """Hand on the best checkpoint's weights, and free the rest."""
+    def finish(self, state: TrainingState) -> None:
+        """Make the best checkpoint's weights the stage's output, and delete the checkpoints."""
         self.output.delete_output(*OWN_FILES)
-        (self.checkpoint(progress.best.step) / WEIGHTS_FILE).copy_to(self.output / WEIGHTS_FILE)
-        self.output.seal(progress.model_dump(), [WEIGHTS_FILE])
+        (self.checkpoint(state.best.step) / WEIGHTS_FILE).copy_to(self.output / WEIGHTS_FILE)
+        self.output.seal(state.model_dump(), [WEIGHTS_FILE])
         self._delete_checkpoints()
 
     def delete_weights(self) -> None:
-        """Free the checkpoints and the output. The curves stay."""
+        """Delete the checkpoints and the output, but keep the stage's loss curves."""
         self._delete_checkpoints()
         self.output.delete_output(*OWN_FILES)
 
@@ -93,6 +93,6 @@ def load_tensors(folder: Location, file: str) -> "Weights":
         return load_file(path)
 
 
-def _progress_in(folder: Location) -> TrainingState | None:
+def _state_in(folder: Location) -> TrainingState | None:
     manifest = folder.manifest()
     return None if manifest is None else TrainingState.model_validate(manifest)

@@ -12,7 +12,7 @@ import deepspeed
 import numpy as np
 import torch
 import torch.distributed as dist
-from deepspeed import utils as fragments
+from deepspeed import utils as zero_utils
 from deepspeed.runtime.bf16_optimizer import BF16_Optimizer
 from torch import Tensor, nn
 
@@ -27,8 +27,8 @@ from lsum_core.training.ranks import from_every_rank
 from lsum_core.training.settings import ComputeSettings, StageSettings
 
 MOMENTS = ("exp_avg", "exp_avg_sq")
-BUCKET_ELEMENTS = 50_000_000  # DeepSpeed's default of 5e8 is more than all of bart-large
-KERNELS = 64  # enough for a layer's products over a micro-batch
+BUCKET_ELEMENTS = 50_000_000  # DeepSpeed's default of 5e8 is more than all of bart-large.
+KERNELS = 64  # oneDNN's cache: enough kernels for a layer's products over a micro-batch
 
 
 @dataclass(frozen=True)
@@ -40,10 +40,10 @@ class Losses:
 
 @dataclass(frozen=True)
 class Batch:
-    """An update's work. The counts are of all ranks' examples."""
+    """One update's work: this rank's micro-batches, and the counts of all ranks' examples."""
 
-    micro_batches: list[MicroBatch]  # this rank's
-    units: Tensor
+    micro_batches: list[MicroBatch]
+    units: Tensor  # target tokens and labelled sentences
     tokens: int
     flops: int
 
@@ -94,12 +94,12 @@ class Trainer:
         self.architecture, self.flops = model.architecture, model.flops
         if compute.gradient_checkpointing:
             model.recompute()
-        fitting = min(from_every_rank(self._fitting(model, offload=compute.offload_optimizer)))
+        fitting = min(from_every_rank(self._token_budget(model, offload=compute.offload_optimizer)))
         self.budget = compute.micro_batch_tokens or fitting
         self.largest_pass = 0  # in tokens, for the message if memory runs out
         self.parameters = dict(model.named_parameters())
         exact = {name: parameter.detach() for name, parameter in self.parameters.items()}
-        # One group, as in fairseq: biases and norms decay too.
+        # As in fairseq there is one parameter group, so biases and norms decay too.
         self.adam = torch.optim.AdamW(
             model.parameters(),
             betas=stage.optimizer.betas,
@@ -118,12 +118,12 @@ class Trainer:
                 self.zero_stage, compute.offload_optimizer, stage.optimizer.clip, bf16
             ),
         )
-        # These two exchange by way of a flat copy of all gradients, even with nobody.
+        # These two optimizers all-reduce a flat copy of all gradients, even on a single rank.
         if self.zero_stage == 0 or isinstance(self.deepspeed.optimizer, BF16_Optimizer):
             self.deepspeed.enable_backward_allreduce = self.ranks > 1
-        if bf16:  # DeepSpeed made its master copy from the rounded weights
+        if bf16:  # DeepSpeed made its master copy from the rounded weights.
             self._scatter(exact)
-        self._set_adam_step(0)  # in bf16, ZeRO 0 has already counted an empty update
+        self._set_adam_step(0)  # In bf16, ZeRO 0 has already counted an empty update.
 
     @property
     def layout(self) -> str:
@@ -132,7 +132,7 @@ class Trainer:
         return f"{self.ranks} x {worker}, ZeRO {self.zero_stage}, {precision}"
 
     def collate(self, examples: Sequence[Example]) -> Batch:
-        """Every rank is given all the examples, and takes its share. Any thread may call this."""
+        """Return this rank's share of all the update's examples. Any thread may call this."""
         share = partition(examples, self.ranks, self.budget, self.flops)[self.rank]
         return Batch(
             [MicroBatch.of(micro_batch, self.architecture) for micro_batch in share],
@@ -156,7 +156,7 @@ class Trainer:
             # DeepSpeed averages over the ranks, and the objective is their sum.
             self.deepspeed.backward((sums / units * weights).sum() * self.ranks)
             if isinstance(optimizer := self.deepspeed.optimizer, BF16_Optimizer):
-                optimizer.clear_lp_grads(set_to_none=True)  # they are added up in fp32 by now
+                optimizer.clear_lp_grads(set_to_none=True)  # By now they are added up in fp32.
             means += sums.detach() / units
         dist.all_reduce(means)
         losses = Losses((means * weights).sum().item(), *means.tolist())
@@ -165,7 +165,7 @@ class Trainer:
 
         self.adam.param_groups[0]["lr"] = learning_rate
         self.deepspeed.step()
-        if not self.deepspeed.was_step_applied():  # DeepSpeed would skip it without a word
+        if not self.deepspeed.was_step_applied():  # DeepSpeed would skip the step silently.
             raise Diverged(f"The gradient is not finite at step {step}.")
         return losses
 
@@ -173,7 +173,7 @@ class Trainer:
         return {name: tensor.to("cpu", copy=True) for name, tensor in self._gather(None)}
 
     def moments(self) -> Weights:
-        """Adam's moments on the first rank, and nothing on the others, which save no files."""
+        """Return Adam's moments on the first rank, and none on the others, which save no files."""
         return {
             f"{name}.{moment}": tensor.to("cpu", copy=True)
             for moment in MOMENTS
@@ -182,8 +182,8 @@ class Trainer:
         }
 
     def restore_optimizer(self, moments: Mapping[str, Tensor], step: int) -> None:
-        """Go on from `step`. The model must have been given that step's weights."""
-        self.update(self.collate([]), step, 0.0)  # Adam has no state before its first update
+        """Restore Adam's state at `step`. The model must already have that step's weights."""
+        self.update(self.collate([]), step, 0.0)  # Adam has no state before its first update.
         for moment in MOMENTS:
             self._scatter({name: moments[f"{name}.{moment}"] for name in self.parameters}, moment)
         self._set_adam_step(step)
@@ -191,8 +191,8 @@ class Trainer:
     def close(self) -> None:
         self.deepspeed.destroy()
 
-    def _fitting(self, model: TrainableModel, *, offload: bool) -> int:
-        """By the device's whole memory, not what is free, so that a resume is laid out alike."""
+    def _token_budget(self, model: TrainableModel, *, offload: bool) -> int:
+        """Return a micro-batch's tokens, by total and not free memory, so a resume splits alike."""
         if self.device.type != "cuda":
             return costs.CPU_MICRO_BATCH
         parameters = sum(parameter.numel() for parameter in model.parameters())
@@ -207,7 +207,7 @@ class Trainer:
             state["step"].fill_(step)
 
     def _unsharded(self, moment: str | None) -> dict[str, Tensor]:
-        """Under ZeRO 0 the fp32 tensors are Adam's own, and DeepSpeed has no accessor for them."""
+        """Return Adam's own fp32 weights or moments. Under ZeRO 0, DeepSpeed has no accessor."""
         masters = zip(self.parameters, self.adam.param_groups[0]["params"], strict=True)
         return {name: self.adam.state[own][moment] if moment else own for name, own in masters}
 
@@ -217,9 +217,9 @@ class Trainer:
             return
         for name, parameter in self.parameters.items():
             if moment:
-                yield name, fragments.safe_get_full_optimizer_state(parameter, moment).detach()
+                yield name, zero_utils.safe_get_full_optimizer_state(parameter, moment).detach()
             else:
-                yield name, fragments.safe_get_full_fp32_param(parameter).detach()
+                yield name, zero_utils.safe_get_full_fp32_param(parameter).detach()
 
     @torch.no_grad()
     def _scatter(self, tensors: Mapping[str, Tensor], moment: str | None = None) -> None:
@@ -227,12 +227,12 @@ class Trainer:
             for name, own in self._unsharded(moment).items():
                 own.copy_(tensors[name])
             return
-        set_weight = fragments.safe_set_full_fp32_param
-        set_moment = fragments.safe_set_full_optimizer_state
+        set_weight = zero_utils.safe_set_full_fp32_param
+        set_moment = zero_utils.safe_set_full_optimizer_state
         if self.zero_stage == 3:
             # Its "full" setters fail on a tensor that the ranks do not divide evenly.
-            set_weight = fragments.safe_set_local_fp32_param
-            set_moment = fragments.safe_set_local_optimizer_state
+            set_weight = zero_utils.safe_set_local_fp32_param
+            set_moment = zero_utils.safe_set_local_optimizer_state
         for name, parameter in self.parameters.items():
             value = tensors[name]
             if self.zero_stage == 3:

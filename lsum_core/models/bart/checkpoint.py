@@ -1,4 +1,4 @@
-"""A BART checkpoint, a tensor at a time, without the seconds that importing transformers takes."""
+"""Reading a BART checkpoint a tensor at a time, without the slow import of transformers."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -15,18 +15,18 @@ from lsum_core.errors import UserError
 from lsum_core.models.folder import loading_weights
 from lsum_core.models.settings import TokenSpace
 
-# One table under four names. A checkpoint may hold any of them, or all.
+# These are four names for one tied embedding table. A checkpoint may hold any of them, or all.
 TIED = ("shared", "decoder.embed_tokens", "encoder.embed_tokens", "lm_head")
 
 CONTROLS_FILE = "controls.safetensors"
 CONTROLS = "controls.weight"
-# Of the shifts of the decoder's input and of its output. They start from zero, and have to learn
-# faster than the pretrained weights.
+# These scale the controls' shifts of the decoder's input and output. The shifts start from zero,
+# and have to learn faster than the pretrained weights.
 INPUT_GAIN, OUTPUT_GAIN = 8, 64
 
 
 class Architecture(TokenSpace):
-    """What decoding needs of config.json, with transformers' defaults."""
+    """The keys of config.json that lsum reads, with transformers' defaults."""
 
     d_model: PositiveInt = 1024
     encoder_layers: PositiveInt = 12
@@ -57,12 +57,12 @@ class Checkpoint:
 
     @classmethod
     def of_model(cls, bart: Any, controls: Any = None) -> Self:
-        """From transformers' model, in memory."""
+        """Return the checkpoint of a transformers model that is in memory."""
         architecture = Architecture.model_validate(bart.config.to_dict())
         weights = dict(bart.named_parameters()) | dict(bart.named_buffers())  # a tied table once
         if controls is not None:
             weights[CONTROLS] = controls.weight
-        return cls("The model", architecture, _held(weights))
+        return cls("The model", architecture, _in_memory(weights))
 
     @classmethod
     def of_folder(cls, folder: Path, config: Mapping[str, Any]) -> Self:
@@ -89,27 +89,27 @@ class Checkpoint:
         return tensor
 
     def table_name(self, role: str) -> str:
-        """Where one of TIED is stored."""
+        """Return the name under which the checkpoint stores the table for `role`, one of TIED."""
         names = [f"{each}.weight" for each in (role, *TIED)]
         return next((name for name in names if name in self.readers), names[0])
 
 
 def _weight_files(folder: Path) -> list[Path]:
-    """In transformers' order of preference."""
+    """Return the files that hold the weights, in the format that transformers would prefer."""
     whole_or_shards = ("model.safetensors", "model-*.safetensors", "pytorch_model*.bin")
     return next(filter(None, (sorted(folder.glob(each)) for each in whole_or_shards)), [])
 
 
 def _on_demand(file: Path) -> dict[str, Callable[[], Tensor]]:
-    # Not mapped: mapped weights would stay resident, and change if their file were written over.
+    # The file is not mapped, or the weights would stay resident, and change if it were overwritten.
     stream = safe_open(file, "pt", backend="pread")
     names = stream.keys()
     return {name.removeprefix("model."): partial(stream.get_tensor, name) for name in names}
 
 
 def _pickled(file: Path) -> dict[str, Callable[[], Tensor]]:
-    return _held(torch.load(file, map_location="cpu", weights_only=True))
+    return _in_memory(torch.load(file, map_location="cpu", weights_only=True))
 
 
-def _held(weights: Mapping[str, Tensor]) -> dict[str, Callable[[], Tensor]]:
+def _in_memory(weights: Mapping[str, Tensor]) -> dict[str, Callable[[], Tensor]]:
     return {name.removeprefix("model."): tensor.detach for name, tensor in weights.items()}

@@ -21,7 +21,7 @@ Taken = TypeVar("Taken", contravariant=True)
 
 
 class Parts(Protocol[Given]):
-    """A `bulk` layer reads whole sources, even in decoding."""
+    """Supplies the layers' parts by name. A `bulk` part reads whole sources, even in decoding."""
 
     architecture: Architecture
 
@@ -49,9 +49,8 @@ class EncoderLayer(Generic[Heads]):
         self.qkv = parts.heads(f"{name}.self_attn", "qkv", self.heads, bulk=True)
         self.out = parts.linear(f"{name}.self_attn.out_proj", bulk=True)
         self.add = parts.residual(f"{name}.self_attn_layer_norm")
-        self.feed_forward = _feed_forward(
-            parts, name, parts.architecture.encoder_ffn_dim, bulk=True
-        )
+        inner = parts.architecture.encoder_ffn_dim
+        self.feed_forward = _feed_forward(parts, name, inner, bulk=True)
 
     def __call__(self, rows: Tensor, attend: Callable[[Heads], Tensor]) -> Tensor:
         attended = attend(self.qkv(rows))

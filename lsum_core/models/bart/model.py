@@ -1,4 +1,4 @@
-"""BART, and where a stage asks for them, Yu et al.'s sentence classifier and the controls."""
+"""BART for training, with Yu et al.'s sentence classifier and the controls as options."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -38,10 +38,8 @@ def load_bart(folder: Path, **config: Any) -> BartForConditionalGeneration:
 def generation_config(
     bart: BartForConditionalGeneration, settings: DecodingSettings
 ) -> GenerationConfig:
-    """The settings under which transformers' `generate` writes what lsum does, as far as it can.
-
-    It has no costs for repeats and plans no length, so a ban and a least length stand in.
-    """
+    """Return the settings under which transformers' `generate` comes closest to lsum's decoding."""
+    # It has no repetition cost or length control, so an n-gram ban and a minimum length stand in.
     assert settings.min_tokens is not None and settings.max_tokens is not None
     config, planned = bart.config, settings.length.fewest if settings.length else 0
     beam_search = {"length_penalty": settings.length_penalty, "early_stopping": True}
@@ -74,7 +72,7 @@ class MultiLabelBart(TrainableModel):
         self.architecture = self.network.parts.architecture
         self.tables = Tables(bart)
         self.head = nn.Linear(bart.lm_head.in_features, 1) if extractive else None
-        if self.head is not None:  # every rank and every rerun must draw the same
+        if self.head is not None:  # Every rank and every rerun must draw the same weights.
             nn.init.xavier_uniform_(self.head.weight, generator=torch.Generator().manual_seed(0))
             nn.init.zeros_(self.head.bias)
         self.controls = None
@@ -90,9 +88,8 @@ class MultiLabelBart(TrainableModel):
         if self.controls is None or summary.conditioning is None:
             decoded = self.network.decode(summary, summary_rows, source, encoded)
         else:
-            before, after = self.controls(summary.conditioning.to(summary_rows.dtype)).chunk(
-                2, dim=1
-            )
+            shifts = self.controls(summary.conditioning.to(summary_rows.dtype))
+            before, after = shifts.chunk(2, dim=1)
             summary_rows = summary_rows.add(before, alpha=INPUT_GAIN)
             decoded = self.network.decode(summary, summary_rows, source, encoded)
             decoded = decoded.add(after, alpha=OUTPUT_GAIN)
@@ -121,7 +118,7 @@ class MultiLabelBart(TrainableModel):
             save_file(addition.state_dict(), folder / file)
 
     def additions(self) -> dict[str, nn.Module]:
-        """By their files. Each has its own, so that transformers finds plain BART."""
+        """Return the added modules by file. Each has its own, so transformers finds plain BART."""
         both = {HEAD_FILE: self.head, CONTROLS_FILE: self.controls}
         return {file: module for file, module in both.items() if module is not None}
 
@@ -130,9 +127,9 @@ def load_for_training(
     folder: Path, vocabulary: int, *, extractive: bool, controls: bool = False, **dropouts: float
 ) -> MultiLabelBart:
     bart = load_bart(folder, **dropouts)
-    if (rows := bart.config.vocab_size) < vocabulary:  # bart-large-cnn has no row for <mask>
+    if (rows := bart.config.vocab_size) < vocabulary:  # bart-large-cnn has no row for <mask>.
         bart.resize_token_embeddings(vocabulary, mean_resizing=False)
-        with torch.no_grad():  # the mean, since every rank and every rerun must agree
+        with torch.no_grad():  # New rows get the mean, since every rank and rerun must agree.
             for table in (bart.model.shared.weight, bart.lm_head.weight):
                 table[rows:] = table[:rows].mean(0)
     model = MultiLabelBart(bart, extractive=extractive, controls=controls)

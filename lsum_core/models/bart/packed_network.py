@@ -18,7 +18,7 @@ from lsum_core.models.bart.layers import DecoderLayer, EncoderLayer, Residual, R
 from lsum_core.models.gpu_kernels import disable_cudnn_attention
 from lsum_core.models.packed import Packed, PackedAttention
 
-LEVELS = 2**16  # of the random number that decides whether an element is dropped
+LEVELS = 2**16  # the values of the 16-bit random number that decides if an element is dropped
 
 
 class PackedNetwork:
@@ -30,23 +30,20 @@ class PackedNetwork:
         self.recompute = False  # whether to keep only each layer's input for the backward pass
 
     def encode(self, source: Packed, rows: Tensor) -> Tensor:
-        """`rows` are the tokens' rows of the table."""
+        """Return the encoder's output, given `rows`, the embeddings of the source's tokens."""
         attend = PackedAttention(source, source, self.parts.rate("attention_dropout"))
         rows = self.parts.embed("encoder", rows, source.positions)
-        return self._through(self.encoder, rows, lambda qkv: attend(*qkv))
+        return self._run(self.encoder, rows, lambda qkv: attend(*qkv))
 
     def decode(self, summary: Packed, rows: Tensor, source: Packed, encoded: Tensor) -> Tensor:
         rate = self.parts.rate("attention_dropout")
         within = PackedAttention(summary, summary, rate, causal=True)
-        attention = _Attention(
-            self.decoder, encoded, within, PackedAttention(summary, source, rate)
-        )
+        across = PackedAttention(summary, source, rate)
+        attention = _Attention(self.decoder, encoded, within, across)
         rows = self.parts.embed("decoder", rows, summary.positions)
-        return self._through(self.decoder, rows, attention)
+        return self._run(self.decoder, rows, attention)
 
-    def _through(
-        self, layers: Sequence[Callable[..., Tensor]], rows: Tensor, attend: Any
-    ) -> Tensor:
+    def _run(self, layers: Sequence[Callable[..., Tensor]], rows: Tensor, attend: Any) -> Tensor:
         for layer in layers:
             run = partial(checkpoint, layer, use_reentrant=False) if self.recompute else layer
             rows = run(rows, attend)
@@ -77,8 +74,8 @@ class ModuleParts:
 
     def embed(self, stack: str, rows: Tensor, positions: Tensor) -> Tensor:
         scale = self.architecture.d_model**0.5 if self.architecture.scale_embedding else 1.0
-        places = self.module(f"{stack}.embed_positions")(positions, position_ids=positions)
-        rows = places.squeeze(0).add(rows, alpha=scale)
+        positional = self.module(f"{stack}.embed_positions")(positions, position_ids=positions)
+        rows = positional.squeeze(0).add(rows, alpha=scale)
         return dropout(self.module(f"{stack}.layernorm_embedding")(rows), self.rate("dropout"))
 
     def linear(
@@ -102,7 +99,7 @@ class ModuleParts:
 
 
 def dropout(rows: Tensor, rate: float) -> Tensor:
-    """On a CPU, PyTorch's draws a number for each element, on one core, and keeps a float mask."""
+    """Apply dropout. On a CPU, PyTorch's draws per element on one core and keeps a float mask."""
     if not rate or not rows.is_cpu:
         return functional.dropout(rows, rate)
     dropped = min(round(rate * LEVELS), LEVELS - 1)

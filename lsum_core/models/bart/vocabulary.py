@@ -1,4 +1,4 @@
-"""The two ends of a training pass: tokens to rows, and rows to the loss on the next token.
+"""The two ends of a training pass: the embedding lookup, and the loss on the next token.
 
 Both touch a table of 50,000 rows, whose logits and gradients are the largest tensors of the pass.
 """
@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from lsum_core.models.gpu_kernels import pad_vocabulary
 
-CHUNK_ROWS = {"cpu": 512, "cuda": 4096}  # of logits: enough for the products to run at full speed
+CHUNK_ROWS = {"cpu": 512, "cuda": 4096}  # rows of logits: enough for products at full speed
 
 
 class Tables(nn.Module):
@@ -24,7 +24,7 @@ class Tables(nn.Module):
         self.output = bart.lm_head.weight
 
     def forward(self, source: Tensor, summary: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The rows of each, and the table for `token_loss`."""
+        """Return the source's embeddings, the summary's, and the output table for `token_loss`."""
         if self.source is self.summary is self.output:
             rows, output = _TiedLookup.apply(self.output, torch.cat([source, summary]))
             return *rows.split([len(source), len(summary)]), output
@@ -33,7 +33,7 @@ class Tables(nn.Module):
 
 
 class _TiedLookup(torch.autograd.Function):
-    """Adds its gradient to the one that the loss has made, where autograd would make two more."""
+    """A lookup that adds its gradient into the loss's, where autograd would allocate two more."""
 
     @staticmethod
     def forward(ctx: Any, table: Tensor, tokens: Tensor) -> tuple[Tensor, Tensor]:
@@ -42,22 +42,22 @@ class _TiedLookup(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        of_rows, of_table = gradients
-        tokens, places = ctx.saved_tensors[0].unique(return_inverse=True)
-        sums = of_table[tokens].float().index_add_(0, places, of_rows.float())
-        return of_table.index_copy_(0, tokens, sums.to(of_table.dtype)), None
+        grad_rows, grad_table = gradients
+        tokens, inverse = ctx.saved_tensors[0].unique(return_inverse=True)
+        sums = grad_table[tokens].float().index_add_(0, inverse, grad_rows.float())
+        return grad_table.index_copy_(0, tokens, sums.to(grad_table.dtype)), None
 
 
 def token_loss(
     rows: Tensor, table: Tensor, bias: Tensor, targets: Tensor, smoothing: float
 ) -> Tensor:
-    """Cross-entropy in fp32, summed over the rows."""
-    learning = torch.is_grad_enabled()
-    return _ChunkedLoss.apply(rows, table, bias.to(rows.dtype), targets, smoothing, learning)
+    """Return the cross-entropy in fp32, summed over the rows."""
+    needs_grad = torch.is_grad_enabled()
+    return _ChunkedLoss.apply(rows, table, bias.to(rows.dtype), targets, smoothing, needs_grad)
 
 
 class _ChunkedLoss(torch.autograd.Function):
-    """Each chunk's logits are made, turned into gradients and dropped in the forward pass."""
+    """Cross-entropy that turns each chunk's logits into gradients during the forward pass."""
 
     @staticmethod
     def forward(
@@ -67,16 +67,16 @@ class _ChunkedLoss(torch.autograd.Function):
         bias: Tensor,
         targets: Tensor,
         smoothing: float,
-        learning: bool,
+        needs_grad: bool,
     ) -> Tensor:
         # Padded tokens get no probability. Their rows of the table are 0, so they add nothing to
         # the gradient of `rows`.
         vocabulary = len(table)
         table, bias = pad_vocabulary(table), pad_vocabulary(bias.flatten(), -torch.inf)
         loss = rows.new_zeros((), dtype=torch.float32)
-        if learning:
-            of_rows, of_table = torch.empty_like(rows), torch.empty_like(table)
-            ctx.gradients = of_rows, of_table[:vocabulary]
+        if needs_grad:
+            grad_rows, grad_table = torch.empty_like(rows), torch.empty_like(table)
+            ctx.gradients = grad_rows, grad_table[:vocabulary]
         chunks = -(-len(rows) // CHUNK_ROWS[rows.device.type])
         buffer = rows.new_empty(-(-len(rows) // chunks), len(table))
         for first in range(0, len(rows), len(buffer)):
@@ -87,17 +87,17 @@ class _ChunkedLoss(torch.autograd.Function):
             torch.log_softmax(scores, 1, out=scores)
             loss -= (1 - smoothing) * scores.gather(1, wanted).sum()
             loss -= smoothing * scores[:, :vocabulary].mean(1).sum()
-            if learning:  # the logits' gradient is their softmax less the smoothed target
+            if needs_grad:  # The logits' gradient is their softmax less the smoothed target.
                 scores.exp_().sub_(smoothing / vocabulary)
                 scores.scatter_add_(1, wanted, scores.new_full(wanted.shape, smoothing - 1))
-                of_logits = logits.copy_(scores)
-                torch.mm(of_logits, table, out=of_rows[chunk])
-                of_table.addmm_(of_logits.T, rows[chunk], beta=min(first, 1))
+                grad_logits = logits.copy_(scores)
+                torch.mm(grad_logits, table, out=grad_rows[chunk])
+                grad_table.addmm_(grad_logits.T, rows[chunk], beta=min(first, 1))
             del scores
         return loss
 
     @staticmethod
     def backward(ctx: Any, *scale: Tensor) -> tuple[Tensor | None, ...]:
-        of_rows, of_table = ctx.gradients
+        grad_rows, grad_table = ctx.gradients
         del ctx.gradients
-        return of_rows.mul_(*scale), of_table.mul_(*scale), None, None, None, None
+        return grad_rows.mul_(*scale), grad_table.mul_(*scale), None, None, None, None

@@ -42,11 +42,11 @@ class Extractor(TrainableModel):
         return logits.new_zeros((), dtype=torch.float32), logits
 
     def logits(self, tokens: Tensor) -> Tensor:
-        """For each token of one document. Only those at a [CLS] mean anything."""
+        """Return a logit for each token of one document. Only those at a [CLS] mean anything."""
         is_marker = tokens == self.architecture.bos_token_id
         segments = (is_marker.cumsum(0) - 1) % 2  # odd and even sentences
         rows = self.bert(tokens[None], token_type_ids=segments[None]).last_hidden_state[0]
-        is_marker[0] = True  # an idle rank has no sentence, and must still run every layer
+        is_marker[0] = True  # An idle rank has no sentence, and must still run every layer.
         return rows.new_zeros(len(tokens)).masked_scatter(is_marker, self.head(rows[is_marker]))
 
     def flops(self, example: Example) -> int:
@@ -78,7 +78,7 @@ class _BetweenSentences(nn.Module):
         self.norm, self.classifier = nn.LayerNorm(width), nn.Linear(width, 1)
 
     def forward(self, rows: Tensor) -> Tensor:
-        """[sentences, width] to [sentences]."""
+        """Return a logit for each sentence, given their vectors as [sentences, width]."""
         rows = rows + _sinusoids(*rows.shape).to(rows)
         for layer in self.layers:
             rows = layer(rows)
@@ -98,9 +98,9 @@ def load_extractor(
     dropout: float = 0.0,
     attention_dropout: float = 0.0,
 ) -> Extractor:
-    """From a BERT checkpoint, with its head if it is an extractor of this shape."""
+    """Load a BERT checkpoint, and its sentence head too if it is an extractor of this shape."""
     logging.disable_progress_bar()
-    logging.set_verbosity_error()  # or it lists the pretraining heads that it leaves out
+    logging.set_verbosity_error()  # Otherwise it lists the pretraining heads that it leaves out.
     with loading_weights(folder):
         loaded: Any = BertModel.from_pretrained(
             folder,

@@ -22,7 +22,7 @@ from lsum_core.models.trainable import TrainableModel
 from lsum_core.text.words import POSITIONS, UNKNOWN
 
 WEIGHTS_FILE = "model.safetensors"
-LEAST = 1e-12  # of a probability, so that its logarithm is finite
+EPSILON = 1e-12  # This is added to a probability, so that its logarithm is finite.
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Memory:
 
     tokens: Tensor  # [source]
     states: Tensor  # [source, 2 hidden]
-    keys: Tensor  # the same, as attention reads them
+    keys: Tensor  # the states, projected for attention
 
 
 @dataclass(frozen=True)
@@ -46,12 +46,12 @@ class State:
 
 @dataclass(frozen=True)
 class Steps:
-    """Each is [steps, beams, ...]."""
+    """The decoder's outputs, each as [steps, beams, ...]."""
 
     logits: Tensor  # over the vocabulary
     attention: Tensor  # over the source
-    generating: Tensor  # the share of the vocabulary, against copying
-    repeated: Tensor  # the attention that fell where it had been before
+    generating: Tensor  # the probability of writing from the vocabulary, and not copying
+    repeated: Tensor  # the coverage loss: attention that fell where it had been before
 
 
 class PointerGenerator(TrainableModel):
@@ -72,7 +72,7 @@ class PointerGenerator(TrainableModel):
     def forward(
         self, source: Packed, summary: Packed, targets: Tensor, label_smoothing: float
     ) -> tuple[Tensor, None]:
-        """The coverage loss counts in training only, so that validation losses compare."""
+        # The coverage loss counts in training only, so that validation losses are comparable.
         loss = targets.new_zeros((), dtype=torch.float32)
         for tokens, before, wanted in zip(
             source.tokens.split(source.lengths),
@@ -94,7 +94,7 @@ class PointerGenerator(TrainableModel):
         return memory, State((lstm[0].relu(), lstm[1].relu()), coverage)
 
     def decode(self, tokens: Tensor, memory: Memory, state: State) -> tuple[Steps, State]:
-        """`tokens` are [steps, beams]: a whole summary in training, and one step in a search."""
+        """Decode `tokens`, [steps, beams]: a whole summary in training, or a step of a search."""
         embedded = self._embed(tokens)
         hidden, lstm = self.decoder(embedded, state.lstm)
         coverage, attentions, repeated = state.coverage, [], []
@@ -110,18 +110,18 @@ class PointerGenerator(TrainableModel):
         return steps, State(lstm, coverage)
 
     def log_probabilities(self, steps: Steps, memory: Memory) -> Tensor:
-        """[steps, beams, the vocabulary and then the source's unknown words]."""
+        """Return [steps, beams, words], over the vocabulary and then the source's unknown words."""
         unknown = max(0, int(memory.tokens.max()) + 1 - self.architecture.vocab_size)
         generated = nn.functional.pad(steps.generating * steps.logits.softmax(2), (0, unknown))
         copied = (1 - steps.generating) * steps.attention
-        return generated.index_add(2, memory.tokens, copied).add(LEAST).log()
+        return generated.index_add(2, memory.tokens, copied).add(EPSILON).log()
 
     def _log_likelihood(self, steps: Steps, memory: Memory, wanted: Tensor) -> Tensor:
-        """What `log_probabilities` has at `wanted`, without the rest of it."""
+        """Return what `log_probabilities` has at `wanted`, without computing the rest of it."""
         known = wanted < self.architecture.vocab_size
         generated = steps.logits.softmax(2).gather(2, wanted * known) * known
         copied = (steps.attention * (memory.tokens == wanted)).sum(2, keepdim=True)
-        return torch.lerp(copied, generated, steps.generating).add(LEAST).log()
+        return torch.lerp(copied, generated, steps.generating).add(EPSILON).log()
 
     def _embed(self, tokens: Tensor) -> Tensor:
         return self.embedding(tokens.where(tokens < self.architecture.vocab_size, UNKNOWN))

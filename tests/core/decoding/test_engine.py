@@ -17,19 +17,19 @@ BATCHES = pytest.mark.parametrize("batch", [RaggedBatch, PaddedBatch])
 
 
 @BATCHES
-def test_long_requests_outgrow_their_frame_and_keep_their_tokens(batch):
+def test_long_requests_outgrow_their_buffers_and_keep_their_tokens(batch):
     asked = [request_of(0, 150, beams=3), request_of(1, 5, source=140), request_of(2, 20, beams=5)]
     engine = engine_of(batch=batch)
     assert drain(engine, list(map(engine.submit, asked))) == [generate(BARTS[0], r) for r in asked]
 
 
-def test_a_frame_narrows_once_its_widest_request_has_left():
+def test_the_buffers_narrow_once_their_widest_request_has_left():
     asked = [request_of(0, 3, beams=8), request_of(1, 20, beams=2)]
     engine = engine_of(batch=PaddedBatch)
     futures = list(map(engine.submit, asked))
     for _ in range(10):
         engine.step()
-    assert engine.batch.frame.shape.beams == 2
+    assert engine.batch.buffers.shape.beams == 2
     assert drain(engine, futures) == [generate(BARTS[0], request) for request in asked]
 
 
