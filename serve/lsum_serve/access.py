@@ -18,7 +18,7 @@ KEY_VARIABLE = "LSUM_API_KEY"
 
 
 def with_key(settings: ServeSettings) -> ServeSettings:
-    """With the key that this process has in its environment, unless one is given."""
+    """Return the settings with the digest of the environment's API key, unless they have one."""
     key = os.environ.get(KEY_VARIABLE, "").strip()
     if settings.api_key_sha256 or not key:
         return settings
@@ -58,7 +58,7 @@ def _digest(key: str) -> str:
 
 @dataclass(frozen=True)
 class RequireKey:
-    """Before the body is read. The page, its files and the health routes are open."""
+    """Middleware that asks for the key before reading a body, except for the page and health."""
 
     app: ASGIApp
     digest: str

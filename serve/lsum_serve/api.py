@@ -69,21 +69,21 @@ def make_api(pool: Pool, settings: ServeSettings) -> FastAPI:
     handle_errors(api)
     # This tells OpenAPI of the key. The middleware asks for it.
     keyed = [Depends(HTTPBearer(auto_error=False))] if settings.api_key_sha256 else []
-    _add_work(api, pool, {"dependencies": keyed, "responses": _documented(*ERRORS)})
+    _add_text_routes(api, pool, {"dependencies": keyed, "responses": _error_docs(*ERRORS)})
 
-    @api.get("/v1/model", dependencies=keyed, responses=_documented(401, 403))
+    @api.get("/v1/model", dependencies=keyed, responses=_error_docs(401, 403))
     async def model() -> Card:
-        """The served model's name, settings, origin and scores."""
+        """Return the served model's name, settings, origin and scores."""
         return await pool.card()
 
     @api.get("/healthz")
     async def alive() -> Health:
-        """The server is alive."""
+        """Answer 200 while the server is alive."""
         return Health()
 
-    @api.get("/readyz", responses=_documented(503))
+    @api.get("/readyz", responses=_error_docs(503))
     async def ready() -> Health:
-        """At least one replica has its model loaded."""
+        """Answer 200 if a replica has its model loaded, or a request would start one."""
         if not await pool.is_ready():
             raise unavailable("No replica is running.")
         return Health()
@@ -112,13 +112,13 @@ def _add_page(api: FastAPI, settings: ServeSettings) -> None:
     api.mount("/page", StaticFiles(directory=PAGE))
 
 
-def _add_work(api: FastAPI, pool: Pool, described: dict[str, Any]) -> None:
+def _add_text_routes(api: FastAPI, pool: Pool, route_options: dict[str, Any]) -> None:
     uploads = Uploads()
 
     async def answer(document: Document, request: Streamable) -> SummaryReply | EventStream:
         if not request.stream:
-            return await pool.summarize(document, request.alone())
-        events = pool.stream(document, request.alone())
+            return await pool.summarize(document, request.summary_options())
+        events = pool.stream(document, request.summary_options())
         return EventStream(await anext(events), events)
 
     async def summarize_file(request: Annotated[UploadRequest, File()]) -> Any:
@@ -135,23 +135,23 @@ def _add_work(api: FastAPI, pool: Pool, described: dict[str, Any]) -> None:
         route_class_override=UploadRoute,
     )
     form = {"multipart/form-data": {"schema": UploadRequest.model_json_schema()}}
-    also = {
+    extra = {
         "requestBody": {"content": form},
         "responses": {"200": {"content": {EventStream.media_type: {}}}},
     }
 
-    @api.post("/v1/summarize", response_model=SummaryReply, openapi_extra=also, **described)
+    @api.post("/v1/summarize", response_model=SummaryReply, openapi_extra=extra, **route_options)
     async def summarize(request: SummaryRequest) -> Any:
         """Write and check a plain-language summary of a text, of sections, or of a file."""
         return await answer(await _document(request), request)
 
-    @api.post("/v1/summarize/batch", **described)
+    @api.post("/v1/summarize/batch", **route_options)
     async def summarize_batch(request: BatchRequest) -> BatchReply:
-        """Each document is queued, and answered or refused, on its own."""
+        """Summarise several documents. Each is queued, and answered or refused, on its own."""
 
         async def one(given: Input) -> SummaryReply | ErrorReply:
             try:
-                return await pool.summarize(await _document(given), request.alone())
+                return await pool.summarize(await _document(given), request.summary_options())
             except HTTPException as error:
                 return error_reply(error)
 
@@ -159,20 +159,21 @@ def _add_work(api: FastAPI, pool: Pool, described: dict[str, Any]) -> None:
             tasks = [group.create_task(one(each)) for each in request.documents]
         return BatchReply(results=[task.result() for task in tasks])
 
-    @api.post("/v1/check", **described)
+    @api.post("/v1/check", **route_options)
     async def check(request: CheckRequest) -> CheckReply:
         """Flag what to look at in a summary. Spans are of the two texts as they were sent."""
         return await pool.check(request)
 
-    @api.post("/", **described)
+    @api.post("/", **route_options)
     async def hugging_face(request: TaskRequest) -> list[TaskReply]:
-        """What Hugging Face's `InferenceClient.summarization` calls."""
-        return [TaskReply.of(await pool.summarize(Document("", request.inputs), request.options()))]
+        """Summarise a text for Hugging Face's `InferenceClient.summarization`."""
+        reply = await pool.summarize(Document("", request.inputs), request.options())
+        return [TaskReply(summary_text=reply.summary, flags=reply.flags)]
 
 
 async def _document(given: Input) -> Document:
     return await asyncio.to_thread(given.document)
 
 
-def _documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+def _error_docs(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": ErrorReply, "description": ERRORS[status]} for status in statuses}

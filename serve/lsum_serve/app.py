@@ -8,7 +8,7 @@ from typing import Any
 import ray
 from fastapi import FastAPI
 from ray import serve
-from ray.serve.context import _get_global_client  # no public call gives the proxy's address
+from ray.serve.context import _get_global_client  # No public call gives the proxy's address.
 from ray.serve.exceptions import DeploymentUnavailableError
 from ray.serve.handle import DeploymentHandle
 
@@ -27,11 +27,13 @@ from lsum_serve.scaling import scale_up
 from lsum_serve.settings import ServeSettings
 
 APPLICATION = "lsum"
-INGRESS, REPLICAS = "api", "model"  # its deployments
+INGRESS, REPLICAS = "api", "model"  # the names of its two deployments
+LOAD_WINDOW_SECONDS = 15  # Serve averages the open requests over this time, to scale by them.
+SPARE_INGRESS_REQUESTS = 1000  # With these, a full queue cannot block /healthz.
 
 
 def build(settings: ServeSettings) -> serve.Application:
-    """What `serve deploy` calls. If it raises, whatever is being served stays as it is."""
+    """Return the application for `serve deploy`. If this raises, the old one goes on serving."""
     settings, previous = resolved(settings), current()
     if listening := address():
         require_guarded(listening[0], settings)
@@ -58,12 +60,10 @@ def current() -> ServeSettings | None:
 
 
 def require_loadable(settings: ServeSettings) -> None:
-    """Load the model once on the side, before it replaces another.
-
-    Serve would notice a bad model too, but from then on it starts no replica of the old one.
-    """
+    """Load the model in a throwaway task, and raise if that fails, before it replaces another."""
+    # Serve would notice a bad model too, but from then on it starts no replica of the old one.
     options = unreserved_on(*Capacity.now().hosts(settings.bundle))
-    try:  # max_calls ends the worker, and so returns the model's memory
+    try:  # With max_calls the worker ends, which frees the model's memory.
         ray.get(ray.remote(max_calls=1, max_retries=0, **options)(_load).remote(settings))
     except ray.exceptions.RayError as error:
         reason = str(getattr(error, "cause", error)).rstrip(".")
@@ -79,12 +79,12 @@ def can_overlap(settings: ServeSettings, previous: ServeSettings | None) -> bool
     if previous is None or (running := running_replicas(APPLICATION, REPLICAS)) == 0:
         return True
     bundle, capacity, old = settings.bundle, Capacity.now(), running or 1
-    # A fixed cluster must have the room even if load adds replicas meanwhile.
+    # A fixed cluster must have the resources even if load adds replicas meanwhile.
     new = settings.most_replicas
     if capacity.may_grow:
         new = min(max(old, settings.min_replicas), new)
     # Serve stops the last old replica only when all the new ones run. The other old ones give up
-    # their places on the way, which helps if those are large enough.
+    # their resources on the way, which helps if those are large enough.
     needed = max(1, new - (old - 1 if bundle.fit_in([previous.bundle]) else 0))
     if bundle.fit_in(capacity.free) < needed:
         scale_up(bundle, [needed], f"room beside the old replicas for {needed} with {bundle}")
@@ -111,11 +111,11 @@ def bind(settings: ServeSettings, *, overlap: bool, stand_in: bool = False) -> s
             "initial_replicas": first,
             "max_replicas": settings.most_replicas,
             "target_ongoing_requests": settings.target_requests,
-            "look_back_period_s": min(15, settings.idle_seconds),
+            "look_back_period_s": min(LOAD_WINDOW_SECONDS, settings.idle_seconds),
             "upscale_delay_s": 5,
             "downscale_delay_s": settings.idle_seconds,
         },
-        # A surge that has no room would wait for ever.
+        # A surge for which no resources are free would wait for ever.
         max_surge_percent=100 if overlap else 0,
         graceful_shutdown_timeout_s=settings.max_seconds,
         max_constructor_retry_count=2,
@@ -124,9 +124,9 @@ def bind(settings: ServeSettings, *, overlap: bool, stand_in: bool = False) -> s
     ingress = serve.deployment(
         serve.ingress()(Ingress),
         name=INGRESS,
-        # On the head, since requests that are open when their ingress dies get a bare 500.
+        # It runs on the head, since requests that are open when their ingress dies get a bare 500.
         ray_actor_options={"num_cpus": 0, "resources": {"node:__internal_head__": 0.001}},
-        max_ongoing_requests=settings.max_queued + in_replicas + 1000,
+        max_ongoing_requests=settings.max_queued + in_replicas + SPARE_INGRESS_REQUESTS,
         max_surge_percent=100,
         graceful_shutdown_timeout_s=settings.max_seconds,
     )
@@ -146,5 +146,5 @@ class Ingress:
         return make_api(self._pool, self._settings)
 
     async def settings(self) -> ServeSettings:
-        """What to go back to, should the next deployment fail."""
+        """Return the settings being served, to go back to if the next deployment fails."""
         return self._settings

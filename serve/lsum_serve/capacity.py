@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 if TYPE_CHECKING:
     from ray.autoscaler.v2.schema import ClusterStatus
 
-UNLIMITED = 10_000  # This many fit on a node if they reserve nothing.
+UNLIMITED = 10_000  # This many bundles fit on a node if they reserve nothing.
 FIRST_REPORT_SECONDS = 60  # On a new cluster, the autoscaler may start later than the job.
 
 
@@ -34,12 +34,10 @@ class Bundle:
 
     def fit_in(self, nodes: Iterable["Bundle"]) -> int:
         """Return how many of these bundles the nodes hold at once."""
-        return sum(
-            min(_times(self.cpus, node.cpus), _times(self.gpus, node.gpus)) for node in nodes
-        )
+        return sum(min(_copies(self.cpus, n.cpus), _copies(self.gpus, n.gpus)) for n in nodes)
 
 
-def _times(needed: float, present: float) -> int:
+def _copies(needed: float, present: float) -> int:
     if not needed:
         return UNLIMITED
     whole, rest = divmod(present, 1)
@@ -50,7 +48,7 @@ def _times(needed: float, present: float) -> int:
 
 @dataclass(frozen=True)
 class Capacity:
-    """The cluster at one moment. What an autoscaler would add is found by asking, in `scaling`."""
+    """The cluster's nodes at one moment, without those that an autoscaler might add."""
 
     node_ids: list[str]
     total: list[Bundle]  # by node

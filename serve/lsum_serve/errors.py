@@ -26,7 +26,7 @@ def refusal(error: HTTPException) -> JSONResponse:
 
 
 async def _refused(request: Request, error: HTTPException) -> JSONResponse:
-    if error.status_code == 400:  # FastAPI's word for a body that it cannot even decode
+    if error.status_code == 400:  # FastAPI gives 400 for a body that it cannot even decode.
         kind = "a valid form" if is_upload(request.scope) else "valid JSON in UTF-8"
         error = HTTPException(422, f"The body is not {kind}.")
     return refusal(error)
@@ -38,7 +38,7 @@ async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
     reason = problem["msg"].removeprefix("Value error, ")
     if problem["type"] == "json_invalid":
         message = f"The body is not valid JSON, at character {place[0]}."
-    elif problem["type"] == "extra_forbidden":  # whose name is the user's
+    elif problem["type"] == "extra_forbidden":  # The name is the user's text, so it is left out.
         inside = f" in {'.'.join(place[:-1])}" if place[1:] else ""
         message = f"Unknown field{inside}. /openapi.json lists the fields."
     elif place:

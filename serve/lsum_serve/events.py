@@ -19,13 +19,13 @@ NAMES = {Started: "start", Written: "progress", SummaryReply: "summary", ErrorRe
 
 class EventStream(EventSourceResponse):
     def __init__(self, first: Event, rest: AsyncGenerator[Event, None]) -> None:
-        """With the first event at hand, a request that is refused still gets its own status."""
+        # The caller awaits the first event, so that a refused request still gets its own status.
         self._rest = rest
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
         super().__init__(self._encoded(first), headers=headers)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async with aclosing(self._rest):  # which cancels the work of a client that has left
+        async with aclosing(self._rest):  # Closing it cancels the work of a client that has left.
             await super().__call__(scope, receive, send)
 
     async def _encoded(self, first: Event) -> AsyncIterator[bytes]:

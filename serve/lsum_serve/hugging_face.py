@@ -6,11 +6,11 @@ from pydantic import BaseModel, Field
 
 from lsum_core.checks.flags import Flag
 from lsum_core.models.settings import FRAME_TOKENS, MAX_BEAMS, OPENING_TOKENS
-from lsum_serve.schema import Body, Options, SummaryReply
+from lsum_serve.schema import Body, Options
 
 
 class Generation(Body):
-    """transformers' names. Its lengths count tokens that frame the text."""
+    """Generation settings under transformers' names, whose lengths count special tokens too."""
 
     num_beams: int | None = Field(default=None, ge=1, le=MAX_BEAMS)
     min_length: int | None = Field(default=None, ge=0)
@@ -20,18 +20,19 @@ class Generation(Body):
     do_sample: Literal[False] = False
     early_stopping: Literal[True] = True
 
-    def lengths(self) -> tuple[int | None, int | None]:
+    def options(self) -> Options:
         # The start token is not among the new ones.
         shortest = self.min_length if self.min_new_tokens is None else self.min_new_tokens + 1
         longest = self.max_length if self.max_new_tokens is None else self.max_new_tokens + 1
-        return (
-            None if shortest is None else max(0, shortest - OPENING_TOKENS),
-            None if longest is None else max(1, longest - FRAME_TOKENS),
+        return Options(
+            beams=self.num_beams,
+            min_tokens=None if shortest is None else max(0, shortest - OPENING_TOKENS),
+            max_tokens=None if longest is None else max(1, longest - FRAME_TOKENS),
         )
 
 
 class Parameters(Generation):
-    """Older clients send the generation's settings here. lsum fits a long text in its own way."""
+    """The task's parameters. Older clients put generation settings here; truncation is ignored."""
 
     generate_parameters: Generation | None = None
     truncation: str | None = None
@@ -43,15 +44,9 @@ class TaskRequest(Body):
     inputs: str
 
     def options(self) -> Options:
-        generation = self.parameters.generate_parameters or self.parameters
-        shortest, longest = generation.lengths()
-        return Options(beams=generation.num_beams, min_tokens=shortest, max_tokens=longest)
+        return (self.parameters.generate_parameters or self.parameters).options()
 
 
 class TaskReply(BaseModel):
     summary_text: str
     flags: list[Flag]
-
-    @classmethod
-    def of(cls, reply: SummaryReply) -> "TaskReply":
-        return cls(summary_text=reply.summary, flags=reply.flags)

@@ -8,9 +8,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_BODY_BYTES = 1_000_000
 MAX_UPLOAD_BYTES = 50_000_000
-MAX_HELD_BYTES = 1_000_000_000  # of all open uploads together
+MAX_HELD_BYTES = 1_000_000_000  # for all uploads in progress together
 MAX_BATCH = 16
-MAX_SUMMARY_CHARACTERS = 20_000  # of one that is sent to be checked
+MAX_SUMMARY_CHARACTERS = 20_000  # for a summary that is sent to be checked
 MAX_READING_SECONDS = 120
 RETRY_AFTER_S = 5
 
@@ -26,11 +26,11 @@ def unavailable(reason: str) -> HTTPException:
 
 @dataclass
 class BodyLimit:
-    """Starlette has one too, but its refusal is plain text, whatever the error handlers say."""
+    """Middleware that limits a body's size and time. Starlette's own never refuses in JSON."""
 
     app: ASGIApp
     seconds: float
-    held: int = 0
+    held: int = 0  # the bytes of all uploads in progress
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_file = is_upload(scope)

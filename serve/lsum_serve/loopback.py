@@ -1,4 +1,4 @@
-"""Keeps a replica's own port on loopback, where its node is."""
+"""Keeps a replica's gRPC port on loopback, when its Ray node is on loopback."""
 
 from typing import Any
 
@@ -8,11 +8,9 @@ from lsum_serve.access import is_loopback
 
 
 def bind_replica_to_loopback() -> None:
-    """Call this in a deployment's constructor, after which Serve opens the port.
-
-    Serve opens a gRPC port for each replica on every interface, and has no setting for that. So
-    the one function by which it binds is replaced. A test reads the sockets, to see that it holds.
-    """
+    """Make Serve bind this replica's port to loopback. Call it in the deployment's constructor."""
+    # After the constructor, Serve opens the port on every interface, and has no setting for that.
+    # So the one function by which it binds is replaced. A test checks the sockets.
     from ray.serve._private import replica
 
     if is_loopback(host := ray.util.get_node_ip_address()):

@@ -54,7 +54,7 @@ def _name(host: str) -> str:
 
 
 def _is_address(name: str) -> bool:
-    """An address is safe, since only a name can be pointed at another machine."""
+    """Return whether a host is an IP address, which, unlike a name, no site can rebind."""
     try:
         ip_address(name)
     except ValueError:

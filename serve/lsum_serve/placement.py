@@ -52,7 +52,7 @@ def most_cpus(gpus: float, replicas: int, capacity: Capacity) -> int:
 def _grow_to_hold(replicas: int, bundle: Bundle) -> None:
     capacity = Capacity.now()
     if (missing := replicas - bundle.fit_in(capacity.total)) > 0:
-        # What is free would be granted first, and start no node.
+        # Free resources would be granted first and start no node, so they are asked for on top.
         asked = missing + bundle.fit_in(capacity.free)
         scale_up(bundle, [asked], f"room for {replicas} replica(s), each with {bundle}")
 

@@ -19,17 +19,15 @@ from lsum_serve.limits import unavailable
 from lsum_serve.schema import CheckReply, CheckRequest, Options, SummaryReply
 from lsum_serve.settings import ServeSettings
 
-CARD_SECONDS = 1
+CARD_SECONDS = 1  # After this wait for a replica, the card that was seen last is given.
 
 
 def running_replicas(application: str, deployment: str) -> int | None:
-    """Return how many replicas run, or None if Serve does not say.
-
-    It lists no deployments while `serve deploy` builds the application, or after that has failed,
-    though the earlier ones go on serving.
-    """
+    """Return how many replicas run, or None if Serve does not say."""
     if (status := serve.status().applications.get(application)) is None:
         return 0
+    # Serve lists no deployments while `serve deploy` builds the application, or after that has
+    # failed, though the earlier ones go on serving.
     if deployment not in status.deployments:
         return None
     states = status.deployments[deployment].replica_states
@@ -53,7 +51,7 @@ class Pool:
         deadline = asyncio.get_running_loop().time() + self._seconds
         try:
             while True:
-                with _as_status(self._seconds):
+                with _as_http_errors(self._seconds):
                     async with asyncio.timeout_at(deadline):
                         event = await anext(events, None)
                 if event is None:
@@ -62,7 +60,7 @@ class Pool:
                     self._card = event
                 else:
                     yield event
-        except BaseException:  # the client has left, or its time is up
+        except BaseException:  # The client has left, or its time is up.
             events.cancel()
             raise
 
@@ -70,24 +68,24 @@ class Pool:
         return await self._call("check", request, seconds=self._seconds)
 
     async def card(self) -> Card:
-        """A replica's own, or while they are all busy or gone, the one that was seen last."""
+        """Return a replica's model card, or the last one seen if they are all busy or gone."""
         if not (self._scales_to_zero and await self._running() == 0):  # Asking would start one.
             with suppress(HTTPException):
                 self._card = await self._call("card", seconds=CARD_SECONDS)
         return self._card
 
     async def is_ready(self) -> bool:
-        """With a minimum of no replicas it always is, since only a request starts one."""
+        """Return whether a replica runs, or min_replicas is 0, where only a request starts one."""
         return self._scales_to_zero or await self._running() != 0
 
     async def _running(self) -> int | None:
-        """Asks the controller, since a question to a replica would wait in the queue."""
+        # The controller is asked, since a question to a replica would wait in the queue.
         names = self._replicas.app_name, self._replicas.deployment_name
         return await asyncio.to_thread(running_replicas, *names)
 
     async def _call(self, method: str, *arguments: object, seconds: float) -> Any:
         response: Any = self._replicas.options(method_name=method).remote(*arguments)
-        with _as_status(seconds):
+        with _as_http_errors(seconds):
             async with asyncio.timeout(seconds):
                 try:
                     return await response
@@ -97,12 +95,12 @@ class Pool:
 
 
 @contextmanager
-def _as_status(seconds: float) -> Iterator[None]:
+def _as_http_errors(seconds: float) -> Iterator[None]:
     try:
         yield
     except BackPressureError:
         raise unavailable("The queue is full.") from None
-    # Not retried here: a request that killed one replica would kill the next one too.
+    # The request is not retried, since one that killed a replica would kill the next one too.
     except (RayActorError, DeploymentUnavailableError):
         raise unavailable("A replica was lost.") from None
     except TimeoutError:

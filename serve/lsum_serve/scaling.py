@@ -27,7 +27,7 @@ SILENCE_SECONDS = 10 + 2 * int(os.environ.get("AUTOSCALER_UPDATE_INTERVAL_S", 5)
 FAILURE_SECONDS = 60  # Ray lists a failed launch for a day, but by now it would have tried again.
 STRAGGLER_SECONDS = 300  # Once some nodes are up, the work waits this long for the others.
 RELEASE_SECONDS = 5  # The status shows within this time that a placement group is gone.
-BRIEF_WAIT_SECONDS = 3  # A shorter wait is not worth a line in the log.
+SHORT_WAIT_SECONDS = 3  # A shorter wait is not worth a line in the log.
 REMINDER_SECONDS = 60
 
 
@@ -104,10 +104,7 @@ def _is_awaited(bundle: Bundle, status: "ClusterStatus") -> bool:
 
 @contextmanager
 def reporting_waits(bundle: Bundle, what: str) -> Iterator[None]:
-    """Log why the work in the block waits, whenever Ray has no place for such a bundle.
-
-    A thread does it, since the wait happens inside Ray Train, Tune, Data or Serve.
-    """
+    """Log why the work in the block waits, whenever Ray has no place for such a bundle."""
     from ray.exceptions import RayError
 
     done = threading.Event()
@@ -115,7 +112,7 @@ def reporting_waits(bundle: Bundle, what: str) -> Iterator[None]:
     def watch() -> None:
         said, since, said_at = "", math.inf, 0.0
         while not done.wait(POLL_SECONDS):
-            with suppress(RayError):  # The work itself reports a cluster that is away.
+            with suppress(RayError):  # The work itself reports a cluster that is unreachable.
                 status, now = cluster_status(), time.monotonic()
                 if not _is_awaited(bundle, status):
                     said, since = "", math.inf
@@ -123,10 +120,11 @@ def reporting_waits(bundle: Bundle, what: str) -> Iterator[None]:
                 since = min(since, now)
                 reason = _launches(status) or "No node has the room free, and none is starting."
                 is_news = reason != said or now - said_at > REMINDER_SECONDS
-                if is_news and (_launches(status) or now - since >= BRIEF_WAIT_SECONDS):
+                if is_news and (_launches(status) or now - since >= SHORT_WAIT_SECONDS):
                     log.info("Waiting for %s. %s", what, reason)
                     said, said_at = reason, now
 
+    # A thread has to watch, since the wait happens inside Ray Train, Tune, Data or Serve.
     watcher = threading.Thread(target=watch, name="waits", daemon=True)
     watcher.start()
     try:

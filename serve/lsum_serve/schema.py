@@ -22,14 +22,14 @@ class Body(BaseModel):
 
 class CheckOptions(Body):
     contradictions: bool = Field(
-        default=False, description="Look for them too, if the server has an entailment model."
+        default=False, description="Flag contradictions, if the server has an entailment model."
     )
 
 
 class Options(CheckOptions):
-    """An option that is left out has the model's own value, which /v1/model gives."""
+    """How to summarise. An option that is left out has the model's value, which /v1/model gives."""
 
-    # The replica holds the lengths to the bounds that depend on its model.
+    # The replica checks the lengths against the bounds that depend on its model.
     grade: float | None = Field(
         default=None,
         ge=EASIEST_GRADE,
@@ -37,7 +37,7 @@ class Options(CheckOptions):
         description="The Flesch-Kincaid grade to aim at. The model must have controls.",
     )
     words: int | None = Field(
-        default=None, ge=FEWEST_WORDS, description="The length to aim at. It needs controls too."
+        default=None, ge=FEWEST_WORDS, description="The words to aim at. It needs controls too."
     )
     beams: int | None = Field(default=None, ge=1, le=MAX_BEAMS)
     min_tokens: int | None = Field(default=None, ge=0, description="The shortest summary.")
@@ -45,7 +45,7 @@ class Options(CheckOptions):
     max_words: int | None = Field(default=None, ge=1, description="Ends on a whole sentence.")
     guard: bool | None = Field(default=None, description="Write no number that the source lacks.")
 
-    def alone(self) -> "Options":
+    def summary_options(self) -> "Options":
         return Options(**{name: getattr(self, name) for name in Options.model_fields})
 
 
@@ -59,10 +59,10 @@ class SectionInput(Body):
 
 
 class Input(Body):
-    """Give one of the two."""
+    """A document to summarise. Give either its text or its sections."""
 
     sections: list[SectionInput] | None = Field(
-        default=None, description="Of a paper or an abstract."
+        default=None, description="The sections of a paper or an abstract."
     )
     text: str | None = None
 
@@ -75,7 +75,7 @@ class Input(Body):
     def document(self) -> Document:
         if self.sections is None:
             lines = unwrapped((self.text or "").splitlines())
-            paper = outline("", "", map(Block, lines))  # as a text file would be read
+            paper = outline("", "", map(Block, lines))  # A text file is read in the same way.
             return paper if paper.text and paper.body else Document("", "\n".join(lines))
         pairs = ((Block(each.heading, UNRANKED), Block(each.text)) for each in self.sections)
         return outline("", "", (block for pair in pairs for block in pair))
@@ -86,7 +86,7 @@ class SummaryRequest(Input, Streamable):
 
 
 class UploadRequest(Streamable):
-    model_config = ConfigDict(strict=False)  # a form has only strings
+    model_config = ConfigDict(strict=False)  # A form's fields are all strings.
 
     file: UploadFile = Field(description="One document. The name's suffix tells its format.")
 
@@ -105,7 +105,7 @@ class CheckRequest(CheckOptions):
 
 
 class CheckReply(BaseModel):
-    """Spans count Unicode code points. A summary with no flag can still be wrong."""
+    """The checks' findings, with spans in Unicode code points. Unflagged text may be wrong too."""
 
     flags: list[Flag]
     evidence: list[Evidence]
@@ -117,10 +117,10 @@ class SummaryReply(CheckReply):
     source: str = Field(description="The text as it was understood. Evidence points into it.")
     input_tokens: int = Field(description="How many tokens the model read.")
     input_truncated: bool = Field(description="The model did not read the whole text.")
-    left_out: list[str] = Field(description="The sentences that it did not read whole.")
-    unseen: list[Span] = Field(description="Their places in the source.")
+    left_out: list[str] = Field(description="The sentences that the model did not read whole.")
+    unseen: list[Span] = Field(description="The spans of `left_out` in the source.")
     unselected: str = Field(description="The rest of a paper, which the model is not given.")
-    notes: list[str] = Field(description="What it should have read, and the file lacks.")
+    notes: list[str] = Field(description="What the model should have read, but the file lacks.")
     summary_tokens: int
     hit_length_limit: bool = Field(description="The summary was cut at a limit on its length.")
     model: str = Field(description="The model that wrote this summary.")
@@ -149,7 +149,7 @@ class ErrorReply(BaseModel):
 
 
 class BatchReply(BaseModel):
-    results: list[SummaryReply | ErrorReply] = Field(description="In the documents' order.")
+    results: list[SummaryReply | ErrorReply] = Field(description="One for each document, in order.")
 
 
 class Health(BaseModel):

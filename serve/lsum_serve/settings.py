@@ -16,13 +16,13 @@ class ServeSettings(EngineSettings, CheckSettings):
     min_replicas: int = Field(default=1, ge=0)
     max_replicas: int | None = Field(default=None, ge=1)  # unset, as many as min_replicas, or 1
     idle_seconds: float = Field(default=60, ge=1)  # of low load, before a replica is removed
-    # For each replica. Unset, they follow from what the cluster has.
+    # These two are for each replica. If they are unset, they follow from what the cluster has.
     cpus: float | None = Field(default=None, ge=0)
     gpus: float | None = Field(default=None, ge=0)
     max_queued: int = Field(default=32, ge=1)
     max_seconds: float = Field(default=600, gt=0)  # waiting included; a CPU can take minutes
     api_key_sha256: str | None = Field(default=None, pattern="^[0-9a-f]{64}$")
-    allow_no_key: bool = False  # beyond loopback, or in place of an endpoint that has one
+    allow_no_key: bool = False  # to serve beyond loopback, or to replace an endpoint with a key
     allowed_hosts: tuple[HostName, ...] = ()  # names that a server with no key answers to
 
     @property
@@ -31,21 +31,19 @@ class ServeSettings(EngineSettings, CheckSettings):
 
     @property
     def bundle(self) -> Bundle:
-        """What a replica reserves."""
+        """The CPUs and GPUs that each replica reserves."""
         return Bundle(self.cpus or 0, self.gpus or 0)
 
     @property
     def most_requests(self) -> int:
-        """A replica holds its batch and one more. Others wait where any replica can get them."""
+        """The requests a replica holds: its batch and one more. The rest wait for any replica."""
         return self.batch_on(gpu=self.device == "gpu") + 1
 
     @property
     def target_requests(self) -> int:
-        """Serve adds replicas while each has more open requests than this.
-
-        On a CPU each further request slows the others, so it is an eighth of the batch. A GPU's
-        step takes about as long for a full batch, so there it is half.
-        """
+        """The open requests per replica above which Serve adds replicas."""
+        # On a CPU each further request slows the others, so the target is an eighth of the batch.
+        # A GPU's step takes about as long for a full batch, so there it is half.
         gpu = self.device == "gpu"
         return max(1, self.batch_on(gpu=gpu) // (2 if gpu else 8))
 

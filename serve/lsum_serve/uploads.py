@@ -1,4 +1,4 @@
-"""An uploaded file to a document."""
+"""Reading an uploaded file into a document."""
 
 import asyncio
 
@@ -17,25 +17,25 @@ READERS, MOST_WAITING = 2, 16
 
 
 class UploadRoute(APIRoute):
-    """Takes forms alone, and leaves JSON to the next route on its path."""
+    """A route that matches only multipart forms, and leaves JSON to the next route on its path."""
 
     def matches(self, scope: Scope) -> tuple[Match, Scope]:
         return super().matches(scope) if is_upload(scope) else (Match.NONE, {})
 
 
 class Uploads:
-    """Each is read in another process, which a slow or damaged file can lose without harm."""
+    """Reads each upload in another process, so that a slow or damaged file harms only that one."""
 
     def __init__(self) -> None:
-        MultiPartParser.spool_max_size = MAX_UPLOAD_BYTES  # or a large file is written to disk
-        self._turns, self._open = asyncio.Semaphore(READERS), 0
+        MultiPartParser.spool_max_size = MAX_UPLOAD_BYTES  # A larger file would be written to disk.
+        self._readers, self._open = asyncio.Semaphore(READERS), 0
 
     async def read(self, name: str, content: bytes) -> Document:
         if self._open >= READERS + MOST_WAITING:
             raise unavailable("Too many files are waiting to be read.")
         self._open += 1
         try:
-            async with self._turns:
+            async with self._readers:
                 outcome = await _in_a_worker(name, content)
         finally:
             self._open -= 1
@@ -54,11 +54,11 @@ async def _in_a_worker(name: str, content: bytes) -> Document | str:
     except (ray.exceptions.WorkerCrashedError, ray.exceptions.OutOfMemoryError):
         return "The file could not be read. Send its text."
     finally:
-        ray.cancel(task, force=True)  # nothing, if it has finished
+        ray.cancel(task, force=True)  # This does nothing if the task has finished.
 
 
 def _read(name: str, content: bytes) -> Document | str:
-    """A refusal is returned, since Ray would log an error, and with it some of the file."""
+    """Return the document, or a refusal. Ray would log an exception, with some of the file."""
     from lsum_core.documents.read import read_upload
 
     try:

@@ -1,4 +1,4 @@
-"""`lsum data`. Neither command needs PyTorch or Ray."""
+"""`lsum data stats` and `lsum data prepare`. Neither needs PyTorch or Ray."""
 
 import json
 from argparse import Namespace

@@ -1,4 +1,4 @@
-"""`lsum deploy`."""
+"""`lsum deploy`: put a model on a running cluster, and leave it serving."""
 
 from argparse import Namespace
 

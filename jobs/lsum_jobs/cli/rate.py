@@ -1,4 +1,4 @@
-"""`lsum rate`. Neither command needs PyTorch or Ray."""
+"""`lsum rate sheets` and `lsum rate results`. Neither needs PyTorch or Ray."""
 
 import logging
 import secrets

@@ -1,4 +1,4 @@
-"""`lsum read`. It needs neither PyTorch nor Ray."""
+"""`lsum read`: print documents as lsum understands them. It needs neither PyTorch nor Ray."""
 
 import json
 from argparse import Namespace

@@ -1,4 +1,4 @@
-"""`lsum serve`."""
+"""`lsum serve`: serve a model until the command is stopped."""
 
 from argparse import Namespace
 

@@ -24,7 +24,7 @@ RECIPE_REMEDY = "change compute.workers, compute.cpus_per_worker or compute.devi
 @dataclass(frozen=True)
 class Workers:
     count: int
-    cpus: int  # each
+    cpus: int  # for each worker
     gpu: bool
 
     def __str__(self) -> str:
@@ -58,7 +58,7 @@ def get_workers(
     """Grow the cluster if it can grow, and return the workers that the work gets on it.
 
     Without `compute.workers`, the autoscaler is asked for `useful` of them. A search wants several
-    `groups` of workers at once, and gets that much room if the cluster has it.
+    `groups` of workers at once, and gets as many of them as the cluster holds.
     """
     wanted = max(groups, min(useful * groups, MOST_NEW_WORKERS))
     count, cpus = compute.workers or 1, compute.cpus_per_worker or 1
@@ -97,8 +97,8 @@ def choose_workers(
         for nodes in (capacity.free, capacity.total):
             # An autoscaler has just added the nodes for this work. The others have their own.
             counted = nodes if capacity.may_grow else capacity.total
-            places = [min(least.fit_in([node]), math.inf if gpu else 1) for node in counted]
-            count = compute.workers or max(1, int(sum(places)) // groups)
+            per_node = [min(least.fit_in([node]), math.inf if gpu else 1) for node in counted]
+            count = compute.workers or max(1, int(sum(per_node)) // groups)
             most = max(int(node.cpus // max(1, node.gpus if gpu else 1)) for node in nodes)
             for cpus in [least.cpus] if compute.cpus_per_worker else range(max(most, 1), 0, -1):
                 if (workers := Workers(count, int(cpus), gpu)).fit_in(nodes) >= wanted:
@@ -107,10 +107,7 @@ def choose_workers(
 
 
 def use_threads(cpus: int) -> None:
-    """Take the share of this machine's cores that `cpus` is of its logical CPUs, if those are more.
-
-    Threads that outnumber the cores wait for each other, and make a step many times slower.
-    """
+    """Set PyTorch's threads to `cpus`, or fewer if Ray counts more CPUs than this machine has."""
     import ray
     import torch
 
@@ -119,4 +116,5 @@ def use_threads(cpus: int) -> None:
     address = next(node["NodeManagerAddress"] for node in nodes if node["NodeID"] == here)
     on_this_machine = (node for node in nodes if node["NodeManagerAddress"] == address)
     logical = sum(node["Resources"].get("CPU", 0) for node in on_this_machine)
+    # Threads that outnumber the cores wait for each other, and make a step many times slower.
     torch.set_num_threads(max(1, int(cpus * min(1, (os.cpu_count() or 1) / max(logical, 1)))))

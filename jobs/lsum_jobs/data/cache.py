@@ -1,4 +1,4 @@
-"""Ray Data streams a corpus through the tokenizer into Arrow shards."""
+"""Building the tokenised cache: Ray Data streams a corpus into Arrow shards."""
 
 import logging
 import os
@@ -24,10 +24,11 @@ from lsum_core.training.dataset import write_shard
 from lsum_jobs.cluster.connection import not_shared
 from lsum_jobs.data.corpus import Corpus, StageReader, training_documents
 
-BLOCK_BYTES = 4 << 20  # of text: what one task holds, and what becomes one shard
-READERS = 2
+BLOCK_BYTES = 4 << 20  # the text that one task holds, which becomes one shard
+READERS = 2  # the read tasks that run at once
 READ_TASKS = 16  # at most, however many files there are
-ROWS_PER_FILE = 1 << 32  # a row's order is its file's number, then its own
+ROWS_PER_FILE = 1 << 32  # A row's order is its file's number times this, plus its own number.
+ROWS_PER_READ = 128  # the rows that a read task passes to Ray Data at a time
 
 
 def build_cache(
@@ -48,7 +49,7 @@ def _build(
     context = ray.data.DataContext.get_current()
     context.target_max_block_size = BLOCK_BYTES
     context.target_min_block_size = BLOCK_BYTES // 4
-    # Or the readers, which are faster than the tokenizers, would fill the object store.
+    # Without a limit the readers, which outrun the tokenizers, would fill the object store.
     context.execution_options.resource_limits = ray.data.ExecutionResources.for_limits(
         object_store_memory=max(16, 4 * ray.cluster_resources().get("CPU", 1)) * BLOCK_BYTES
     )
@@ -66,14 +67,14 @@ def _build(
     totals = {key: sum(int(shard[key]) for shard in shards) for key in shards[0]}
     if totals["rows"] != corpus.rows:
         raise UserError("A data file changed while it was read. Run the command again.")
-    if len(cache.children("*.arrow")) < len(shards):  # on a node that has only just started
+    if len(cache.children("*.arrow")) < len(shards):  # A new node may not share the folder.
         raise not_shared(cache.parent.parent)
     cache.seal(totals)
     return totals
 
 
 class _Documents(ray.data.Datasource):
-    """lsum's readers as a source, so that every command reads a file the same way."""
+    """lsum's own readers as a Ray datasource, so that every command reads a file the same way."""
 
     def __init__(self, corpus: Corpus) -> None:
         super().__init__()
@@ -102,14 +103,14 @@ def _read(
         for number, file in files
         for order, document in enumerate(training_documents(reader, *file), number * ROWS_PER_FILE)
     )
-    while batch := list(islice(rows, 128)):
+    while batch := list(islice(rows, ROWS_PER_READ)):
         yield pa.Table.from_pylist(batch)
 
 
 def _tokenize(
     rows: pa.Table, objective: Objective, cache: Location, augmenter: Augmenter | None
 ) -> pa.Table:
-    os.environ["TOKENIZERS_PARALLELISM"] = "false"  # a task has one CPU, so threads only cost
+    os.environ["TOKENIZERS_PARALLELISM"] = "false"  # A task has one CPU, so threads only cost.
     records = []
     for row in rows.to_pylist():
         texts = [row["text"], *(augmenter.variants(row["text"]) if augmenter else ())]

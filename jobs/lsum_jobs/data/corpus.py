@@ -1,4 +1,4 @@
-"""A recipe's data, before anything loads: it is checked, counted, fingerprinted and kept apart."""
+"""A recipe's data: checked, counted, fingerprinted and held out before any model is loaded."""
 
 import hashlib
 import heapq
@@ -28,8 +28,8 @@ log = logging.getLogger(__name__)
 _SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(
     ("validation", "valid", "val", "dev"), "validation"
 )
-_SHARD = re.compile(r"-\d+-of-\d+.*")  # as the Hub names them
-HELD_OUT_SHARE = 0.1  # at most, where a stage names no validation file
+_SHARD = re.compile(r"-\d+-of-\d+.*")  # the suffix that the Hub gives to a split's files
+HELD_OUT_SHARE = 0.1  # the largest share held out, where a stage names no validation file
 
 TokenCounter = Callable[[str], int]  # counts the tokens of a summary
 
@@ -44,7 +44,7 @@ class StageReader:
     skip_bad_files: bool
 
     def rows(self, file: Location, *, quietly: bool = False) -> Iterator[tuple[Document, str]]:
-        """Each document as the model gets it, and the reason, if any, why it is of no use."""
+        """Yield each document as the model gets it, with the reason, if any, why it is unusable."""
         on_bad = (lambda _: None) if quietly else warn_and_skip
         for document in read_file(file, self.columns, on_bad if self.skip_bad_files else None):
             flaw = "" if all(map(document.has, self.columns.needed)) else "empty"
@@ -68,8 +68,8 @@ class Corpus:
     left_out: Mapping[str, int]  # by reason
     notes: Mapping[str, int]  # how many training rows have each
     target_lengths: Mapping[int, int]  # training rows by their summary's tokens, if measured
-    digest: str  # of the content, so that a file may be moved or saved in another format
-    test: tuple[Document, ...] = ()  # that the finished model is scored on
+    digest: str  # a hash of the content, so that a file may be moved or saved in another format
+    test: tuple[Document, ...] = ()  # the rows that the finished model is scored on
 
     def documents(self) -> Iterator[Document]:
         for file, taken in self.files.items():
@@ -151,7 +151,7 @@ def _test_rows(stage: Stage, reader: StageReader, most: int) -> list[Document]:
 
 
 def _by_split(data: Data) -> Data:
-    """A folder may hold all three splits, as one from `lsum data prepare` does."""
+    """Replace each folder that holds several splits, as from `lsum data prepare`, by its files."""
     paths = {split: list(getattr(data, split)) for split in ("train", "validation", "test")}
     for path in data.train:
         folder = Location.of(os.path.expandvars(path))
@@ -168,14 +168,13 @@ def _by_split(data: Data) -> Data:
 
 
 def _sample(documents: Iterator[Document], most: int) -> list[Document]:
-    """The texts with the lowest hashes: a fair sample, whatever the rows' order or the seed."""
+    """Return the texts with the lowest hashes: a fair sample, whatever the order or the seed."""
     lowest: dict[bytes, Document] = {}
     count = 0
     while batch := list(islice(documents, most)):
         count += len(batch)
-        lowest = {
-            hashlib.sha256(each.text.encode()).digest(): each for each in batch[::-1]
-        } | lowest
+        for document in batch:
+            lowest.setdefault(hashlib.sha256(document.text.encode()).digest(), document)
         lowest = {key: lowest[key] for key in heapq.nsmallest(most, lowest)}
     return list(lowest.values())[: max(1, int(HELD_OUT_SHARE * count))]
 

@@ -1,4 +1,4 @@
-"""`lsum data prepare`: any readable files to clean training, validation and test files."""
+"""`lsum data prepare`: turning any readable files into clean train, validation and test files."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ from lsum_core.text.window import Selection
 
 log = logging.getLogger(__name__)
 
-SPLITS = ("test", "validation", "train")  # of two copies, the one in the earlier split stays
+SPLITS = ("test", "validation", "train")  # Of two copies, the one in the earlier split stays.
 DROPPED_FILE = "dropped.jsonl"
 FILES = (*(f"{split}.jsonl" for split in SPLITS), DROPPED_FILE)
 
@@ -31,9 +31,9 @@ FILES = (*(f"{split}.jsonl" for split in SPLITS), DROPPED_FILE)
 @dataclass(frozen=True)
 class Rules:
     columns: Columns
-    selection: Selection | None  # with none, a paper keeps its body
+    selection: Selection | None  # With None, a paper keeps its body.
     complete_papers: bool
-    words: Mapping[str, Sequence[int]]  # the fewest and the most, for the text and the summary
+    words: Mapping[str, Sequence[int]]  # the fewest and the most words, for "text" and "summary"
     skip_bad: bool
 
     def flaw(self, document: Document, selected: Document) -> str | None:
@@ -51,7 +51,7 @@ class Rules:
 def prepare(
     inputs: Mapping[str, Sequence[str]], shares: Mapping[str, float], rules: Rules, out: Location
 ) -> dict[str, Any]:
-    """A split that has no `inputs` of its own takes its share of the training rows."""
+    """Write the splits, and return the counts. One with no `inputs` takes its share of train's."""
     _require_unused(out)
     shares = {split: share for split, share in shares.items() if not inputs[split]}
     if sum(shares.values()) >= 1:
@@ -62,13 +62,13 @@ def prepare(
         for split in SPLITS:
             _write(folder / f"{split}.jsonl", cleaner.rows(inputs[split], split))
         _write(folder / DROPPED_FILE, cleaner.dropped)
-        kept = _deal(folder, shares)
+        kept = _split_off(folder, shares)
         reasons = Counter(row["reason"] for row in cleaner.dropped)
         if not kept["train"]:
             why = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
             raise UserError(f"No training rows are left ({why}).")
-        _require_unused(out)  # cleaning a large corpus takes long enough for files to appear
-        for name in (DROPPED_FILE, *FILES[:-1]):  # no run can start before train.jsonl is there
+        _require_unused(out)  # Cleaning a large corpus takes long enough for files to appear.
+        for name in (DROPPED_FILE, *FILES[:-1]):  # train.jsonl comes last, since a run needs it.
             Location.of(folder / name).copy_to(out / name)
     for note, count in cleaner.notes.items():
         log.warning("%s document(s): %s", f"{count:,}", note)
@@ -91,11 +91,11 @@ class _Cleaner:
         rules = self._rules
         for whole in read_any(patterns, rules.columns, self._skip if rules.skip_bad else None):
             document = select(whole, rules.selection or "abstract")
-            if reason := rules.flaw(whole, document) or self._repeat(document, split):
+            if reason := rules.flaw(whole, document) or self._duplicate(document, split):
                 self.dropped.append({"id": document.id, "place": document.place, "reason": reason})
                 continue
             self.notes.update(document.notes)
-            self._ids[document.id] += 1  # files' names and rows' numbers can recur
+            self._ids[document.id] += 1  # An id may recur, as file names and row numbers do.
             copy = f":{count}" if (count := self._ids[document.id]) > 1 else ""
             row = {
                 "id": document.id + copy,
@@ -108,7 +108,7 @@ class _Cleaner:
             text = document.text if rules.selection else whole.text
             yield {key: value for key, value in row.items() if value} | {"text": text}
 
-    def _repeat(self, document: Document, split: str) -> str | None:
+    def _duplicate(self, document: Document, split: str) -> str | None:
         if match := self._seen.match(sketch := Sketch.of(document)):
             other, reason = match
             return f"duplicate by {reason}" if other == split else f"overlaps {other} by {reason}"
@@ -125,24 +125,24 @@ def _write(file: Path, rows: Iterable[Mapping[str, object]]) -> None:
         lines.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 
-def _deal(folder: Path, shares: Mapping[str, float]) -> dict[str, int]:
+def _split_off(folder: Path, shares: Mapping[str, float]) -> dict[str, int]:
     """Move training rows to the other splits by their text's hash, so that order plays no part."""
     pool = (folder / "train.jsonl").rename(folder / "pool")
     with pool.open("rb") as lines:
         texts = (row["text"] or row["id"] for row in map(json.loads, lines))
         hashes = [hashlib.sha256(text.encode()).digest() for text in texts]
     order = sorted(hashes)
-    homes: dict[bytes, str] = {}
+    split_of: dict[bytes, str] = {}
     for split, share in shares.items():
         count = min(max(round(share * len(hashes)), share > 0), max(0, len(order) - 1))
-        homes |= dict.fromkeys(order[:count], split)
+        split_of |= dict.fromkeys(order[:count], split)
         del order[:count]
     with ExitStack() as stack, pool.open("rb") as lines:
         files = {
             name: stack.enter_context((folder / f"{name}.jsonl").open("a+b")) for name in SPLITS
         }
         for key, line in zip(hashes, lines, strict=True):
-            files[homes.get(key, "train")].write(line)
+            files[split_of.get(key, "train")].write(line)
         pool.unlink()
         for file in files.values():
             file.seek(0)

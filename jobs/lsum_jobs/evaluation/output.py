@@ -14,9 +14,9 @@ from lsum_core.storage import MANIFEST, SET_ASIDE, Location
 log = logging.getLogger(__name__)
 
 UNFINISHED = "unfinished"
-_MARKER = "lsum-evaluation"  # in that folder: it shows whose the files beside it are
+_MARKER = "lsum-evaluation"  # a file in UNFINISHED, which marks the evaluation as lsum's
 _FINISHED = (ROWS_FILE, SCORES_FILE, MANIFEST)
-_KEPT_SUMMARY = "[0-9a-f]" * 16 + ".json"  # named by its key
+_KEPT_SUMMARY = "[0-9a-f]" * 16 + ".json"  # the glob of a kept summary's file, named by its key
 
 
 class Generated(BaseModel):
@@ -28,20 +28,17 @@ class Generated(BaseModel):
 
 
 def require_own(out: Location) -> None:
-    """Refuse a place where anything but an evaluation could be overwritten.
-
-    A run's `validation` and `test` are lsum's to write in, whatever a user keeps there.
-    """
+    """Refuse a place where anything but an evaluation could be overwritten."""
     remedy = "Give --out a new folder."
     if out.is_file():
         raise UserError(f"{out} is a file. {remedy}")
     if run_of(out):
         if out.name not in SPLITS:
             raise UserError(f"{out} is where a run keeps its model. {remedy}")
-        return
-    names = [child.name for child in out.children("[!.]*")]  # not .DS_Store
+        return  # A run's `validation` and `test` are lsum's to write in, whatever else they hold.
+    names = [child.name for child in out.children("[!.]*")]  # This skips .DS_Store and the like.
     if (out / UNFINISHED).is_folder() and not (out / UNFINISHED).listing():
-        names.remove(UNFINISHED)  # a kill came just before it was removed
+        names.remove(UNFINISHED)  # The process was killed just before it removed this folder.
     finished = set(_FINISHED)
     if (out / UNFINISHED / _MARKER).is_file():
         own = finished | {UNFINISHED}
@@ -56,7 +53,7 @@ def begin(out: Location) -> None:
     require_own(out)
     if (run := run_of(out)) and is_swapping(run):
         raise UserError(f"{run} was stopped while it exported a model. Run its command again.")
-    for file in _make_way(out):
+    for file in _set_aside_foreign(out):
         log.warning(SET_ASIDE, file)
     (out / UNFINISHED / _MARKER).write_bytes(b"")
 
@@ -65,8 +62,8 @@ def clear(out: Location) -> list[Location]:
     """Delete the evaluation here, and return the new places of other files that had its names."""
     if not out.is_folder():
         return []
-    moved = _make_way(out)
-    for name in _FINISHED:  # the manifest and the marker last, as they show whose the files are
+    moved = _set_aside_foreign(out)
+    for name in _FINISHED:  # The manifest and the marker go last: they show whose the files are.
         if (out / name).is_file():
             (out / name).delete()
     out.delete_partials(*_FINISHED)
@@ -75,7 +72,7 @@ def clear(out: Location) -> list[Location]:
     return moved
 
 
-def _make_way(out: Location) -> list[Location]:
+def _set_aside_foreign(out: Location) -> list[Location]:
     """Rename each file that has the name of an evaluation's file, but that lsum did not write."""
     own: set[str] = set()
     if out.listed_files() is not None:
@@ -103,13 +100,14 @@ def kept(keys: set[str], out: Location) -> dict[str, Generated]:
     found = {}
     for file in (out / UNFINISHED).children(_KEPT_SUMMARY):
         if (key := file.name.removesuffix(".json")) in keys:
-            with suppress(ValueError):  # a power cut can leave a file empty
+            with suppress(ValueError):  # A power cut can leave a file empty.
                 found[key] = Generated.model_validate(file.read_json())
     return found
 
 
 def finish(evaluation: Evaluation, out: Location, used: Collection[str] = ()) -> None:
-    """Summaries stay if some are not among the `used` keys: another evaluation may yet go on."""
+    """Save the evaluation, and delete the kept summaries unless some are not among `used`."""
+    # Those others belong to another evaluation, which may yet be resumed.
     evaluation.save(out)
     summaries = (out / UNFINISHED).children(_KEPT_SUMMARY)
     if all(file.name.removesuffix(".json") in used for file in summaries):

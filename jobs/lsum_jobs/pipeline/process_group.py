@@ -17,7 +17,7 @@ from ray.train.collective import broadcast_from_rank_zero
 if TYPE_CHECKING:
     import torch
 
-TIMEOUT = timedelta(minutes=30)  # of any exchange; as in Ray's backend
+TIMEOUT = timedelta(minutes=30)  # for any exchange between workers, as in Ray's own backend
 
 
 class SharedGpus(BackendConfig):

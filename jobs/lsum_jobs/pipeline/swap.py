@@ -44,7 +44,7 @@ def staging(out: Location) -> Iterator[Location]:
     try:
         yield out / STAGING
     except BaseException:
-        with suppress(OSError):  # the next run clears it if the storage is away
+        with suppress(OSError):  # If the storage is unreachable, the next run clears the folder.
             if not is_swapping(out):
                 (out / STAGING).delete()
         raise
@@ -62,7 +62,7 @@ def finish(out: Location) -> list[Location]:
     """
     staged, moved = out / STAGING, []
     if manifest := (staged / MODEL).manifest():
-        staged.flush()  # a power cut must not lose the new model after the old one is gone
+        staged.flush()  # A power cut must not lose the new model after the old one is gone.
         # A link leads to a folder of the user's own, such as a model that is being served.
         for place in (out / name for name in (*SPLITS, MODEL)):
             if place.is_local and Path(place.path).is_symlink():
@@ -72,17 +72,15 @@ def finish(out: Location) -> list[Location]:
             moved += output.clear(out / split)
         moved += _clear_model(out / MODEL, manifest["files"])
         for name in (MODEL, *SPLITS):
-            _install(staged / name, out / name)
+            _copy_into_place(staged / name, out / name)
         (staged / MODEL / MANIFEST).delete()
     staged.delete()
     return moved
 
 
 def _clear_model(folder: Location, incoming: Collection[str]) -> list[Location]:
-    """Delete the files that lsum wrote, and rename others that would join the new model.
-
-    The manifest stays until the next one overwrites it, since it shows whose the files are.
-    """
+    """Delete the files that lsum wrote, and rename others that would join the new model."""
+    # The manifest stays until the next one overwrites it, since it shows whose the files are.
     listed, moved = folder.listed_files(), []
     for name in sorted(folder.file_sizes(), key=lambda name: name != CONFIG_FILE):
         if name not in incoming and not any(fnmatch(name, each) for each in MODEL_FILES):
@@ -96,15 +94,12 @@ def _clear_model(folder: Location, incoming: Collection[str]) -> list[Location]:
     return moved
 
 
-def _install(source: Location, target: Location) -> None:
-    """Copy a staged folder into place.
-
-    The manifest goes first, so that a repeat knows the files as lsum's. It does not make the folder
-    look whole, since the files that it lists are missing.
-    """
+def _copy_into_place(source: Location, target: Location) -> None:
     if manifest := source.manifest():
         names = sorted(manifest["files"], key=lambda name: name == CONFIG_FILE)
         target.delete_partials(MANIFEST, *names)
+        # The manifest goes first, so that a repeat knows the files as lsum's. It does not make the
+        # folder look whole, since the files that it lists are missing.
         (target / MANIFEST).write_json(manifest)
         for name in names:
             (source / name).duplicate_to(target / name)

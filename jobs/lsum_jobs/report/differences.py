@@ -1,6 +1,6 @@
-"""Each system less the first of its group, and less its best baseline, document by document."""
+"""Paired differences: each system minus the first of its group, and minus the best baseline."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from lsum_core.metrics.intervals import difference
@@ -16,24 +16,21 @@ class Comparison:
     lines: list[TableRow]
 
     def reach(self, key: str) -> float:
-        """How far from 0 a measure's intervals go, which sets the scale of its column."""
+        """Return how far from 0 a measure's intervals go, which sets the scale of its column."""
         estimates = [line.estimate(key) for line in self.lines]
         return max(abs(bound or 0) for e in estimates for bound in (e.low, e.high)) or 1
 
 
 def comparisons(group: Group) -> Iterator[Comparison]:
     if others := group.systems[1:]:
-        lines = [TableRow(system.name, "system", _less(system, group.first)) for system in others]
+        lines = [TableRow(system.name, "system", _minus(system, group.first)) for system in others]
         yield Comparison(group.first.name, lines)
     for which, systems in group.inputs().items():
         best = systems[0].evaluation.scores.best_baseline
-        yield Comparison(f"the best baseline, {best}{which}", _less_baseline(systems))
+        lines = [TableRow(s.name, "system", s.evaluation.scores.differences) for s in systems]
+        yield Comparison(f"the best baseline, {best}{which}", lines)
 
 
-def _less(system: System, first: System) -> dict[str, Estimate]:
+def _minus(system: System, first: System) -> dict[str, Estimate]:
     pairs = [(row.measures, first.rows[key].measures) for key, row in system.rows.items()]
     return {key: difference(pairs, key) for key in PAPERS_MEASURES}
-
-
-def _less_baseline(systems: Sequence[System]) -> list[TableRow]:
-    return [TableRow(each.name, "system", each.evaluation.scores.differences) for each in systems]

@@ -9,12 +9,12 @@ import numpy as np
 from lsum_core.metrics.readability import GRADES, grades
 from lsum_jobs.report.groups import EXPERT, Group, Kind
 
-TOP_GRADE = 30  # a summary with no full stop can grade in the hundreds
+TOP_GRADE = 30  # Grades are capped, since a summary with no full stop can grade in the hundreds.
 
 
 @dataclass(frozen=True)
 class Histogram:
-    counts: list[int]  # a whole grade each; the first and the last take all beyond them
+    counts: list[int]  # one bin per grade; the first and the last take all beyond them
     median: float | None
 
 

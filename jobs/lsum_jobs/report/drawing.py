@@ -13,12 +13,12 @@ STYLE: Any = {
     "font.size": 9,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "svg.hashsalt": "lsum",  # or the same figure would get other ids each time
+    "svg.hashsalt": "lsum",  # Otherwise the same figure would get other ids each time.
 }
 
 
 def render(template: Path, **values: object) -> str:
-    """Every value is escaped. The template puts `style` in its head."""
+    """Fill an HTML template, escaping every value. The template puts `style` in its head."""
     style = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
     page = Template(template.read_text(encoding="utf-8"), autoescape=True, trim_blocks=True)
     return page.render(style=style, **values)
@@ -31,7 +31,6 @@ def new_figure(width: float = 5.2, height: float = 3.8) -> tuple[Figure, Axes]:
 
 def svg(figure: Figure) -> str:
     text = io.StringIO()
-    figure.savefig(
-        text, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
-    )
+    no_metadata = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    figure.savefig(text, format="svg", metadata=no_metadata)
     return text.getvalue()[text.getvalue().index("<svg") :]

@@ -13,19 +13,19 @@ from lsum_jobs.report.systems import Key
 class Text:
     name: str
     kind: Kind
-    pieces: list[str]  # every second one is copied
+    pieces: list[str]  # the text in pieces, of which every second one is copied from the source
     rouge1: float | None = None
 
 
 @dataclass(frozen=True)
 class ShownDocument:
     id: str
-    opening: str  # of the reference, which is often its title
+    opening: str  # the reference's first line, which is often its title
     texts: list[Text]
 
 
 def examples(group: Group, most: int) -> Iterator[ShownDocument]:
-    """At even steps down the first system's ROUGE-1, so that the choice flatters no one."""
+    """Yield documents at even steps of the first system's ROUGE-1, so as to flatter no system."""
     rows = group.first.rows
     ranked = sorted(rows, key=lambda key: -rows[key].measures["rouge1"])
     count = min(most, len(ranked))

@@ -1,8 +1,8 @@
-"""The results table as Markdown, CSV and LaTeX. In each, a name stays text."""
+"""The results table as Markdown, CSV and LaTeX, each with the systems' names escaped."""
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from lsum_core.markdown import escaped, markdown_table
 from lsum_core.metrics.scores import TITLES, Estimate
@@ -26,16 +26,12 @@ _LATEX = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
 def as_markdown(groups: Sequence[Group]) -> str:
     parts = []
     for group in groups:
-        rows = [
-            [escaped(line.name), *(str(line.estimate(key)) for key in PAPERS_MEASURES)]
-            for line in group.lines()
-        ]
-        parts += [escaped(_caption(group)), markdown_table([HEADER, *rows])]
+        parts += [escaped(_caption(group)), markdown_table(_cells(group, escaped, str))]
     return "\n\n".join(parts) + "\n"
 
 
 def as_csv(groups: Sequence[Group]) -> str:
-    """Every measure, with a column for its mean and for each bound."""
+    """Return a CSV table of every measure, with a column for its mean and for each bound."""
     text = io.StringIO()
     writer = csv.writer(text)
     columns = [(key, bound) for key in TITLES for bound in BOUNDS]
@@ -51,16 +47,18 @@ def as_latex(groups: Sequence[Group]) -> str:
     return "\n".join(map(_latex_table, groups))
 
 
+def _cells(
+    group: Group, name: Callable[[str], str], cell: Callable[[Estimate], str]
+) -> list[Sequence[str]]:
+    """Return a group's table with its header, as `name` and `cell` write the values."""
+    rows = ([name(r.name), *map(cell, map(r.estimate, PAPERS_MEASURES))] for r in group.lines())
+    return [HEADER, *rows]
+
+
 def _latex_table(group: Group) -> str:
     # In braces, a name that opens with [ or * is not read as part of the \\ before it.
-    rows = [
-        [
-            f"{{{_in_latex(line.name)}}}",
-            *(_latex_cell(line.estimate(key)) for key in PAPERS_MEASURES),
-        ]
-        for line in group.lines()
-    ]
-    header, *body = (" & ".join(row) + r" \\" for row in [HEADER, *rows])
+    rows = _cells(group, lambda name: f"{{{_in_latex(name)}}}", _latex_cell)
+    header, *body = (" & ".join(row) + r" \\" for row in rows)
     lines = [
         r"\begin{table*}",
         r"\centering\footnotesize\renewcommand{\arraystretch}{1.4}\setlength{\tabcolsep}{3pt}",

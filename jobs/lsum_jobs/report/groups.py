@@ -1,4 +1,4 @@
-"""Which systems compare: those that were scored against the same references."""
+"""Grouping the systems that can be compared: those scored against the same references."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Literal
 from lsum_core.metrics.scores import Estimate
 from lsum_jobs.report.systems import System
 
-FEW_DOCUMENTS = 50  # on fewer, a bootstrap interval is itself too uncertain to rank by
+FEW_DOCUMENTS = 50  # On fewer, a bootstrap interval is itself too uncertain to rank by.
 EXPERT = "expert"
 
 Kind = Literal["system", "baseline", "source", "reference"]
@@ -15,8 +15,6 @@ Kind = Literal["system", "baseline", "source", "reference"]
 
 @dataclass(frozen=True)
 class TableRow:
-    """Of the results table."""
-
     name: str
     kind: Kind
     estimates: dict[str, Estimate]
@@ -59,7 +57,7 @@ class Group:
         return notes
 
     def inputs(self) -> dict[str, list[System]]:
-        """Systems by the sources that they read, under words that tell those sources apart."""
+        """Group the systems by their sources, under a label's suffix that tells those apart."""
         alike = _split(self.systems, lambda s: frozenset((k, r.source) for k, r in s.rows.items()))
         return {f" (input of {each[0].name})" * (len(alike) > 1): each for each in alike}
 

@@ -1,4 +1,4 @@
-"""A run's loss curves, stage by stage. Names stay out of the figures, and in the page's text."""
+"""A run's loss curves, stage by stage. The page's text names the stages; the figures do not."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from lsum_core.storage import Location
 from lsum_core.training.points import read_points
 from lsum_jobs.report.drawing import GREEN, GREY, ORANGE, STYLE, new_figure, svg
 
-MOST_POINTS = 200
+MOST_POINTS = 200  # A longer training curve is averaged down to this many points.
 
 Series = list[tuple[int, float]]  # steps and losses
 
@@ -27,7 +27,7 @@ class Curve:
 
 
 def loss_curves(run: Location) -> list[Curve]:
-    """The card lists the stages behind the model, which in a search are the winner's."""
+    """Return the curves of the stages on the model's card, which in a search are the winner's."""
     card = run / "model" / CARD_FILE
     if not card.is_file():
         return []

@@ -1,4 +1,4 @@
-"""The RUN arguments, each opened and given a name that no other has."""
+"""The systems that a report compares: each RUN argument's evaluation, under a unique name."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from lsum_core.evaluation.stored import Evaluation, Row, find_evaluation
 from lsum_core.runs import RUN_FILE, SPLITS
 from lsum_core.storage import Location
 
-Key = tuple[str, str]  # an id and its reference: ids alone may be row numbers of unrelated files
+Key = tuple[str, str]  # an id and its reference, as ids may be row numbers of unrelated files
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +19,7 @@ class System:
 
     @property
     def run(self) -> Location | None:
-        """None for a folder from `lsum evaluate --out`."""
+        """The run that holds this evaluation, or None for a folder from `lsum evaluate --out`."""
         in_run = self.folder.name in SPLITS and (self.folder.parent / RUN_FILE).is_file()
         return self.folder.parent if in_run else None
 
@@ -33,13 +33,13 @@ class System:
 
 
 def open_systems(paths: Sequence[str]) -> list[System]:
-    """A repeated one counts once, so that `runs/best runs/*` chooses which comes first."""
+    """Open each path's evaluation. A repeat counts once, so `runs/best runs/*` puts best first."""
     found = dict(find_evaluation(Location.of(path)) for path in paths)
     names = {folder: _on_one_line(evaluation.name) for folder, evaluation in found.items()}
     systems = []
     for folder, name in names.items():
         if namesakes := [other for other in names if names[other] == name and other != folder]:
-            name = f"{name} ({_on_one_line(_telling_end(folder, namesakes))})"
+            name = f"{name} ({_on_one_line(_unique_suffix(folder, namesakes))})"
         systems.append(System(name, folder, found[folder]))
     return systems
 
@@ -48,9 +48,9 @@ def _on_one_line(text: str) -> str:
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
 
 
-def _telling_end(folder: Location, others: Sequence[Location]) -> str:
-    """The fewest last parts of its path that no other ends with."""
+def _unique_suffix(folder: Location, others: Sequence[Location]) -> str:
+    """Return the fewest last parts of the folder's path that no other folder ends with."""
     parts = str(folder).split("/")
     ends = ("/".join(parts[-count:]) for count in range(1, len(parts)))
-    telling = (end for end in ends if not any(str(o).endswith(f"/{end}") for o in others))
-    return next(telling, str(folder))
+    unique = (end for end in ends if not any(str(o).endswith(f"/{end}") for o in others))
+    return next(unique, str(folder))

@@ -1,4 +1,4 @@
-"""The report's figures, as inline SVG."""
+"""The figures of a search's report, as inline SVG."""
 
 from typing import Any
 
@@ -21,13 +21,13 @@ MARKERS = {"finished": "o", "stopped": "v", "diverged": "X", "failed": "s", "unf
 
 @rc_context(STYLE)
 def trials_over_space(space: Space, trial_log: TrialLog, title: str) -> str:
-    """Over the first two keys, or over the only key and the trial's number."""
+    """Plot the trials over the first two searched keys, or the only one and the trial's number."""
     figure, axes = new_figure()
     trials = trial_log.in_order()
     keys = list(space.dimensions)[:2]
-    across = _place(axes, "x", keys[0], space, [trial.values[keys[0]] for trial in trials])
+    across = _axis(axes, "x", keys[0], space, [trial.values[keys[0]] for trial in trials])
     if len(keys) == 2:
-        up = _place(axes, "y", keys[1], space, [trial.values[keys[1]] for trial in trials])
+        up = _axis(axes, "y", keys[1], space, [trial.values[keys[1]] for trial in trials])
     else:
         up = [trial.number for trial in trials]
         axes.set_ylabel("trial")
@@ -37,9 +37,8 @@ def trials_over_space(space: Space, trial_log: TrialLog, title: str) -> str:
     shades = "viridis" if trial_log.objective == "rouge1" else "viridis_r"
     scale = Normalize(min(known, default=0), max(known, default=1))
     for trial, score, x, y in zip(trials, scores, across, up, strict=True):
-        fill: Any = (
-            {"color": OTHER} if score is None else {"c": [score], "cmap": shades, "norm": scale}
-        )
+        shaded = {"c": [score], "cmap": shades, "norm": scale}
+        fill: Any = {"color": OTHER} if score is None else shaded
         dots = axes.scatter(x, y, s=110, marker=MARKERS[trial.status], edgecolors="#222", **fill)
         axes.annotate(str(trial.number), (x, y), xytext=(7, 6), textcoords="offset points")
         if trial is trial_log.winner():
@@ -54,16 +53,16 @@ def trials_over_space(space: Space, trial_log: TrialLog, title: str) -> str:
 
 @rc_context(STYLE)
 def scores_by_key(space: Space, trial_log: TrialLog, title: str) -> str:
-    """A panel for each key, in which one that matters shows a slope or a peak."""
+    """Plot the score against each searched key. A key that matters shows a slope or a peak."""
     rows = -(-len(space.dimensions) // 2)
     figure = Figure(figsize=(10.4, 3.2 * rows), layout="constrained")
     trials = [trial for trial in trial_log.in_order() if _score(trial, trial_log) is not None]
     for number, key in enumerate(space.dimensions, 1):
         axes = figure.add_subplot(rows, 2, number, ylabel=f"best validation {title}")
-        places = _place(axes, "x", key, space, [trial.values[key] for trial in trials])
-        for trial, place in zip(trials, places, strict=True):
-            point: Any = (place, _score(trial, trial_log))
-            colour, _ = _role(trial, trial_log)
+        positions = _axis(axes, "x", key, space, [trial.values[key] for trial in trials])
+        for trial, position in zip(trials, positions, strict=True):
+            point: Any = (position, _score(trial, trial_log))
+            colour, _ = _colour_and_label(trial, trial_log)
             axes.plot(*point, markersize=8, marker=MARKERS[trial.status], color=colour)
             axes.annotate(str(trial.number), point, xytext=(7, -3), textcoords="offset points")
         axes.margins(0.08)
@@ -76,7 +75,7 @@ def learning_curves(trial_log: TrialLog, title: str) -> str:
     for trial in (trial for trial in trial_log.in_order() if trial.curve):
         steps = [point.step for point in trial.curve]
         scores = [getattr(point, trial_log.objective) for point in trial.curve]
-        colour, label = _role(trial, trial_log)
+        colour, label = _colour_and_label(trial, trial_log)
         axes.plot(steps, scores, ".-", color=colour, label=label, zorder=3 if label else 2)
         end = (steps[-1], scores[-1])
         axes.annotate(str(trial.number), end, xytext=(5, -3), textcoords="offset points", c=colour)
@@ -91,15 +90,14 @@ def _score(trial: Trial, trial_log: TrialLog) -> float | None:
     return None if trial.status == "diverged" else trial.score(trial_log.objective)
 
 
-def _role(trial: Trial, trial_log: TrialLog) -> tuple[str, str | None]:
-    """Its colour, and its name in a legend."""
+def _colour_and_label(trial: Trial, trial_log: TrialLog) -> tuple[str, str | None]:
     if trial is trial_log.winner():
         return WINNER, "winner"
     return (FIRST, "first trial") if trial.number == 1 else (OTHER, None)
 
 
-def _place(axes: Axes, side: str, key: str, space: Space, values: list[Any]) -> list[Any]:
-    """Label an axis, and give the values' places on it. Choices are evenly spaced."""
+def _axis(axes: Axes, side: str, key: str, space: Space, values: list[Any]) -> list[Any]:
+    """Label an axis, and return the values' positions on it. Choices are evenly spaced."""
     dimension = space.dimensions[key]
     if isinstance(dimension, Range):
         axes.set(**{f"{side}label": key, f"{side}scale": "log" if dimension.log else "linear"})
@@ -113,7 +111,7 @@ def _place(axes: Axes, side: str, key: str, space: Space, values: list[Any]) -> 
 
 
 def _label_log_axis(axes: Axes, side: str, values: list[float]) -> None:
-    """Over a decade or less, matplotlib's own labels run into each other."""
+    # Over a decade or less, matplotlib's own labels run into each other.
     low, high = min(value for value in values if value > 0), max(values)
     marks, margin = np.geomspace(low, high, 5), (high / low) ** 0.08
     labels = [f"{float(f'{mark:.2g}'):g}" for mark in marks]

@@ -16,7 +16,7 @@ from lsum_jobs.search.trial_log import Trial, TrialLog
 log = logging.getLogger(__name__)
 
 TITLES = {"rouge1": "ROUGE-1", "loss": "loss"}
-SIGNATURE = b"<title>lsum search: "  # tells an earlier report from a user's page of the same name
+SIGNATURE = b"<title>lsum search: "  # It tells an earlier report from a user's page of that name.
 
 
 def write_report(search: Search, trial_log: TrialLog) -> None:
@@ -87,9 +87,8 @@ def _finding(trial_log: TrialLog) -> str:
 def _caveat(search: Search, trial_log: TrialLog) -> str:
     last = search.base.jobs[-1]
     scored = last.settings.validation.decoded if trial_log.objective == "rouge1" else None
-    first = (
-        "the values in search.first" if search.space.recipe.search.first else "the papers' settings"
-    )
+    is_given = search.space.recipe.search.first
+    first = "the values in search.first" if is_given else "the papers' settings"
     return (
         f"The first trial has {first}. The same {len(last.validation_documents[:scored])} "
         "validation rows chose the winner and gave its score, so the gain is likely to be smaller "

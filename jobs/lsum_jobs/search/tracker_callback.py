@@ -28,7 +28,7 @@ METRICS = (*Validation.model_fields, "score", "validations")
 class TrackerCallback(tune.Callback):
     def __init__(self, tracker: Tracker) -> None:
         self._tracker = tracker
-        self._runs: dict[str, Run] = {}  # those that are open, by the trial's name
+        self._runs: dict[str, Run] = {}  # the open runs, by their trial's name
 
     def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         values = json.loads(without_credentials(json.dumps(trial.config)))

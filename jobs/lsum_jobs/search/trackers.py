@@ -71,7 +71,7 @@ class _MLflow:
         mlflow = _import_mlflow()
         uri = mlflow.get_tracking_uri()
         try:
-            with _stand_in_if_new(uri, dry_run=dry_run) as store:
+            with _store_to_check(uri, dry_run=dry_run) as store:
                 self._experiment(mlflow.MlflowClient(store), create=not dry_run)
         except Exception as error:  # A store passes on its database's or plug-in's own errors.
             raise UserError(
@@ -137,8 +137,8 @@ def _import_mlflow() -> Any:
 
 
 @contextmanager
-def _stand_in_if_new(uri: str, *, dry_run: bool) -> Iterator[str]:
-    """Yield the store to check. Opening a new local one makes it, so a dry run gets a stand-in."""
+def _store_to_check(uri: str, *, dry_run: bool) -> Iterator[str]:
+    """Yield `uri`, or a temporary store where opening `uri` would create one in a dry run."""
     parts = urlsplit(uri)
     if parts.scheme not in ("", "file", "sqlite"):
         yield uri

@@ -13,8 +13,8 @@ from lsum_jobs.pipeline.run import train_stages
 from lsum_jobs.search.search import Search
 from lsum_jobs.search.trial_log import Status, Trial
 
-NUMBER = "trial"  # the key of a Tune configuration that is not one of the values
-WORST = {"rouge1": 0.0, "loss": math.inf}  # steers Optuna away from values that diverge
+NUMBER = "trial"  # the key of the trial's number in a Tune configuration, beside its values
+WORST = {"rouge1": 0.0, "loss": math.inf}  # These steer Optuna away from values that diverge.
 
 
 def trial_of(config: dict[str, Any]) -> Trial:
@@ -26,7 +26,7 @@ def run_trial(config: dict[str, Any], search: Search, workers: Workers) -> None:
     trial, trial_log = trial_of(config), search.trial_log()
     reporter = _Reporter(trial, trial_log.objective)
     if (earlier := trial_log.trials.get(trial.number)) and earlier.has_ended:
-        # Told again, it gives Optuna, ASHA and the dashboards back what they knew.
+        # Replaying an ended trial gives Optuna, ASHA and the dashboards back what they knew.
         for validation in earlier.curve:
             reporter.add(validation, is_last=validation is earlier.curve[-1])
         reporter.end(earlier.status, earlier.note)
@@ -49,8 +49,8 @@ def _train(trial: Trial, search: Search, workers: Workers, reporter: "_Reporter"
         if isinstance(event, Validated) and event.stage == last.name:
             reporter.add(event.validation, is_last=event.validation.step == last.steps)
 
-    if progress := last.store.finished() or last.store.latest()[0]:
-        for validation in progress.validations:
+    if state := last.store.finished() or last.store.latest()[0]:
+        for validation in state.validations:
             reporter.add(validation, is_last=validation.step == last.steps)
     if pending := plan.pending():
         train_stages(plan, pending, workers, search.out, watch)
@@ -61,9 +61,9 @@ class _Reporter:
         self._trial, self._objective = trial, objective
 
     def add(self, validation: Validation, *, is_last: bool) -> None:
-        """The last one waits for `end`, or ASHA could stop a trial that has only to be saved."""
+        """Report a validation. The last waits for `end`, or ASHA could stop a trial as it saves."""
         curve = self._trial.curve
-        if validation.step > (curve[-1].step if curve else 0):  # restarted workers repeat some
+        if validation.step > (curve[-1].step if curve else 0):  # Restarted workers repeat steps.
             curve.append(validation)
             if not is_last:
                 self._report(self._trial.score(self._objective), len(curve))
@@ -71,13 +71,13 @@ class _Reporter:
     def end(self, status: Status, note: str = "") -> None:
         self._trial.status, self._trial.note = status, note
         if status in ("diverged", "failed"):
-            self._report(WORST[self._objective], validations=0, done=True)  # at no rung of ASHA's
+            self._report(WORST[self._objective], validations=0, done=True)  # ASHA has no rung 0.
         else:
             self._report(self._trial.score(self._objective), len(self._trial.curve), done=True)
 
     def _report(self, score: float | None, validations: int, done: bool = False) -> None:
         latest = self._trial.curve[-1].model_dump(exclude_none=True) if self._trial.curve else {}
-        progress = {"score": score, "validations": validations, "done": done}
+        standing = {"score": score, "validations": validations, "done": done}
         outcome = self._trial.status if done else "training"
-        record = self._trial.model_dump_json()  # as text, so that the dashboards leave it alone
-        tune.report(latest | progress | {"outcome": outcome, "record": record})
+        record = self._trial.model_dump_json()  # The dashboards leave text alone.
+        tune.report(latest | standing | {"outcome": outcome, "record": record})

@@ -1,4 +1,4 @@
-"""A search's trials, as readable JSON. It resumes from this, and from none of Tune's pickles."""
+"""A search's trials as readable JSON. A search resumes from this, and not from Tune's pickles."""
 
 from typing import Any, Literal, Self
 
@@ -9,7 +9,7 @@ from lsum_core.training.state import Validation
 
 TRIALS_FILE = "trials.json"
 
-# stopped: by ASHA. failed: for a reason other than its values, so that a resume tries it again.
+# ASHA ends a "stopped" trial. A "failed" one is not its values' fault, so a resume tries it again.
 Status = Literal["unfinished", "finished", "stopped", "diverged", "failed"]
 
 
@@ -17,7 +17,7 @@ class Trial(BaseModel):
     number: int
     values: dict[str, Any]
     status: Status = "unfinished"
-    curve: list[Validation] = []  # the last stage's, after its first update
+    curve: list[Validation] = []  # the last stage's validations, after its first update
     note: str = ""
 
     @property
@@ -25,7 +25,7 @@ class Trial(BaseModel):
         return self.status in ("finished", "stopped", "diverged")
 
     def score(self, objective: str) -> float | None:
-        """The best so far, since the best checkpoint is what a trial hands on."""
+        """Return the best score so far, since a trial's result is its best checkpoint."""
         best = max if objective == "rouge1" else min
         return best((getattr(point, objective) for point in self.curve), default=None)
 
@@ -51,8 +51,6 @@ class TrialLog(BaseModel):
         return [self.trials[number] for number in sorted(self.trials)]
 
     def winner(self) -> Trial | None:
-        sign = 1 if self.objective == "rouge1" else -1
+        best = max if self.objective == "rouge1" else min
         finished = [trial for trial in self.in_order() if trial.status == "finished"]
-        return max(
-            finished, key=lambda each: sign * (each.score(self.objective) or 0), default=None
-        )
+        return best(finished, key=lambda trial: trial.score(self.objective) or 0, default=None)

@@ -1,4 +1,4 @@
-"""`lsum serve` and `lsum deploy`: what can be checked before Ray starts, and their lifetimes."""
+"""`lsum serve` and `lsum deploy`, from the checks before Ray starts to shutting down."""
 
 import logging
 import os
@@ -48,7 +48,7 @@ def serve(
         from lsum_serve.app import address, current
         from lsum_serve.placement import placed
 
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # in place of Ray's own
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # This replaces Ray's handler.
         if current() is not None:
             raise UserError("This cluster already serves a model. Replace it with `lsum deploy`.")
         settings = placed(settings)
@@ -88,7 +88,7 @@ def deploy(host: str | None, port: int | None, options: Mapping[str, object]) ->
 
 @contextmanager
 def _connected_quietly(**embedded_options: int) -> Iterator[TextIO]:
-    """Yields standard output. Ray would print there of each actor that ends, even on purpose."""
+    """Connect to Ray and yield the real stdout, hiding Ray's notice of each actor that ends."""
     results = sys.stdout
     with Path(os.devnull).open("w") as sink, redirect_stdout(sink), connected(**embedded_options):
         yield results

@@ -19,13 +19,13 @@ logging.getLogger("ray.serve").setLevel(logging.ERROR)
 def start_proxy(host: str, port: int) -> None:
     try:
         serve.start(proxy_location="HeadOnly", http_options={"host": host, "port": port})
-    except RayTaskError as error:  # the port was taken just now, or on the head node alone
-        serve.shutdown()  # or Serve would try this port for ever
+    except RayTaskError as error:  # The port was taken just now, or on the head node alone.
+        serve.shutdown()  # Otherwise Serve would try this port for ever.
         raise UserError(f"{error.cause} Choose another port with --port.") from error
 
 
 def roll_out(settings: ServeSettings) -> None:
-    """Return when the model alone answers. If it cannot, leave the one that did."""
+    """Serve a model, and return once no other answers. If it fails, the old one stays."""
     log.info("Loading %s.", settings.model)
     if app.current():
         app.require_loadable(settings)
@@ -45,7 +45,7 @@ def replace(settings: ServeSettings) -> None:
     try:
         _run(settings, overlap=overlap)
     except UserError as error:
-        # The rehearsal saw one node, and no GPU. After a failed update Serve keeps the old
+        # `require_loadable` tried one node, and no GPU. After a failed update Serve keeps the old
         # replicas, but neither adds to them nor restarts them until they are deployed again.
         if previous is None:
             serve.delete(app.APPLICATION)
@@ -69,14 +69,14 @@ def _run(settings: ServeSettings, *, overlap: bool) -> None:
             # A stand-in has no GPU, and would be slower than waiting for one.
             if not overlap and not bundle.gpus:
                 serve.run(app.bind(settings, overlap=True, stand_in=True), name=app.APPLICATION)
-                overlap = True  # the old replicas have given their CPUs back
+                overlap = True  # The old replicas have given their CPUs back.
             serve.run(app.bind(settings, overlap=overlap), name=app.APPLICATION)
     except RuntimeError as error:
         raise UserError(_cause()) from error
 
 
 def _cause() -> str:
-    """The last exception in the traceback that Serve keeps of a failed start."""
+    """Return the last error message in the traceback that Serve keeps of a failed start."""
     status = serve.status().applications[app.APPLICATION]
     report = "\n".join(each.message for each in status.deployments.values()) or status.message
     causes = re.findall(r"^[\w.]+(?:Error|Exception): (.+)", report, re.MULTILINE)
