@@ -5,13 +5,14 @@ import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 
 from lsum_core.errors import UserError
 from lsum_core.settings import DeviceName
 from lsum_core.training.job import StageJob
 from lsum_jobs.recipes.schema import Compute
 from lsum_serve.capacity import Bundle, Capacity
-from lsum_serve.gpus import look_for_a_gpu, usable_gpu
+from lsum_serve.gpus import request_nodes
 from lsum_serve.scaling import reporting_waits, scale_up
 
 # Nodes cost money, so without compute.workers an autoscaler is asked for no more than these.
@@ -23,7 +24,7 @@ RECIPE_REMEDY = "change compute.workers, compute.cpus_per_worker or compute.devi
 @dataclass(frozen=True)
 class Workers:
     count: int
-    cpus: int  # each
+    cpus: int  # for each worker
     gpu: bool
 
     def __str__(self) -> str:
@@ -57,27 +58,19 @@ def get_workers(
     """Grow the cluster if it can grow, and return the workers that the work gets on it.
 
     Without `compute.workers`, the autoscaler is asked for `useful` of them. A search wants several
-    `groups` of workers at once, and gets that much room if the cluster has it.
+    `groups` of workers at once, and gets as many of them as the cluster holds.
     """
     wanted = max(groups, min(useful * groups, MOST_NEW_WORKERS))
-    gpu = False
-    if compute.device != "cpu":
-        _ask_for(compute, wanted, groups, gpu=True)
-        if compute.device == "auto":
-            look_for_a_gpu(compute.workers or 1, Bundle(compute.cpus_per_worker or 1, 1))
-        gpu = usable_gpu(Capacity.now(), compute.device) is not None or compute.device == "gpu"
-    if not gpu:
-        _ask_for(compute, wanted, groups, gpu=False)
-
+    count, cpus = compute.workers or 1, compute.cpus_per_worker or 1
+    gpu, _ = request_nodes(compute.device, count, cpus, partial(_ask_for, compute, wanted, groups))
     capacity = Capacity.now()
     if workers := choose_workers(compute, capacity, groups, gpu=gpu):
         return workers
-    least = Bundle(compute.cpus_per_worker or 1, int(gpu))
-    shortfall = capacity.shortfall(compute.workers or 1, least, "worker")
+    shortfall = capacity.shortfall(count, Bundle(cpus, int(gpu)), "worker")
     raise UserError(f"{shortfall} Add nodes, or {remedy}.")
 
 
-def _ask_for(compute: Compute, wanted: int, groups: int, *, gpu: bool) -> None:
+def _ask_for(compute: Compute, wanted: int, groups: int, gpu: bool) -> None:
     """Ask for `groups` times `compute.workers`, or else for as many of `wanted` as can be had."""
     least = Workers(compute.workers or wanted, compute.cpus_per_worker or 1, gpu)
     if compute.workers:
@@ -104,8 +97,8 @@ def choose_workers(
         for nodes in (capacity.free, capacity.total):
             # An autoscaler has just added the nodes for this work. The others have their own.
             counted = nodes if capacity.may_grow else capacity.total
-            places = [min(least.fit_in([node]), math.inf if gpu else 1) for node in counted]
-            count = compute.workers or max(1, int(sum(places)) // groups)
+            per_node = [min(least.fit_in([node]), math.inf if gpu else 1) for node in counted]
+            count = compute.workers or max(1, int(sum(per_node)) // groups)
             most = max(int(node.cpus // max(1, node.gpus if gpu else 1)) for node in nodes)
             for cpus in [least.cpus] if compute.cpus_per_worker else range(max(most, 1), 0, -1):
                 if (workers := Workers(count, int(cpus), gpu)).fit_in(nodes) >= wanted:
@@ -114,10 +107,7 @@ def choose_workers(
 
 
 def use_threads(cpus: int) -> None:
-    """Take the share of this machine's cores that `cpus` is of its logical CPUs, if those are more.
-
-    Threads that outnumber the cores wait for each other, and make a step many times slower.
-    """
+    """Set PyTorch's threads to `cpus`, or fewer if Ray counts more CPUs than this machine has."""
     import ray
     import torch
 
@@ -126,4 +116,5 @@ def use_threads(cpus: int) -> None:
     address = next(node["NodeManagerAddress"] for node in nodes if node["NodeID"] == here)
     on_this_machine = (node for node in nodes if node["NodeManagerAddress"] == address)
     logical = sum(node["Resources"].get("CPU", 0) for node in on_this_machine)
+    # Threads that outnumber the cores wait for each other, and make a step many times slower.
     torch.set_num_threads(max(1, int(cpus * min(1, (os.cpu_count() or 1) / max(logical, 1)))))
