@@ -19,6 +19,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 from tqdm import tqdm
+from transformers import BartForConditionalGeneration
 
 from lsum_core.decoding.beam_search import Request
 from lsum_core.decoding.byte_attention import ByteAttention
@@ -28,9 +29,10 @@ from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
 from lsum_core.metrics.intervals import estimate
 from lsum_core.metrics.rouge import rouge
-from lsum_core.models.bart.model import generation_config, load_bart
+from lsum_core.models.bart.model import generation_config
 from lsum_core.models.controls import CONDITIONING_WIDTH
 from lsum_core.models.folder import ModelFolder, open_model
+from lsum_core.models.pretrained import load_pretrained
 from lsum_core.models.settings import OPENING_TOKENS, EngineSettings, PrecisionName
 from lsum_core.summarizers.load import load_summarizer
 from lsum_core.summarizers.summarizer import Summarizer
@@ -55,7 +57,7 @@ def same_tokens(folder: ModelFolder, documents: Sequence[Document]) -> bool:
     futures = [engine.submit(Request(source, decoding)) for source in sources]
     while not all(future.done() for future in futures):
         engine.step()
-    bart, agreed = load_bart(folder.path), []
+    bart, agreed = load_pretrained(BartForConditionalGeneration, folder.path), []
     config = generation_config(bart, decoding)
     for document, source, future in zip(documents, sources, futures, strict=True):
         output = bart.generate(torch.tensor([source]), generation_config=config)

@@ -41,12 +41,13 @@ class Timing:
 def bart(name: str | None) -> Any:
     """Load a model by its name or folder. None is bart-large with random weights."""
     from transformers import BartConfig, BartForConditionalGeneration
+    from transformers import BartForConditionalGeneration as Bart
 
-    from lsum_core.models.bart.model import load_bart
     from lsum_core.models.folder import open_model
+    from lsum_core.models.pretrained import load_pretrained
 
     if name:
-        return load_bart(open_model(name).path, attn_implementation="sdpa", **DROPOUT)
+        return load_pretrained(Bart, open_model(name).path, attn_implementation="sdpa", **DROPOUT)
     return BartForConditionalGeneration(BartConfig(**DROPOUT))  # SDPA is the default
 
 

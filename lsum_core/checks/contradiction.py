@@ -10,8 +10,9 @@ import torch
 from lsum_core.checks.flags import Evidence, Flag
 from lsum_core.checks.words import WORD
 from lsum_core.errors import UserError
-from lsum_core.models.folder import loading_weights, open_model
+from lsum_core.models.folder import open_model
 from lsum_core.models.gpu_kernels import disable_cudnn_attention
+from lsum_core.models.pretrained import load_pretrained
 from lsum_core.text.stemming import stem
 
 LIKELY = 0.5  # A contradiction that is more probable than this is flagged.
@@ -34,15 +35,12 @@ class Entailment:
     @classmethod
     def load(cls, name: str, device: torch.device) -> Self:
         from transformers import AutoTokenizer, BartForSequenceClassification
-        from transformers.utils import logging
 
-        logging.disable_progress_bar()
         folder = open_model(name, "bart")
         labels = {str(v).lower(): int(k) for k, v in folder.config.get("id2label", {}).items()}
         if "contradiction" not in labels:
             raise UserError(f"{name} is not an entailment model: no label is 'contradiction'.")
-        with loading_weights(folder.path):
-            model = BartForSequenceClassification.from_pretrained(folder.path)
+        model = load_pretrained(BartForSequenceClassification, folder.path)
         tokenizer = AutoTokenizer.from_pretrained(folder.path)
         disable_cudnn_attention()
         return cls(model.to(device).eval(), tokenizer, labels["contradiction"])

@@ -27,6 +27,13 @@ def read_text(file: File, name: str) -> Document:
     return outline(name, str(file), map(Block, unwrapped(text.splitlines())))
 
 
+def read_pasted(text: str) -> Document:
+    """Return a paper as its text file would give it, and any other text whole."""
+    lines = unwrapped(text.splitlines())
+    paper = outline("", "", map(Block, lines))
+    return paper if paper.text and paper.body else Document("", "\n".join(lines))
+
+
 def unwrapped(lines: list[str]) -> list[str]:
     """Undo an editor's or a mail program's wrapping, since a line break ends a sentence."""
     lines = [line.strip() for line in lines]

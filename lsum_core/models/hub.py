@@ -74,9 +74,13 @@ def _read(file: Path) -> dict[str, Any]:
     return {}
 
 
+def example_of(architecture: str) -> str:
+    return EXAMPLES.get(architecture, f"any {architecture} checkpoint")
+
+
 def require(architecture: str, config: Mapping[str, Any], model: str) -> None:
     if (kind := config.get("model_type")) != architecture:
-        needed = f"{architecture.upper()} ({EXAMPLES[architecture]})"
+        needed = f"{architecture.upper()} ({example_of(architecture)})"
         raise UserError(f"{model} is a {kind!r} model, and lsum needs {needed} here.")
 
 

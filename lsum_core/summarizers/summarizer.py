@@ -10,6 +10,7 @@ from typing import TypedDict, Unpack
 from lsum_core.checks.checker import Checker
 from lsum_core.checks.numbers import ParsedSource
 from lsum_core.documents.document import Document
+from lsum_core.documents.prose import read_pasted
 from lsum_core.documents.selection import select, unselected
 from lsum_core.errors import UserError
 from lsum_core.models.card import Card
@@ -105,7 +106,10 @@ class Summarizer:
         on_progress: Callable[[PartialSummary], None] | None = None,
     ) -> Future[Summary]:
         decoding = self.card.decoding_with(self.method.positions, **options)
-        document = select(as_document(given), self.card.input.select)
+        if not isinstance(given, Document | str):
+            raise UserError(f"Give a text, or one document from `read`, not {given!r:.60}.")
+        whole = read_pasted(given) if isinstance(given, str) else given
+        document = select(whole, self.card.input.select)
         if not (text := normalize(document.text)):
             raise UserError("The text is empty.")
         source = ParsedSource(text)
@@ -140,9 +144,3 @@ class Summarizer:
                 pass
         except Exception as error:
             self.failure = error
-
-
-def as_document(given: Document | str) -> Document:
-    if not isinstance(given, Document | str):
-        raise UserError(f"Give a text, or one document from `read`, not a {type(given).__name__}.")
-    return Document("", given) if isinstance(given, str) else given

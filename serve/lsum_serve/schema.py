@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from lsum_core.checks.flags import Evidence, Flag, Grades
 from lsum_core.documents.document import Document
 from lsum_core.documents.outline import UNRANKED, Block, outline
-from lsum_core.documents.prose import unwrapped
+from lsum_core.documents.prose import read_pasted
 from lsum_core.models.settings import EASIEST_GRADE, FEWEST_WORDS, HARDEST_GRADE, MAX_BEAMS
 from lsum_core.text.span import Span
 from lsum_serve.limits import MAX_BATCH, MAX_BODY_BYTES, MAX_SUMMARY_CHARACTERS
@@ -74,9 +74,7 @@ class Input(Body):
 
     def document(self) -> Document:
         if self.sections is None:
-            lines = unwrapped((self.text or "").splitlines())
-            paper = outline("", "", map(Block, lines))  # A text file is read in the same way.
-            return paper if paper.text and paper.body else Document("", "\n".join(lines))
+            return read_pasted(self.text or "")
         pairs = ((Block(each.heading, UNRANKED), Block(each.text)) for each in self.sections)
         return outline("", "", (block for pair in pairs for block in pair))
 

@@ -1,6 +1,7 @@
 """`load`, `read` and `check`, as docs/python.md shows them."""
 
 import json
+import shutil
 
 import pytest
 from tiny import write_tiny_entailment
@@ -21,6 +22,7 @@ def test_a_summary_equals_the_commands(lsum, tiny_bart, paper):
     summary = load(tiny_bart).summarize(read(paper)[0], max_tokens=9)
     printed = json.loads(lsum("summarize", tiny_bart, paper, "--max-tokens=9", "--json").stdout)
     assert printed == {"id": "paper", **summary.as_json()}
+    assert load(tiny_bart).summarize(PAPER, max_tokens=9) == summary
     assert (summary.text, summary.source) == (printed["summary"], "The trial found 12 eggs.")
 
 
@@ -48,6 +50,13 @@ def test_nothing_is_printed(tiny_bart, paper, tmp_path, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_an_entailment_model_that_lacks_its_classifier_is_refused(tiny_bart, tmp_path):
+    judge = write_tiny_entailment(tmp_path, "neutral")
+    shutil.copy(tiny_bart / "model.safetensors", judge)
+    with pytest.raises(UserError, match="of its weights, such as classification_head"):
+        check(PAPER, "It helped.", entailment=judge)
+
+
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
@@ -56,7 +65,7 @@ def test_nothing_is_printed(tiny_bart, paper, tmp_path, capfd):
         (lambda model: load(model, precision="fp4"), "precision: "),
         (lambda model: load(model, glossary=model / "none.csv"), "No such glossary"),
         (lambda model: load(model).summarize(" "), "The text is empty"),
-        (lambda model: load(model).summarize(["A text."]), "not a list"),
+        (lambda model: load(model).summarize(["A text."]), "one document from `read`"),
         (lambda model: load(model).summarize(model), "one document from `read`"),
         (lambda model: load(model).summarize("A text.", words=50), "trained without controls"),
         (lambda model: load(model).summarize("A text.", beams="many"), "beams: "),

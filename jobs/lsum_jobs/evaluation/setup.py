@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
+from itertools import starmap
 from pathlib import Path
 from typing import Self
 
 import lsum_core
+from lsum_core.documents.document import Document
 from lsum_core.evaluation.measure import SCORING_LIBRARIES
 from lsum_core.models.card import Card
 from lsum_core.models.folder import ModelFolder
@@ -55,7 +57,8 @@ class ModelSetup:
 
 def generate(summarizer: Summarizer, texts: Mapping[str, str]) -> Iterator[Generated]:
     """Yield the summaries of texts that are given by their keys."""
-    for key, summary in zip(texts, summarizer.summarize_all(texts.values()), strict=True):
+    summaries = summarizer.summarize_all(starmap(Document, texts.items()))
+    for key, summary in zip(texts, summaries, strict=True):
         yield Generated(
             key=key,
             summary=summary.text,

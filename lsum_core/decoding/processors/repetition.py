@@ -1,8 +1,8 @@
 """Penalties that keep a summary from going round in circles, in place of a ban on repeated n-grams.
 
-A ban counts tokens, so a drug whose name is three tokens long can be spelt right only once. These
-ones count words, and the source says how often each is worth using. They must not change what
-is said, so they neither bring in nor drive out a number, a negation or a word with an opposite.
+A ban counts tokens, so a drug whose name is three tokens long can be spelt right only once. The
+penalties count words, and the source says how often each is worth using. They must not change
+what is said, so they neither bring in nor drive out a number, a negation or a word with an opposite.
 """
 
 import re

@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import BartForConditionalGeneration, GenerationConfig
-from transformers.utils import logging
 
-from lsum_core.errors import UserError
 from lsum_core.models.bart import costs
 from lsum_core.models.bart.checkpoint import CONTROLS_FILE, INPUT_GAIN, OUTPUT_GAIN, Architecture
 from lsum_core.models.bart.packed_network import PackedNetwork
@@ -19,20 +16,9 @@ from lsum_core.models.controls import CONDITIONING_WIDTH
 from lsum_core.models.example import Example
 from lsum_core.models.folder import loading_weights
 from lsum_core.models.packed import Packed
+from lsum_core.models.pretrained import load_pretrained
 from lsum_core.models.settings import FRAME_TOKENS, OPENING_TOKENS, DecodingSettings
 from lsum_core.models.trainable import HEAD_FILE, TrainableModel
-
-
-def load_bart(folder: Path, **config: Any) -> BartForConditionalGeneration:
-    logging.disable_progress_bar()
-    with loading_weights(folder):
-        loaded: Any = BartForConditionalGeneration.from_pretrained(
-            folder, dtype=torch.float32, output_loading_info=True, **config
-        )
-    bart, report = loaded
-    if missing := sorted(report["missing_keys"]):
-        raise UserError(f"{folder} lacks {len(missing)} of BART's weights, such as {missing[0]}.")
-    return bart
 
 
 def generation_config(
@@ -126,7 +112,7 @@ class MultiLabelBart(TrainableModel):
 def load_for_training(
     folder: Path, vocabulary: int, *, extractive: bool, controls: bool = False, **dropouts: float
 ) -> MultiLabelBart:
-    bart = load_bart(folder, **dropouts)
+    bart = load_pretrained(BartForConditionalGeneration, folder, **dropouts)
     if (rows := bart.config.vocab_size) < vocabulary:  # bart-large-cnn has no row for <mask>.
         bart.resize_token_embeddings(vocabulary, mean_resizing=False)
         with torch.no_grad():  # New rows get the mean, since every rank and rerun must agree.

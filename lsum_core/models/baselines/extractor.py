@@ -8,7 +8,6 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from transformers import BertModel
-from transformers.utils import logging
 
 from lsum_core.errors import UserError
 from lsum_core.models.baselines.settings import ExtractorSettings
@@ -16,6 +15,7 @@ from lsum_core.models.example import Example
 from lsum_core.models.folder import loading_weights
 from lsum_core.models.gpu_kernels import disable_cudnn_attention
 from lsum_core.models.packed import Packed
+from lsum_core.models.pretrained import load_pretrained
 from lsum_core.models.settings import TokenSpace
 from lsum_core.models.trainable import HEAD_FILE, TrainableModel
 from lsum_core.text.wordpieces import WordPieces
@@ -99,23 +99,12 @@ def load_extractor(
     attention_dropout: float = 0.0,
 ) -> Extractor:
     """Load a BERT checkpoint, and its sentence head too if it is an extractor of this shape."""
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()  # Otherwise it lists the pretraining heads that it leaves out.
-    with loading_weights(folder):
-        loaded: Any = BertModel.from_pretrained(
-            folder,
-            dtype=torch.float32,
-            add_pooling_layer=False,
-            hidden_dropout_prob=dropout,
-            attention_probs_dropout_prob=attention_dropout,
-            output_loading_info=True,
-        )
-        bert, report = loaded
-        if missing := sorted(report["missing_keys"]):
-            raise UserError(f"{folder} lacks some of BERT's weights, such as {missing[0]}.")
-        if bert.config.hidden_size % settings.heads:
-            raise UserError(f"extractor.heads must divide BERT's width, {bert.config.hidden_size}.")
-        model = Extractor(bert, settings, tokenizer, dropout)
-        if getattr(bert.config, "extractor", None) == settings.model_dump():
+    rates = {"hidden_dropout_prob": dropout, "attention_probs_dropout_prob": attention_dropout}
+    bert = load_pretrained(BertModel, folder, add_pooling_layer=False, **rates)
+    if bert.config.hidden_size % settings.heads:
+        raise UserError(f"extractor.heads must divide BERT's width, {bert.config.hidden_size}.")
+    model = Extractor(bert, settings, tokenizer, dropout)
+    if getattr(bert.config, "extractor", None) == settings.model_dump():
+        with loading_weights(folder):
             model.head.load_state_dict(load_file(folder / HEAD_FILE))
     return model
