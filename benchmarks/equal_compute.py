@@ -4,6 +4,10 @@
 
 A DIR is from `lsum evaluate --out`. Its measures replace that system's file in arms/scores, and the
 comparison is made from those files. So the arms need not be trained on one day or one machine.
+
+The arms are arms/ours-final.yaml and arms/papers-final.yaml. Their settings were chosen on 100
+validation reviews, from runs of about 250,000 tokens: a search of ours.yaml, and the papers' orders
+of stages in papers.yaml, papers-alone.yaml, papers-cnn.yaml and papers-pubmed.yaml.
 """
 
 import csv

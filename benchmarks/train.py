@@ -6,6 +6,10 @@
 The systems take turns on the same updates, and lsum runs at its defaults. The Trainer, which needs
 accelerate, gets the batch size that is fastest on the middle update. Its other ways to run are
 timed on that update alone, and --short leaves them out.
+
+Both have dropout 0.1, no attention dropout, label smoothing 0.1 and fp32 weights. A stage has a
+short, a middling and a long update, as the Trainer's grouping by length makes them: four examples
+each, or eight for PubMed. The peak is the fastest square product seen in the same run.
 """
 
 import json
