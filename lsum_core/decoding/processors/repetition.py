@@ -2,7 +2,7 @@
 
 A ban counts tokens, so a drug whose name is three tokens long can be spelt right only once. The
 penalties count words, and the source says how often each is worth using. They must not change
-what is said, so they neither bring in nor drive out a number, a negation or a word with an opposite.
+what is said, so they neither add nor remove a number, a negation or a word with an opposite.
 """
 
 import re

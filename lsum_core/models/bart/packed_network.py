@@ -1,6 +1,8 @@
 """BART's layers for training: packed rows and dropout, on the weights of transformers' model.
 
-Each weight is used by calling its module, because that is when ZeRO 3 gathers it.
+Each weight is used by calling its module, because that is when ZeRO 3 gathers it. A
+checkpoint's LayerDrop is ignored, since ZeRO needs every rank in every layer. `torch.compile` is
+not used: on a CPU it took a minute, and made an update no faster.
 """
 
 from collections.abc import Callable, Sequence
