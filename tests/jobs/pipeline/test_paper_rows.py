@@ -5,6 +5,7 @@ import random
 
 import pytest
 import yaml
+from serve.served import free_port, post, serving
 from tiny import toy_pair, write_jsonl, write_tiny_bert
 from toy import settings
 
@@ -54,8 +55,9 @@ def test_the_pointer_generator_learns_to_copy_words_that_it_has_never_seen(
     rows = scored_rows(out)
     assert len(rows) == 10 and [row.summary for row in rows] == [row.reference for row in rows]
     assert rows[0].summary.split()[-1][:-1] not in (out / "model/vocab.json").read_text()
-    refused = lsum("serve", out)
-    assert refused.returncode == 2 and "'pointer-generator' model" in refused.stderr
+    with serving(out, port := free_port(), "--device=cpu"):
+        reply = post(f"http://127.0.0.1:{port}", rows[0].source).json()
+    assert reply["summary"] == rows[0].summary
 
 
 @pytest.mark.slow
