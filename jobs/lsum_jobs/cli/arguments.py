@@ -20,10 +20,11 @@ BASELINES = {
     "oracle-per-sentence": "Their code: its best sentence for each sentence of the reference.",
 }
 FILES_HELP = "tables, papers, folders or patterns; - is standard input"
+HIGHEST_PORT = 65535
 
 
 def _commands_of(parser: ArgumentParser, key: str) -> Callable[[str, str], ArgumentParser]:
-    """What adds a command to the parser, from its name and its purpose."""
+    """Return a function that adds a command to the parser, given its name and its purpose."""
     commands = parser.add_subparsers(dest=key, required=True, metavar="COMMAND")
     # An abbreviated flag would stop working on the day that a similar one is added.
     return lambda name, purpose: commands.add_parser(
@@ -287,6 +288,6 @@ def _share(text: str) -> float:
 
 
 def _port(text: str) -> int:
-    if _positive(text) > 65535:
-        raise ArgumentTypeError(f"{text} is above 65535")
+    if _positive(text) > HIGHEST_PORT:
+        raise ArgumentTypeError(f"{text} is above {HIGHEST_PORT}")
     return int(text)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -16,16 +17,16 @@ from lsum_jobs.cli.arguments import make_parser
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = make_parser().parse_args(argv)
     if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8")  # The locale's encoding may lack a character.
     _log_to_standard_error()
     from lsum_core.storage import without_credentials
 
     module = import_module(f"lsum_jobs.cli.{arguments.command}")
     try:
         getattr(module, getattr(arguments, "subcommand", arguments.command))(arguments)
-    except BrokenPipeError:  # as under `| head`; Python would complain again as it exits
+    except BrokenPipeError:  # `| head` causes this, and Python would complain again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return 128 + signal.SIGPIPE  # Shells report death by a signal this way.
     except (Failure, OSError) as error:
         # Ray wraps an error from a task in its traceback, and keeps the original as `cause`.
         print(without_credentials(f"lsum: {getattr(error, 'cause', error)}"), file=sys.stderr)
@@ -34,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         generating = arguments.command == "evaluate" and arguments.model is not None
         resumes = generating or hasattr(arguments, "recipe")
         print("lsum: stopped." + " The same command resumes." * resumes, file=sys.stderr)
-        return 130
+        return 128 + signal.SIGINT
     return 0
 
 

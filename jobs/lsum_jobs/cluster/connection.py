@@ -1,4 +1,4 @@
-"""Ray: the cluster in RAY_ADDRESS, which a submitted job has too, or an embedded one."""
+"""Joins the Ray cluster in RAY_ADDRESS, which a submitted job has set, or starts its own Ray."""
 
 import logging
 import os
@@ -6,6 +6,7 @@ import secrets
 import signal
 import socket
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,7 +20,7 @@ from lsum_serve.capacity import unreserved_on
 
 # Workers' output stays in Ray's log files. What a user needs of it comes as events and errors.
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
-_OWN_TOKEN = secrets.token_hex(32)  # an embedded Ray's, so nothing is written to the user's home
+_OWN_TOKEN = secrets.token_hex(32)  # Given no token, an embedded Ray writes one to the user's home.
 # Ray's bookkeeping takes an eighth of a core, and whenever that displaces one of a model's threads,
 # the others wait. One node with no dashboard needs little of it.
 _LESS_BOOKKEEPING = {
@@ -42,11 +43,11 @@ def is_embedded() -> bool:
 
 @contextmanager
 def connected(**embedded_options: Any) -> Iterator[None]:
-    """Enter this before anything imports Ray, which reads its settings as it is imported."""
+    """Connect to Ray for the block. Enter it before `import ray`, which reads the settings."""
     global _dashboard_address
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     if is_embedded():
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # or Ray binds the outward address
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # This keeps Ray on loopback.
         os.environ.update(_ON_LOOPBACK)
         os.environ.setdefault("RAY_AUTH_TOKEN", _OWN_TOKEN)
         if "_metrics_export_port" in embedded_options:
@@ -56,7 +57,7 @@ def connected(**embedded_options: Any) -> Iterator[None]:
                 os.environ.setdefault(name, value)
     import ray
 
-    if ray.is_initialized():  # the caller's own connection, which is the caller's to end
+    if ray.is_initialized():  # The caller has connected, so the caller will disconnect.
         yield
         return
     with tempfile.TemporaryDirectory(prefix="lsum-") as scratch:
@@ -70,10 +71,11 @@ def connected(**embedded_options: Any) -> Iterator[None]:
                 context = _join()
             _dashboard_address = context.dashboard_url
             # `ray job stop` and Kubernetes send SIGTERM, which should do what Ctrl-C does.
-            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            if threading.current_thread() is threading.main_thread():  # No other may set a handler.
+                signal.signal(signal.SIGTERM, signal.default_int_handler)
             yield
         except ray.exceptions.RayError as error:
-            if isinstance(error, Failure | OSError):  # a task's own, which Ray passes on as such
+            if isinstance(error, Failure | OSError):  # Ray keeps the type of a task's own error.
                 raise
             raise Failure(f"A Ray task failed. {last_line(error)}") from error
         finally:
@@ -101,14 +103,13 @@ def _shut_down(started: list[psutil.Process]) -> None:
 
 
 def dashboard() -> str | None:
-    """The address, with the token if that is one which the user has no other way to know."""
-    address = _dashboard_address
+    """Return the dashboard's address, with its token if lsum made that and nobody else knows it."""
     token = f" (token {_OWN_TOKEN})" if os.environ.get("RAY_AUTH_TOKEN") == _OWN_TOKEN else ""
-    return f"http://{address}{token}" if address else None
+    return f"http://{_dashboard_address}{token}" if _dashboard_address else None
 
 
 def last_line(error: BaseException) -> str:
-    """Ray's errors hold whole tracebacks, or several paragraphs on why a worker may have died."""
+    """Return the one useful line of a Ray error, which may hold a traceback or many paragraphs."""
     if failures := getattr(error, "worker_failures", None):
         return last_line(failures[min(failures)])
     if "Traceback" in str(error):
@@ -117,7 +118,7 @@ def last_line(error: BaseException) -> str:
 
 
 def on_this_node() -> dict[str, Any]:
-    """Options for a small helper that must live and die with the driver, not with a spot node."""
+    """Return Ray options that keep a small helper on the driver's node, and off any spot node."""
     import ray
 
     return unreserved_on(ray.get_runtime_context().get_node_id())
@@ -131,7 +132,7 @@ def not_shared(folder: Location) -> UserError:
 
 
 def require_shared(folder: Location) -> None:
-    """Or what other nodes write would end up on their own disks, and be lost with them."""
+    """Refuse a local folder that other nodes cannot see, since what they wrote would be lost."""
     import ray
 
     here = ray.get_runtime_context().get_node_id()
@@ -156,8 +157,8 @@ def _start(private_home: Path, options: dict[str, Any]) -> Any:
     (private_home / "ray_bootstrap_config.yaml").write_text("{}")
     home = str(Path.home())
     os.environ["HOME"] = str(private_home)
-    # Ray Train frees a stopped trial's workers after asking the state API. Untold, that would ask
-    # the last cluster that `ray start` made on this machine, alive or not.
+    # Ray Train frees a stopped trial's workers after asking the state API. Given no address, it
+    # would ask the last cluster that `ray start` made on this machine, alive or not.
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = os.environ["RAY_GCS_SERVER_PORT"] = str(probe.getsockname()[1])
     environment = {"HOME": home, "RAY_API_SERVER_ADDRESS": f"127.0.0.1:{port}"}

@@ -1,4 +1,4 @@
-"""One run at a time in a folder. A dead run's claim never blocks the next."""
+"""Lets only one run at a time use a folder. A run that has died never blocks the next."""
 
 import logging
 import os
@@ -18,8 +18,8 @@ from lsum_core.storage import Location
 
 log = logging.getLogger(__name__)
 
-BEAT_SECONDS = 2.0
-SILENCE_SECONDS = 15.0  # after which a lease's holder counts as dead
+RENEW_SECONDS = 2.0
+EXPIRY_SECONDS = 15.0  # A lease that is not renewed for this long belongs to a run that has died.
 
 
 def locked(folder: Location) -> AbstractContextManager[None]:
@@ -34,7 +34,7 @@ def _refusal(folder: Location, holder: str = "") -> UserError:
 
 @contextmanager
 def _file_lock(folder: Location) -> Iterator[None]:
-    """The system frees a file lock when its process dies."""
+    """Hold a file lock, which the system frees if this process dies."""
     folder.make_folder()
     try:
         lock = FileLock((folder / ".lock").path).acquire(blocking=False)
@@ -46,9 +46,9 @@ def _file_lock(folder: Location) -> Iterator[None]:
 
 @contextmanager
 def _lease(folder: Location) -> Iterator[None]:
-    """An object store has no locks, so the holder keeps rewriting a file.
+    """Hold a lease: a file that this run keeps rewriting, since an object store has no locks.
 
-    Whether it lives is told by watching that file, which needs no two clocks to agree.
+    Another run watches whether the file changes, so no two clocks need to agree.
     """
     file = folder / "claim.json"
     mine = {"id": uuid.uuid4().hex, "holder": f"process {os.getpid()} on {socket.gethostname()}"}
@@ -57,43 +57,43 @@ def _lease(folder: Location) -> Iterator[None]:
         if not file.is_file():
             return None
         with suppress(ValueError):
-            claim = file.read_json()
-            if isinstance(claim, dict) and claim.keys() - {"beat"} == mine.keys():
-                return claim
+            lease = file.read_json()
+            if isinstance(lease, dict) and lease.keys() - {"beat"} == mine.keys():
+                return lease
         raise UserError(
             f"{file} is another program's, and would be overwritten. Give --out another folder."
         )
 
     if found := read():
-        log.info("%s was claimed by %s. Checking whether that run lives.", folder, found["holder"])
-        deadline = time.monotonic() + SILENCE_SECONDS
+        log.info("%s was locked by %s. Checking whether that run lives.", folder, found["holder"])
+        deadline = time.monotonic() + EXPIRY_SECONDS
         while (now := read()) and time.monotonic() < deadline:
             if now != found:
                 raise _refusal(folder, f" ({now['holder']})")
-            time.sleep(BEAT_SECONDS / 4)
+            time.sleep(RENEW_SECONDS / 4)
     file.write_json(mine)
-    time.sleep(BEAT_SECONDS)  # of two that started together, the later writer goes on
+    time.sleep(RENEW_SECONDS)  # If two runs started together, the later writer goes on.
     if (now := read()) and now["id"] != mine["id"]:
         raise _refusal(folder, f" ({now['holder']})")
 
     released = threading.Event()
 
-    def beat() -> None:
-        while not released.wait(BEAT_SECONDS):
-            with suppress(OSError, UserError):  # the store may be away for a while
+    def renew() -> None:
+        while not released.wait(RENEW_SECONDS):
+            with suppress(OSError, UserError):  # The store may be down for a while.
                 if (now := read()) and now["id"] != mine["id"]:
                     log.warning("%s has taken %s over, so this run stops.", now["holder"], folder)
                     os.kill(os.getpid(), signal.SIGTERM)
                     return
                 file.write_json(mine | {"beat": time.time()})
 
-    heart = threading.Thread(target=beat, daemon=True)
-    heart.start()
+    renewer = threading.Thread(target=renew, daemon=True)
+    renewer.start()
     try:
         yield
     finally:
         released.set()
-        heart.join(SILENCE_SECONDS)
+        renewer.join(EXPIRY_SECONDS)
         with suppress(OSError, UserError):
             if (now := read()) and now["id"] == mine["id"]:
                 file.delete()

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.5
+POLL_SECONDS = 0.5  # Progress looks live at this pace, and the driver stays nearly idle.
 EVERYWHERE = {"MLFLOW_DISABLE_TELEMETRY": "true"}  # DeepSpeed imports MLflow, if it is installed.
 ON_A_CPU = {"DS_ACCELERATOR": "cpu"} | HUGE_PAGES
 
@@ -68,9 +68,9 @@ def train(
     store: Location,
     show: Callable[[Event], None],
 ) -> None:
-    """Train to the end. Ctrl-C saves a checkpoint before it is raised again."""
+    """Train these stages to their end. On Ctrl-C, save a checkpoint and then raise it again."""
     mailbox = Mailbox.options(**on_this_node()).remote()  # type: ignore[attr-defined]
-    scratch = store / "ray" / uuid.uuid4().hex  # Ray would resume any run of the same name
+    scratch = store / "ray" / uuid.uuid4().hex  # Ray would resume any run of the same name.
     fitting = _in_background(_trainer(jobs, compute, workers, scratch, mailbox).fit)
     failure: BaseException | None = None
     started = finished = False
@@ -102,7 +102,7 @@ def train(
 
 
 def _in_background(action: Callable[[], object]) -> Future[object]:
-    """Off the main thread Ray Train leaves Ctrl-C to us, and a daemon never delays the exit."""
+    """Run the action in a daemon thread. There Ray Train cannot catch Ctrl-C or delay the exit."""
     future: Future[object] = Future()
 
     def run() -> None:
@@ -170,12 +170,12 @@ def _work(jobs: Sequence[StageJob], compute: Compute, device: "torch.device", ma
             if on_first_rank(lambda: ray.get(mailbox.stopping.remote())):
                 return
             train_stage(job, compute, device, watcher)
-    except Diverged as error:  # on every rank at once
+    except Diverged as error:  # Every rank raises this at once, so none is left waiting.
         ray.get(mailbox.post.remote(error))
     except (Failure, OSError) as error:
         if isinstance(error, Failure):
             ray.get(mailbox.post.remote(error))
-        elif error.errno in (errno.ENOSPC, errno.EDQUOT):  # others may pass, so Ray tries again
+        elif error.errno in (errno.ENOSPC, errno.EDQUOT):  # Others may pass, so Ray retries.
             full = f"The disk is full ({error}). Free some space, and the same command resumes."
             ray.get(mailbox.post.remote(Failure(full)))
-        raise  # other ranks may be waiting for this one, and only a failure frees them
+        raise  # Other ranks may be waiting for this one, and only a failure frees them.

@@ -1,4 +1,4 @@
-"""Ray Tune, set up for a search: Optuna proposes, ASHA stops, and a callback keeps the ledger."""
+"""Ray Tune, set up for a search: Optuna proposes, ASHA stops, and a callback logs the trials."""
 
 import os
 import time
@@ -17,29 +17,29 @@ from lsum_jobs.search.search import Search
 from lsum_jobs.search.trial import NUMBER, run_trial, trial_of
 from lsum_jobs.search.trial_log import Trial, TrialLog
 
-RANDOM_TRIALS = 3
+RANDOM_TRIALS = 3  # Optuna learns from these first. More would use up a small search.
 
 
 def run_trials(
     search: Search, workers: Workers, concurrent: int, seconds: float | None, trackers: list[Any]
 ) -> None:
-    """Run the ledger's trials again, in moments for those that ended, and then new ones."""
+    """Run the logged trials again, then new ones. One that has ended only repeats its scores."""
     recipe, trial_log = search.space.recipe, search.trial_log()
-    # Tune's older table is the one that takes a choice of columns. Ctrl-C needs no pickles saved.
+    # Only Tune's older table lets us choose its columns. Its Ctrl-C handler saves unused pickles.
     os.environ.update(RAY_AIR_NEW_OUTPUT="0", TUNE_DISABLE_SIGINT_HANDLER="1")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     (logs := search.folder / "tune").delete()
 
     # Tune reserves only a trial's driver, so `concurrent` is what keeps the workers in bounds.
     # The drivers stay beside the data files, and away from spot nodes.
-    beside_us = tune.PlacementGroupFactory(
+    on_driver_node = tune.PlacementGroupFactory(
         [{f"node:{ray.util.get_node_ip_address()}": 0.001}],
         bundle_label_selector=[on_this_node()["label_selector"]],
     )
     trainable = tune.with_parameters(run_trial, search=search, workers=workers)
-    keeper = _TrialLogWriter(search, trial_log)
+    writer = _TrialLogWriter(search, trial_log)
     tuner = tune.Tuner(
-        tune.with_resources(trainable, beside_us),
+        tune.with_resources(trainable, on_driver_node),
         tune_config=tune.TuneConfig(
             metric="score",
             mode=_mode(trial_log),
@@ -59,7 +59,7 @@ def run_trials(
             name=logs.name,
             storage_path=logs.parent.path,
             storage_filesystem=logs.filesystem,
-            callbacks=[keeper, *trackers],
+            callbacks=[writer, *trackers],
             verbose=1,
             progress_reporter=tune.CLIReporter(
                 parameter_columns=list(search.space.dimensions),
@@ -75,7 +75,7 @@ def run_trials(
             warnings.filterwarnings("ignore", "Fixed parameter .* is out of range")
             tuner.fit()
     finally:
-        keeper.write()
+        writer.write()
 
 
 def _name(trial: Any) -> str:
@@ -87,7 +87,7 @@ def _mode(trial_log: TrialLog) -> str:
 
 
 class _Proposer(OptunaSearch):
-    """Proposes the ledger's trials first, and gives each trial its number."""
+    """Proposes the logged trials first, and gives each trial its number."""
 
     def __init__(self, search: Search, trial_log: TrialLog, concurrent: int) -> None:
         # Trials are random until this many have ended, and by then more have been started.
@@ -112,7 +112,7 @@ class _Proposer(OptunaSearch):
 
 
 class _Asha(ASHAScheduler):
-    """The first trial always finishes, since the search's gain is measured against it."""
+    """ASHA that never stops the first trial, since the search's gain is measured against it."""
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         decision = super().on_trial_result(tune_controller, trial, result)
@@ -120,10 +120,10 @@ class _Asha(ASHAScheduler):
 
 
 class _TrialLogWriter(tune.Callback):
-    """The ledger's only writer."""
+    """Keeps the trial log up to date. Nothing else writes to it."""
 
     def __init__(self, search: Search, trial_log: TrialLog) -> None:
-        self._search, self._ledger = search, trial_log
+        self._search, self._trial_log = search, trial_log
         self._began = time.monotonic() - trial_log.seconds
 
     def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
@@ -133,7 +133,7 @@ class _TrialLogWriter(tune.Callback):
         self, iteration: int, trials: Any, trial: Any, result: dict[str, Any], **info: Any
     ) -> None:
         record = Trial.model_validate_json(result["record"])
-        if result["done"] and record.status == "unfinished":  # ASHA's word, not the trial's own
+        if result["done"] and record.status == "unfinished":  # ASHA has ended it.
             record.status = "stopped"
             result["outcome"] = record.status
         self._record(record)
@@ -143,12 +143,12 @@ class _TrialLogWriter(tune.Callback):
         self._record(trial_of(trial.config).model_copy(update={"status": "failed", "note": note}))
 
     def _record(self, trial: Trial) -> None:
-        earlier = self._ledger.trials.get(trial.number)
+        earlier = self._trial_log.trials.get(trial.number)
         if not (earlier and earlier.has_ended):
-            self._ledger.trials[trial.number] = trial
+            self._trial_log.trials[trial.number] = trial
             self.write()
-            self._search.remove_losers_weights(self._ledger)
+            self._search.remove_losers_weights(self._trial_log)
 
     def write(self) -> None:
-        self._ledger.seconds = time.monotonic() - self._began
-        self._ledger.write(self._search.folder)
+        self._trial_log.seconds = time.monotonic() - self._began
+        self._trial_log.write(self._search.folder)
