@@ -24,19 +24,17 @@ class _Recipe(_Named):
     stages: list[_Named]
 
 
-class _WithRecipe(BaseModel):
-    recipe: _Recipe
-
-
 class _AnyFormat(BaseModel):
     format: StrictInt
     recipe: dict[str, Any]
 
 
-class RunRecord(_WithRecipe):
+class RunRecord(BaseModel):
     """The content of `run.json`."""
 
     format: StrictInt
+    recipe: _Recipe
+    built_in: _Recipe | None = None  # the built-in recipe that it is or extends, as it was then
     model: str  # the starting model's digest
     data: dict[str, str]  # each stage's digest of its corpus
     stages: list[str]  # the names of the stages' folders
@@ -73,12 +71,6 @@ def read_run(folder: Location) -> RunRecord | None:
 def is_run(folder: Location) -> bool:
     """Return whether the folder has a `run.json` that lsum wrote. Other programs use the name."""
     return _parse(folder, RunRecord) is not None
-
-
-def recorded_recipe(folder: Location) -> dict[str, Any] | None:
-    """Return the recipe in the folder's `run.json`, or None if it holds none."""
-    stored = _parse(folder, _WithRecipe)
-    return stored.recipe.model_dump() if stored else None
 
 
 def run_of(folder: Location) -> Location | None:

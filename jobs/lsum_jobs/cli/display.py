@@ -1,9 +1,8 @@
-"""A run's events on standard error: a progress bar in a terminal, and plain lines in a log."""
+"""Shows a run's events: as a progress bar in a terminal, and otherwise as lines in the log."""
 
 import logging
 import sys
 import time
-from typing import Self
 
 from tqdm import tqdm
 
@@ -21,12 +20,6 @@ class Display:
         self._bar: tqdm | None = None
         self._first_step, self._began, self._last_line = 0, 0.0, 0.0
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def __call__(self, event: Event) -> None:
         match event:
             case StageStarted(stage, step, steps, layout):
@@ -39,7 +32,7 @@ class Display:
             case Updated():
                 self._advance(event)
             case Validated(stage, validation):
-                if validation.step == 0:  # the clock for the time left starts with the updates
+                if validation.step == 0:  # The estimate of the time left counts only updates.
                     self._began = time.monotonic()
                     if self._bar is not None:
                         self._bar.reset()

@@ -3,8 +3,6 @@
 from argparse import Namespace
 from typing import Any
 
-from pydantic import ValidationError
-
 from lsum_core.documents.document import Document
 from lsum_core.documents.selection import select
 from lsum_core.errors import UserError
@@ -12,7 +10,7 @@ from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.models.settings import DecodingSettings, EngineSettings
 from lsum_core.settings import Settings
 from lsum_core.text.window import InputSettings, WindowSettings
-from lsum_jobs.recipes.errors import explain
+from lsum_jobs.recipes.errors import checked
 from lsum_jobs.recipes.files import parse_assignment
 from lsum_jobs.recipes.overrides import with_value
 from lsum_jobs.recipes.schema import KINDS_OF_KEYS
@@ -68,8 +66,4 @@ def _assigned(arguments: Namespace, folder: ModelFolder) -> dict[str, Any]:
         if (kind := folder.card.kind) not in KINDS_OF_KEYS.get(f"decoding.{name}", (kind,)):
             raise UserError(f"--set {key}: a model of kind {kind} does not heed it.")
         tree = with_value(tree, key, value)
-    try:
-        changed = _Changeable.model_validate(tree).decoding
-    except ValidationError as error:
-        raise UserError(f"--set: {explain(error, _Changeable, tree)}") from error
-    return changed.model_dump(include=set(names))
+    return checked(_Changeable, tree, "--set").decoding.model_dump(include=set(names))

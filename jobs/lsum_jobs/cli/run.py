@@ -2,37 +2,28 @@
 
 import sys
 from argparse import Namespace
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 
-from lsum_core.storage import Location
-from lsum_jobs.cli.editions import fitting_edition, folder_of
+from lsum_jobs.cli.display import Display
+from lsum_jobs.cli.flags import given
 from lsum_jobs.pipeline import run_folder
 from lsum_jobs.pipeline.dry_run import dry_run
 from lsum_jobs.pipeline.run import run as run_recipe
 from lsum_jobs.recipes.files import parse_assignment
-from lsum_jobs.recipes.schema import Recipe
+from lsum_jobs.recipes.request import RunRequest
 
 
 def run(arguments: Namespace) -> None:
-    recipe, out = recipe_and_folder(arguments)
+    spec = request_of(arguments).resolve()
     if arguments.dry_run:
-        dry_run(recipe, out)
-    else:
-        with redirect_stdout(sys.stderr):  # where Ray prints its notices
-            run_recipe(recipe, out)
-        print(run_folder.result(out))
+        dry_run(spec.recipe, spec.out)
+        return
+    # Ray prints its notices on standard output, which is for results.
+    with redirect_stdout(sys.stderr), closing(Display()) as display:
+        run_recipe(spec, display)
+    print(run_folder.result(spec.out))
 
 
-def recipe_and_folder(arguments: Namespace) -> tuple[Recipe, Location]:
-    changes: list[tuple[str, object]] = []
-    if arguments.data:  # nothing that the recipe said of other files holds for these
-        changes += [("data", None), ("data.train", arguments.data)]
-    for column in ("text_column", "summary_column"):
-        if name := getattr(arguments, column):
-            changes.append((f"data.{column}", name))
-    for budget in ("trials", "hours"):
-        if (value := getattr(arguments, budget, None)) is not None:
-            changes.append((f"search.{budget}", value))
-    changes += map(parse_assignment, arguments.set)
-    recipe = fitting_edition(arguments.recipe, changes, arguments.out)
-    return recipe, folder_of(recipe, arguments.out)
+def request_of(arguments: Namespace) -> RunRequest:
+    settings = list(map(parse_assignment, arguments.set))
+    return RunRequest(**given(arguments, RunRequest), settings=settings)

@@ -1,34 +1,33 @@
 """`lsum tune`."""
 
-import logging
 import sys
 from argparse import Namespace
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
 
 from lsum_core.storage import Location
-from lsum_jobs.cli.run import recipe_and_folder
+from lsum_jobs.cli.display import Display
+from lsum_jobs.cli.run import request_of
 from lsum_jobs.pipeline import run_folder
 from lsum_jobs.pipeline.dry_run import print_stages
 from lsum_jobs.search.report import text_report
 from lsum_jobs.search.search import Search
 from lsum_jobs.search.space import Space
 from lsum_jobs.search.trackers import require_trackers
+from lsum_jobs.search.tune import space_of
 from lsum_jobs.search.tune import tune as run_search
-
-log = logging.getLogger(__name__)
 
 
 def tune(arguments: Namespace) -> None:
-    recipe, out = recipe_and_folder(arguments)
-    space = Space.of(recipe)
-    for key in space.searched_among(each.partition("=")[0].strip() for each in arguments.set):
-        log.warning("%s is searched. To hold it fixed, add --set search.space.%s=null.", key, key)
+    request = request_of(arguments)
+    spec = request.resolve()
+    space = space_of(spec, request)
     if arguments.dry_run:
-        _dry_run(space, out)
-    else:
-        with redirect_stdout(sys.stderr):  # and Tune its live table
-            search = run_search(space, out)
-        print(text_report(search), run_folder.result(out), sep="\n\n")
+        _dry_run(space, spec.out)
+        return
+    # Tune prints its live table on standard output, which is for results.
+    with redirect_stdout(sys.stderr), closing(Display()) as display:
+        search = run_search(spec, space, display)
+    print(text_report(search), run_folder.result(spec.out), sep="\n\n")
 
 
 def _dry_run(space: Space, out: Location) -> None:

@@ -1,4 +1,4 @@
-"""`lsum run`: check, tokenise, train, export, and score."""
+"""Runs a recipe: checks it, tokenises its data, trains, exports the model, and scores it."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -9,7 +9,6 @@ from lsum_core.runs import RUN_FILE
 from lsum_core.storage import Location
 from lsum_core.training.events import Event
 from lsum_core.training.job import StageJob
-from lsum_jobs.cli.display import Display
 from lsum_jobs.cluster.connection import connected, require_shared
 from lsum_jobs.cluster.workers import Workers, get_workers, useful_workers
 from lsum_jobs.evaluation.generate import evaluate_model, is_evaluated
@@ -18,12 +17,14 @@ from lsum_jobs.pipeline.lock import locked
 from lsum_jobs.pipeline.plan import Plan
 from lsum_jobs.pipeline.preflight import prepare
 from lsum_jobs.pipeline.start import copy_of_start
-from lsum_jobs.recipes.schema import Recipe
+from lsum_jobs.recipes.request import RunSpec
 
 log = logging.getLogger(__name__)
 
 
-def run(recipe: Recipe, out: Location) -> None:
+def run(spec: RunSpec, show: Callable[[Event], None]) -> None:
+    """Do what is left of a run, and call `show` with each event of its training."""
+    recipe, out = spec.recipe, spec.out
     plan = prepare(recipe, out)
     test = plan.corpora[plan.jobs[-1].name].test
     exported = not plan.pending() and run_folder.is_exported(out, plan)
@@ -32,16 +33,10 @@ def run(recipe: Recipe, out: Location) -> None:
     with locked(out), connected():
         from lsum_jobs.pipeline.export import export
 
-        pending = plan.pending()
-        workers = get_workers(recipe.compute, useful_workers(pending))
-        require_shared(out)
-        (out / RUN_FILE).write_json(run_folder.describe(plan))
+        workers = record_and_train(spec, plan, pending := plan.pending(), show)
         if not exported:
             with workers.reporting_waits():
-                if pending:
-                    with Display() as display:
-                        train_stages(plan, pending, workers, out, display)
-                else:  # The export takes lengths from the last stage's cache.
+                if not pending:  # The export takes lengths from the last stage's cache.
                     store_inputs(plan, plan.jobs[-1:], out)
                 log.info("Scoring and exporting the model.")
                 export(plan, out, workers)
@@ -52,8 +47,21 @@ def run(recipe: Recipe, out: Location) -> None:
             )
 
 
+def record_and_train(
+    spec: RunSpec, plan: Plan, jobs: Sequence[StageJob], show: Callable[[Event], None]
+) -> Workers:
+    """Get workers, write `run.json`, train these stages, if any, and return the workers."""
+    workers = get_workers(plan.recipe.compute, useful_workers(jobs))
+    require_shared(spec.out)
+    (spec.out / RUN_FILE).write_json(run_folder.describe(plan, spec.built_in))
+    if jobs:
+        with workers.reporting_waits():
+            train_stages(plan, jobs, workers, spec.out, show)
+    return workers
+
+
 def store_inputs(plan: Plan, jobs: Sequence[StageJob], store: Location) -> None:
-    """The starting model and these stages' caches, where workers can reach them."""
+    """Put the starting model and these stages' tokenised data where the workers can reach them."""
     from lsum_jobs.data.cache import build_cache
 
     copy = copy_of_start(plan.start, store)

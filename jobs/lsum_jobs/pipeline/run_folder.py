@@ -9,13 +9,14 @@ from lsum_core.runs import MODEL, SPLITS, STAGING, read_run
 from lsum_core.storage import FORMAT, Location, without_credentials
 from lsum_jobs.pipeline import swap
 from lsum_jobs.pipeline.plan import Plan
-from lsum_jobs.recipes.overrides import flattened
+from lsum_jobs.recipes.overrides import Tree, flattened
+from lsum_jobs.recipes.stored import with_installed_samples
 
 REPORT_FILE = "report.html"
 
 
 def check_usable(out: Location, plan: Plan) -> None:
-    """lsum replaces `out/model`, so that must be its own, and not what the run starts from."""
+    """Refuse a folder in which the run would replace a user's files, or its own starting model."""
     if out.is_file():
         raise UserError(f"{out} is a file. Give --out a folder.")
     if "/runtime_resources/working_dir_files/" in out.path:
@@ -30,15 +31,17 @@ def check_usable(out: Location, plan: Plan) -> None:
     for name in (MODEL, *SPLITS):
         if (out / name).is_file():
             raise UserError(f"{out / name} is a file. Move it, or give --out another folder.")
-        (out / name).listed_files()  # refuses a later release's output before any training
+        (out / name).listed_files()  # This refuses a later release's output before any training.
     if plan.start.name in (str(out / MODEL), str(out / STAGING / MODEL)):
         raise UserError(f"The run would replace {plan.start.name}, its own start. Change --out.")
 
 
-def describe(plan: Plan) -> dict[str, Any]:
+def describe(plan: Plan, built_in: Tree | None = None) -> dict[str, Any]:
+    """Return the content of `run.json`."""
     return {
         "format": FORMAT,
         "recipe": json.loads(without_credentials(plan.recipe.model_dump_json())),
+        "built_in": built_in or None,
         "model": plan.start.digest,
         "data": {name: corpus.digest for name, corpus in plan.corpora.items()},
         "stages": [job.store.folder.name for job in plan.jobs],
@@ -49,12 +52,12 @@ def changes_since_last_run(out: Location, plan: Plan) -> list[str]:
     if not (record := read_run(out)):
         return []
     before, now = record.model_dump(), describe(plan)
-    old, new = flattened(before["recipe"]), flattened(now["recipe"])
+    old, new = (flattened(with_installed_samples(each["recipe"])) for each in (before, now))
     changes = [
         f"{key} was {old.get(key)} and is now {new.get(key)}."
         for key in new | old
         if old.get(key) != new.get(key) and key != "description"
-        # A key of a section that one leaves unset counts, and one that a release added does not.
+        # A key that a release added is no change, but a key of a section that was unset is.
         if all(key in each or key.rpartition(".")[0] in each for each in (old, new))
     ]
     if before["model"] != now["model"]:
@@ -78,12 +81,15 @@ def is_exported(out: Location, plan: Plan) -> bool:
     return manifest is not None and manifest.get("name") == plan.model_name
 
 
+def evaluations(out: Location) -> dict[str, Evaluation]:
+    """Return the run's evaluations by split, with that of the test rows first."""
+    return {split: scored for split in SPLITS if (scored := Evaluation.read(out / split))}
+
+
 def result(out: Location) -> str:
-    """The first summary, the scores, and where the model is."""
-    parts = [f"Model: {out / 'model'}"]
-    for split in SPLITS:
-        if scored := Evaluation.read(out / split):
-            first = scored.rows[0]
-            sample = f"Summary of {split} document {first.id}:"
-            return "\n\n".join([sample, first.summary, scored.scores.table(), *parts])
-    return parts[0]
+    """Return what the command prints: the first summary, the scores, and where the model is."""
+    model = f"Model: {out / MODEL}"
+    for split, scored in evaluations(out).items():
+        sample = f"Summary of {split} document {scored.rows[0].id}:"
+        return "\n\n".join([sample, scored.rows[0].summary, scored.scores.table(), model])
+    return model

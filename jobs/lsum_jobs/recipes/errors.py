@@ -1,14 +1,26 @@
-"""pydantic's findings in a recipe, as a message that a person can act on."""
+"""Turns what pydantic finds wrong in a recipe into a message that a person can act on."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from lsum_core.errors import UserError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def checked(settings: type[Model], tree: Mapping[str, Any], source: str) -> Model:
+    """Return the settings that the tree holds, or raise a `UserError` that names its source."""
+    try:
+        return settings.model_validate(tree)
+    except ValidationError as error:
+        raise UserError(f"{source}: {_explain(error, settings, tree)}") from error
+
 
 def _section(annotation: Any) -> type[BaseModel] | None:
-    """The settings class that a field holds, alone or in a container."""
+    """Return the settings class that a field holds, alone or in a container."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return annotation
     return next(filter(None, map(_section, get_args(annotation))), None)
@@ -22,13 +34,13 @@ def keys_of(settings: type[BaseModel]) -> Iterator[str]:
 
 
 def nearest(key: str, known: Iterable[str]) -> str:
-    """A suggestion, which also finds a key that is right but in the wrong section."""
+    """Return a sentence that suggests the closest known key, even one in another section."""
     by_last_part = {each.rpartition(".")[2]: each for each in sorted(known, key=len, reverse=True)}
     close = get_close_matches(key.rpartition(".")[2].lower(), by_last_part, n=1)
     return f" Did you mean {by_last_part[close[0]]!r}?" if close else " docs/recipes.md lists them."
 
 
-def explain(error: ValidationError, settings: type[BaseModel], tree: Mapping[str, Any]) -> str:
+def _explain(error: ValidationError, settings: type[BaseModel], tree: Mapping[str, Any]) -> str:
     # A misspelt key also makes the right one missing, so it comes first.
     problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
     parts = [str(part) for part in problem["loc"]]

@@ -1,4 +1,4 @@
-"""Dotted keys into a recipe that is still plain data, as `--set` and a search give them."""
+"""Changes a recipe by dotted keys, as `--set` and a search do, while it is still plain data."""
 
 import copy
 from typing import Any
@@ -8,10 +8,11 @@ from lsum_jobs.recipes.errors import keys_of, nearest
 from lsum_jobs.recipes.schema import Recipe, Stage
 
 Tree = dict[str, Any]
+Change = tuple[str, Any]  # a dotted key and its new value
 
 
 def full_keys(tree: Tree, key: str) -> list[str]:
-    """`stages.NAME.KEY` for each stage that the key means, or the key of the recipe itself."""
+    """Return `stages.NAME.KEY` for each stage that the key means, or else a top-level key."""
     first, *rest = key.split(".")
     names = [stage.get("name") for stage in tree.get("stages", [])]
     if first == "stages" and len(rest) > 1:
@@ -36,7 +37,7 @@ def with_value(tree: Tree, key: str, value: object) -> Tree:
         if parts[0] == "stages":
             node = next(stage for stage in tree["stages"] if str(stage.get("name")) == parts[1])
             parts = parts[2:]
-        if parts[:2] in (["search", "space"], ["search", "first"]):  # their keys hold dots
+        if parts[:2] in (["search", "space"], ["search", "first"]):  # Their keys hold dots.
             parts = [*parts[:2], ".".join(parts[2:])] if parts[2:] else parts
         change: Any = value
         for part in reversed(parts):
@@ -48,9 +49,9 @@ def with_value(tree: Tree, key: str, value: object) -> Tree:
 
 
 def merged(base: Tree, changes: Tree) -> Tree:
-    """Mappings merge key by key. Anything else is replaced."""
+    """Return `base` with the changes. Mappings merge key by key, and anything else is replaced."""
     result = dict(base)
-    if "epochs" in changes and "steps" not in changes:  # or the base's steps would override it
+    if "epochs" in changes and "steps" not in changes:  # Inherited steps would override epochs.
         result.pop("steps", None)
     for key, value in changes.items():
         both_mappings = isinstance(value, dict) and isinstance(base.get(key), dict)
@@ -59,6 +60,7 @@ def merged(base: Tree, changes: Tree) -> Tree:
 
 
 def flattened(tree: Tree, prefix: str = "") -> Tree:
+    """Return a recipe's values by their full dotted keys."""
     flat: Tree = {}
     for key, value in tree.items():
         if key == "stages":

@@ -1,18 +1,19 @@
-"""`lsum tune`: train the shared stages once, run the trials, export the winner, and report."""
+"""Runs a search: trains the shared stages once, runs the trials, and exports the winner."""
 
 import logging
+from collections.abc import Callable
 
 from lsum_core.errors import UserError
-from lsum_core.runs import RUN_FILE
 from lsum_core.settings import DeviceName
 from lsum_core.storage import Location
-from lsum_jobs.cli.display import Display
+from lsum_core.training.events import Event
 from lsum_jobs.cluster.connection import connected, dashboard, require_shared
 from lsum_jobs.cluster.workers import get_workers, useful_workers
 from lsum_jobs.pipeline import run_folder
 from lsum_jobs.pipeline.lock import locked
 from lsum_jobs.pipeline.preflight import prepare
-from lsum_jobs.pipeline.run import store_inputs, train_stages
+from lsum_jobs.pipeline.run import record_and_train, store_inputs
+from lsum_jobs.recipes.request import RunRequest, RunSpec
 from lsum_jobs.search.report import write_report
 from lsum_jobs.search.search import Search
 from lsum_jobs.search.space import Space
@@ -22,13 +23,22 @@ from lsum_serve.capacity import Capacity
 
 log = logging.getLogger(__name__)
 
-# Unless the recipe says otherwise. More would leave Optuna few results to learn from, and on
-# CPUs it is memory that runs out first.
+# By default this many trials run at once. More would leave Optuna few results to learn from, and
+# on CPUs they would run out of memory.
 CONCURRENT = {"gpu": 4, "cpu": 2}
 
 
-def tune(space: Space, out: Location) -> Search:
-    recipe = space.recipe
+def space_of(spec: RunSpec, request: RunRequest) -> Space:
+    """Return what the search varies, and warn if that overrides one of the user's settings."""
+    space = Space.of(spec.recipe)
+    for key in space.searched_among(key for key, _ in request.settings):
+        log.warning("%s is searched. To hold it fixed, add --set search.space.%s=null.", key, key)
+    return space
+
+
+def tune(spec: RunSpec, space: Space, show: Callable[[Event], None]) -> Search:
+    """Do what is left of a search, and call `show` with each event of its shared stages."""
+    recipe, out = space.recipe, spec.out
     require_trackers(recipe)
     search = Search(space, prepare(recipe, out, space), out)
     with locked(out), connected(include_dashboard=True):
@@ -37,22 +47,13 @@ def tune(space: Space, out: Location) -> Search:
         earlier = [each.name for each in out.children("search-*") if each != search.folder]
         if earlier and not TrialLog.read(search.folder):
             log.warning("This search differs from %s, and starts afresh.", ", ".join(earlier))
-        shared = [
-            job for job in search.base.jobs[: space.shared_stages] if not job.store.finished()
-        ]
-        workers = get_workers(recipe.compute, useful_workers(shared))
-        require_shared(out)
-        (out / RUN_FILE).write_json(run_folder.describe(search.base))
-
-        if shared:
-            with Display() as display, workers.reporting_waits():
-                train_stages(search.base, shared, workers, out, display)
-        _spend_budgets(search, workers.device)
+        shared = search.base.jobs[: space.shared_stages]
+        pending = [job for job in shared if not job.store.finished()]
+        workers = record_and_train(spec, search.base, pending, show)
+        _run_within_budgets(search, workers.device)
 
         trial_log = search.trial_log()
-        search.remove_losers_weights(
-            trial_log
-        )  # a stopped trial's workers may have saved once more
+        search.remove_losers_weights(trial_log)  # A stopped trial may have saved once more.
         write_report(search, trial_log)
         if (winner := trial_log.winner()) is None:
             raise UserError(_why_no_winner(trial_log, out))
@@ -64,16 +65,15 @@ def tune(space: Space, out: Location) -> Search:
     return search
 
 
-def _spend_budgets(search: Search, device: DeviceName) -> None:
+def _run_within_budgets(search: Search, device: DeviceName) -> None:
     from lsum_jobs.search.tuner import run_trials
 
     recipe, trial_log = search.space.recipe, search.trial_log()
     settings = recipe.search
     seconds = None if settings.hours is None else 3600 * settings.hours - trial_log.seconds
     ended = sum(trial.has_ended for trial in trial_log.in_order())
-    if ended >= max(settings.trials, len(trial_log.trials)) or (
-        seconds is not None and seconds <= 0
-    ):
+    out_of_time = seconds is not None and seconds <= 0
+    if out_of_time or ended >= max(settings.trials, len(trial_log.trials)):
         return
 
     wanted = min(settings.concurrent or CONCURRENT[device], settings.trials)

@@ -77,7 +77,10 @@ def test_extending_picks_stages_by_name_and_paths_follow_their_own_file(tmp_path
         (STAGE.replace("model", "Model"), "unknown key 'Model'. Did you mean 'model'"),
         (STAGE + "    dropout: 1.5", "stages.a.dropout: Input should be less than 1, not 1.5"),
         (STAGE + "    epochs: .nan", "stages.a.epochs: Input should be a finite number"),
-        (STAGE + "    epochs: 1\n    epochs: 2", "line 6: .*'epochs' is repeated"),
+        (STAGE + "    epochs: 1\n    epochs: 2", 'line 6: .*duplicate key "epochs"'),
+        (STAGE + "    <<: {dropout: 0}\n    epochs: 1\n    epochs: 2", "line 7: .*duplicate key"),
+        (STAGE + "search: &loop {first: *loop}", "YAML|search"),
+        (STAGE + "[a, b]: 1", "not YAML"),
         (STAGE + "    noise: {mask_share: 0.1}", "noise is for the denoise objective"),
         (STAGE + "  - {name: a, objective: denoise}", "two stages are called 'a'"),
         (STAGE + "compute: {zero_stage: 0, offload_optimizer: true}", "needs zero_stage 1"),
@@ -105,6 +108,31 @@ def test_bad_recipes(tmp_path, content, message):
 def test_bad_assignments(assignment, message):
     with pytest.raises(UserError, match=message):
         changed("demo", assignment)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("3e-5", 3e-5),
+        ("1_000", 1000),
+        ("no", False),
+        ("[on, Off, true]", [True, False, True]),
+        ("'no'", "no"),
+        ("y", "y"),
+        ("null", None),
+        ("2026-01-31", "2026-01-31"),
+        ("2026-13-45", "2026-13-45"),
+        ("*.csv", "*.csv"),
+        ("{low: 1e-5, high: 1}", {"low": 1e-5, "high": 1}),
+    ],
+)
+def test_a_value_is_the_same_in_a_flag_a_file_and_a_printed_recipe(lsum, tmp_path, text, value):
+    assert repr(parse_assignment(f"key={text}")[1]) == repr(value)
+    if not text.startswith("*"):
+        (file := tmp_path / "a.yaml").write_text(f"{STAGE}search: {{first: {{key: {text}}}}}")
+        (copy := tmp_path / "b.yaml").write_text(lsum("recipes", file).stdout)
+        for each in (file, copy):
+            assert repr(load_recipe(str(each)).search.first["key"]) == repr(value)
 
 
 PARTS = ["stages", "*", "news", "data", "train", "optimizer", "seed", "search", "space", "name", ""]
