@@ -31,6 +31,11 @@ def unconfigured_loggers(monkeypatch):
         monkeypatch.setattr(logger, "propagate", True)
 
 
+def printed(capfd):
+    """All output but the raylet's warnings, which this process's own connection to Ray prints."""
+    return [line for line in "".join(capfd.readouterr()).splitlines() if "(raylet)" not in line]
+
+
 def test_importing_it_loads_no_large_library():
     program = "import sys, lsum_jobs; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", program], text=True).split()
@@ -51,7 +56,7 @@ def test_a_run_from_a_thread_is_silent_and_uses_the_callers_ray(
     with caplog.at_level(logging.INFO), ThreadPoolExecutor() as pool:
         result = pool.submit(run, "finetune", **arguments).result()
 
-    assert capfd.readouterr() == ("", "") and os.environ == environment
+    assert not printed(capfd) and os.environ == environment
     assert len(ray._private.state.jobs()) == jobs + 1
     assert "27 training and 3 validation rows" in caplog.text and "step 2/2, loss" in caplog.text
     assert result.model == str(tmp_path / "run/model")
@@ -73,7 +78,7 @@ def test_each_mistake_raises_a_user_error_and_threads_do_not_mix(tmp_path, capfd
     for message, call in calls.items():
         with pytest.raises(UserError, match=message):
             call.result()
-    assert capfd.readouterr() == ("", "") and not list(tmp_path.iterdir())
+    assert not printed(capfd) and not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("data", [[], 3, [3], {"train": "a.csv"}])
@@ -98,9 +103,11 @@ def test_a_child_that_is_killed_is_a_failure(tmp_path):
 
 @pytest.mark.slow
 def test_a_search_returns_its_trials_and_its_winner(ray_cluster, tiny_bart, tmp_path, capfd):
-    recipe = write_toy_recipe(tmp_path, tiny_bart, steps=4, validation={"times": 1})
-    result = tune(recipe, out=tmp_path / "run", trials=2, settings={"search.objective": "loss"})
-    assert capfd.readouterr() == ("", "")
+    data = write_jsonl(tmp_path / "pairs.jsonl", toy_pairs(30))
+    settings = {"model": tiny_bart, "steps": 2, "search.objective": "loss", **ONE_CPU}
+    settings |= {"validation.times": 1, "search.space.extractive_weight": None}
+    result = tune("finetune", data=data, out=tmp_path / "run", trials=2, settings=settings)
+    assert not printed(capfd)
     assert [trial.number for trial in result.trials] == [1, 2] and result.winner in result.trials
     assert result.winner.score("loss") == min(trial.score("loss") for trial in result.trials)
     assert result.scores == open_model(result.model).card.scores
