@@ -3,15 +3,13 @@
 from argparse import Namespace
 from typing import Any
 
-from pydantic import ValidationError
-
 from lsum_core.errors import UserError
 from lsum_core.models.card import Card
 from lsum_core.models.folder import ModelFolder
 from lsum_core.models.settings import DecodingSettings, EngineSettings
 from lsum_core.settings import Settings
 from lsum_core.summarizers.kinds import kinds_that_heed
-from lsum_jobs.recipes.errors import explain
+from lsum_jobs.recipes.errors import checked
 from lsum_jobs.recipes.files import parse_assignment
 from lsum_jobs.recipes.overrides import with_value
 
@@ -57,8 +55,4 @@ def _assigned(arguments: Namespace, folder: ModelFolder) -> dict[str, Any]:
         if (kind := folder.card.kind) not in kinds_that_heed(f"decoding.{name}"):
             raise UserError(f"--set {key}: a model of kind {kind} does not heed it.")
         tree = with_value(tree, key, value)
-    try:
-        changed = _Changeable.model_validate(tree).decoding
-    except ValidationError as error:
-        raise UserError(f"--set: {explain(error, _Changeable, tree)}") from error
-    return changed.model_dump(include=set(names))
+    return checked(_Changeable, tree, "--set").decoding.model_dump(include=set(names))
