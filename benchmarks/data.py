@@ -23,7 +23,7 @@ import psutil
 import tokenizers
 
 from lsum_core.documents.columns import Columns
-from lsum_core.documents.overlap import Seen, Sketch
+from lsum_core.documents.overlap import DuplicateIndex, Sketch
 from lsum_core.documents.read import read_any
 from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.objectives.bart import Denoise
@@ -91,7 +91,9 @@ def measure(rows: int, folder: Path) -> dict[str, float]:
     with measured(figures, "leaks"):  # what `lsum run` does first: it holds out and sifts
         corpus = select_training_rows(
             split(
-                stage, Recipe(name="data", model=model.name, stages=(stage,)), held_out := Seen()
+                stage,
+                Recipe(name="data", model=model.name, stages=(stage,)),
+                held_out := DuplicateIndex(),
             ),
             held_out,
         )
@@ -99,7 +101,7 @@ def measure(rows: int, folder: Path) -> dict[str, float]:
         objective = Denoise(model.tokenizer, model.card.input, stage.noise)
         build_cache(corpus, objective, Location.of(folder / "cache"))
     with measured(figures, "duplicates"):  # what `lsum data prepare` does: each against all
-        seen = Seen()
+        seen = DuplicateIndex()
         for sketch in map(Sketch.of, read_any([str(file)], Columns())):
             if not seen.match(sketch):
                 seen.add(sketch, "train")

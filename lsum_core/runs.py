@@ -85,7 +85,7 @@ def is_swapping(run: Location) -> bool:
     return (run / STAGING / MODEL).manifest() is not None
 
 
-def current(folder: Location) -> Location:
+def readable_folder(folder: Location) -> Location:
     """Return where to read this folder: its staged replacement, if a swap has not finished."""
     run = run_of(folder)
     return run / STAGING / folder.name if run and is_swapping(run) else folder

@@ -4,6 +4,6 @@
 FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
-def as_text(cell: str) -> str:
+def without_formula(cell: str) -> str:
     """Keep a CSV cell from becoming a formula. Quoting does not, but an apostrophe does."""
     return f"'{cell}" if cell.lstrip().startswith(FORMULA_SIGNS) else cell

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from lsum_core.documents.document import Document, Section
 from lsum_core.documents.outline import Block, outline
-from lsum_core.documents.streams import malformed
+from lsum_core.documents.streams import refusing_malformed
 from lsum_core.errors import UserError
 from lsum_core.text.normalize import normalize
 
@@ -108,7 +108,7 @@ class Columns:
         if isinstance(headings := values.get("headings"), list):
             return _with_headings(document, headings)
         if isinstance(body := values.get("body"), list):
-            with malformed(place, "paper"):
+            with refusing_malformed(place, "paper"):
                 sections = [Section("", text), *(Section(**each) for each in body)]
                 sections = [
                     Section(normalize(s.heading), normalize(s.text), int(s.level)) for s in sections

@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from lsum_core.documents.document import Document, Section, paper
 from lsum_core.documents.markup import plain, records
-from lsum_core.documents.streams import File, fetched, lines_of, malformed, whole_text
+from lsum_core.documents.streams import File, fetched, lines_of, refusing_malformed, whole_text
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
 from lsum_core.text.headings import numbered_level, role_of
@@ -90,7 +90,7 @@ def read_scisummnet(citations: Location) -> Document:
     title, abstract = "", ""
     for root in records(folder / "Documents_xml" / f"{name}.xml", ["PAPER"]):
         title, abstract = plain(root.find("S")), " ".join(map(plain, root.iterfind("ABSTRACT/S")))
-    with malformed(citations, "list of citing sentences"):
+    with refusing_malformed(citations, "list of citing sentences"):
         chosen = (each for each in json.loads(whole_text(citations)) if each["keep_for_gold"])
         citing = normalize("\n".join(each["clean_text"] for each in chosen))
     gold = folder / "summary" / f"{name}.gold.txt"

@@ -60,7 +60,7 @@ class Sketch:
         return cls(keys, np.unique(hashes[hashes < SAMPLED]))
 
 
-class Seen:
+class DuplicateIndex:
     """An index of sketches, each with a label such as "test". It holds about 2 kB for each."""
 
     def __init__(self) -> None:

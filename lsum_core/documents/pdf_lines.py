@@ -18,7 +18,7 @@ from pdfminer.pdfpage import PDFPage
 from pdfminer.pdfparser import PDFParser
 from pdfminer.pdftypes import stream_value
 
-from lsum_core.documents.streams import MIB, File, malformed, whole_bytes
+from lsum_core.documents.streams import MIB, File, refusing_malformed, whole_bytes
 from lsum_core.errors import UserError
 from lsum_core.text.normalize import lowered, raised, without_edges
 
@@ -59,7 +59,7 @@ class _TextOnly(PDFPageAggregator):
 def read_lines(file: File) -> list[list[Line]]:
     """Return each page's lines, in no particular order."""
     content = whole_bytes(file)
-    with malformed(file, "PDF"):
+    with refusing_malformed(file, "PDF"):
         try:
             document = PDFDocument(PDFParser(io.BytesIO(content)))
         except PDFEncryptionError as error:

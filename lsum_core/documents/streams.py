@@ -182,7 +182,7 @@ def office_file(file: File, most_xml_bytes: int) -> io.BytesIO:
 
 
 @contextmanager
-def malformed(file: File | str, kind: str) -> Iterator[None]:
+def refusing_malformed(file: File | str, kind: str) -> Iterator[None]:
     """Turn whatever a format's library raises over a damaged file into a `UserError`."""
     try:
         yield

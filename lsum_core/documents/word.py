@@ -8,7 +8,7 @@ from typing import Any
 
 from lsum_core.documents.document import Document
 from lsum_core.documents.outline import UNRANKED, Block, titled
-from lsum_core.documents.streams import MIB, File, malformed, office_file
+from lsum_core.documents.streams import MIB, File, office_file, refusing_malformed
 from lsum_core.errors import UserError
 from lsum_core.text.normalize import lowered, raised
 
@@ -30,7 +30,7 @@ def read_word(file: File, name: str) -> Document:
     import docx
 
     content = office_file(file, MAX_WORD_BYTES)
-    with malformed(file, "Word document"):
+    with refusing_malformed(file, "Word document"):
         document = docx.Document(content)
         styles = {style.style_id: (style.name or "").casefold() for style in document.styles}
         body = document.element.body

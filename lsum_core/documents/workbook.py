@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lsum_core.documents.columns import cell_string
-from lsum_core.documents.streams import MIB, File, malformed, office_file
+from lsum_core.documents.streams import MIB, File, office_file, refusing_malformed
 from lsum_core.errors import UserError
 
 MAX_WORKBOOK_BYTES = 512 * MIB  # unpacked
@@ -20,7 +20,10 @@ def sheets(file: File) -> Iterator[tuple[str, Iterator[SheetRow]]]:
     import openpyxl
 
     content = office_file(file, MAX_WORKBOOK_BYTES)
-    with malformed(file, "workbook"), warnings.catch_warnings(action="ignore"):  # about styles
+    with (
+        refusing_malformed(file, "workbook"),
+        warnings.catch_warnings(action="ignore"),
+    ):  # about styles
         book = openpyxl.load_workbook(content, read_only=True, data_only=True, keep_links=False)
     return ((sheet.title, _rows(sheet, file)) for sheet in book.worksheets)
 
@@ -32,7 +35,7 @@ def _rows(sheet: Any, file: File) -> Iterator[SheetRow]:
     from openpyxl.worksheet._reader import WorkSheetParser
 
     book = sheet.parent
-    with malformed(file, "workbook"), sheet._get_source() as source:
+    with refusing_malformed(file, "workbook"), sheet._get_source() as source:
         parser = WorkSheetParser(
             source,
             sheet._shared_strings,

@@ -24,7 +24,7 @@ DOCUMENTS_A_PROCESS = 50  # Fewer are not worth a process, which takes seconds t
 
 
 @dataclass(frozen=True)
-class Measured:
+class DocumentMeasures:
     """One document's measures: of the summary, each baseline, the source and the reference."""
 
     row: Row
@@ -42,14 +42,14 @@ def evaluation(
     return averaged(name, measure_all(summaries, documents), settings)
 
 
-def measure_all(summaries: Sequence[str], documents: Sequence[Document]) -> list[Measured]:
+def measure_all(summaries: Sequence[str], documents: Sequence[Document]) -> list[DocumentMeasures]:
     """Measure each summary against its document, on this machine's cores."""
     processes = max(1, min(cpu_count(), len(documents) // DOCUMENTS_A_PROCESS))
     pairs = zip(summaries, documents, strict=True)
     return Parallel(processes)(delayed(measure)(*pair) for pair in pairs)
 
 
-def measure(summary: str, document: Document) -> Measured:
+def measure(summary: str, document: Document) -> DocumentMeasures:
     source, reference = document.text, document.summary
     flags = FlagCounter(source).count
 
@@ -73,12 +73,12 @@ def measure(summary: str, document: Document) -> Measured:
         name: measures(baseline(source)) for name, baseline in BASELINES.items()
     }
     experts = _readability(reference) | novelty(reference, source) | flags(reference)
-    return Measured(row, baselines, _readability(source), experts)
+    return DocumentMeasures(row, baselines, _readability(source), experts)
 
 
 def averaged(
     name: str,
-    measured: Sequence[Measured],
+    measured: Sequence[DocumentMeasures],
     settings: Mapping[str, Any],
     libraries: Iterable[str] = (),
 ) -> Evaluation:

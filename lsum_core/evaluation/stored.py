@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from lsum_core.errors import UserError
 from lsum_core.metrics.scores import Scores
-from lsum_core.runs import SPLITS, current
+from lsum_core.runs import SPLITS, readable_folder
 from lsum_core.storage import MANIFEST, Location
 
 ROWS_FILE = "summaries.jsonl"
@@ -38,7 +38,7 @@ class Evaluation:
     @classmethod
     def read(cls, folder: Location) -> Self | None:
         """Return the evaluation in a folder, or None unless it holds a whole one."""
-        folder = current(folder)
+        folder = readable_folder(folder)
         manifest = folder.manifest()
         if manifest is None or ROWS_FILE not in manifest["files"]:
             return None

@@ -18,12 +18,12 @@ from lsum_core.errors import UserError
 from lsum_core.models import hub
 from lsum_core.models.card import CARD_FILE, CARD_FORMAT, Card
 from lsum_core.models.settings import (
-    FRAME_TOKENS,
     MAX_BEAMS,
     OPENING_TOKENS,
+    SPECIAL_TOKENS,
     DecodingSettings,
 )
-from lsum_core.runs import MODEL, RUN_FILE, current, is_run, run_of
+from lsum_core.runs import MODEL, RUN_FILE, is_run, readable_folder, run_of
 from lsum_core.settings import Settings, fingerprint
 from lsum_core.storage import MANIFEST, Location, require_format
 from lsum_core.text.tokenizer import Tokenizer
@@ -99,7 +99,7 @@ class ModelFolder:
         has_own = (self.path / "generation_config.json").is_file()
         own = self._json("generation_config.json") if has_own else self.config
         own = {key: value for key, value in own.items() if value is not None}
-        longest = min(own.get("max_length", self.positions), self.positions) - FRAME_TOKENS
+        longest = min(own.get("max_length", self.positions), self.positions) - SPECIAL_TOKENS
         try:
             decoding = DecodingSettings(
                 beams=min(own.get("num_beams", 1), MAX_BEAMS),
@@ -124,7 +124,7 @@ def open_model(model: str, architecture: str | None = None) -> ModelFolder:
     where = Location.of(model)
     if _holds_a_run(where):
         where /= MODEL
-    source = current(where)
+    source = readable_folder(where)
     if where.name == MODEL and run_of(where) and not (source / MANIFEST).is_file():
         raise UserError(f"{where.parent} has no finished model yet. Run its command again.")
     if source.is_folder():
@@ -139,8 +139,8 @@ def open_model(model: str, architecture: str | None = None) -> ModelFolder:
         raise UserError(f"{model} is neither a model folder nor a run: it has no config.json.")
     if architecture or not (folder.path / CARD_FILE).is_file():
         hub.require(architecture or "bart", folder.config, model)
-    if lacking := hub.lacking(folder.path):
-        raise UserError(f"{model} has no {lacking}.")
+    if missing_part := hub.missing_part(folder.path):
+        raise UserError(f"{model} has no {missing_part}.")
     return folder
 
 
@@ -167,7 +167,7 @@ def _holds_a_run(where: Location) -> bool:
 def _download(where: Location) -> Path:
     """Copy a remote folder to this machine's cache, again if an export replaces it meanwhile."""
     while True:
-        source = current(where)
+        source = readable_folder(where)
         version = _version(source)
         path = cached_assets_path("lsum", "models", version)
         with FileLock(path.with_suffix(".lock")):  # A node's workers share one copy.
@@ -179,7 +179,7 @@ def _download(where: Location) -> Path:
                 source.copy_files_to(copy)
             except OSError as error:
                 failure = error
-            if current(where) == source and _version(source) == version:
+            if readable_folder(where) == source and _version(source) == version:
                 if failure:
                     raise failure
                 (copy / ".whole").write_bytes(b"")

@@ -38,7 +38,7 @@ def has_only_word_list(folder: Path) -> bool:
     return (folder / WORD_LIST).is_file() and not (folder / "tokenizer.json").is_file()
 
 
-def lacking(folder: Path) -> str | None:
+def missing_part(folder: Path) -> str | None:
     """Name a part of a model that the folder lacks, as after a download that was cut."""
     if not any(folder.glob(weight_files(folder)[0])):
         return "weights (model.safetensors)"
@@ -87,7 +87,7 @@ def require(architecture: str, config: Mapping[str, Any], model: str) -> None:
 def cached(name: str) -> Path | None:
     """Return the model's folder in the local cache, if its download was finished."""
     config = try_to_load_from_cache(name, "config.json")
-    if not isinstance(config, str) or lacking(folder := Path(config).parent):
+    if not isinstance(config, str) or missing_part(folder := Path(config).parent):
         return None
     return folder
 

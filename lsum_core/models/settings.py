@@ -11,7 +11,7 @@ from lsum_core.settings import DeviceName, Settings
 
 # transformers counts the decoder's start token, <s> and </s> in a length. lsum counts the text's.
 OPENING_TOKENS = 2
-FRAME_TOKENS = 3
+SPECIAL_TOKENS = 3
 
 MAX_BEAMS = 16
 GUARD_BEAMS = 2  # The number guard needs one beam to write a number, and one to do without.

@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from lsum_core.documents.streams import lines_of, malformed
+from lsum_core.documents.streams import lines_of, refusing_malformed
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
 
@@ -61,7 +61,7 @@ def _wordnet(folder: Location) -> Synonyms:
     """Read the synonyms of each word's commonest sense, in its commonest part of speech."""
     senses: dict[str, tuple[int, list[str]]] = {}
     for part in PARTS_OF_SPEECH:
-        with malformed(folder, "WordNet database"):
+        with refusing_malformed(folder, "WordNet database"):
             synsets = {
                 offset: [re.sub(r"\(\w+\)$", "", word) for word in rest[: 2 * int(count, 16) : 2]]
                 for offset, _, _, count, *rest in _entries(folder / f"data.{part}")
@@ -85,7 +85,7 @@ def nearest_words(
 ) -> Synonyms:
     """Return the nearest allowed neighbour by cosine, for each of `words` that has a vector."""
     names, rows = [], []
-    with malformed(file, "file of GloVe vectors"):
+    with refusing_malformed(file, "file of GloVe vectors"):
         for number, line in enumerate(filter(str.strip, lines_of(file))):
             name, _, numbers = line.strip().partition(" ")
             one_word = name.isalpha() and name.islower() and _NUMERAL.match(numbers)  # not "at 1/2"

@@ -14,7 +14,7 @@ from lsum_core.models.baselines.settings import SENTENCES
 from lsum_core.summarizers.method import Task, then
 from lsum_core.summarizers.summary import Draft, PartialSummary
 from lsum_core.text.sentences import ParsedText
-from lsum_core.text.window import Source
+from lsum_core.text.window import EncodedSource
 from lsum_core.text.wordpieces import candidates
 from lsum_core.text.words import END, SPECIAL, split_words
 
@@ -53,7 +53,7 @@ class _OneAtATime(ABC):
 
 class SentenceExtraction(_OneAtATime):
     def _write(self, task: Task) -> Draft:
-        def read(text: ParsedText) -> Source:
+        def read(text: ParsedText) -> EncodedSource:
             return self.tokenizer.read(text, task.input.max_tokens)
 
         window = read(task.source)

@@ -9,7 +9,7 @@ from lsum_core.models.settings import DecodingSettings
 from lsum_core.text.length import within_words
 from lsum_core.text.normalize import normalize
 from lsum_core.text.span import Span
-from lsum_core.text.window import Source
+from lsum_core.text.window import EncodedSource
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class PartialSummary:
 @dataclass(frozen=True)
 class Draft:
     text: str
-    window: Source  # What the model read.
+    window: EncodedSource  # What the model read.
     tokens: int
     hit_length_limit: bool
     guarded: list[Span] = field(default_factory=list)  # Where the number guard stepped in.
@@ -60,7 +60,7 @@ class Draft:
     def cut_to_length(
         cls,
         text: str,
-        window: Source,
+        window: EncodedSource,
         decoding: DecodingSettings,
         count_tokens: Callable[[str], int],
         written: int | None = None,

@@ -34,7 +34,7 @@ class InputSettings(WindowSettings):
 
 
 @dataclass(frozen=True)
-class Source:
+class EncodedSource:
     tokens: list[int]  # <s> ... </s>
     sentences: list[list[int]]  # what was kept of each sentence, with no special tokens
     unseen: list[Span]  # the sentences that are missing, or cut short
@@ -44,7 +44,9 @@ class Source:
         return bool(self.unseen)
 
 
-def encode_source(parsed: ParsedText, tokenizer: Tokenizer, settings: InputSettings) -> Source:
+def encode_source(
+    parsed: ParsedText, tokenizer: Tokenizer, settings: InputSettings
+) -> EncodedSource:
     """Return as much of a normalised text as the window holds."""
     # Each sentence owns the white space before it, so together they have the whole text's tokens.
     ends = pairwise([0, *(span.end for span in parsed.spans)])
@@ -58,7 +60,7 @@ def encode_source(parsed: ParsedText, tokenizer: Tokenizer, settings: InputSetti
 
 def _truncated(
     spans: list[Span], sentences: list[list[int]], tokenizer: Tokenizer, settings: InputSettings
-) -> Source:
+) -> EncodedSource:
     tokens = [tokenizer.bos]
     kept: list[list[int]] = []
     for sentence in sentences:
@@ -69,12 +71,12 @@ def _truncated(
         kept.append(sentence[:budget])
         tokens += marker + kept[-1]
     whole = sum(map(list.__eq__, kept, sentences))
-    return Source([*tokens, tokenizer.eos], kept, spans[whole:])
+    return EncodedSource([*tokens, tokenizer.eos], kept, spans[whole:])
 
 
 def _fitted(
     parsed: ParsedText, sentences: list[list[int]], tokenizer: Tokenizer, settings: InputSettings
-) -> Source:
+) -> EncodedSource:
     text, spans, texts = parsed.text, parsed.spans, parsed.sentences
     costs = [len(sentence) + settings.sentence_markers for sentence in sentences]
     budget = settings.max_tokens - 2 + settings.sentence_markers

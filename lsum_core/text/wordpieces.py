@@ -10,7 +10,7 @@ import tokenizers
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.span import Span
 from lsum_core.text.tokenizer import backend_of, read_definition
-from lsum_core.text.window import Source
+from lsum_core.text.window import EncodedSource
 
 FEWEST_WORDS = 5  # A shorter sentence is taken for a heading.
 
@@ -49,7 +49,7 @@ class WordPieces:
     def eos(self) -> int:
         return self._backend.get_vocab()["[SEP]"]
 
-    def read(self, parsed: ParsedText, most: int) -> Source:
+    def read(self, parsed: ParsedText, most: int) -> EncodedSource:
         """Encode the text's first candidates in `most` tokens. The last may be cut short."""
         spans = candidates(parsed)
         sentences = [span.of(parsed.text) for span in spans]
@@ -61,4 +61,4 @@ class WordPieces:
             kept.append(encoding.ids[:budget])
             whole += len(encoding.ids) <= budget
             tokens += [self.bos, *kept[-1], self.eos]
-        return Source(tokens, kept, spans[whole:])
+        return EncodedSource(tokens, kept, spans[whole:])

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from lsum_core.text.sentences import ParsedText
-from lsum_core.text.window import Source
+from lsum_core.text.window import EncodedSource
 
 VOCABULARY_FILE = "vocab.json"
 POSITIONS = 1024  # An LSTM has no limit of its own, but memory grows with source times summary.
@@ -51,7 +51,7 @@ class Words:
     def _ids(self) -> dict[str, int]:
         return {word: number for number, word in enumerate(self.vocabulary)}
 
-    def read(self, parsed: ParsedText, most: int) -> tuple[Source, list[str]]:
+    def read(self, parsed: ParsedText, most: int) -> tuple[EncodedSource, list[str]]:
         """Encode a text's start. Also return its unknown words, whose ids follow the known ones."""
         words = split_words(parsed.text)[: most - 2]
         unknown = [word for word in dict.fromkeys(words) if word not in self._ids]
@@ -59,7 +59,7 @@ class Words:
         for span, sentence in zip(parsed.spans, parsed.sentences, strict=True):
             if (budget := budget - len(split_words(sentence))) < 0:
                 unseen.append(span)
-        return Source(self.encode(words, unknown), [], unseen), unknown
+        return EncodedSource(self.encode(words, unknown), [], unseen), unknown
 
     def encode(self, words: Iterable[str], unknown: Sequence[str]) -> list[int]:
         own = {word: number for number, word in enumerate(unknown, len(self))}

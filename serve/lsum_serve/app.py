@@ -19,7 +19,7 @@ from lsum_serve.access import require_guarded, require_key_kept
 from lsum_serve.api import make_api
 from lsum_serve.capacity import Capacity, unreserved_on
 from lsum_serve.loopback import bind_replica_to_loopback
-from lsum_serve.placement import placed
+from lsum_serve.placement import with_resources
 from lsum_serve.pool import Pool, running_replicas
 from lsum_serve.replica import Replica
 from lsum_serve.resolve import resolved
@@ -38,7 +38,7 @@ def build(settings: ServeSettings) -> serve.Application:
     if listening := address():
         require_guarded(listening[0], settings)
     require_key_kept(previous, settings)
-    settings = placed(settings)
+    settings = with_resources(settings)
     if previous:
         require_loadable(settings)
     return bind(settings, overlap=can_overlap(settings, previous))
@@ -92,7 +92,7 @@ def can_overlap(settings: ServeSettings, previous: ServeSettings | None) -> bool
 
 
 def bind(settings: ServeSettings, *, overlap: bool, stand_in: bool = False) -> serve.Application:
-    """Return the application, for settings that have been `placed`.
+    """Return the application, for settings that have been `with_resources`.
 
     A `stand_in` reserves nothing, so it can start on a cluster that the old replicas fill.
     """

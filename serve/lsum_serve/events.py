@@ -9,12 +9,17 @@ from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
 from lsum_serve.errors import FAILED, error_reply
-from lsum_serve.schema import ErrorReply, Started, SummaryReply, Written
+from lsum_serve.schema import ErrorReply, SummaryProgress, SummaryReply, SummaryStarted
 
 log = logging.getLogger("ray.serve")
 
-Event = Started | Written | SummaryReply
-NAMES = {Started: "start", Written: "progress", SummaryReply: "summary", ErrorReply: "error"}
+Event = SummaryStarted | SummaryProgress | SummaryReply
+NAMES = {
+    SummaryStarted: "start",
+    SummaryProgress: "progress",
+    SummaryReply: "summary",
+    ErrorReply: "error",
+}
 
 
 class EventStream(EventSourceResponse):

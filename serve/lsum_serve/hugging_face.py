@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from lsum_core.checks.flags import Flag
-from lsum_core.models.settings import FRAME_TOKENS, MAX_BEAMS, OPENING_TOKENS
+from lsum_core.models.settings import MAX_BEAMS, OPENING_TOKENS, SPECIAL_TOKENS
 from lsum_serve.schema import Body, Options
 
 
@@ -14,9 +14,9 @@ class Generation(Body):
 
     num_beams: int | None = Field(default=None, ge=1, le=MAX_BEAMS)
     min_length: int | None = Field(default=None, ge=0)
-    max_length: int | None = Field(default=None, gt=FRAME_TOKENS)
+    max_length: int | None = Field(default=None, gt=SPECIAL_TOKENS)
     min_new_tokens: int | None = Field(default=None, ge=0)
-    max_new_tokens: int | None = Field(default=None, ge=FRAME_TOKENS)
+    max_new_tokens: int | None = Field(default=None, ge=SPECIAL_TOKENS)
     do_sample: Literal[False] = False
     early_stopping: Literal[True] = True
 
@@ -27,7 +27,7 @@ class Generation(Body):
         return Options(
             beams=self.num_beams,
             min_tokens=None if shortest is None else max(0, shortest - OPENING_TOKENS),
-            max_tokens=None if longest is None else max(1, longest - FRAME_TOKENS),
+            max_tokens=None if longest is None else max(1, longest - SPECIAL_TOKENS),
         )
 
 

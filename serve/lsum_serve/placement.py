@@ -13,7 +13,7 @@ from lsum_serve.settings import ServeSettings
 MOST_DEFAULT_CPUS = 8  # On a large machine, the rest are left to training.
 
 
-def placed(settings: ServeSettings) -> ServeSettings:
+def with_resources(settings: ServeSettings) -> ServeSettings:
     """Decide `device`, `cpus`, `gpus` and `max_batch`, or refuse replicas that can never fit."""
     fewest, cpus = max(1, settings.min_replicas), 1 if settings.cpus is None else settings.cpus
 

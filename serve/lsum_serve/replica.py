@@ -24,9 +24,9 @@ from lsum_serve.schema import (
     CheckReply,
     CheckRequest,
     Options,
-    Started,
+    SummaryProgress,
     SummaryReply,
-    Written,
+    SummaryStarted,
 )
 from lsum_serve.settings import ServeSettings
 
@@ -60,11 +60,13 @@ class Replica:
         latest: deque[PartialSummary] = deque(maxlen=1)  # A slow client skips to the newest.
         async with self._summarizing(document, options, latest.append) as summary:
             first = latest[0]
-            yield Started(source=first.source, unseen=first.unseen, max_tokens=first.max_tokens)
+            yield SummaryStarted(
+                source=first.source, unseen=first.unseen, max_tokens=first.max_tokens
+            )
             while not summary.done():
                 await asyncio.wait([summary], timeout=SECONDS_BETWEEN_EVENTS)
                 if latest and (newest := latest.pop()).tokens:
-                    yield Written(tokens=newest.tokens, text=newest.text)
+                    yield SummaryProgress(tokens=newest.tokens, text=newest.text)
         yield self._summarizer.card
         yield self._reply(summary.result())
 

@@ -124,7 +124,7 @@ class SummaryReply(CheckReply):
     model: str = Field(description="The model that wrote this summary.")
 
 
-class Started(BaseModel):
+class SummaryStarted(BaseModel):
     """The first event of a stream."""
 
     source: str
@@ -132,7 +132,7 @@ class Started(BaseModel):
     max_tokens: int
 
 
-class Written(BaseModel):
+class SummaryProgress(BaseModel):
     tokens: int
     text: str = Field(description="The whole words on which all beams agree.")
 

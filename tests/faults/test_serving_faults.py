@@ -165,11 +165,11 @@ def test_a_failure_that_the_rehearsal_missed_is_rolled_back(deploy, url, old, br
     from ray import serve
 
     from lsum_jobs.serving import rollout
-    from lsum_serve.placement import placed
+    from lsum_serve.placement import with_resources
 
     assert deploy(old).returncode == 0
     with load(url, clients=2) as answers, pytest.raises(UserError, match="Cannot load the weights"):
-        rollout.replace(placed(ServeSettings(model=str(broken))))
+        rollout.replace(with_resources(ServeSettings(model=str(broken))))
     assert serve.status().applications["lsum"].status == "RUNNING"
     assert writers(answers, old=offline(old)) == {"old": len(answers)}
 

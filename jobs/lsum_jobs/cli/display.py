@@ -37,14 +37,10 @@ class Display:
                     if self._bar is not None:
                         self._bar.reset()
                 log.info("%s: step %d, validation %s", stage, validation.step, _scores(validation))
-            case StageFinished(stage, steps, progress):
+            case StageFinished(stage, steps, state):
                 self.close()
-                ending = (
-                    "finished" if progress.step == steps else f"no gain by step {progress.step}"
-                )
-                log.info(
-                    "%s: %s; the best checkpoint is step %d", stage, ending, progress.best.step
-                )
+                ending = "finished" if state.step == steps else f"no gain by step {state.step}"
+                log.info("%s: %s; the best checkpoint is step %d", stage, ending, state.best.step)
             case Warned(subject, message):
                 log.warning("%s: %s", subject, message)
 

@@ -13,7 +13,7 @@ from itertools import islice
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.files import find_files, name_parts
-from lsum_core.documents.overlap import Seen, Sketch
+from lsum_core.documents.overlap import DuplicateIndex, Sketch
 from lsum_core.documents.read import read_file, warn_and_skip
 from lsum_core.documents.selection import is_complete, select
 from lsum_core.errors import UserError
@@ -99,13 +99,13 @@ def read_corpora(
     recipe: Recipe, load_measure: Callable[[], TokenCounter | None] = lambda: None
 ) -> dict[str, Corpus]:
     """Return each stage's corpus. None trains on what any stage validates or tests on."""
-    held_out = Seen()
+    held_out = DuplicateIndex()
     splits = [split(stage, recipe, held_out) for stage in recipe.stages]
     measure = load_measure()  # It may download a model, so missing data is reported first.
     return {each.stage.name: select_training_rows(each, held_out, measure) for each in splits}
 
 
-def split(stage: Stage, recipe: Recipe, held_out: Seen) -> Split:
+def split(stage: Stage, recipe: Recipe, held_out: DuplicateIndex) -> Split:
     """Choose the validation rows, and add all that must not be trained on to `held_out`."""
     scored = recipe.evaluation.test_rows if stage is recipe.stages[-1] else 0
     stage = stage.model_copy(update={"data": _by_split(stage.data)})
@@ -180,7 +180,7 @@ def _sample(documents: Iterator[Document], most: int) -> list[Document]:
 
 
 def select_training_rows(
-    split: Split, held_out: Seen, measure: TokenCounter | None = None
+    split: Split, held_out: DuplicateIndex, measure: TokenCounter | None = None
 ) -> Corpus:
     """Choose the training rows and measure their summaries, in one pass."""
     stage, content, rows = split.stage, hashlib.sha256(), 0

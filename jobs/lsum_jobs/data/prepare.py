@@ -13,7 +13,7 @@ from typing import Any
 
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
-from lsum_core.documents.overlap import Seen, Sketch
+from lsum_core.documents.overlap import DuplicateIndex, Sketch
 from lsum_core.documents.read import read_any, warn_and_skip
 from lsum_core.documents.selection import is_complete, select
 from lsum_core.errors import UserError
@@ -82,7 +82,7 @@ def _require_unused(out: Location) -> None:
 
 class _Cleaner:
     def __init__(self, rules: Rules) -> None:
-        self._rules, self._seen = rules, Seen()
+        self._rules, self._seen = rules, DuplicateIndex()
         self._ids: Counter[str] = Counter()
         self.dropped: list[dict[str, str]] = []
         self.notes: Counter[str] = Counter()

@@ -13,7 +13,7 @@ import ray.data
 
 from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
-from lsum_core.evaluation.measure import Measured, measure
+from lsum_core.evaluation.measure import DocumentMeasures, measure
 from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.summarizers.summarizer import Summarizer
 from lsum_jobs.cluster.workers import Workers, use_threads
@@ -48,7 +48,9 @@ def write_on_cluster(
             yield result
 
 
-def measure_on_cluster(summaries: Sequence[str], documents: Sequence[Document]) -> list[Measured]:
+def measure_on_cluster(
+    summaries: Sequence[str], documents: Sequence[Document]
+) -> list[DocumentMeasures]:
     bare = (Document(each.id, each.text, each.summary) for each in documents)
     pairs = list(zip(summaries, bare, strict=True))
     tasks = math.ceil(len(pairs) / MEASURED_PER_TASK)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lsum_core.documents.overlap import Seen
+from lsum_core.documents.overlap import DuplicateIndex
 from lsum_core.errors import UserError
 from lsum_core.models import hub
 from lsum_core.models.folder import ModelFolder, open_model
@@ -46,7 +46,7 @@ def print_stages(recipe: Recipe, out: Location, space: Searched | None = None) -
         print(f"Model: {recipe.model}{'' if start else absence}")
     with noting_problems():
         count_tokens = recipe.model_kind.target_token_counter(start)
-    held_out, splits = Seen(), []
+    held_out, splits = DuplicateIndex(), []
     for stage in recipe.stages:
         with noting_problems():
             splits.append(split(stage, recipe, held_out))
@@ -90,5 +90,5 @@ def _model_if_at_hand(model: str, architecture: str) -> ModelFolder | None:
 def _state(job: StageJob) -> str:
     if job.store.finished():
         return "finished"
-    progress, _ = job.store.latest()
-    return f"resumes after step {progress.step}" if progress else "to do"
+    state, _ = job.store.latest()
+    return f"resumes after step {state.step}" if state else "to do"

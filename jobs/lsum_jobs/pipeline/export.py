@@ -45,13 +45,13 @@ def _name_moved_files(files: list[Location]) -> None:
 
 
 def _origin_of(job: StageJob, plan: Plan, out: Location) -> dict[str, Any]:
-    progress = job.store.finished()  # A user may have deleted an early stage.
+    state = job.store.finished()  # A user may have deleted an early stage.
     paths: Any = {"data": True, "augment": {"synonyms", "vectors"}}
     return job.settings.model_dump(mode="json", exclude=paths) | {
         "folder": job.store.folder.path.removeprefix(f"{out.path}/"),
         "rows": plan.corpora[job.name].rows,
-        "best_step": progress and progress.best_step,
-        "validations": progress and progress.model_dump(exclude_none=True)["validations"],
+        "best_step": state and state.best_step,
+        "validations": state and state.model_dump(exclude_none=True)["validations"],
     }
 
 

@@ -89,12 +89,8 @@ def train_stages(
         train(jobs, plan.recipe.compute, workers, store, show)
     except Diverged as error:
         job = plan.pending()[0]
-        progress, _ = job.store.latest()
-        kept = (
-            f"The last good checkpoint is {job.store.checkpoint(progress.step)}. "
-            if progress
-            else ""
-        )
+        state, _ = job.store.latest()
+        kept = f"The last good checkpoint is {job.store.checkpoint(state.step)}. " if state else ""
         raise Diverged(
             f"Stage {job.name} diverged. {error} {kept}Lower optimizer.learning_rate, or lengthen "
             "optimizer.warmup."

@@ -11,7 +11,7 @@ from lsum_jobs.recipes.schema import Recipe, Stage
 
 log = logging.getLogger(__name__)
 
-SPECIAL_TOKENS = 2  # <s> and </s> count towards a target's limit.
+BOS_AND_EOS = 2  # <s> and </s> count towards a target's limit.
 
 
 class Searched(Protocol):
@@ -31,10 +31,10 @@ def warn_of_cut_targets(
     unseen_model = recipe.model is not None and model is None
     window = model.positions if model else math.inf if unseen_model else POSITIONS
     limit = min(searched or stage.max_target_tokens, window)
-    cut = {n: rows for n, rows in corpus.target_lengths.items() if n + SPECIAL_TOKENS > limit}
+    cut = {n: rows for n, rows in corpus.target_lengths.items() if n + BOS_AND_EOS > limit}
     if not cut:
         return
-    longest = max(cut) + SPECIAL_TOKENS
+    longest = max(cut) + BOS_AND_EOS
     if limit == window:
         remedy = "That is the model's window, so shorten those summaries or leave them out."
     elif searched:

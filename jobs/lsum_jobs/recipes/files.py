@@ -76,12 +76,8 @@ def parse_assignment(assignment: str) -> Change:
         raise UserError(f"--set {assignment}: write KEY=VALUE, as in --set epochs=2.")
     try:
         return key.strip(), _parse(value)
-    except (
-        YAMLError,
-        TypeError,
-        ValueError,
-    ):  # A value such as *.csv is not YAML, but is fine as text.
-        return key.strip(), value
+    except (YAMLError, TypeError, ValueError):
+        return key.strip(), value  # A value such as *.csv is not YAML, but is fine as text.
 
 
 class _Resolver(VersionedResolver):

@@ -11,7 +11,7 @@ from lsum_jobs.report.systems import System
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairedDifference:
     against: str
     lines: list[TableRow]
 
@@ -21,14 +21,14 @@ class Comparison:
         return max(abs(bound or 0) for e in estimates for bound in (e.low, e.high)) or 1
 
 
-def comparisons(group: Group) -> Iterator[Comparison]:
+def comparisons(group: Group) -> Iterator[PairedDifference]:
     if others := group.systems[1:]:
         lines = [TableRow(system.name, "system", _minus(system, group.first)) for system in others]
-        yield Comparison(group.first.name, lines)
+        yield PairedDifference(group.first.name, lines)
     for which, systems in group.inputs().items():
         best = systems[0].evaluation.scores.best_baseline
         lines = [TableRow(s.name, "system", s.evaluation.scores.differences) for s in systems]
-        yield Comparison(f"the best baseline, {best}{which}", lines)
+        yield PairedDifference(f"the best baseline, {best}{which}", lines)
 
 
 def _minus(system: System, first: System) -> dict[str, Estimate]:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from lsum_core.markdown import escaped, markdown_table
 from lsum_core.metrics.scores import TITLES, Estimate
-from lsum_core.spreadsheet import as_text
+from lsum_core.spreadsheet import without_formula
 from lsum_jobs.report.groups import Group
 
 PAPERS_MEASURES = ("rouge1", "rouge2", "rougeLsum", "flesch_kincaid", "gunning_fog", "coleman_liau")
@@ -39,7 +39,9 @@ def as_csv(groups: Sequence[Group]) -> str:
     for number, group in enumerate(groups, 1):
         for line in group.lines():
             values = (getattr(line.estimate(key), bound) for key, bound in columns)
-            writer.writerow([as_text(line.name), line.kind, number, group.n, line.split, *values])
+            writer.writerow(
+                [without_formula(line.name), line.kind, number, group.n, line.split, *values]
+            )
     return text.getvalue()
 
 

@@ -46,12 +46,12 @@ def serve(
     with _connected_quietly(**embedded_options) as results:
         from lsum_jobs.serving import rollout
         from lsum_serve.app import address, current
-        from lsum_serve.placement import placed
+        from lsum_serve.placement import with_resources
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # This replaces Ray's handler.
         if current() is not None:
             raise UserError("This cluster already serves a model. Replace it with `lsum deploy`.")
-        settings = placed(settings)
+        settings = with_resources(settings)
         has_own_proxy = address() is None
         try:
             url = _listen(host, port, settings)
@@ -75,12 +75,12 @@ def deploy(host: str | None, port: int | None, options: Mapping[str, object]) ->
     with _connected_quietly() as results:
         from lsum_jobs.serving import rollout
         from lsum_serve.app import address, current
-        from lsum_serve.placement import placed
+        from lsum_serve.placement import with_resources
 
         # These come first, since nodes take minutes to start.
         require_guarded((address() or (host or HOST,))[0], settings)
         require_key_kept(current(), settings)
-        settings = placed(settings)
+        settings = with_resources(settings)
         url = _listen(host, port, settings)
         rollout.roll_out(settings)
         print(url, file=results)

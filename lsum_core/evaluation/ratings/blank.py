@@ -13,7 +13,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
 from lsum_core.evaluation.ratings.questions import ITEM_COLUMN, QUESTIONS, SCALE
-from lsum_core.spreadsheet import as_text
+from lsum_core.spreadsheet import without_formula
 
 Texts = Mapping[str, tuple[str, str]]  # the source and the summary, by code
 
@@ -48,7 +48,7 @@ def csv_sheet(texts: Texts) -> bytes:
     writer.writerow(HEADER)
     for code, pair in texts.items():
         for row in _rows(pair, CSV_ROW_LINES):
-            writer.writerow([code, *map(as_text, row), *[""] * len(QUESTIONS)])
+            writer.writerow([code, *map(without_formula, row), *[""] * len(QUESTIONS)])
     return out.getvalue().encode("utf-8-sig")  # Without the mark, Excel assumes a code page.
 
 

@@ -17,7 +17,7 @@ from lsum_core.models.example import Example
 from lsum_core.models.folder import loading_weights
 from lsum_core.models.packed import Packed
 from lsum_core.models.pretrained import load_pretrained
-from lsum_core.models.settings import FRAME_TOKENS, OPENING_TOKENS, DecodingSettings
+from lsum_core.models.settings import OPENING_TOKENS, SPECIAL_TOKENS, DecodingSettings
 from lsum_core.models.trainable import HEAD_FILE, TrainableModel
 
 
@@ -34,7 +34,7 @@ def generation_config(
         do_sample=False,
         no_repeat_ngram_size=settings.no_repeat_ngram or (3 if settings.repetition_cost else 0),
         min_length=max(settings.min_tokens, min(planned, settings.max_tokens)) + OPENING_TOKENS,
-        max_length=settings.max_tokens + FRAME_TOKENS,
+        max_length=settings.max_tokens + SPECIAL_TOKENS,
         decoder_start_token_id=config.decoder_start_token_id,
         bos_token_id=config.bos_token_id,
         eos_token_id=config.eos_token_id,

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tiny import write_jsonl
 
 from lsum_core.documents.document import Document
-from lsum_core.documents.overlap import Seen, Sketch
+from lsum_core.documents.overlap import DuplicateIndex, Sketch
 from lsum_core.errors import UserError
 from lsum_jobs.data.corpus import read_corpora
 from lsum_jobs.recipes.files import load_recipe
@@ -32,7 +32,7 @@ def lines(file):
 
 
 def reason(first, second):
-    (seen := Seen()).add(Sketch.of(first), "test")
+    (seen := DuplicateIndex()).add(Sketch.of(first), "test")
     return (seen.match(Sketch.of(second)) or (None, None))[1]
 
 
