@@ -1,7 +1,7 @@
 """Replacing a run's model and its scores, so that a failure at any moment leaves a whole model.
 
 The new ones are written to a staging folder, the model's manifest last. Until that manifest exists,
-the old ones are untouched. Once it exists, lsum reads the staged ones (see `runs.current`), and
+the old ones are untouched. Once it exists, lsum reads the staged ones (`readable_folder`), and
 they are copied into place. That step can be repeated, so the next run finishes an interrupted one.
 """
 
