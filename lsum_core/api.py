@@ -8,18 +8,19 @@ from huggingface_hub.utils import disable_progress_bars
 
 from lsum_core.checks.checker import Checker
 from lsum_core.checks.flags import CheckResult
-from lsum_core.checks.numbers import ParsedSource
 from lsum_core.checks.settings import CheckSettings
+from lsum_core.checks.source import ParsedSource
+from lsum_core.documents import selection
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
-from lsum_core.documents.selection import select
 from lsum_core.errors import UserError
 from lsum_core.models.folder import open_model
 from lsum_core.models.settings import EngineSettings, PrecisionName
 from lsum_core.settings import DeviceName
 from lsum_core.summarizers.summarizer import Summarizer
 from lsum_core.summarizers.summary import Summary
+from lsum_core.text.window import InputSettings, Selection
 
 __all__ = ["CheckResult", "Document", "Summarizer", "Summary", "check", "load", "read"]
 
@@ -29,6 +30,7 @@ Place = str | PathLike[str]
 def load(
     model: Place,
     *,
+    select: Selection | None = None,
     device: DeviceName = "auto",
     precision: PrecisionName = "auto",
     glossary: Place | None = None,
@@ -40,7 +42,9 @@ def load(
     settings = EngineSettings.parse(device=device, precision=precision)
     with disable_progress_bars():
         folder, checker = open_model(_path(model)), _checker(glossary, entailment, device)
-    return replace(load_summarizer(folder, settings), checker=checker)
+    window = InputSettings.parse(**vars(folder.card.input) | ({"select": select} if select else {}))
+    card = folder.card.model_copy(update={"input": window})
+    return replace(load_summarizer(folder, settings), card=card, checker=checker)
 
 
 def read(
@@ -67,7 +71,7 @@ def check(
     entailment: Place | None = None,
 ) -> CheckResult:
     """Flag what to verify in a summary. A document is compared whole, with its body."""
-    text = select(source, "all").text if isinstance(source, Document) else source
+    text = selection.select(source, "all").text if isinstance(source, Document) else source
     if not isinstance(text, str) or not isinstance(summary, str):
         raise UserError("check takes a text or one document, and its summary as a text.")
     if not text.strip():

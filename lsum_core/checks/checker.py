@@ -8,8 +8,8 @@ from lsum_core.checks.evidence import is_claim
 from lsum_core.checks.flags import CheckResult, Flag, Grades, Kind
 from lsum_core.checks.glossary import Glossary
 from lsum_core.checks.jargon import jargon
-from lsum_core.checks.numbers import ParsedSource
 from lsum_core.checks.settings import CheckSettings
+from lsum_core.checks.source import ParsedSource
 from lsum_core.metrics.readability import grades
 from lsum_core.settings import DeviceName
 from lsum_core.text.span import Span
@@ -25,7 +25,7 @@ class Comparison:
     """A summary beside its source, with what several checks need to know of the two."""
 
     def __init__(self, parsed: ParsedSource, summary: str, guarded: Sequence[Span] = ()) -> None:
-        self.source, self.summary, self.guarded = parsed.text, summary, guarded
+        self.source, self.summary, self.guarded = parsed, summary, guarded
         self.numbers, self.evidence = parsed.numbers.judge(summary), parsed.evidence.find(summary)
         self.claims = [each for each in self.evidence if is_claim(each.of(summary))]
 
@@ -55,7 +55,7 @@ class Checker:
 
     def flags(self, compared: Comparison) -> list[Flag]:
         """Run every check. A new one is a line in this list, and a `Kind` if its flags are new."""
-        summary, source, claims = compared.summary, compared.source, compared.claims
+        summary, source, claims = compared.summary, compared.source.text, compared.claims
         doubtful = (each for each in compared.numbers if each.verdict != "supported")
         flags = [
             *(Flag.at(each.quantity, summary, "number", each.reason) for each in doubtful),

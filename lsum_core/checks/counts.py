@@ -4,7 +4,8 @@ from collections import Counter
 from typing import get_args
 
 from lsum_core.checks.checker import Checker, Comparison
-from lsum_core.checks.numbers import ParsedSource, Verdict
+from lsum_core.checks.numbers import Verdict
+from lsum_core.checks.source import ParsedSource
 
 
 class FlagCounter:

@@ -5,12 +5,11 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 from math import isclose, log10
 from typing import Literal
 
 from lsum_core.checks.claims import as_share, claims
-from lsum_core.checks.evidence import SourceSentences
 from lsum_core.checks.number_contexts import MOST_COMPARED, NumberContexts
 from lsum_core.checks.numerals import DENOMINATORS
 from lsum_core.checks.quantities import FIRST_YEAR, LAST_YEAR, Quantity, quantities
@@ -204,18 +203,6 @@ class SourceNumbers:
     def _quoted(self, fact: Quantity) -> str:
         end = (counted_after if fact.counts else period_after)(self._text, fact.end)[1]
         return f"\u201c{self._text[fact.start : end][:80]}\u201d"
-
-
-class ParsedSource(ParsedText):
-    """A source with its sentences and its numbers, which the guard and the checks share."""
-
-    def __init__(self, text: str) -> None:
-        super().__init__(text)
-        self.numbers = SourceNumbers(self)
-
-    @cached_property
-    def evidence(self) -> SourceSentences:
-        return SourceSentences(self)
 
 
 def _magnitude(quantity: Quantity) -> float:

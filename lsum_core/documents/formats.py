@@ -1,4 +1,8 @@
-"""The file formats. To add one, write its reader and give it a line in `FORMATS`."""
+"""The file formats. To add one, write its reader and give it a line in `FORMATS`.
+
+A reader normalises its text, gives each document an id of its own, and raises a `UserError` that
+names the line of a fault. `_read_txt` tells apart the formats that are saved as plain text.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import NamedTuple

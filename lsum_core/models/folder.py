@@ -56,10 +56,11 @@ class ModelFolder:
 
     @property
     def positions(self) -> int:
-        return self.config.get("max_position_embeddings", 1024)  # transformers assumes this too.
+        return self.config.get("max_position_embeddings", 1024)  # This is BART's default.
 
     @property
     def tokenizer(self) -> Tokenizer:
+        """A BART's tokenizer. For any kind of model, use `ModelKind.tokenizer`."""
         return self.load_tokenizer(Tokenizer)
 
     def load_tokenizer(self, tokenizer_class: Any) -> Any:
@@ -131,14 +132,14 @@ def open_model(model: str, architecture: str | None = None) -> ModelFolder:
         path = Path(source.path) if source.is_local else _download(where)
         folder = ModelFolder(path, str(source), where.uri)
     elif hub.is_name(model):
-        folder = ModelFolder(hub.fetch(model, architecture or "bart"), model, model)
+        folder = ModelFolder(hub.fetch(model, architecture), model, model)
     else:
         raise UserError(f"No such model: {where} is not a folder.")
 
     if not (folder.path / "config.json").is_file():
         raise UserError(f"{model} is neither a model folder nor a run: it has no config.json.")
     if architecture or not (folder.path / CARD_FILE).is_file():
-        hub.require(architecture or "bart", folder.config, model)
+        hub.require(architecture, folder.config, model)
     if missing_part := hub.missing_part(folder.path):
         raise UserError(f"{model} has no {missing_part}.")
     return folder

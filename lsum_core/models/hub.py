@@ -18,6 +18,7 @@ from huggingface_hub import (
 from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
 
 from lsum_core.errors import UserError
+from lsum_core.models.card import CARD_FILE
 
 TOKENIZER_FILES = ("tokenizer.json", "vocab.json", "merges.txt")
 WORD_LIST = "vocab.txt"  # all that an older BERT has of a tokenizer
@@ -78,8 +79,9 @@ def example_of(architecture: str) -> str:
     return EXAMPLES.get(architecture, f"any {architecture} checkpoint")
 
 
-def require(architecture: str, config: Mapping[str, Any], model: str) -> None:
-    if (kind := config.get("model_type")) != architecture:
+def require(architecture: str | None, config: Mapping[str, Any], model: str) -> None:
+    """Refuse a checkpoint of another architecture. With none named, it must be a BART."""
+    if (kind := config.get("model_type")) != (architecture := architecture or "bart"):
         needed = f"{architecture.upper()} ({example_of(architecture)})"
         raise UserError(f"{model} is a {kind!r} model, and lsum needs {needed} here.")
 
@@ -92,7 +94,7 @@ def cached(name: str) -> Path | None:
     return folder
 
 
-def check(name: str, architecture: str) -> str:
+def check(name: str, architecture: str | None) -> str:
     """Return a model's commit. Refuse a wrong name or architecture before weights are fetched."""
     unknown = (
         f"No such model: {name} is not a folder, and the Hugging Face Hub does not have it or is "
@@ -100,11 +102,14 @@ def check(name: str, architecture: str) -> str:
     )
     with _asking_for(name, unknown):
         config = Path(hf_hub_download(name, "config.json"))
-    require(architecture, _read(config), name)
-    return config.parent.name
+        commit = config.parent.name
+        is_lsums = not architecture and CARD_FILE in list_repo_files(name, revision=commit)
+    if not is_lsums:  # A model that lsum trained may be of any kind.
+        require(architecture, _read(config), name)
+    return commit
 
 
-def fetch(name: str, architecture: str = "bart") -> Path:
+def fetch(name: str, architecture: str | None = None) -> Path:
     if folder := cached(name):
         return folder
     commit = check(name, architecture)

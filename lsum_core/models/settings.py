@@ -28,7 +28,7 @@ PrecisionName = Literal["auto", "fp32", "bf16", "int8"]
 
 
 class TokenSpace(BaseModel):
-    """What batching and beam search need to know of any model."""
+    """What batching and beam search need to know of any model. The defaults are BART's."""
 
     vocab_size: PositiveInt = 50265
     max_position_embeddings: PositiveInt = 1024

@@ -23,7 +23,10 @@ class TrainableModel(nn.Module, ABC):
     def forward(
         self, source: Packed, summary: Packed, targets: Tensor, label_smoothing: float
     ) -> tuple[Tensor, Tensor | None]:
-        """Return the targets' summed loss, and an extractive logit for each row of the source."""
+        """Return the targets' summed loss, and if it has them, an extractive logit per source row.
+
+        `summary` is the targets after the start token. A rank with no examples gets a dummy one.
+        """
 
     @abstractmethod
     def flops(self, example: Example) -> int:
@@ -36,7 +39,7 @@ class TrainableModel(nn.Module, ABC):
     @abstractmethod
     def save(self, folder: Path) -> None: ...
 
-    def recompute(self) -> None:
+    def enable_recomputation(self) -> None:
         """From now on, keep only each layer's input for the backward pass."""
         raise NotImplementedError
 

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from lsum_core.checks.numbers import ParsedSource
+from lsum_core.checks.source import ParsedSource
 from lsum_core.metrics.novelty import novelty
 from lsum_core.metrics.readability import words_and_syllables
 from lsum_core.models.controls import Conditioning, Style, conditioning_for

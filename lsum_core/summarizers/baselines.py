@@ -1,18 +1,12 @@
 """The methods of the two trained baselines, which take one document at a time."""
 
-from abc import ABC, abstractmethod
-from collections import deque
-from concurrent.futures import Future
-from typing import Any
-
 import torch
 from nltk import trigrams
 
 from lsum_core.decoding.beam_search import BeamSearch, Request
-from lsum_core.errors import UserError
 from lsum_core.models.baselines.settings import SENTENCES
-from lsum_core.summarizers.method import Task, then
-from lsum_core.summarizers.summary import Draft, PartialSummary
+from lsum_core.summarizers.method import OneAtATime, Task
+from lsum_core.summarizers.summary import Draft
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.window import EncodedSource
 from lsum_core.text.wordpieces import candidates
@@ -21,38 +15,9 @@ from lsum_core.text.words import END, SPECIAL, split_words
 _NEVER_WRITTEN = [token for token in range(len(SPECIAL)) if token != END]
 
 
-class _OneAtATime(ABC):
-    precision = "fp32"
-
-    def __init__(self, model: Any, tokenizer: Any) -> None:
-        self.model, self.tokenizer = model, tokenizer
-        self.positions: int = model.architecture.max_position_embeddings
-        self._turns: deque[Future[None]] = deque()  # Finishing one writes its draft.
-
-    @abstractmethod
-    def _write(self, task: Task) -> Draft: ...
-
-    def submit(self, task: Task) -> Future[Draft]:
-        if task.decoding.guard:
-            raise UserError("The number guard is for BART, and this model is a baseline.")
-        if task.on_progress:
-            task.on_progress(PartialSummary(task.source.text, [], task.decoding.max_tokens or 0))
-        draft = then(turn := Future[None](), lambda _: self._write(task))
-        self._turns.append(turn)
-        return draft
-
+class SentenceExtraction(OneAtATime):
     @torch.inference_mode()
-    def step(self) -> bool:
-        if self._turns and (turn := self._turns.popleft()).set_running_or_notify_cancel():
-            turn.set_result(None)
-        return bool(self._turns)
-
-    def wants_more(self) -> bool:
-        return not self._turns
-
-
-class SentenceExtraction(_OneAtATime):
-    def _write(self, task: Task) -> Draft:
+    def write(self, task: Task) -> Draft:
         def read(text: ParsedText) -> EncodedSource:
             return self.tokenizer.read(text, task.input.max_tokens)
 
@@ -80,8 +45,9 @@ def block_trigrams(sentences: list[str], ranked: list[int]) -> list[int]:
     return kept
 
 
-class PointerGeneration(_OneAtATime):
-    def _write(self, task: Task) -> Draft:
+class PointerGeneration(OneAtATime):
+    @torch.inference_mode()
+    def write(self, task: Task) -> Draft:
         model, device, decoding = self.model, self.model.device, task.decoding
         window, unknown = self.tokenizer.read(task.source, task.input.max_tokens)
         size = len(self.tokenizer) + len(unknown)

@@ -1,11 +1,14 @@
 """What a `Summarizer` asks of the method that writes its drafts."""
 
+from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from lsum_core.checks.numbers import ParsedSource
+from lsum_core.checks.source import ParsedSource
+from lsum_core.errors import UserError
 from lsum_core.models.settings import DecodingSettings
 from lsum_core.summarizers.summary import Draft, PartialSummary
 from lsum_core.text.window import InputSettings
@@ -20,7 +23,7 @@ class Task:
     source: ParsedSource
     input: InputSettings
     decoding: DecodingSettings
-    # This is called as the task is accepted, and then every few tokens by the thread that steps.
+    # A method must call this before `submit` returns, and may call it again as it steps.
     on_progress: Callable[[PartialSummary], None] | None = None
 
 
@@ -37,6 +40,37 @@ class Method(Protocol):
 
     def wants_more(self) -> bool:
         """Return whether another task now would keep the model busier."""
+
+
+class OneAtATime(ABC):
+    """A `Method` for a model that writes a whole draft in one call, and has no number guard."""
+
+    precision = "fp32"
+
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self.model, self.tokenizer = model, tokenizer
+        self.positions: int = model.architecture.max_position_embeddings
+        self._turns: deque[Future[None]] = deque()  # Finishing one writes its draft.
+
+    @abstractmethod
+    def write(self, task: Task) -> Draft: ...
+
+    def submit(self, task: Task) -> Future[Draft]:
+        if task.decoding.guard:
+            raise UserError("The number guard is for BART, and this model is of another kind.")
+        if task.on_progress:
+            task.on_progress(PartialSummary(task.source.text, [], task.decoding.max_tokens or 0))
+        draft = then(turn := Future[None](), lambda _: self.write(task))
+        self._turns.append(turn)
+        return draft
+
+    def step(self) -> bool:
+        if self._turns and (turn := self._turns.popleft()).set_running_or_notify_cancel():
+            turn.set_result(None)
+        return bool(self._turns)
+
+    def wants_more(self) -> bool:
+        return not self._turns
 
 
 def then(first: Future[Any], function: Callable[[Any], T], on: Executor | None = None) -> Future[T]:

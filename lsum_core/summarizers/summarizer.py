@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TypedDict, Unpack
 
 from lsum_core.checks.checker import Checker
-from lsum_core.checks.numbers import ParsedSource
+from lsum_core.checks.source import ParsedSource
 from lsum_core.documents.document import Document
 from lsum_core.documents.prose import read_pasted
 from lsum_core.documents.selection import select, unselected

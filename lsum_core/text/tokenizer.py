@@ -39,8 +39,8 @@ class Tokenizer:
     def load(cls, folder: Path) -> Self:
         return cls(read_definition(folder))
 
-    def __reduce__(self) -> tuple[Callable[[str], "Tokenizer"], tuple[str]]:
-        return _unpickle, (self._definition,)  # The backend's pickle drops its settings.
+    def __reduce__(self) -> tuple[Callable[..., "Tokenizer"], tuple[type, str]]:
+        return _unpickle, (type(self), self._definition)  # The backend's pickle drops its settings.
 
     def __len__(self) -> int:
         return self._backend.get_vocab_size()
@@ -79,6 +79,6 @@ class Tokenizer:
 
 
 @lru_cache(maxsize=1)
-def _unpickle(definition: str) -> Tokenizer:
+def _unpickle(cls: type[Tokenizer], definition: str) -> Tokenizer:
     """Build a tokenizer once, though a Ray worker is sent the same one with every task."""
-    return Tokenizer(definition)
+    return cls(definition)

@@ -1,4 +1,4 @@
-"""Which examples an update takes, and how the ranks share them.
+"""Which examples an update takes, how the ranks share them, and how many fit into one pass.
 
 The first is a function of the seed and the step alone, so a resume needs no saved position and
 the number of workers cannot change what is learnt.
@@ -13,6 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lsum_core.models.example import Example
+
+CPU_MICRO_BATCH = 2048  # tokens, as in the longest pair. On a CPU, more at once are no faster.
+USABLE = 0.8  # the share of a GPU's memory left by the loss, buffers and fragmentation
 
 
 @lru_cache(maxsize=1)
@@ -59,3 +62,15 @@ def _balance(
         bins[lightest].append(example)
         heapq.heapreplace(loads, (load + cost(example), lightest))
     return bins
+
+
+def state_bytes(parameters: int, zero_stage: int, ranks: int, *, offload: bool) -> int:
+    """Return the peak bytes of a rank's weights, gradients, master weights and Adam moments."""
+    weights = 4  # Even ZeRO 3 keeps a model of this size gathered during a pass.
+    gradients = 4 / ranks if zero_stage >= 2 else 4
+    optimizer = 0 if offload else 12 / ranks if zero_stage >= 1 else 12
+    return int(parameters * (weights + gradients + optimizer))
+
+
+def tokens_that_fit(memory: int, states: int, bytes_a_token: int) -> int:
+    return max(1, int(USABLE * memory - states) // bytes_a_token)

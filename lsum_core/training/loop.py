@@ -69,7 +69,7 @@ def _free_trainer() -> None:
 def out_of_memory(job: StageJob, trainer: Trainer | None) -> UserError:
     shard = "shard the model over more workers with compute.zero_stage=3"
     remedy = f"set compute.gradient_checkpointing=true, or {shard}"
-    if "compute.gradient_checkpointing" not in job.kind.keys:
+    if not job.kind.supports_zero_3:
         shard = remedy = "use a device with more memory"
     if trainer is None:
         return UserError(f"Stage {job.name} ran out of memory while loading the model: {shard}.")

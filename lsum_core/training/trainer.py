@@ -18,10 +18,9 @@ from torch import Tensor, nn
 
 from lsum_core.devices import bf16_is_fast, keep_few_kernels
 from lsum_core.errors import Diverged
-from lsum_core.models.bart import costs
 from lsum_core.models.example import Example
 from lsum_core.models.trainable import TrainableModel, Weights
-from lsum_core.training.batches import partition
+from lsum_core.training.batches import CPU_MICRO_BATCH, partition, state_bytes, tokens_that_fit
 from lsum_core.training.losses import MicroBatch, count_units, summed_losses
 from lsum_core.training.ranks import from_every_rank
 from lsum_core.training.settings import ComputeSettings, StageSettings
@@ -93,7 +92,7 @@ class Trainer:
 
         self.architecture, self.flops = model.architecture, model.flops
         if compute.gradient_checkpointing:
-            model.recompute()
+            model.enable_recomputation()
         fitting = min(from_every_rank(self._token_budget(model, offload=compute.offload_optimizer)))
         self.budget = compute.micro_batch_tokens or fitting
         self.largest_pass = 0  # in tokens, for the message if memory runs out
@@ -194,11 +193,11 @@ class Trainer:
     def _token_budget(self, model: TrainableModel, *, offload: bool) -> int:
         """Return a micro-batch's tokens, by total and not free memory, so a resume splits alike."""
         if self.device.type != "cuda":
-            return costs.CPU_MICRO_BATCH
+            return CPU_MICRO_BATCH
         parameters = sum(parameter.numel() for parameter in model.parameters())
-        return costs.tokens_that_fit(
+        return tokens_that_fit(
             torch.cuda.get_device_properties(self.device).total_memory,
-            costs.state_bytes(parameters, self.zero_stage, self.ranks, offload=offload),
+            state_bytes(parameters, self.zero_stage, self.ranks, offload=offload),
             model.activations() * self.dtype.itemsize,
         )
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from lsum_core.checks.checker import Checker
-from lsum_core.checks.numbers import ParsedSource
+from lsum_core.checks.source import ParsedSource
 from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
 from lsum_core.models.card import Card

@@ -26,6 +26,13 @@ def test_a_summary_equals_the_commands(lsum, tiny_bart, paper):
     assert (summary.text, summary.source) == (printed["summary"], "The trial found 12 eggs.")
 
 
+def test_select_overrides_the_parts_that_a_model_reads(tiny_bart, paper):
+    usual, whole = (
+        load(tiny_bart, select=each).summarize(read(paper)[0]) for each in (None, "all")
+    )
+    assert "40 cats" in usual.unselected and "40 cats" in whole.source and not whole.unselected
+
+
 def test_read_takes_several_files_and_columns_by_name(tmp_path, paper):
     (table := tmp_path / "pairs.csv").write_text("id,full,lay\n7,It helped a lot.,It helped.\n")
     [pair] = read(str(table), text_column="full", summary_column="lay")
@@ -63,6 +70,7 @@ def test_an_entailment_model_that_lacks_its_classifier_is_refused(tiny_bart, tmp
         (lambda model: load(model / "none"), "No such model"),
         (lambda model: load(None), "was expected"),
         (lambda model: load(model, precision="fp4"), "precision: "),
+        (lambda model: load(model, select="body"), "select: "),
         (lambda model: load(model, glossary=model / "none.csv"), "No such glossary"),
         (lambda model: load(model).summarize(" "), "The text is empty"),
         (lambda model: load(model).summarize(["A text."]), "one document from `read`"),

@@ -8,8 +8,8 @@ from dataclasses import asdict, replace
 
 from lsum_core.checks.checker import Checker
 from lsum_core.checks.flags import Flag
-from lsum_core.checks.numbers import ParsedSource
 from lsum_core.checks.settings import CheckSettings
+from lsum_core.checks.source import ParsedSource
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all

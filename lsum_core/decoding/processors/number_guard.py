@@ -13,8 +13,8 @@ from functools import cache
 
 import numpy as np
 
-from lsum_core.checks.numbers import ParsedSource
 from lsum_core.checks.numerals import NUMBER_WORDS
+from lsum_core.checks.source import ParsedSource
 from lsum_core.decoding.beam_search import BeamSearch
 from lsum_core.decoding.processors.base import Candidates, LogitsProcessor, MoreTokens
 from lsum_core.models.settings import OPENING_TOKENS

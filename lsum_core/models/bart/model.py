@@ -88,7 +88,7 @@ class MultiLabelBart(TrainableModel):
     def activations(self) -> int:
         return costs.activations(self.architecture, recompute=self.network.recompute)
 
-    def recompute(self) -> None:
+    def enable_recomputation(self) -> None:
         self.network.recompute = True
 
     @torch.no_grad()

@@ -47,24 +47,24 @@ class Bart(ModelKind):
         # While the model has not been downloaded, the count of words stands in as a lower bound.
         return token_counter(start.tokenizer) if start else lambda summary: len(summary.split())
 
-    def build(self, start: str, tokenizer: Tokenizer, stage: ObjectiveSettings, own: None) -> Any:
+    def build(self, uri: str, tokenizer: Tokenizer, stage: ObjectiveSettings, section: None) -> Any:
         from lsum_core.models.bart.model import load_for_training
 
         return load_for_training(
-            open_model(start).path,
+            open_model(uri, self.model_type).path,
             len(tokenizer),
             extractive=stage.extractive_weight > 0,
             controls=stage.controls,
             **stage.model_dump(include={"dropout", "attention_dropout", "activation_dropout"}),
         )
 
-    def save(self, model: Any, tokenizer: Tokenizer, start: str, card: Card, folder: Path) -> None:
+    def save(self, model: Any, tokenizer: Tokenizer, uri: str, card: Card, folder: Path) -> None:
         from transformers import AutoTokenizer
 
         from lsum_core.models.bart.model import generation_config
 
         model.bart.generation_config = generation_config(model.bart, card.decoding)
-        path, most = open_model(start).path, card.input.max_tokens
+        path, most = open_model(uri, self.model_type).path, card.input.max_tokens
         AutoTokenizer.from_pretrained(path, model_max_length=most).save_pretrained(folder)
         model.save(folder)
 

@@ -43,9 +43,9 @@ class ModelKind(ABC):
     name: str  # As a recipe's `kind` and `lsum.json` give it.
     purpose: str  # The model card opens with these words.
     model_type: str | None  # That of the checkpoint which it starts from, as in `config.json`.
-    tokenizer_class: Any
+    tokenizer_class: Any  # It has `load(folder)` and `save(folder)`, and can be pickled.
     objectives: tuple[str, ...]
-    keys: frozenset[str]  # A recipe's key that a kind lists here is refused for those that don't.
+    keys: frozenset[str]  # The recipe keys that it heeds. A key that no kind lists applies to all.
     section: str | None = None  # The key of its own settings, in a recipe and in `config.json`.
     library: str | None = None  # Another library that can run its model folder.
     has_guard = False
@@ -57,8 +57,8 @@ class ModelKind(ABC):
             return start.tokenizer
         return start.load_tokenizer(self.tokenizer_class)
 
-    def random_start(self, texts: Iterable[str], own: Any) -> RandomStart:
-        """Return the start of a kind that has no `model_type`, given its `own` settings."""
+    def random_start(self, texts: Iterable[str], section: Any) -> RandomStart:
+        """Return the start of a kind that has no `model_type`, given the recipe's section."""
         raise NotImplementedError
 
     @abstractmethod
@@ -72,11 +72,11 @@ class ModelKind(ABC):
         return None
 
     @abstractmethod
-    def build(self, start: str, tokenizer: Any, stage: ObjectiveSettings, own: Any) -> Any:
-        """Return the `TrainableModel` that a first stage starts from. Its `forward` is the loss."""
+    def build(self, uri: str, tokenizer: Any, stage: ObjectiveSettings, section: Any) -> Any:
+        """Return the `TrainableModel` at `uri`, given the recipe's section for this kind."""
 
     def save(
-        self, model: "TrainableModel", tokenizer: Any, start: str, card: Card, folder: Path
+        self, model: "TrainableModel", tokenizer: Any, uri: str, card: Card, folder: Path
     ) -> None:
         """Write the weights, the configuration and the tokenizer."""
         tokenizer.save(folder)

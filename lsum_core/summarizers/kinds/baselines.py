@@ -32,17 +32,17 @@ class BertExtractive(ModelKind):
 
         return Extract(tokenizer, window.model_copy(update={"overflow": "truncate"}))
 
-    def build(self, start: str, tokenizer: WordPieces, stage: ObjectiveSettings, own: Any) -> Any:
+    def build(self, uri: str, tokenizer: WordPieces, stage: ObjectiveSettings, section: Any) -> Any:
         from lsum_core.models.baselines.extractor import load_extractor
 
-        path = open_model(start, self.model_type).path
-        return load_extractor(path, own, tokenizer, stage.dropout, stage.attention_dropout)
+        path = open_model(uri, self.model_type).path
+        return load_extractor(path, section, tokenizer, stage.dropout, stage.attention_dropout)
 
     def load(self, folder: ModelFolder) -> Any:
         from lsum_core.models.baselines.extractor import load_extractor
 
-        own = folder.section(self.section, ExtractorSettings)
-        return load_extractor(folder.path, own, self.tokenizer(folder))
+        section = folder.section(self.section, ExtractorSettings)
+        return load_extractor(folder.path, section, self.tokenizer(folder))
 
     def method(self, model: Any, tokenizer: Any, settings: EngineSettings, device: Any) -> "Method":
         from lsum_core.summarizers.baselines import SentenceExtraction
@@ -60,8 +60,8 @@ class Pointer(ModelKind):
     objectives = ("summarize",)
     keys = frozenset({"pointer", "coverage_weight", *BEAM_SEARCH_KEYS})
 
-    def random_start(self, texts: Iterable[str], own: PointerSettings) -> RandomStart:
-        words = Words.commonest(texts, own.vocabulary)
+    def random_start(self, texts: Iterable[str], section: PointerSettings) -> RandomStart:
+        words = Words.commonest(texts, section.vocabulary)
         return RandomStart(words, fingerprint(words.vocabulary), POSITIONS)
 
     def objective(
@@ -75,16 +75,16 @@ class Pointer(ModelKind):
     def target_token_counter(self, start: ModelFolder | None) -> Callable[[str], int]:
         return lambda summary: len(split_words(summary))
 
-    def build(self, start: str, tokenizer: Words, stage: ObjectiveSettings, own: Any) -> Any:
+    def build(self, uri: str, tokenizer: Words, stage: ObjectiveSettings, section: Any) -> Any:
         from lsum_core.models.baselines.pointer import PointerGenerator
 
-        return PointerGenerator(own, len(tokenizer), stage.coverage_weight)
+        return PointerGenerator(section, len(tokenizer), stage.coverage_weight)
 
     def load(self, folder: ModelFolder) -> Any:
         from lsum_core.models.baselines.pointer import load_pointer
 
-        own = folder.section(self.section, PointerSettings)
-        return load_pointer(folder.path, own, len(self.tokenizer(folder)))
+        section = folder.section(self.section, PointerSettings)
+        return load_pointer(folder.path, section, len(self.tokenizer(folder)))
 
     def method(self, model: Any, tokenizer: Any, settings: EngineSettings, device: Any) -> "Method":
         from lsum_core.summarizers.baselines import PointerGeneration

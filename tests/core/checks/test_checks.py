@@ -10,8 +10,8 @@ from lsum_core.checks.checker import Checker
 from lsum_core.checks.contradiction import dropped_hedge
 from lsum_core.checks.counts import FlagCounter
 from lsum_core.checks.glossary import Glossary
-from lsum_core.checks.numbers import ParsedSource
 from lsum_core.checks.settings import CheckSettings
+from lsum_core.checks.source import ParsedSource
 from lsum_core.errors import UserError
 
 SOURCE = """Background

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lsum_core.checks.numbers import ParsedSource
 from lsum_core.checks.quantities import quantities
+from lsum_core.checks.source import ParsedSource
 
 
 def verdicts(source, summary):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from reference import BARTS, drain, engine_of, random_bart, request_of
 
-from lsum_core.checks.numbers import ParsedSource
+from lsum_core.checks.source import ParsedSource
 from lsum_core.decoding.beam_search import BeamSearch, Request
 from lsum_core.decoding.processors.number_guard import NumberGuard
 from lsum_core.models.card import Card

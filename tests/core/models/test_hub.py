@@ -27,7 +27,7 @@ import sys
 from lsum_core.errors import UserError
 from lsum_core.models.folder import open_model
 try:
-    print(open_model("lab/tiny", sys.argv[1]).digest)
+    print(open_model("lab/tiny", sys.argv[1] or None).digest)
 except UserError as error:
     print(error)
 """
@@ -186,3 +186,9 @@ def test_a_word_list_beside_tokenizer_json_is_no_part_of_the_digest(bert):
     files = ("config.json", "model.safetensors", "tokenizer.json")
     hashes = [hashlib.sha256((bert / file).read_bytes()).hexdigest() for file in files]
     assert open_model(str(bert), "bert").digest == fingerprint(hashes)
+
+
+def test_a_model_of_any_kind_is_fetched_only_if_lsum_trained_it(from_hub, bert):
+    assert "lsum needs BART" in from_hub(bert, architecture="")
+    (bert / "lsum.json").write_text("{}")
+    assert from_hub(bert, architecture="") == open_model(str(bert)).digest

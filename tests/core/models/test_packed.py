@@ -23,6 +23,7 @@ from lsum_core.models.bart.vocabulary import CHUNK_ROWS
 from lsum_core.models.example import Example
 from lsum_core.models.packed import Packed, PackedAttention
 from lsum_core.models.plain_attention import PlainAttention
+from lsum_core.training.batches import state_bytes, tokens_that_fit
 from lsum_core.training.losses import MicroBatch, summed_losses
 
 
@@ -204,9 +205,9 @@ def test_the_gpus_attention_kernel_equals_attending_one_by_one(causal):
 
 def test_sharding_or_offloading_the_states_leaves_room_for_more_tokens():
     def budget(gib, zero_stage, ranks, offload=False):  # of bart-large in bf16
-        states = costs.state_bytes(406_000_000, zero_stage, ranks, offload=offload)
+        states = state_bytes(406_000_000, zero_stage, ranks, offload=offload)
         a_token = 2 * costs.activations(Architecture(), recompute=False)
-        return costs.tokens_that_fit(gib * 2**30, states, a_token)
+        return tokens_that_fit(gib * 2**30, states, a_token)
 
     assert budget(8, 1, 1) == 1 < 2048 < budget(8, 1, 1, offload=True)
     assert budget(16, 0, 8) < budget(16, 1, 8) < budget(16, 2, 8)

@@ -1,0 +1,11 @@
+"""A source, parsed once for the model's window, the number guard and the checks."""
+
+from lsum_core.checks.evidence import SourceSentences
+from lsum_core.checks.numbers import SourceNumbers
+from lsum_core.text.sentences import ParsedText
+
+
+class ParsedSource(ParsedText):
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.numbers, self.evidence = SourceNumbers(self), SourceSentences(self)
