@@ -4,9 +4,10 @@ import logging
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from lsum_core.errors import UserError
+from lsum_core.errors import Failure, UserError
 
-__all__ = ["CheckResult", "Document", "Summarizer", "Summary", "UserError", "check", "load", "read"]
+__all__ = ["CheckResult", "Document", "Failure", "Summarizer", "Summary", "UserError"]
+__all__ += ["check", "load", "read"]
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 

@@ -1,5 +1,7 @@
 """Failures that need no traceback. The command prints their message alone."""
 
+LOGGERS = ("lsum_core", "lsum_serve", "lsum_jobs")  # Warnings and progress go to these.
+
 
 class Failure(Exception):
     """An error of the storage or the cluster, and the base of lsum's other errors."""

@@ -32,6 +32,7 @@ SCRATCH = f".lsum{PARTIAL}"  # the folder inside an output in which `writing` co
 SET_ASIDE = "A file that is not as lsum wrote it was in the way, and is now %s."
 LARGEST_S3_COPY = 5 << 30  # S3 copies no larger object in one request.
 READ_BYTES = 16 << 20  # An object store is asked for this much at a time.
+LONGEST_NAME = 255  # bytes, on the usual file systems
 FORMAT = 1  # the version of manifests, and of the runs, caches and checkpoints they describe
 
 
@@ -53,6 +54,11 @@ def _filesystem(root: str) -> fs.FileSystem:
 class Location:
     path: str
     root: str = ""  # a URI's scheme, bucket and options; empty on a local disk
+
+    def __post_init__(self) -> None:
+        longest = max(map(len, self.path.encode(errors="replace").split(b"/")))
+        if "\0" in self.path or (self.is_local and longest > LONGEST_NAME):
+            raise UserError(f"No file can have the name {self.path[-80:]!r}. Give a file's path.")
 
     @classmethod
     def of(cls, where: str | Path) -> Self:

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 from os import PathLike
 from typing import TYPE_CHECKING
 
-from lsum_jobs.child import LOGGERS, call_in_child
+from lsum_core.errors import LOGGERS
+from lsum_jobs.child import call_in_child
 
 if TYPE_CHECKING:
     from lsum_core.metrics.scores import Scores

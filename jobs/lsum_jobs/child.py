@@ -10,6 +10,7 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 import traceback
 from collections.abc import Mapping
@@ -18,9 +19,7 @@ from logging.handlers import QueueHandler
 from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
-from lsum_core.errors import Failure, UserError
-
-LOGGERS = ("lsum_core", "lsum_serve", "lsum_jobs")
+from lsum_core.errors import LOGGERS, Failure, UserError
 
 
 def call_in_child(command: str, settings: object, **arguments: object) -> Any:
@@ -35,12 +34,13 @@ def call_in_child(command: str, settings: object, **arguments: object) -> Any:
     if (ray := sys.modules.get("ray")) and ray.is_initialized():
         environment["RAY_ADDRESS"] = ray.get_runtime_context().gcs_address
     pipe, childs_end = Pipe()
+    errors = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
     with childs_end:
         child = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import main; main()"],
             stdin=childs_end.fileno(),
             stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
+            stderr=errors,
             env=environment,
             start_new_session=True,  # Ctrl-C must reach the child only once, through the pipe.
         )
@@ -53,9 +53,12 @@ def call_in_child(command: str, settings: object, **arguments: object) -> Any:
             _outcome(pipe)
         raise
     except (EOFError, ConnectionError):
-        outcome = Failure(f"The process of {command}() ended with code {child.wait()}. Try again.")
+        code, _ = child.wait(), errors.seek(0)
+        last_line = errors.read().strip().rpartition("\n")[2]
+        outcome = Failure(f"The process of {command}() ended with code {code}. {last_line}")
     finally:
         pipe.close()
+        errors.close()
         child.wait()
     if isinstance(outcome, Exception):
         raise outcome

@@ -65,3 +65,10 @@ class Checker:
             *(self.entailment.flags(summary, source, claims) if self.entailment else ()),
         ]
         return sorted(flags, key=lambda flag: (flag.start, get_args(Kind).index(flag.kind)))
+
+
+class NoChecks(Checker):
+    """Saves the checks' time where only a summary's text is used, as in validation."""
+
+    def check(self, *_: object, **__: object) -> CheckResult:
+        return CheckResult([], [], Grades({}, {}))

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 
 from lsum_core.checks.flags import Evidence
 from lsum_core.checks.words import commonness, unify_marks
-from lsum_core.text.headings import role_of
+from lsum_core.text.headings import SHORTEST_SENTENCE, role_of
 from lsum_core.text.sentences import ParsedText, sentence_spans
 from lsum_core.text.span import Span
 from lsum_core.text.stemming import stem
@@ -14,7 +14,6 @@ MOST_SENTENCES = 3  # in the evidence for one sentence
 MOST_COMPARED = 500  # sentences for each word, since a word that is in more tells little
 LEAST_COVERAGE = 0.35  # The evidence must cover this share of a sentence's weight.
 LEAST_GAIN = 0.12  # Each sentence of evidence after the first must add this share.
-FEWEST_WORDS = 5  # A shorter line is a heading, and no claim.
 
 _TERM = re.compile(r"[^\W\d_]{2,40}|\d+(?:\.\d+)?")
 _STOP_WORD_ZIPF = 5.9  # Words as common as "the", "of" and "were" have no weight.
@@ -98,5 +97,5 @@ def _terms(sentence: str) -> dict[str, int]:
 
 def is_claim(sentence: str) -> bool:
     """Return whether a sentence states something, unlike a heading or a question."""
-    is_long = len(sentence.split()) >= FEWEST_WORDS
+    is_long = len(sentence.split()) >= SHORTEST_SENTENCE
     return is_long and not sentence.endswith(("?", ":")) and bool(_terms(sentence))

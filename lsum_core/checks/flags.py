@@ -39,7 +39,7 @@ class Grades:
 
 @dataclass(frozen=True)
 class CheckResult:
-    """A summary with no flag can still be wrong."""
+    """A summary's flags, evidence and grades. One with no flag can still be wrong."""
 
     flags: list[Flag]
     evidence: list[Evidence]

@@ -10,6 +10,7 @@ from lsum_core.checks.glossary import Glossary, fold_spelling
 from lsum_core.checks.words import WORD, commonness, unify_marks
 from lsum_core.text.span import Span, without_overlaps
 
+LONGEST_CAPITALS = 8  # A longer line in capitals is a heading, and no abbreviation.
 RARE = 2.8  # on the Zipf scale: under once in 1.6 million words
 SHORTEST_RARE = 6  # letters; a shorter word is not flagged as rare
 
@@ -93,7 +94,7 @@ def _terms(text: str, glossary: Glossary) -> Iterator[_Occurrence]:
 
 def _abbreviations(text: str, source: str) -> Iterator[_Occurrence]:
     for line in re.finditer(r".+", text):
-        if line[0].isupper() and len(line[0]) > 8:  # This is a heading in capitals.
+        if line[0].isupper() and len(line[0]) > LONGEST_CAPITALS:
             continue
         for match in _ABBREVIATION.finditer(text, *line.span()):
             if not _FAMILIAR.fullmatch(name := match[0].removesuffix("s")):

@@ -13,6 +13,7 @@ from lsum_core.text.span import Span, without_overlaps
 
 Hedge = Literal["about", "over", "under"]
 
+SIMPLE_DENOMINATOR = 5  # Up to this, "2 in 5" is a rough fraction, as "1 in 20" is.
 FIRST_YEAR, LAST_YEAR = 1900, 2100  # A bare number between these is taken for a year.
 FRACTION_STEP = 0.16  # With this, "a quarter" is a fair word for 23% to 27%.
 
@@ -165,7 +166,7 @@ def _ratio(text: str, part: Quantity, whole: Quantity) -> Quantity | None:
     if is_round:
         step = 100 * part.step / whole.value
     else:
-        step = _fraction_step(share) if part.value == 1 or whole.value <= 5 else 1
+        step = _fraction_step(share) if part.value == 1 or whole.value <= SIMPLE_DENOMINATOR else 1
     is_rate = is_round or not link["counts"] or "out" in link[0]
     parts = replace(part, counts=part.counts or whole.counts), whole
     return Quantity(part.start, whole.end, share, step, PERCENT, parts=parts, is_rate=is_rate)

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+MOST_DIVISORS = 3  # A dose in mg/kg/day has two, so this only bounds the work.
+
 _UNITS: dict[str, dict[str, float]] = {  # each spelling's size, in any unit of its dimension
     "percent": {r"%|per ?cent(?:age points?)?": 1},
     "time": {
@@ -113,7 +115,7 @@ def unit_after(text: str, at: int) -> tuple[Unit | None, int]:
     if not (match := _UNIT.match(text, at)):
         return None, at
     first, per = _unit(match), list[Unit]()
-    while len(per) < 3 and (further := _PER.match(text, match.end())):
+    while len(per) < MOST_DIVISORS and (further := _PER.match(text, match.end())):
         per.append(_unit(match := further))
     if first != PERCENT and (period := period_after(text, match.end())[0]):
         per.append(period)

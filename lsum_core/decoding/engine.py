@@ -26,7 +26,7 @@ MORE_TOKENS = 2000  # BART has fewer tokens with a digit, so the number guard fi
 
 
 class Engine:
-    """Any thread may `submit` and cancel. One thread at a time calls `step`."""
+    """Decodes requests in one batch. Any thread may `submit`, and one at a time may `step`."""
 
     def __init__(self, network: Network, settings: EngineSettings) -> None:
         device = network.precision.device

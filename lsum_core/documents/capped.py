@@ -50,10 +50,12 @@ def capped(
     *arguments: object,
     max_memory: int = MAX_MEMORY,
     max_output: int = sys.maxsize,
+    warnings: list[str] | None = None,
 ) -> Iterator[Item]:
     """Stream `reader(file, *arguments)`, and refuse the file once it has spent its budget.
 
-    The reader's errors and warnings arrive as if it ran here. It must be a module's function.
+    The reader's errors and warnings arrive as if it ran here, unless `warnings` is to collect them.
+    It must be a module's function.
     """
     size = file.size or 0  # A missing file has no size, and its reader will say that it is missing.
     is_packed = is_compressed(file)
@@ -65,7 +67,7 @@ def capped(
     try:
         # An object store's credentials may be newer than the child, so the environment goes too.
         child.send((reader, (file, *arguments), seconds, memory, os.environ | _CHILD_SETTINGS))
-        error, may_be_reused = yield from _results(child, file, seconds, memory, output)
+        error, may_be_reused = yield from _results(child, file, seconds, memory, output, warnings)
     except BaseException:  # This includes a caller that stops early.
         child.stop()
         raise
@@ -78,7 +80,7 @@ def capped(
 
 
 def _results(
-    child: "_Child", file: File, seconds: int, memory: int, output: int
+    child: "_Child", file: File, seconds: int, memory: int, output: int, warnings: list[str] | None
 ) -> Generator[Item, None, tuple[Exception | None, bool]]:
     """Yield the reader's items. Return its error, if any, and whether the child may be reused."""
 
@@ -92,6 +94,8 @@ def _results(
         match pickle.loads(message):
             case "item", item:
                 yield item
+            case "log", record if warnings is not None:
+                warnings.append(record.msg)
             case "log", record:
                 logger = logging.getLogger(record.name)
                 if logger.isEnabledFor(record.levelno) and record.msg not in logged:

@@ -16,6 +16,13 @@ log = logging.getLogger(__name__)
 # These strict codecs replace ftfy's lenient ones, which accept damaged text.
 _CODECS = {"utf-16": "utf-16", "sloppy-windows-1252": "cp1252"}
 _UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_WIDE = re.compile("\0[^\0]\0[^\0]\0")  # UTF-16 without its mark, or UTF-32
+# These do not occur in English, and are what other code pages' letters and signs turn into.
+_MISPLACED = re.compile(
+    r"\0|[\xc0-\xff]{4}"  # binary data, or another alphabet
+    r"|(?<![\w)])[\xb2\xb3] ?[\d.]|\d\xd0\d"  # a Macintosh's comparisons, and its dash in a range
+    r"|\b[\xe1-\xe6\xea-\xf6][a-z]?\b"  # a Greek letter, alone or in a unit, or a DOS comparison
+)
 _GUESSED = "%s is read as Windows-1252, which gives: %s. If those are wrong, save it as UTF-8."
 
 
@@ -31,7 +38,7 @@ def decoded(blocks: Iterable[bytes], name: str) -> Iterator[str]:
                 encoding = _encoding_of(block)
                 decoder = codecs.getincrementaldecoder(encoding)()
             text = decoder.decode(block)
-            if found := _garbled(text) if encoding == "cp1252" else re.search("\0", text):
+            if found := _garbled(text) if encoding == "cp1252" else _WIDE.search(text):
                 raise _refusal(name, text, found.start())
             if decides and encoding == "cp1252":  # One odd byte could be of any code page.
                 signs = " ".join(sorted(set(re.sub("[\0-\x7f]+", "", text))))
@@ -54,7 +61,7 @@ def _garbled(text: str) -> re.Match[str] | None:
     """Find what UTF-8, another alphabet or binary data looks like when read as Windows-1252."""
     from ftfy.badness import BADNESS_RE
 
-    return BADNESS_RE.search(text) or re.search("[\xc0-\xff]{4}|\0", text)
+    return BADNESS_RE.search(text) or _MISPLACED.search(text)
 
 
 def _refusal(name: str, content: str | bytes, at: int) -> UserError:

@@ -16,6 +16,7 @@ from lsum_core.text.headings import role_of
 
 MARGIN = 0.12  # This share of a page, at each edge, holds running heads and line numbers.
 SMALL_PRINT = 0.92  # Below this share of the body's type are captions, tables and notes.
+FEWEST_LETTERS = 10  # A scanned page has fewer on average, such as a page number.
 TITLE_PRINT = 1.15  # A title's type is over this many times the body's.
 ABSTRACT_REACH = 0.08  # This share of a page, below "Abstract", shows the abstract's type.
 LONGEST_UNUSUAL_HEADING = 150  # characters
@@ -35,7 +36,7 @@ _WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)*")
 def read_pdf(file: File, name: str) -> Document:
     pages = read_lines(file)
     letters = sum(sum(map(str.isalpha, line.text)) for line in chain(*pages))
-    if letters < 10 * len(pages) or not letters:
+    if letters < FEWEST_LETTERS * len(pages) or not letters:
         raise UserError(f"{file} has no text: it looks scanned. Run OCR on it first.")
     pages = _without_running_heads(pages)
     if not any(pages):

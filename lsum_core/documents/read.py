@@ -4,6 +4,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import islice
 from pathlib import PureWindowsPath
 
@@ -74,15 +75,14 @@ def read_content(name: str, content: bytes, columns: Columns) -> Iterator[Docume
 
 
 def read_upload(name: str, content: bytes) -> Document:
-    """Return the one document of an uploaded file."""
+    """Return the one document of an uploaded file. Warnings go to its notes, and not to a log."""
+    limits, warnings = {"max_memory": UPLOAD_MEMORY, "max_output": UPLOAD_OUTPUT}, list[str]()
     with _reading(file := _in_memory(name, content)):
-        documents = list(
-            capped(_first_two_documents, file, max_memory=UPLOAD_MEMORY, max_output=UPLOAD_OUTPUT)
-        )
+        documents = list(capped(_first_two_documents, file, warnings=warnings, **limits))
     if len(documents) != 1:
         found = "several documents" if documents else "no document"
         raise UserError(f"The file has {found}. Send one.")
-    return documents[0]
+    return replace(documents[0], notes=(*documents[0].notes, *dict.fromkeys(warnings)))
 
 
 def _first_two_documents(file: File) -> Iterator[Document]:

@@ -2,7 +2,7 @@
 
 import re
 
-FEWEST_WORDS = 4  # Shorter runs, such as "the risk of", recur by chance.
+SHORTEST_COPY = 4  # Shorter runs, such as "the risk of", recur by chance.
 
 # A number is one token and signs count, so neither "0.57" for "0.75" nor ">" for "<" is a copy.
 _TOKEN = re.compile(r"\w+(?:[.,]\d+)*|\S")
@@ -19,7 +19,7 @@ def copied_spans(summary: str, source: str) -> list[tuple[int, int]]:
     spans, first = [], 0
     while first < len(tokens):
         run = tokens[first : _end_of_run(tokens, first, searched)]
-        if sum(map(_is_word, run)) >= FEWEST_WORDS and _is_word(run[0]):
+        if sum(map(_is_word, run)) >= SHORTEST_COPY and _is_word(run[0]):
             spans.append((run[0].start(), run[-1].end()))
             first += len(run)
         else:

@@ -46,7 +46,7 @@ class Card(BaseModel):
         return settings
 
     def markdown(self, purpose: str, output_length: str, library: str | None) -> str:
-        """Return the folder's README, with the words that the model's kind gives."""
+        """Return the folder's README. The arguments come from the model's `ModelKind`."""
         stages = "\n".join(
             f"| {stage['name']} | {stage['objective']} | {stage['rows']} | {stage['best_step']} |"
             for stage in self.origin["stages"]

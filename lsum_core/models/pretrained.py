@@ -1,5 +1,6 @@
 """Loading a checkpoint with transformers, which would fill a missing weight with random numbers."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,12 @@ from lsum_core.models.folder import loading_weights
 
 
 def load_pretrained(model_class: Any, folder: Path, **config: Any) -> Any:
-    logging.disable_progress_bar()
-    logging.set_verbosity_error()  # Otherwise it lists the pretraining heads that it leaves out.
-    with loading_weights(folder):
+    with loading_weights(folder), ExitStack() as undo:
+        undo.callback(logging.set_verbosity, logging.get_verbosity())
+        if logging.is_progress_bar_enabled():
+            undo.callback(logging.enable_progress_bar)
+        logging.disable_progress_bar()
+        logging.set_verbosity_error()  # Otherwise it lists the pretraining heads that it drops.
         model, report = model_class.from_pretrained(
             folder, dtype=torch.float32, output_loading_info=True, **config
         )

@@ -66,7 +66,7 @@ class LengthRule(Settings):
 
 
 class StyleSettings(Settings):
-    """What a model with controls is asked for besides the grade. It only leans that way."""
+    """Targets for copying and for numbers, which a model with controls follows loosely."""
 
     source_words: float | None = Field(default=None, ge=0, le=1)  # The share that it copies.
     source_phrases: float | None = Field(default=None, ge=0, le=1)  # The same of trigrams.
@@ -112,7 +112,7 @@ class DecodingSettings(BeamSettings):
         return self.model_copy(update={"beams": max(self.beams, GUARD_BEAMS if self.guard else 1)})
 
     def with_lengths_for_words(self, most_tokens: int, model: str) -> Self:
-        """Refuse more `words` than the model can write, and let no unset length hinder them."""
+        """Check that `words` fits the model, and open unset token limits to their full range."""
         if (self.words or 0) > (most_words := int(most_tokens / TOKEN_BUDGET_PER_WORD)):
             raise UserError(f"{model} can be asked for at most {most_words} words.")
         return self.with_lengths(0, most_tokens)

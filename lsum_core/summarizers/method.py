@@ -1,9 +1,11 @@
 """What a `Summarizer` asks of the method that writes its drafts."""
 
+import weakref
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, InvalidStateError
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
@@ -28,7 +30,7 @@ class Task:
 
 
 class Method(Protocol):
-    """Any thread may `submit` and cancel. One thread at a time calls `step`."""
+    """A way to write drafts. Any thread may `submit` and cancel, and one at a time may `step`."""
 
     precision: str
     positions: int  # The model reads, and writes, at most this many tokens.
@@ -79,14 +81,22 @@ def then(first: Future[Any], function: Callable[[Any], T], on: Executor | None =
     Without an executor, the function runs in the thread that finishes `first`.
     """
     second: Future[T] = Future()
+    weak_first = weakref.ref(first)  # A finished `second` must not keep the user's text alive.
 
-    def finish() -> None:
-        if second.set_running_or_notify_cancel():
+    def finish(first: Future[Any]) -> None:
+        with suppress(InvalidStateError):  # `second` may be cancelled, or failed, at any moment.
             try:
-                second.set_result(function(first.result()))
+                if not second.done():
+                    second.set_result(function(first.result()))
             except Exception as error:
                 second.set_exception(error)
 
-    first.add_done_callback(lambda _: on.submit(finish) if on else finish())
-    second.add_done_callback(lambda _: first.cancel())
+    def release(second: Future[T]) -> None:
+        if second.cancelled():
+            second.set_running_or_notify_cancel()  # Only this wakes `concurrent.futures.wait`.
+        if first := weak_first():
+            first.cancel()
+
+    first.add_done_callback(lambda first: on.submit(finish, first) if on else finish(first))
+    second.add_done_callback(release)
     return second

@@ -1,9 +1,11 @@
 """The one way from a document to a summary: in Python, the commands, validation and serving."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypedDict, Unpack
 
@@ -12,7 +14,7 @@ from lsum_core.checks.source import ParsedSource
 from lsum_core.documents.document import Document
 from lsum_core.documents.prose import read_pasted
 from lsum_core.documents.selection import select, unselected
-from lsum_core.errors import UserError
+from lsum_core.errors import Failure, UserError
 from lsum_core.models.card import Card
 from lsum_core.summarizers.method import Method, Task, then
 from lsum_core.summarizers.summary import Draft, PartialSummary, Summary
@@ -43,6 +45,8 @@ class Summarizer:
     def __post_init__(self) -> None:
         self.failure: Exception | None = None  # What stopped `thread`, such as a lost GPU.
         self._stepping, self._is_scheduled = threading.Lock(), False
+        self._open: set[Future[Summary]] = set()
+        self._checking = ThreadPoolExecutor(1, "checker")
 
     def __repr__(self) -> str:
         return f"<Summarizer {self.card.name}>"
@@ -89,9 +93,10 @@ class Summarizer:
     ) -> Future[Summary]:
         """Start a summary in the background. Cancelling the future frees its place in the batch.
 
-        A server gives `check_on`, so that decoding goes on while a summary is checked.
+        Decoding goes on while another thread, or `check_on`, checks it and runs its callbacks.
         """
-        future = self._start(document, options, checker or self.checker, check_on, on_progress)
+        checker, check_on = checker or self.checker, check_on or self._checking
+        future = self._start(document, options, checker, check_on, on_progress)
         if not self._is_scheduled:
             self._is_scheduled = True
             self.thread.submit(self._step_until_idle)
@@ -105,9 +110,13 @@ class Summarizer:
         check_on: Executor | None = None,
         on_progress: Callable[[PartialSummary], None] | None = None,
     ) -> Future[Summary]:
+        if unknown := options.keys() - (known := DecodingOptions.__annotations__):
+            raise UserError(f"{min(unknown)} is no option. They are {', '.join(known)}.")
         decoding = self.card.decoding_with(self.method.positions, **options)
         if not isinstance(given, Document | str):
             raise UserError(f"Give a text, or one document from `read`, not {given!r:.60}.")
+        if isinstance(given, str) and os.path.isfile(given):  # noqa: PTH113
+            raise UserError(f"{given} is a file's name. Summarise `read({given!r})[0]`.")
         whole = read_pasted(given) if isinstance(given, str) else given
         document = select(whole, self.card.input.select)
         if not (text := normalize(document.text)):
@@ -131,11 +140,20 @@ class Summarizer:
             )
 
         task = Task(source, self.card.input, decoding, on_progress)
-        return then(self.method.submit(task), checked, check_on)
+        self._open.add(future := then(self.method.submit(task), checked, check_on))
+        future.add_done_callback(self._open.discard)
+        return future
 
     def _step(self) -> bool:
         with self._stepping:
-            return self.method.step()
+            try:
+                return self.method.step()
+            except BaseException as error:
+                # Half a step, as after Ctrl-C, leaves caches from which wrong text would come.
+                for future in self._open.copy():
+                    with suppress(InvalidStateError):
+                        future.set_exception(Failure(f"Decoding was stopped by {error!r}."))
+                raise
 
     def _step_until_idle(self) -> None:
         self._is_scheduled = False  # A later `submit` may come after this loop's last step.

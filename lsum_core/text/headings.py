@@ -19,6 +19,7 @@ Role = Literal[
     "back matter",
 ]
 
+SHORTEST_SENTENCE = 5  # A shorter line is taken for a heading, and not for a sentence.
 LONGEST_HEADING = 60  # characters; a longer line is taken for text
 
 # These have no spaces or punctuation, so "A B S T R A C T" and "Authors' conclusions:" match too.

@@ -7,18 +7,19 @@ from typing import Self
 
 import tokenizers
 
+from lsum_core.text.headings import SHORTEST_SENTENCE
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.span import Span
 from lsum_core.text.tokenizer import backend_of, read_definition
 from lsum_core.text.window import EncodedSource
 
-FEWEST_WORDS = 5  # A shorter sentence is taken for a heading.
-
 
 def candidates(parsed: ParsedText) -> list[Span]:
     """Return the sentences that may be picked: not the headings, unless there is nothing else."""
     spans = parsed.spans
-    return [span for span in spans if len(span.of(parsed.text).split()) >= FEWEST_WORDS] or spans
+    return [
+        span for span in spans if len(span.of(parsed.text).split()) >= SHORTEST_SENTENCE
+    ] or spans
 
 
 @dataclass(frozen=True)

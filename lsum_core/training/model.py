@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from lsum_core.checks.checker import NoChecks
 from lsum_core.models.card import Card
 from lsum_core.models.settings import (
     EASIEST_GRADE,
@@ -61,4 +62,5 @@ def summarizer_of(
     model: TrainableModel, job: StageJob, card: Card, settings: EngineSettings, device: torch.device
 ) -> Summarizer:
     """Return what `load_summarizer` would, for a model that is in memory and in no folder."""
-    return Summarizer(card, job.kind.method(model, job.objective.tokenizer, settings, device))
+    method = job.kind.method(model, job.objective.tokenizer, settings, device)
+    return Summarizer(card, method, NoChecks())

@@ -191,7 +191,7 @@ class Trainer:
         self.deepspeed.destroy()
 
     def _token_budget(self, model: TrainableModel, *, offload: bool) -> int:
-        """Return a micro-batch's tokens, by total and not free memory, so a resume splits alike."""
+        """Return the tokens per micro-batch. It uses total memory, so a resume splits alike."""
         if self.device.type != "cuda":
             return CPU_MICRO_BATCH
         parameters = sum(parameter.numel() for parameter in model.parameters())

@@ -50,11 +50,13 @@ def test_check_compares_with_the_whole_paper(paper, as_document):
 def test_nothing_is_printed(tiny_bart, paper, tmp_path, capfd):
     judge = write_tiny_entailment(tmp_path / "judge", "contradiction")
     logging.enable_progress_bar()
+    logging.set_verbosity_warning()
     capfd.readouterr()
     load(tiny_bart, entailment=judge).summarize(read(paper)[0], max_tokens=4)
     flags = check(PAPER, "The trial found no eggs at all.", entailment=judge).flags
     assert [flag.kind for flag in flags] == ["contradiction"]
     assert capfd.readouterr() == ("", "")
+    assert logging.is_progress_bar_enabled() and logging.get_verbosity() == logging.WARNING
 
 
 def test_an_entailment_model_that_lacks_its_classifier_is_refused(tiny_bart, tmp_path):
@@ -77,9 +79,13 @@ def test_an_entailment_model_that_lacks_its_classifier_is_refused(tiny_bart, tmp
         (lambda model: load(model).summarize(model), "one document from `read`"),
         (lambda model: load(model).summarize("A text.", words=50), "trained without controls"),
         (lambda model: load(model).summarize("A text.", beams="many"), "beams: "),
-        (lambda model: load(model).summarize("A text.", wrods=50), "wrods: "),
+        (lambda model: load(model).summarize("A text.", wrods=50), "wrods is no option"),
         (lambda model: load(model).summarize_all("A text."), "takes several"),
         (lambda model: read(model / "none.pdf"), "No such file"),
+        (lambda model: read("A text. " * 99), "No file can have the name"),
+        (lambda model: read("a\0b"), "No file can have the name"),
+        (lambda model: load("m" * 300), "No file can have the name"),
+        (lambda model: load(model).summarize(str(model / "config.json")), "is a file's name"),
         (lambda model: read(3), "was expected"),
         (lambda model: read(model, text_column=0), "not its number"),
         (lambda model: check("", "A summary."), "The source is empty"),

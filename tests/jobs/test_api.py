@@ -13,10 +13,9 @@ from processes import alive, family
 from tiny import toy_pairs, write_jsonl
 from toy import wait_until, write_toy_recipe
 
-from lsum_core.errors import Failure, UserError
+from lsum_core.errors import LOGGERS, Failure, UserError
 from lsum_core.models.folder import open_model
 from lsum_jobs import run, tune
-from lsum_jobs.child import LOGGERS
 from lsum_jobs.recipes.errors import checked
 from lsum_jobs.recipes.request import RunRequest
 

@@ -6,7 +6,7 @@ from argparse import Namespace
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.selection import select
 from lsum_core.storage import Location
-from lsum_jobs.cli.read import documents_of
+from lsum_jobs.cli.read import read_arguments
 
 
 def stats(arguments: Namespace) -> None:
@@ -16,7 +16,7 @@ def stats(arguments: Namespace) -> None:
     folder = open_model(arguments.model, "bart")
     window = folder.card.input
     documents = (
-        select(each, arguments.select or window.select) for each in documents_of(arguments)
+        select(each, arguments.select or window.select) for each in read_arguments(arguments)
     )
     found = stats(documents, folder.tokenizer, window.max_tokens)
     print(json.dumps(found) if arguments.json else stats_table(found))

@@ -10,7 +10,7 @@ from io import TextIOWrapper
 
 from tqdm import tqdm
 
-from lsum_core.errors import Failure
+from lsum_core.errors import LOGGERS, Failure
 from lsum_jobs.cli.arguments import make_parser
 
 
@@ -46,6 +46,6 @@ class _AboveTheBar(logging.Handler):
 
 
 def _log_to_standard_error() -> None:
-    for logger in map(logging.getLogger, ("lsum_core", "lsum_serve", "lsum_jobs")):
+    for logger in map(logging.getLogger, LOGGERS):
         logger.handlers, logger.propagate = [_AboveTheBar()], False
         logger.setLevel(logging.INFO)

@@ -12,7 +12,7 @@ from lsum_core.documents.selection import select
 
 
 def read(arguments: Namespace) -> None:
-    for document in documents_of(arguments):
+    for document in read_arguments(arguments):
         parts = [("body" if s.level else "abstract", s) for s in document.sections]
         parts = parts or [("abstract", s) for s in sections_of([Block(document.text)])]
         has_body = any(part == "body" for part, _ in parts)
@@ -31,7 +31,7 @@ def read(arguments: Namespace) -> None:
         print(json.dumps(shown, ensure_ascii=False))
 
 
-def documents_of(arguments: Namespace) -> Iterator[Document]:
+def read_arguments(arguments: Namespace) -> Iterator[Document]:
     needed = ("text", "summary") if arguments.summary_column else ("text",)
     columns = Columns(needed, arguments.text_column, arguments.summary_column)
     return read_any(arguments.files, columns, warn_and_skip if arguments.skip_bad else None)

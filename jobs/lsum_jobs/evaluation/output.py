@@ -28,7 +28,7 @@ class Generated(BaseModel):
 
 
 def require_own(out: Location) -> None:
-    """Refuse a place where anything but an evaluation could be overwritten."""
+    """Refuse an output folder that holds files other than an evaluation's."""
     remedy = "Give --out a new folder."
     if out.is_file():
         raise UserError(f"{out} is a file. {remedy}")

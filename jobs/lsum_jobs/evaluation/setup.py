@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 import lsum_core
+from lsum_core.checks.checker import NoChecks
 from lsum_core.documents.document import Document
 from lsum_core.evaluation.measure import SCORING_LIBRARIES
 from lsum_core.models.card import Card
@@ -52,7 +53,7 @@ class ModelSetup:
     def load(self, folder: ModelFolder) -> Summarizer:
         from lsum_core.summarizers.load import load_summarizer  # This imports PyTorch.
 
-        return replace(load_summarizer(folder, self.engine), card=self.card)
+        return replace(load_summarizer(folder, self.engine), card=self.card, checker=NoChecks())
 
 
 def generate(summarizer: Summarizer, texts: Mapping[str, str]) -> Iterator[Generated]:

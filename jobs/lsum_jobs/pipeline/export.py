@@ -23,7 +23,7 @@ LIBRARIES = ("torch", "transformers", "deepspeed", "ray")
 
 
 def export(plan: Plan, out: Location, workers: Workers) -> None:
-    """Write `out/model` and its validation summaries, on what one training worker had."""
+    """Export and score the model, in a Ray task with one training worker's resources."""
     if swap.is_unfinished(out):
         _name_moved_files(swap.finish(out))
         if run_folder.is_exported(out, plan):

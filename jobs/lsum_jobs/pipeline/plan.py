@@ -33,7 +33,7 @@ class Plan:
         return f"{self.recipe.name}-{version[:8]}"
 
     def pending(self) -> list[StageJob]:
-        """Return the stages after the last finished one, whose output is all that they need."""
+        """Return the stages still to train, which are those after the last finished one."""
         finished = [index for index, job in enumerate(self.jobs, 1) if job.store.finished()]
         return list(self.jobs[max(finished, default=0) :])
 
@@ -45,7 +45,7 @@ def make_plan(
     store: Location,
     own: tuple[int, Location] | None = None,
 ) -> Plan:
-    """Plan the stages. A trial keeps those from some index on in its `own` folder."""
+    """Plan the stages. For a trial, `own` is its first searched stage, and the folder for those."""
     shared, folder = own or (len(recipe.stages), store)
     homes = [store / "stages" if index < shared else folder for index in range(len(recipe.stages))]
     return Plan(recipe, start, corpora, tuple(_jobs(recipe, start, corpora, store, homes)))

@@ -39,7 +39,7 @@ MODEL_FILES = (
 
 @contextmanager
 def staging(out: Location) -> Iterator[Location]:
-    """Yield an empty folder for a new `validation` and then a new `model`, which commits both."""
+    """Yield a staging folder. Write `validation`, then `model`, whose manifest commits both."""
     finish(out)
     try:
         yield out / STAGING

@@ -1,11 +1,9 @@
 """How long a stage's targets are, and the warning about those that training will cut."""
 
 import logging
-import math
 from typing import Protocol
 
 from lsum_core.models.folder import ModelFolder
-from lsum_core.text.words import POSITIONS
 from lsum_jobs.data.corpus import Corpus
 from lsum_jobs.recipes.schema import Recipe, Stage
 
@@ -29,7 +27,7 @@ def warn_of_cut_targets(
     key = f"stages.{stage.name}.max_target_tokens"
     searched = space.lowest(key) if space else None
     unseen_model = recipe.model is not None and model is None
-    window = model.positions if model else math.inf if unseen_model else POSITIONS
+    window = model.positions if model else recipe.model_kind.positions
     limit = min(searched or stage.max_target_tokens, window)
     cut = {n: rows for n, rows in corpus.target_lengths.items() if n + BOS_AND_EOS > limit}
     if not cut:

@@ -24,8 +24,8 @@ SEARCH_FROM_INSTALLED = ("trials", "hours", "concurrent", "trackers")
 def files_to_resume(
     files: RecipeFiles, changes: Sequence[Change], name: str, out: Location
 ) -> RecipeFiles:
-    """Return the files, with the built-in recipe that `out` stored if that trains differently."""
-    if not (built_in := _stored_built_in(files.built_in, name, out)):
+    """Swap in the run's stored built-in recipe, if the installed one would train differently."""
+    if not (built_in := _stored_built_in(files, name, out)):
         return files
     stored, installed = replace(files, built_in=built_in), None
     began = f"The run in {out} began with other settings than {built_in['name']} has now"
@@ -55,16 +55,24 @@ def with_installed_samples(tree: Tree) -> Tree:
     return json.loads(re.sub(r'"[^"]*/lsum_jobs/samples/', lambda _: here, json.dumps(tree)))
 
 
-def _stored_built_in(installed: Tree, name: str, out: Location) -> Tree | None:
-    """Return what the run in `out` has in place of this built-in recipe, if it uses that one."""
-    if not installed or not (record := read_run(out)) or not record.recipe.stages:
+def _stored_built_in(files: RecipeFiles, name: str, out: Location) -> Tree | None:
+    """Return the built-in recipe as the run in `out` stored it, or None if it used another."""
+    if (
+        not (installed := files.built_in)
+        or not (record := read_run(out))
+        or not record.recipe.stages
+    ):
         return None
     if record.built_in and record.built_in.name == installed["name"]:
         tree = record.built_in.model_dump()
     elif "built_in" not in record.model_fields_set and record.recipe.name == name:
-        # An older record has only the whole recipe, in which a search has overwritten this key.
-        key = f"stages.{record.recipe.stages[-1].name}.validation.best"
-        tree = with_value(record.recipe.model_dump(), key, flattened(installed).get(key, "loss"))
+        # An older record has only the whole recipe, and does not say which one that extended.
+        tree, names = record.recipe.model_dump(), {stage.name for stage in record.recipe.stages}
+        if names.isdisjoint(stage.get("name") for stage in files.tree()["stages"]):
+            return None
+        if out.children("search-*"):  # A search has overwritten this key.
+            key = f"stages.{record.recipe.stages[-1].name}.validation.best"
+            tree = with_value(tree, key, flattened(installed).get(key, "loss"))
     else:
         return None
     search = _taking(SEARCH_FROM_INSTALLED, installed.get("search", {}), tree.get("search", {}))

@@ -57,7 +57,7 @@ class Group:
         return notes
 
     def inputs(self) -> dict[str, list[System]]:
-        """Group the systems by their sources, under a label's suffix that tells those apart."""
+        """Group the systems by the source texts that they read, keyed by a suffix for labels."""
         alike = _split(self.systems, lambda s: frozenset((k, r.source) for k, r in s.rows.items()))
         return {f" (input of {each[0].name})" * (len(alike) > 1): each for each in alike}
 

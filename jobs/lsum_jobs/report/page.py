@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from lsum_core.metrics.copied_spans import FEWEST_WORDS
+from lsum_core.metrics.copied_spans import SHORTEST_COPY
 from lsum_core.metrics.readability import GRADES
 from lsum_core.metrics.scores import TITLES
 from lsum_jobs.recipes.overrides import flattened
@@ -50,5 +50,5 @@ def page(groups: Sequence[Group], most_examples: int) -> str:
         grades=GRADES,
         top_grade=TOP_GRADE,
         few_documents=FEW_DOCUMENTS,
-        fewest_words=FEWEST_WORDS,
+        fewest_words=SHORTEST_COPY,
     )

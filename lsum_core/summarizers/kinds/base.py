@@ -3,6 +3,7 @@
 Recipes are checked against the kinds, so a kind imports PyTorch only inside its methods.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -48,6 +49,7 @@ class ModelKind(ABC):
     keys: frozenset[str]  # The recipe keys that it heeds. A key that no kind lists applies to all.
     section: str | None = None  # The key of its own settings, in a recipe and in `config.json`.
     library: str | None = None  # Another library that can run its model folder.
+    positions = math.inf  # The most tokens that it writes, where no checkpoint says so.
     has_guard = False
     # Under ZeRO 3 the ranks must call the same modules equally often, which few models do.
     supports_zero_3 = False
@@ -58,7 +60,7 @@ class ModelKind(ABC):
         return start.load_tokenizer(self.tokenizer_class)
 
     def random_start(self, texts: Iterable[str], section: Any) -> RandomStart:
-        """Return the start of a kind that has no `model_type`, given the recipe's section."""
+        """Build a tokenizer from the training texts, for a kind with no pretrained checkpoint."""
         raise NotImplementedError
 
     @abstractmethod
@@ -95,9 +97,9 @@ class ModelKind(ABC):
     def fitted_to_gpu(
         self, settings: EngineSettings, folder: ModelFolder, memory: float, *, has_bf16: bool
     ) -> dict[str, float]:
-        """Return the engine's settings that so many bytes of a GPU allow."""
+        """Return the engine's settings that fit a GPU with `memory` bytes."""
         return {"max_batch": 1}
 
     def output_length(self, decoding: DecodingSettings) -> str:
-        """Return the model card's words on how much it writes."""
+        """Return the model card's phrase for a summary's length, such as "writes 50 to 400"."""
         return f"writes {decoding.min_tokens} to {decoding.max_tokens}"

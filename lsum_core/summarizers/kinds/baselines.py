@@ -56,7 +56,7 @@ class BertExtractive(ModelKind):
 class Pointer(ModelKind):
     name, model_type, section = "pointer-generator", None, "pointer"
     purpose = "A pointer-generator baseline for lay summaries"
-    tokenizer_class = Words
+    tokenizer_class, positions = Words, POSITIONS
     objectives = ("summarize",)
     keys = frozenset({"pointer", "coverage_weight", *BEAM_SEARCH_KEYS})
 

@@ -7,9 +7,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from reference import drain
 from tiny import THINGS, toy_pairs, write_tiny_bart
 from transformers import BartForConditionalGeneration
 
+from lsum_core.checks.source import ParsedSource
 from lsum_core.decoding.processors.repetition import (
     OVERUSE,
     PHRASE,
@@ -19,6 +21,7 @@ from lsum_core.decoding.processors.repetition import (
 )
 from lsum_core.models.folder import open_model
 from lsum_core.summarizers.load import load_summarizer
+from lsum_core.summarizers.method import Task
 
 SOURCE = "Amoxicillin was tested. We gave amoxicillin to children, and amoxicillin to adults."
 
@@ -103,13 +106,14 @@ def test_a_model_that_loops_is_led_on_whatever_shares_its_batch(tmp_path):
     things = folder.tokenizer.encode(" ".join(["", *THINGS]))
     bart.final_logits_bias[0, things] = torch.linspace(12, 10, len(THINGS))
     bart.save_pretrained(tmp_path)
-    summarizer, text = load_summarizer(folder), toy_pairs(1)[0]["text"]
-    loops = {"no_repeat_ngram": 0, "min_tokens": 30, "max_tokens": 30, "beams": 2}
-    varied, wide = loops | {"repetition_cost": 3}, loops | {"beams": 16}
+    method, source = load_summarizer(folder).method, ParsedSource(toy_pairs(1)[0]["text"])
+    loops = folder.decoding(no_repeat_ngram=0, min_tokens=30, max_tokens=30, beams=2)
+    varied = loops.model_copy(update={"repetition_cost": 3})
+    wide = loops.model_copy(update={"beams": 16})
 
     def written(*settings):
-        futures = [summarizer.submit(text, **each) for each in settings]
-        return [future.result(60).text.split() for future in futures]
+        drafts = [method.submit(Task(source, folder.card.input, each)) for each in settings]
+        return [draft.text.split() for draft in drain(method.engine, drafts)]
 
     plain, alone = written(loops, varied)
     assert set(plain) == {THINGS[0]} and set(alone) == set(THINGS)

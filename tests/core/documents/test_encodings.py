@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from lsum_core.documents.columns import Columns
-from lsum_core.documents.read import read_all, read_content
+from lsum_core.documents.read import read_all, read_content, read_upload
 from lsum_core.documents.streams import MIB, FileCopy, lines_of
 from lsum_core.errors import UserError
 
@@ -73,7 +73,7 @@ def test_a_block_may_end_within_a_character_or_a_line_ending(saved, before):
 
 
 def test_lines_come_before_the_whole_file_is_decoded():
-    stream = lines(ASCII_ROWS.encode() + b"\0")
+    stream = lines(ASCII_ROWS.encode() + b"\0a\0b\0")
     assert next(stream).startswith("0 Pain")
     with pytest.raises(UserError, match="is not text"):
         list(stream)
@@ -95,6 +95,10 @@ REFUSED = {
     "Cyrillic": "Pain (\u0431\u043e\u043b\u044c) fell.".encode("cp1251"),
     "Greek": "\u03c0\u03cc\u03bd\u03bf\u03c2".encode("cp1253"),
     "Japanese": "\u75db\u307f\u306f\u6e1b\u5c11\u3057\u305f\u3002".encode("cp932"),
+    "a Greek unit": "5 \u03bcg".encode("cp1253"),
+    "a Macintosh's signs": "aged \u2265 65, p \u22640.05".encode("mac-roman"),
+    "a Macintosh's range": "aged 5\u201310".encode("mac-roman"),
+    "a DOS sign": "aged \u2265 65".encode("cp437"),
     "an old Macintosh's": "caf\xe9\r".encode("mac-roman"),
 }
 
@@ -106,9 +110,16 @@ def test_what_would_be_garbled_is_refused(name, case):
         texts(name, REFUSED[case])
 
 
-def test_a_code_page_that_cannot_be_told_from_windows_1252_gets_a_warning(caplog):
-    assert texts("a.txt", "5 \u03bcg".encode("cp1253")) == ["5 \xecg"]
-    assert "a.txt is read as Windows-1252, which gives: \xec." in caplog.text
+def test_windows_1252_gets_a_warning_which_an_upload_has_in_its_notes(caplog):
+    content = "Caf\xe9s of 10\xb2 m\xb2, vis-\xe0-vis 5 \xb5g".encode("cp1252")
+    [note] = read_upload("a.txt", content).notes
+    assert "a.txt is read as Windows-1252, which gives: \xb2 \xb5 \xe0 \xe9." in note
+    assert not caplog.text
+    assert texts("a.txt", content) == [content.decode("cp1252")] and note in caplog.text
+
+
+def test_a_stray_nul_is_dropped():
+    assert texts("a.csv", b"text\nPain\0 fell.\n") == ["Pain fell."]
 
 
 def test_real_reviews_in_windows_1252_are_not_taken_for_garbled(corpora):

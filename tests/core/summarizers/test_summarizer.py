@@ -1,5 +1,8 @@
 """The one interface, for every kind of model: in the calling thread, and in the background."""
 
+import gc
+import queue
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import cycle
@@ -7,7 +10,9 @@ from itertools import cycle
 import pytest
 import torch
 from tiny import toy_pairs, write_tiny_bart, write_tiny_bert
+from toy import wait_until
 
+from lsum_core.checks.source import ParsedSource
 from lsum_core.errors import UserError
 from lsum_core.models.baselines.settings import ExtractorSettings, PointerSettings
 from lsum_core.models.card import CARD_FILE, Card
@@ -75,10 +80,47 @@ def test_a_cancelled_summary_is_never_written(summarizer):
         summarizer.submit(TEXTS[0], on_progress=partials.append),
         summarizer.submit(TEXTS[1]),
     )
-    assert cancelled.cancel()
+    assert cancelled.cancel() and wait([cancelled], 60).done
     may_start.set()
     assert kept.result(60) == summarizer.summarize(TEXTS[1])
     assert [(each.source, each.tokens) for each in partials] == [(TEXTS[0], 0)]
+
+
+def test_a_step_that_is_cut_short_fails_the_open_summaries_and_no_later_one(summarizer):
+    expected, may_start = summarizer.summarize(TEXTS[0]), threading.Event()
+    summarizer.thread.submit(may_start.wait, 60)
+    others = [summarizer.submit(text) for text in TEXTS]
+
+    def interrupt(frame, event, _):
+        if frame.f_code.co_name in ("advance", "logits"):
+            raise KeyboardInterrupt
+
+    sys.settrace(interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        summarizer.summarize(TEXTS[0])
+    may_start.set()
+    assert all("was stopped" in str(future.exception(60)) for future in others)
+    assert summarizer.summarize(TEXTS[0]) == expected
+
+
+def test_a_callback_may_ask_for_another_summary(summarizer):
+    may_start, again = threading.Event(), queue.Queue()
+    summarizer.thread.submit(may_start.wait, 60)
+    future = summarizer.submit(TEXTS[0])
+    future.add_done_callback(lambda _: again.put(summarizer.summarize(TEXTS[0])))
+    may_start.set()
+    assert again.get(timeout=60) == future.result()
+
+
+def test_a_finished_future_does_not_keep_its_parsed_source(summarizer):
+    future = summarizer.submit(text := f"{TEXTS[0]} The trial was kept.")
+    assert future.result(60).source == text
+
+    def is_freed():
+        gc.collect()
+        return not any(type(o) is ParsedSource and o.text == text for o in gc.get_objects())
+
+    wait_until(is_freed, seconds=30)
 
 
 def test_a_reader_that_stops_early_leaves_no_work_behind(summarizer):

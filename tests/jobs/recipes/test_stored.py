@@ -122,11 +122,13 @@ def test_a_change_that_is_dropped_is_undone(resolve, tmp_path):
 
 @pytest.mark.parametrize("name", built_in_names())
 def test_an_unchanged_recipe_resumes_in_silence_after_a_run_or_a_search(
-    begin, resolve, name, caplog
+    begin, resolve, name, caplog, tmp_path
 ):
     recipe = load_recipe(name, [("compute.workers", 2), ("search.trials", 3), ("description", "A")])
     for stored in (recipe, Space.of(recipe).recipe):
         begin(earlier(name), stored)
+        if stored is not recipe:
+            (tmp_path / "search-0").mkdir()
         spec = resolve(name)
         assert (spec.recipe, spec.built_in) == (load_recipe(name), earlier(name))
     assert not caplog.text
@@ -185,3 +187,14 @@ def test_the_commands_go_on_as_the_run_began(begin, lsum, tiny_bart, tmp_path, c
     flags = f"--data={data}", f"--set=model={tiny_bart}", f"--out={tmp_path}", "--dry-run"
     done = lsum(command, "finetune", *flags)
     assert "steps of 8;" in done.stdout and done.stderr.count(BOTH_WAYS_ON) == 1
+
+
+def test_an_older_record_is_not_taken_for_a_recipe_with_other_stages(resolve, tmp_path):
+    store(tmp_path, load_recipe("finetune", [("name", "mine")]))
+    (tmp_path / "mine.yaml").write_text("extends: guo-2021")
+    assert resolve(tmp_path / "mine.yaml").recipe.stages == load_recipe("guo-2021").stages
+
+
+def test_an_older_run_keeps_its_choice_of_checkpoint(resolve, tmp_path):
+    store(tmp_path, load_recipe("finetune", [("validation.best", "rouge1")]))
+    assert resolve("finetune").recipe.stages[0].validation.best == "rouge1"

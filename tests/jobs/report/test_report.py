@@ -17,7 +17,7 @@ from tiny import toy_pairs, write_jsonl
 from lsum_core.documents.document import Document
 from lsum_core.evaluation.measure import evaluation
 from lsum_core.evaluation.stored import find_evaluation
-from lsum_core.metrics.copied_spans import FEWEST_WORDS, copied_spans
+from lsum_core.metrics.copied_spans import SHORTEST_COPY, copied_spans
 from lsum_core.metrics.intervals import estimate
 from lsum_core.storage import Location
 
@@ -105,13 +105,13 @@ def test_spans_are_the_longest_runs_and_leave_no_run_out(summary, source, space)
     text, marked = space.join(summary), []
     for start, end in copied_spans(text, " ".join(source).upper()):
         first, run = len(text[:start].split()), text[start:end].split()
-        assert len(run) >= FEWEST_WORDS and is_in_source(run)
+        assert len(run) >= SHORTEST_COPY and is_in_source(run)
         longer = summary[first : first + len(run) + 1]
         assert longer == run or not is_in_source(longer)
         marked += range(first, first + len(run))
     assert marked == sorted(set(marked))
-    for first in set(range(len(summary) - FEWEST_WORDS + 1)) - set(marked):
-        assert not is_in_source(summary[first : first + FEWEST_WORDS])
+    for first in set(range(len(summary) - SHORTEST_COPY + 1)) - set(marked):
+        assert not is_in_source(summary[first : first + SHORTEST_COPY])
 
 
 @given(st.text(), st.text())
