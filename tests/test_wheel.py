@@ -112,3 +112,20 @@ print(json.dumps([client.get(path).raise_for_status().text for path in paths]))
 """
     home, *served = json.loads(run(prefix / "bin/python", "-c", script, cwd=tmp_path))
     assert home in served and served == [file.read_text() for file in files]
+
+
+def test_the_python_api_works_and_is_typed(prefix, tiny_bart, tmp_path):
+    script = f"""
+from lsum_core import UserError, check, load, read
+from lsum_jobs import run
+
+[paper] = read({str(site_packages(prefix) / "lsum_jobs/samples/review.txt")!r})
+summary = load({str(tiny_bart)!r}).summarize(paper, min_tokens=5, max_tokens=5)
+print(summary.summary_tokens, check(source=paper, summary="It had 98765 people.").flags[0].text)
+try:
+    run("finetune", data="absent.xlsx")
+except UserError as error:
+    print(str(error).partition(":")[0])
+"""
+    assert run(prefix / "bin/python", "-c", script, cwd=tmp_path) == "5 98765\nNo such file\n"
+    assert all((site_packages(prefix) / name / "py.typed").is_file() for name in PACKAGES)

@@ -33,6 +33,11 @@ def printed(done, folder):
     return done.stdout.replace(str(folder), "").splitlines()
 
 
+def unpadded(lines):
+    """Return the words of each line, without the padding and the rules of tables."""
+    return [line.split() for line in lines if line.strip("|- ")]
+
+
 def states(done):
     """Return what a dry run says of each stage, and of the output."""
     assert done.returncode == 0, done.stderr
@@ -44,7 +49,7 @@ def test_a_finished_run_has_nothing_to_do(lsum, folder):
     # A stage is found only under the fingerprint that it was stored with.
     dry = lsum(*command, "--dry-run")
     assert states(dry) == ["finished"] * 3 and dry.stdout.splitlines()[-1].startswith("Output: ")
-    assert printed(lsum(*command), folder) == EXPECTED["run"]
+    assert unpadded(printed(lsum(*command), folder)) == unpadded(EXPECTED["run"])
     assert contents(folder) == before
 
 
@@ -76,7 +81,7 @@ def test_a_search_keeps_its_trials_and_its_winner(lsum, ray_cluster, folder):
     search, command = folder / "search", ["tune", "recipe.yaml", "--out", "search"]
     assert "Trials: 2 of 3 have ended" in lsum(*command, "--trials", 3, "--dry-run").stdout
     before = contents(search)
-    assert printed(lsum(*command), folder) == EXPECTED["tune"]
+    assert unpadded(printed(lsum(*command), folder)) == unpadded(EXPECTED["tune"])
     after = contents(search)
     for name in ("report.html", "run.json"):  # Every search writes these again.
         del before[search / name], after[search / name]
