@@ -69,9 +69,11 @@ def _reading(file: File, on_bad: OnBadFile | None = None) -> Iterator[None]:
         on_bad(fault)
 
 
-def read_content(name: str, content: bytes, columns: Columns) -> Iterator[Document]:
+def read_content(
+    name: str, content: bytes, columns: Columns, on_bad: OnBadFile | None = None
+) -> Iterator[Document]:
     """Stream the documents of a file that is on no disk."""
-    return read_file(_in_memory(name, content), columns)
+    return read_file(_in_memory(name, content), columns, on_bad)
 
 
 def read_upload(name: str, content: bytes) -> Document:
@@ -110,7 +112,7 @@ def read_any(
     if STANDARD_INPUT in patterns:
         if len(content := sys.stdin.buffer.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
             raise UserError(f"Standard input is over {MAX_FILE_BYTES // MIB} MiB. Give a file.")
-        yield from read_file(_in_memory("stdin", content), columns, on_bad)
+        yield from read_content("stdin", content, columns, on_bad)
     for file in files:
         try:
             documents = read_file(file, columns)

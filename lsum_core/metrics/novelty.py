@@ -1,8 +1,8 @@
 """How much of a summary is not its source's wording, in percent."""
 
 import re
-from collections.abc import Iterator, Sequence
 
+from lsum_core.metrics.ngrams import ngrams
 from lsum_core.text.sentences import split_sentences
 
 _WORD = re.compile(r"[^\W_]+")  # Punctuation is ignored, as case is.
@@ -15,9 +15,9 @@ def novelty(summary: str, source: str) -> dict[str, float]:
     original = _words(source)
     findings = {}
     for n in (1, 2, 3):
-        known = set(_ngrams(original, n))
-        ngrams = (ngram for words in sentences for ngram in _ngrams(words, n))
-        findings[f"novel_{n}grams"] = [ngram not in known for ngram in ngrams]
+        known = set(ngrams(original, n))
+        written = (ngram for words in sentences for ngram in ngrams(words, n))
+        findings[f"novel_{n}grams"] = [ngram not in known for ngram in written]
     text = f" {' '.join(original)} "
     findings["copied_sentences"] = [f" {' '.join(words)} " in text for words in sentences]
     return {key: 100 * sum(found) / len(found) for key, found in findings.items() if found}
@@ -25,7 +25,3 @@ def novelty(summary: str, source: str) -> dict[str, float]:
 
 def _words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
-
-
-def _ngrams(words: Sequence[str], n: int) -> Iterator[tuple[str, ...]]:
-    return zip(*(words[start:] for start in range(n)), strict=False)

@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import Bounds, LinearConstraint, milp
 
+from lsum_core.metrics.ngrams import Counts, ngram_counts
 from lsum_core.metrics.rouge import stemmed_words
 from lsum_core.text.sentences import split_sentences
-
-Counts = NDArray[np.int64]
 
 
 def best_set(sentences: Sequence[str], reference: str) -> list[int]:
@@ -23,7 +22,7 @@ def best_set(sentences: Sequence[str], reference: str) -> list[int]:
     far, until the ratio stops rising (Dinkelbach's method).
     """
     words = list(map(stemmed_words, sentences))
-    counts, wanted = _bigram_counts(words, stemmed_words(reference))
+    counts, wanted = ngram_counts(words, stemmed_words(reference), 2)
     sizes = np.array(list(map(len, words)))
     best, ratio = np.zeros(len(words), dtype=bool), Fraction(0)
     chosen = counts.sum(1) > 0
@@ -57,17 +56,6 @@ ORACLES: dict[str, Callable[[Sequence[str], str], list[int]]] = {
 def extract(oracle: str, text: str, reference: str) -> str:
     sentences = split_sentences(text)
     return "\n".join(sentences[number] for number in ORACLES[oracle](sentences, reference))
-
-
-def _bigram_counts(sentences: list[list[str]], reference: list[str]) -> tuple[Counts, Counts]:
-    """Count the reference's bigrams in each sentence [sentence, bigram], and in itself [bigram]."""
-    wanted = Counter(pairwise(reference))
-    column = {bigram: number for number, bigram in enumerate(wanted)}
-    counts = np.zeros((len(sentences), len(wanted)), dtype=np.int64)
-    for row, words in enumerate(sentences):
-        for bigram in filter(column.__contains__, pairwise(words)):
-            counts[row, column[bigram]] += 1
-    return counts, np.array(list(wanted.values()), dtype=np.int64)
 
 
 def _most_profitable(

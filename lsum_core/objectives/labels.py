@@ -4,7 +4,6 @@ rouge-score would take seconds a document for the hundreds of sets that the sear
 same scores are computed here from counts. A bigram never spans two source sentences.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import chain
 
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rapidfuzz.distance import LCSseq
 
+from lsum_core.metrics.ngrams import ngram_counts
 from lsum_core.metrics.rouge import stemmed_words
 
 
@@ -34,21 +34,10 @@ def oracle_labels(sentences: Sequence[str], summary: str) -> list[int]:
     return chosen.astype(int).tolist()
 
 
-def _ngrams(words: list[int], n: int) -> Counter[tuple[int, ...]]:
-    return Counter(zip(*(words[start:] for start in range(n)), strict=False))
-
-
 class _NgramOverlap:
     def __init__(self, candidates: list[list[int]], reference: list[int], n: int) -> None:
-        wanted = _ngrams(reference, n)
-        column = {ngram: index for index, ngram in enumerate(wanted)}
-        self.wanted = np.array(list(wanted.values()), dtype=int)
+        self.counts, self.wanted = ngram_counts(candidates, reference, n)
         self.sizes = np.array([max(0, len(words) - n + 1) for words in candidates])
-        self.counts = np.zeros((len(candidates), len(wanted)), dtype=int)  # [sentence, n-gram]
-        for row, words in enumerate(candidates):
-            for ngram, count in _ngrams(words, n).items():
-                if ngram in column:
-                    self.counts[row, column[ngram]] = count
 
     def f1_on_adding_each(self, chosen: NDArray[np.bool]) -> NDArray[np.float64]:
         shared = np.minimum(self.counts + self.counts[chosen].sum(0), self.wanted).sum(1)
