@@ -91,7 +91,7 @@ def test_a_dry_run_prints_the_space_and_writes_nothing(lsum, tiny_bart, tmp_path
     assert "0 of 8 have ended" in done.stdout and not (tmp_path / "o").exists()
 
 
-def ledger_of(out):
+def trials_of(out):
     [folder] = Location.of(out).children("search-*")
     return folder, TrialLog.read(folder)
 
@@ -130,7 +130,7 @@ def searched(command, records, ray_cluster):
 
 
 def test_weak_trials_stop_wild_ones_are_recorded_and_the_best_is_exported(searched):
-    _, trial_log = ledger_of(searched.path)
+    _, trial_log = trials_of(searched.path)
     outcomes = {trial.values[RATE]: trial.status for trial in trial_log.in_order()}
     assert outcomes == {0.01: "finished", 1e-7: "stopped", 1e5: "diverged"}
     card = open_model(searched.path).card
@@ -139,7 +139,7 @@ def test_weak_trials_stop_wild_ones_are_recorded_and_the_best_is_exported(search
 
 
 def test_early_stages_run_once_and_only_the_winner_keeps_weights(searched):
-    folder, _ = ledger_of(searched.path)
+    folder, _ = trials_of(searched.path)
     assert [stage.name.split("-")[0] for stage in (searched / "stages").children()] == [
         "first",
         "second",
@@ -174,7 +174,7 @@ def test_what_frees_a_trial_is_not_misled_by_an_earlier_clusters_address(tmp_pat
 
 
 def test_tensorboard_gets_hyperparameters_and_the_report_needs_no_other_file(searched):
-    folder, _ = ledger_of(searched.path)
+    folder, _ = trials_of(searched.path)
     events = EventAccumulator((folder / "tune/trial-001").path).Reload()
     assert len(events.Scalars("ray/tune/score")) == 4
     assert RATE.encode() in events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
@@ -184,7 +184,7 @@ def test_tensorboard_gets_hyperparameters_and_the_report_needs_no_other_file(sea
 
 
 def test_both_trackers_get_each_trial_where_their_variables_say(searched, records):
-    folder, trial_log = ledger_of(searched.path)
+    folder, trial_log = trials_of(searched.path)
     with own_accounts(records):
         runs = mlflow_runs("mine", f"sqlite:///{records}/mlflow.db")
         assert runs == wandb_runs(records, "ours") and len(runs) == 3
@@ -198,12 +198,12 @@ def test_both_trackers_get_each_trial_where_their_variables_say(searched, record
 
 
 def test_a_spent_budget_runs_nothing_more(searched, command, lsum):
-    _, before = ledger_of(searched.path)
+    _, before = trials_of(searched.path)
     assert "3 of 8 have ended" in lsum(*command, "--dry-run").stdout
     for budget in (["--trials", 3], ["--trials", 9, "--hours", 0.001]):
         done = lsum(*command, *budget)
-        assert "No trial beat the first" in done.stdout and "| diverged |" in done.stdout
-        assert ledger_of(searched.path)[1] == before
+        assert "No trial beat the first" in done.stdout and "| diverged " in done.stdout
+        assert trials_of(searched.path)[1] == before
 
 
 def test_a_log_axis_has_five_labels_and_a_diverged_trial_has_no_score():
@@ -218,7 +218,7 @@ def test_a_log_axis_has_five_labels_and_a_diverged_trial_has_no_score():
     assert (texts.count("11"), texts.count("12")) == (2, 0)
 
 
-def test_a_format_1_ledger_opens_whole(tmp_path):
+def test_a_format_1_trial_log_opens_whole(tmp_path):
     curve = [{"step": 5, "loss": 2.0, "extractive_loss": None, "rouge1": 40.0}]
     trial = {"number": 1, "values": {RATE: 3e-5}, "status": "finished", "curve": curve, "note": ""}
     stored = {"format": 1, "objective": "rouge1", "seconds": 9.0, "trials": {"1": trial}}
