@@ -40,7 +40,7 @@ class TrainableModel(nn.Module, ABC):
     def save(self, folder: Path) -> None: ...
 
     def enable_recomputation(self) -> None:
-        """From now on, keep only each layer's input for the backward pass."""
+        """Keep only each layer's input for the backward pass, and compute the rest again there."""
         raise NotImplementedError
 
     @property

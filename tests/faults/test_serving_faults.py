@@ -161,7 +161,7 @@ def test_a_model_that_fails_to_load_leaves_the_old_one_able_to_scale(deploy, url
     assert writers(answers + more, old=offline(old)) == {"old": len(answers + more)}
 
 
-def test_a_failure_that_the_rehearsal_missed_is_rolled_back(deploy, url, old, broken):
+def test_a_failure_that_the_trial_load_missed_is_rolled_back(deploy, url, old, broken):
     from ray import serve
 
     from lsum_jobs.serving import rollout
@@ -216,7 +216,7 @@ def test_serve_deploy_survives_a_bad_model_and_takes_a_good_one(
     assert serve_deploy(tmp_path, port, model=str(old)) == "RUNNING"
     with load(url, clients=3) as answers:
         assert serve_deploy(tmp_path, port, model=str(broken)) == "DEPLOY_FAILED"
-        assert "still is" in serve.status().applications["lsum"].message  # from the rehearsal
+        assert "still is" in serve.status().applications["lsum"].message  # from the trial load
         assert http().get(f"{url}/readyz").status_code == 200
         wait_for_more(answers)
         assert serve_deploy(tmp_path, port, model=str(new)) == "RUNNING"

@@ -20,7 +20,7 @@ class Search:
 
     @cached_property
     def folder(self) -> Location:
-        """Its folder, named by a fingerprint without the budgets, so that it can be extended."""
+        """The search's folder, named by a fingerprint without the budgets, so that they may grow."""
         dimensions = {
             key: dimension if isinstance(dimension, list) else dimension.model_dump()
             for key, dimension in self.space.dimensions.items()
