@@ -20,7 +20,7 @@ class Search:
 
     @cached_property
     def folder(self) -> Location:
-        """The search's folder, named by a fingerprint without the budgets, so that they may grow."""
+        """The search's folder, named by a fingerprint without the budgets, which may grow."""
         dimensions = {
             key: dimension if isinstance(dimension, list) else dimension.model_dump()
             for key, dimension in self.space.dimensions.items()
