@@ -36,7 +36,7 @@ def test_a_killed_worker_is_replaced(recipe, out, undisturbed, tmp_path):
     assert training_losses(out) == training_losses(undisturbed)
 
 
-def test_a_killed_drivers_claim_does_not_block_and_a_cut_checkpoint_is_passed_over(
+def test_a_killed_drivers_lock_does_not_block_and_a_cut_checkpoint_is_passed_over(
     recipe, out, undisturbed, lsum, tmp_path
 ):
     with Command(tmp_path / "log", "run", recipe, "--out", out) as run:

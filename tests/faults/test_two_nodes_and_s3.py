@@ -92,7 +92,7 @@ def test_nodes_that_share_no_folder_are_told_so(
     assert done.returncode == 2 and "do not share" in done.stderr and "s3://" in done.stderr
 
 
-def test_s3_away_for_a_while_then_a_dead_runs_claim(s3, recipe, undisturbed, lsum, tmp_path):
+def test_s3_away_for_a_while_then_a_dead_runs_lease(s3, recipe, undisturbed, lsum, tmp_path):
     bucket, server = s3
     out = bucket / "runs/outage"
     with Command(tmp_path / "log", "run", recipe, "--out", out.uri) as run:

@@ -5,10 +5,13 @@ the same files. If a test here fails, mend the code, and leave the stored files 
 """
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from packing import unpack
+
+import lsum_jobs
 
 STORED = Path(__file__).with_name("format-1")
 EXPECTED = json.loads((STORED / "expected.json").read_text())
@@ -64,8 +67,9 @@ def test_an_interrupted_run_resumes_from_its_checkpoint_and_cache(lsum, ray_clus
     run, command = folder / "interrupted", ["run", "recipe.yaml", "--out", "interrupted"]
     cache = {file: file.stat().st_mtime_ns for file in (run / "cache").rglob("*")}
     assert states(lsum(*command, "--dry-run")) == ["finished", "resumes after step 2", "to do"]
-    done = lsum(*command)
-    assert done.returncode == 0, done.stderr
+    with ThreadPoolExecutor() as pool:
+        result = pool.submit(lsum_jobs.run, "recipe.yaml", out="interrupted").result()
+    assert result.model == str(run / "model") and result.scores.n == 3
 
     card = read_json(run / "model/lsum.json")
     assert card["name"] == read_json(folder / "finished/model/lsum.json")["name"]

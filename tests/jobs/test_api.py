@@ -41,6 +41,7 @@ def test_importing_it_loads_no_large_library():
     assert not {"torch", "ray", "pydantic", "numpy", "pyarrow"} & set(modules)
 
 
+@pytest.mark.slow
 def test_a_run_from_a_thread_is_silent_and_uses_the_callers_ray(
     ray_cluster, tiny_bart, tmp_path, capfd, caplog, monkeypatch
 ):

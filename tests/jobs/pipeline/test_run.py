@@ -219,6 +219,7 @@ def test_ray_data_caches_three_formats_in_order(tiny_bart, tmp_path):
     assert cached == [row["text"] for row in rows if row["text"] not in held_out]
 
 
+@pytest.mark.slow
 def test_the_demo_runs_on_loopback_with_no_compiler_and_leaves_no_process(tiny_bart, tmp_path):
     environment = {key: value for key, value in os.environ.items() if not key.startswith("RAY_")}
     (tools := tmp_path / "bin").mkdir()
