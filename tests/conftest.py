@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from tiny import write_tiny_bart
+from tiny import write_tiny_bart, write_tiny_entailment
 
 # Ray reads this as it is imported, which a test module may do before `ray_cluster` starts.
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
@@ -21,6 +21,16 @@ else:
 @pytest.fixture(scope="session")
 def tiny_bart(tmp_path_factory):
     return write_tiny_bart(tmp_path_factory.mktemp("tiny-bart"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def tiny_defaults(tmp_path_factory):
+    """The models that lsum downloads by default are tiny ones, unless a test names another."""
+    folder = tmp_path_factory.mktemp("defaults")
+    with pytest.MonkeyPatch.context() as environment:
+        verifier = write_tiny_entailment(folder / "entailment", "entailment")
+        environment.setenv("LSUM_ENTAILMENT_MODEL", str(verifier))
+        yield
 
 
 @pytest.fixture(scope="session")

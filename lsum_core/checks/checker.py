@@ -1,11 +1,11 @@
 """All the checks of a summary against its source."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self, get_args
 
 from lsum_core.checks.evidence import is_claim
-from lsum_core.checks.flags import CheckResult, Flag, Grades, Kind
+from lsum_core.checks.flags import UNTRUTHS, CheckResult, Evidence, Flag, Grades, Kind, Verdict
 from lsum_core.checks.glossary import Glossary
 from lsum_core.checks.jargon import jargon
 from lsum_core.checks.settings import CheckSettings
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from lsum_core.checks.contradiction import Entailment
 
 UNSUPPORTED = "No sentence of the source says much of this."
+RULES_ONLY = "No entailment model read the sentences."
 GUARDED = "The model would rather have written a number here, which the source does not have."
 
 
@@ -51,7 +52,12 @@ class Checker:
         """Check a summary. The spans that it returns are of the two texts exactly as given."""
         compared = Comparison(parsed, summary, guarded)
         reading_grades = Grades(grades(parsed.text), grades(summary))
-        return CheckResult(self.flags(compared), compared.evidence, reading_grades)
+        flags = self.flags(compared)
+        evidence = [
+            replace(each, verdict=_verdict(each, flags, each in compared.claims))
+            for each in compared.evidence
+        ]
+        return CheckResult(flags, evidence, reading_grades, [] if self.entailment else [RULES_ONLY])
 
     def flags(self, compared: Comparison) -> list[Flag]:
         """Run every check. A new one is a line in this list, and a `Kind` if its flags are new."""
@@ -65,6 +71,12 @@ class Checker:
             *(self.entailment.flags(summary, source, claims) if self.entailment else ()),
         ]
         return sorted(flags, key=lambda flag: (flag.start, get_args(Kind).index(flag.kind)))
+
+
+def _verdict(sentence: Evidence, flags: Sequence[Flag], is_claim: bool) -> Verdict:
+    if any(f.kind in UNTRUTHS and sentence.start <= f.start < sentence.end for f in flags):
+        return "flagged"
+    return "supported" if is_claim else "no claim"
 
 
 class NoChecks(Checker):

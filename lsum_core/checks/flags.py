@@ -1,19 +1,28 @@
 """The results of the checks. Every span is of the summary, unless it says otherwise."""
 
-from dataclasses import dataclass
-from typing import Literal, Self
+from dataclasses import dataclass, field
+from typing import Literal, Self, get_args
 
 from lsum_core.text.span import Span
 
-Kind = Literal["number", "contradiction", "unsupported", "guarded", "jargon"]  # gravest first
+# A flag of one of these kinds says that its sentence may be untrue.
+Untruth = Literal["broken", "contradiction", "number", "overstated", "unsupported"]
+Kind = Literal[Untruth, "omission", "guarded", "jargon"]  # gravest first
+UNTRUTHS = frozenset(get_args(Untruth))
+
+# A title, a question or the explanation of a term makes no claim about the study.
+Verdict = Literal["supported", "flagged", "no claim"]
 
 
 @dataclass(frozen=True)
 class Flag(Span):
+    """Something to verify. An omission has an empty span, at the summary's end."""
+
     kind: Kind
     text: str
     reason: str
     alternative: str | None = None  # plainer words, for jargon
+    source: list[Span] = field(default_factory=list)  # the source's sentences that show the fault
 
     @classmethod
     def at(
@@ -24,9 +33,10 @@ class Flag(Span):
 
 @dataclass(frozen=True)
 class Evidence(Span):
-    """A sentence of the summary, and the source's sentences that it draws on, the closest first."""
+    """A sentence of the summary, and the source's sentences nearest to it, the closest first."""
 
     source: list[Span]
+    verdict: Verdict = "supported"
 
 
 @dataclass(frozen=True)
@@ -44,3 +54,4 @@ class CheckResult:
     flags: list[Flag]
     evidence: list[Evidence]
     grades: Grades
+    not_checked: list[str] = field(default_factory=list)  # what no check looked for, as sentences

@@ -27,6 +27,7 @@ class Summary:
     flags: list[Flag]
     evidence: list[Evidence] = field(repr=False)
     grades: Grades
+    not_checked: list[str]  # What no check looked for.
     unselected: str = field(repr=False)  # The rest of a paper, which the model is not given.
     notes: list[str]  # What the model should have read, and the file lacks.
     model: str
