@@ -1,0 +1,75 @@
+"""A source's sentences as the checks read them: in full words, and with their subheadings."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from lsum_core.checks.terms import weights
+from lsum_core.checks.words import unify_marks
+from lsum_core.text.abbreviations import Abbreviations
+from lsum_core.text.brackets import without_spreads, without_statistics
+from lsum_core.text.headings import Role, section_roles
+from lsum_core.text.sentences import ENDED, ParsedText
+from lsum_core.text.span import Span
+
+LONGEST_SUBHEADING = 25  # words
+
+_COMPARISON = re.compile(r"\b(?:versus|vs|compar(?:ed|ing|ison))\b", re.I)
+_RUN_IN = re.compile(r"([^:]{3,200}):(?!\d)")
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A sentence of the source."""
+
+    span: Span
+    text: str  # as it is written, but for one kind of hyphen and space
+    role: Role | None  # of its section
+    heading: str  # the subheadings above it, spelt out, which say what it is about
+    abbreviations: Abbreviations
+
+    @cached_property
+    def plain(self) -> str:
+        """The sentence in full words, without its statistics."""
+        return self.abbreviations.spelt_out(without_statistics(self.text))
+
+    @cached_property
+    def with_counts(self) -> str:
+        """The sentence in full words, with its estimates and its counts of studies and people."""
+        return self.abbreviations.spelt_out(without_spreads(self.text))
+
+    @cached_property
+    def terms(self) -> dict[str, int]:
+        return weights(self.heading) | weights(self.with_counts)
+
+
+def statements(source: ParsedText, abbreviations: Abbreviations) -> Iterator[Statement]:
+    """Yield each sentence that is no heading."""
+    comparison = topic = run_in = ""
+    roles, text = section_roles(source.sentences), unify_marks(source.text)
+    for span, (role, named, is_heading) in zip(source.spans, roles, strict=True):
+        sentence, opens_line = span.of(text), text[span.start - 1 : span.start] in ("", "\n")
+        if named and named == role:
+            comparison = topic = run_in = ""
+        if opens_line:
+            run_in = ""
+        if is_heading:
+            continue
+        if opens_line and role == "results" and _is_subheading(sentence):
+            # A heading that names an outcome leaves the comparison above it in force.
+            is_comparison = _COMPARISON.search(sentence)
+            comparison, topic = (sentence, "") if is_comparison else (comparison, sentence)
+            continue
+        if opens_line and not named and (label := _RUN_IN.match(sentence)):
+            heading, run_in = ", ".join(filter(None, (comparison, topic))), label[1]
+        else:
+            heading = ", ".join(filter(None, (comparison, topic, run_in)))
+        heading = abbreviations.spelt_out(without_statistics(heading))
+        yield Statement(span, sentence, role, heading, abbreviations)
+
+
+def _is_subheading(line: str) -> bool:
+    words = without_statistics(line).split()
+    is_item = line[0] in "-•*" or line[0].islower() or line.endswith((";", ","))
+    return not ENDED.search(line) and not is_item and len(words) <= LONGEST_SUBHEADING

@@ -1,0 +1,43 @@
+"""The abbreviations that a text defines, after Schwartz and Hearst 2003."""
+
+import re
+
+LETTERS_A_CAPITAL = 20  # A long form has at most this many characters for each of its short form.
+
+_DEFINED = re.compile(r" [(\[]((?=[\w/&+-]*[A-Z])[^\W\d][\w/&+-]{1,11})(?=[)\];,])")
+_SHORT_FORM = re.compile(r"(?<!\w)[^\W\d]\w*(?:[/&+-]\w+)*")
+_BOUNDARY = re.compile(r"[\n.;:(\[\])]")
+
+
+class Abbreviations:
+    def __init__(self, text: str) -> None:
+        self.long_forms: dict[str, str] = {}
+        for match in _DEFINED.finditer(text):
+            short = match[1].removesuffix("s")
+            before = text[max(0, match.start() - LETTERS_A_CAPITAL * len(short)) : match.start()]
+            if sum(map(str.isupper, short)) > 1 and (long := _long_form(short, before)):
+                self.long_forms.setdefault(short, long)
+
+    def spelt_out(self, text: str) -> str:
+        """Return the text with each abbreviation's long form in its place, and no definitions."""
+        text = _DEFINED.sub(lambda m: "\0" if self._long(m[1]) else m[0], text)
+        text = re.sub(r"\0[;,] ?", " (", re.sub(r"\0[)\]]", "", text))
+        return _SHORT_FORM.sub(lambda m: self._long(m[0]) or self._in_parts(m[0]), text)
+
+    def _long(self, short: str) -> str | None:
+        return self.long_forms.get(short.removesuffix("s"))
+
+    def _in_parts(self, compound: str) -> str:
+        return re.sub(r"\w+", lambda part: self._long(part[0]) or part[0], compound)
+
+
+def _long_form(short: str, before: str) -> str | None:
+    """Return the fewest last words of `before` that hold the short form's letters in order."""
+    before = _BOUNDARY.split(before)[-1]
+    first, *rest = filter(str.isalnum, short)
+    end = len(before)
+    for letter in reversed(rest):
+        if (end := max(before.rfind(case, 0, end) for case in (letter.lower(), letter.upper()))) < 0:
+            return None
+    starts = [each.start() for each in re.finditer(rf"(?<!\w){first}", before[:end], re.I)]
+    return before[starts[-1] :] if starts else None
