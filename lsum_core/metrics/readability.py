@@ -25,7 +25,12 @@ GRADES = {
 
 
 def grades(text: str) -> dict[str, float]:
-    """Return each reading grade by name, or none for a text with no words."""
+    """Return each reading grade that a user is shown, or none for a text with no words."""
+    return paper_grades(text)
+
+
+def paper_grades(text: str) -> dict[str, float]:
+    """Return each grade as Guo et al. computed it, or none for a text with no words."""
     # textstat misses a sentence's end before two white-space characters, and then overgrades.
     text = " ".join(text.split())
     if not any(map(str.isalnum, text)):
