@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from math import isclose, log10
@@ -49,9 +49,13 @@ _DIRECTION = re.compile(rf"\b(?!more than)(?:(?P<down>{DOWN})|{UP})\b", re.I)
 
 @dataclass(frozen=True)
 class Finding:
+    """What the source says of one number of a summary."""
+
     quantity: Quantity
     verdict: Verdict
     reason: str = ""
+    # These are the source's numbers that support it, in order, or else the one in the reason.
+    facts: tuple[Quantity, ...] = ()
 
 
 class SourceNumbers:
@@ -99,7 +103,7 @@ class SourceNumbers:
         for at, finding in enumerate(findings):
             if finding.verdict == "supported" and (rival := self._rival(text, finding, others)):
                 reason = f"In this place the source has {self._quoted(rival)}."
-                findings[at] = Finding(finding.quantity, "misplaced", reason)
+                findings[at] = Finding(finding.quantity, "misplaced", reason, (rival,))
         return findings
 
     def lacks(self, text: str, after: int = 0) -> bool:
@@ -117,14 +121,16 @@ class SourceNumbers:
             # The 20 of "20 in 100" does not support that of "Of 1000 women, 20 died".
             if not (shares and fact in self._numerators)
         )
-        if any(self._supports(fact, reading, text) for fact, reading in pairs):
-            return Finding(claim, "supported")
+        if facts := [fact for fact, reading in pairs if self._supports(fact, reading, text)]:
+            return _supported(claim, facts)
         if claim.parts and not claim.is_rate:
-            findings = (self._judge(text, part) for part in claim.parts)
+            findings = [self._judge(text, part) for part in claim.parts]
             failed = next((each for each in findings if each.verdict != "supported"), None)
-            return replace(failed, quantity=claim) if failed else Finding(claim, "supported")
-        if claim.parts and self._in_one_sentence(text, claim.parts):
-            return Finding(claim, "supported")
+            if failed:
+                return replace(failed, quantity=claim)
+            return _supported(claim, (fact for each in findings for fact in each.facts))
+        if claim.parts and (facts := self._in_one_sentence(text, claim.parts)):
+            return _supported(claim, facts)
         return self._mismatch(claim)
 
     def _mismatch(self, claim: Quantity) -> Finding:
@@ -142,7 +148,7 @@ class SourceNumbers:
         fact = max(alike or same, key=lambda fact: bool(fact.unit or fact.counts))
         if fact.value != claim.value:
             reason = f"The source has the other sign: {self._quoted(fact)}."
-            return Finding(claim, "unsupported", reason)
+            return Finding(claim, "unsupported", reason, (fact,))
         reason = f"The source gives this number for something else, as in {self._quoted(fact)}."
         if _has_opposite_bound(fact, claim):
             reason = f"The source says {fact.hedge} {self._quoted(fact)}."
@@ -150,7 +156,7 @@ class SourceNumbers:
             reason = f"The source has another date: {self._quoted(fact)}."
         elif not (fact.unit or fact.counts or fact.date):
             reason = "The source does not give this number with this unit."
-        return Finding(claim, "misplaced" if claim.counts else "unsupported", reason)
+        return Finding(claim, "misplaced" if claim.counts else "unsupported", reason, (fact,))
 
     def _supports(self, fact: Quantity, claim: Quantity, text: str) -> bool:
         if claim.date:
@@ -177,16 +183,11 @@ class SourceNumbers:
         is_count = claim.counts and claim.step >= 1
         return len(kinds) < 2 and not (is_count and (fact.date or not fact.value.is_integer()))
 
-    def _in_one_sentence(self, text: str, parts: Sequence[Quantity]) -> bool:
-        places = (
-            {
-                self._sentence_of(fact)
-                for fact in self._near(part)
-                if self._supports(fact, part, text)
-            }
-            for part in parts
-        )
-        return bool(set.intersection(*places))
+    def _in_one_sentence(self, text: str, parts: Sequence[Quantity]) -> list[Quantity]:
+        """Return the numbers that support the parts, in the sentences that support them all."""
+        support = [[f for f in self._near(part) if self._supports(f, part, text)] for part in parts]
+        places = set.intersection(*(set(map(self._sentence_of, facts)) for facts in support))
+        return [fact for facts in support for fact in facts if self._sentence_of(fact) in places]
 
     def _rival(self, text: str, finding: Finding, others: NumberContexts) -> Quantity | None:
         claim = finding.quantity
@@ -203,6 +204,11 @@ class SourceNumbers:
     def _quoted(self, fact: Quantity) -> str:
         end = (counted_after if fact.counts else period_after)(self._text, fact.end)[1]
         return f"\u201c{self._text[fact.start : end][:80]}\u201d"
+
+
+def _supported(claim: Quantity, facts: Iterable[Quantity]) -> Finding:
+    in_order = sorted(dict.fromkeys(facts), key=lambda fact: (fact.start, fact.end))
+    return Finding(claim, "supported", facts=tuple(in_order))
 
 
 def _magnitude(quantity: Quantity) -> float:

@@ -158,6 +158,21 @@ def test_a_number_may_have_any_count_of_decimals():
     assert verdicts("1.2 mg", f"about 1.{'0' * 400}1 mg")[0][1] == "unsupported"
 
 
+@pytest.mark.parametrize(
+    ("source", "summary", "facts"),
+    [
+        ("Pain fell in 25%, and 1 in 4 slept. 30% left.", "25% of them", ["25%", "1 in 4"]),
+        ("Of 12 trials, eight were small.", "8 of the 12 trials", ["12", "eight"]),
+        ("Of 70 women, 9 left. Nine women died.", "9 in 70 women", ["70", "9"]),
+        ("It took 12 months.", "12 trials", ["12 months"]),
+        ("It took 12 months.", "13 trials", []),
+    ],
+)
+def test_a_finding_holds_the_sources_numbers_that_it_rests_on(source, summary, facts):
+    [finding] = ParsedSource(source).numbers.judge(summary)
+    assert [fact.of(source) for fact in finding.facts] == facts
+
+
 def test_the_reason_quotes_what_the_source_has():
     [finding] = ParsedSource("Follow-up was 12 months.").numbers.judge("We found 12 trials.")
     assert "\u201c12 months\u201d" in finding.reason
