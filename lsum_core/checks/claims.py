@@ -45,7 +45,8 @@ def _is_base(text: str, quantity: Quantity, later: Sequence[Quantity]) -> bool:
 
 
 def _can_be_people(quantity: Quantity) -> bool:
-    return not (quantity.unit or quantity.date or quantity.name or quantity.counts == "studies")
+    is_other = quantity.unit or quantity.date or quantity.name or quantity.role
+    return not is_other and quantity.counts != "studies"
 
 
 def as_share(text: str, claim: Quantity) -> Iterator[Quantity]:

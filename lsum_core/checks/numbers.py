@@ -6,20 +6,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from math import isclose, log10
 from typing import Literal
 
 from lsum_core.checks.claims import as_share, claims
+from lsum_core.checks.directions import OPPOSITES, direction_of
+from lsum_core.checks.implied import implied
 from lsum_core.checks.number_contexts import MOST_COMPARED, NumberContexts
-from lsum_core.checks.numerals import DENOMINATORS
-from lsum_core.checks.quantities import FIRST_YEAR, LAST_YEAR, Quantity, quantities
+from lsum_core.checks.quantities import Quantity, quantities
+from lsum_core.checks.rounding import is_fair_rounding
 from lsum_core.checks.units import (
+    FREQUENCY,
     PERCENT,
     SOMETHING,
     Unit,
     counted_after,
-    period_after,
-    unit_after,
+    schedule_after,
     units_in,
 )
 from lsum_core.checks.words import unify_marks
@@ -30,20 +31,8 @@ Verdict = Literal["supported", "unsupported", "misplaced"]
 DAY = "day of a month"
 
 LOOK_BACK, LOOK_AHEAD = 60, 30  # characters around a number, for "less" or "more"
-# A time in another unit may be off by these shares: 12 weeks pass for 3 months, and 52 for a year.
-MONTH_TOLERANCE, WEEK_TOLERANCE = 0.09, 0.01  # The first is for units longer than a week.
-RATE_STEP, ROUND_STEP = 0.3, 0.1  # "Over half" and "about 50" are vague by these shares.
-COUNT_TOLERANCE = 0.12  # A count of one figure may be off by this share: 5 for 4.6, not 3 for 2.6.
-HALF_STEP = 0.500001  # Rounding moves a number by half a step. The rest allows for float error.
 
-# These words give a number without being one. They can support a number, and are never flagged.
-_IMPLIED = {
-    **{"no": 0, "none": 0, "a": 1, "an": 1, "single": 1, "once": 1, "another": 1, "first": 1},
-    **{"both": 2, "twice": 2, "double": 2, "doubled": 2, "twofold": 2, "second": 2},
-    **{"triple": 3, "tripled": 3, "threefold": 3, "fourfold": 4, "ii": 2, "iii": 3, "iv": 4},
-    **{word: value for word, value in DENOMINATORS.items() if word not in ("half", "quarter")},
-}
-_IMPLYING = re.compile(rf"\b(?:{'|'.join(_IMPLIED)}|half)\b", re.I | re.ASCII)
+_EVERY = re.compile(r"\bevery (?:\w+(?: to | or |-))?$", re.I)
 _DIRECTION = re.compile(rf"\b(?!more than)(?:(?P<down>{DOWN})|{UP})\b", re.I)
 
 
@@ -66,22 +55,14 @@ class SourceNumbers:
         stated = quantities(source.text)
         self._contexts = NumberContexts(self._text, stated)
         self._numerators = {each.parts[0] for each in stated if each.parts and each.unit == PERCENT}
-        facts = [*stated, *(part for each in stated for part in each.parts), *self._implied()]
+        facts = [*stated, *(part for each in stated for part in each.parts)]
         facts += [Quantity(f.start, f.end, float(f.date[1]), counts=DAY) for f in stated if f.date]
+        self._written, self._frequencies = set(facts), list(filter(_is_frequency, stated))
+        facts += implied(self._text)
         self._by_unit: dict[Unit | None, list[Quantity]] = defaultdict(list)
         for fact in sorted(facts, key=_magnitude):
             self._by_unit[fact.unit].append(fact)
         self._units = cache(lambda number: units_in(self._sentences[number].of(self._text)))
-
-    def _implied(self) -> Iterator[Quantity]:
-        for match in _IMPLYING.finditer(self._text):
-            if (word := match[0].lower()) == "half":
-                yield Quantity(*match.span(), 50.0, unit=PERCENT)
-                continue
-            unit, end = unit_after(self._text, match.end())
-            counts, _ = counted_after(self._text, end)
-            if word not in ("a", "an", "no") or unit or counts:
-                yield Quantity(match.start(), end, float(_IMPLIED[word]), unit=unit, counts=counts)
 
     def _near(self, claim: Quantity, *, converted: bool = True) -> Iterator[Quantity]:
         """Yield the source's numbers that are within a factor of two of the claim."""
@@ -101,10 +82,11 @@ class SourceNumbers:
         others = NumberContexts(text, stated)
         findings = [self._judge(text, claim) for claim in claims(text, stated)]
         for at, finding in enumerate(findings):
-            if finding.verdict == "supported" and (rival := self._rival(text, finding, others)):
+            is_amount = finding.verdict == "supported" and not finding.quantity.role
+            if is_amount and (rival := self._rival(text, finding, others)):
                 reason = f"In this place the source has {self._quoted(rival)}."
                 findings[at] = Finding(finding.quantity, "misplaced", reason, (rival,))
-        return findings
+        return list(_without_repeats(text, findings))
 
     def lacks(self, text: str, after: int = 0) -> bool:
         """Return whether the text has an unsupported number that ends beyond `after`."""
@@ -134,43 +116,76 @@ class SourceNumbers:
         return self._mismatch(claim)
 
     def _mismatch(self, claim: Quantity) -> Finding:
+        if _is_frequency(claim):
+            return self._other_frequency(claim)
         same = [
             fact
             for fact in self._near(claim, converted=False)
             if abs(fact.value) == abs(claim.value)
-            and not (fact.is_rate or claim.is_rate or fact.name or claim.name)
-            and not _IMPLYING.match(self._text, fact.start)
+            and not (fact.name or claim.name)
+            and (not (fact.is_rate or claim.is_rate) or _is_reversed(fact, claim))
+            and fact in self._written
         ]
         if not same:
             what = "date" if claim.date else "name" if claim.name else "number"
             return Finding(claim, "unsupported", f"The source does not have this {what}.")
         alike = [f for f in same if f.unit == claim.unit and bool(f.date) == bool(claim.date)]
-        fact = max(alike or same, key=lambda fact: bool(fact.unit or fact.counts))
+        fact = max(alike or same, key=lambda f: (not f.role, bool(f.unit or f.counts)))
         if fact.value != claim.value:
             reason = f"The source has the other sign: {self._quoted(fact)}."
             return Finding(claim, "unsupported", reason, (fact,))
-        reason = f"The source gives this number for something else, as in {self._quoted(fact)}."
+        is_misplaced = claim.counts and not _is_reversed(fact, claim)
+        verdict: Verdict = "misplaced" if is_misplaced else "unsupported"
+        return Finding(claim, verdict, self._difference(fact, claim), (fact,))
+
+    def _other_frequency(self, claim: Quantity) -> Finding:
+        if len({(each.value, each.unit) for each in self._frequencies[:MOST_COMPARED]}) != 1:
+            return Finding(claim, "unsupported", "The source does not say that it is this often.")
+        fact = self._frequencies[0]
+        return Finding(claim, "unsupported", f"The source says {self._quoted(fact)}.", (fact,))
+
+    def _difference(self, fact: Quantity, claim: Quantity) -> str:
+        """Say how the source uses a number that has the claim's value and does not support it."""
+        quoted = self._quoted(fact)
+        if fact.role == "citation":
+            return "The source has this number only as a citation."
+        if fact.role == "confidence level":
+            return f"The source has {quoted} only as the level of a confidence interval."
         if _has_opposite_bound(fact, claim):
-            reason = f"The source says {fact.hedge} {self._quoted(fact)}."
-        elif claim.date:
-            reason = f"The source has another date: {self._quoted(fact)}."
-        elif not (fact.unit or fact.counts or fact.date):
-            reason = "The source does not give this number with this unit."
-        return Finding(claim, "misplaced" if claim.counts else "unsupported", reason, (fact,))
+            if fact.hedge_words.startswith("or "):
+                return f"The source says {quoted} {fact.hedge_words}."
+            return f"The source says {fact.hedge_words} {quoted}."
+        if _has_opposite_direction(fact, claim):
+            since = self._sentences[self._sentence_of(fact)].start
+            words = direction_of(self._text, fact, since)[1].of(self._text)
+            return f"The source has the other direction: \u201c{words}\u201d."
+        if claim.date:
+            return f"The source has another date: {quoted}."
+        if not (fact.unit or fact.counts or fact.date):
+            return "The source does not give this number with this unit."
+        if fact.unit and claim.unit and replace(fact.unit, per=()) == replace(claim.unit, per=()):
+            return f"The source has {quoted}, which is another amount."
+        return f"The source gives this number for something else, as in {quoted}."
 
     def _supports(self, fact: Quantity, claim: Quantity, text: str) -> bool:
+        if _has_another_role(fact, claim, text):
+            return False
         if claim.date:
             (month, day), given = claim.date, fact.date or (0, 0)
             return (claim.value, month) == (fact.value, given[0]) and day in (0, given[1])
         ratio = fact.unit.ratio_to(claim.unit) if fact.unit and claim.unit else 1
-        if ratio is None or not _is_fair_rounding(claim, fact, abs(fact.value) * ratio):
+        if ratio is None or not is_fair_rounding(claim, fact, abs(fact.value) * ratio):
             return False
         if claim.name or fact.name:  # "COVID 19" is COVID-19
             named, other, around = (claim, fact, self._text) if claim.name else (fact, claim, text)
             before = around[max(0, other.start - 16) : other.start].lower().rstrip(" -")
             return named.name == other.name or before.endswith(named.name)
         is_other_sign = fact.value * claim.value < 0 and not _is_a_fall(text, claim)
-        if is_other_sign or _has_opposite_bound(fact, claim):
+        if is_other_sign and not (fact.may_be_negative or claim.may_be_negative):
+            return False
+        if _is_reversed(fact, claim):
+            return False
+        if fact.unit and claim.unit and fact.unit.has_another_interval(claim.unit):
             return False
         if claim.unit and not fact.unit:
             at_hand = self._units(self._sentence_of(fact))
@@ -196,13 +211,17 @@ class SourceNumbers:
             pairs = [(f, c) for f in (fact, *fact.parts[:1]) for c in (claim, *claim.parts[:1])]
             return any(self._supports(*pair, text) for pair in pairs)
 
-        return self._contexts.rival(others.context(claim), agrees)
+        rival = self._contexts.rival(others.context(claim), agrees)
+        return None if rival and rival.role else rival
 
     def _sentence_of(self, fact: Quantity) -> int:
         return max(0, bisect_right(self._sentences, fact.start, key=lambda span: span.start) - 1)
 
     def _quoted(self, fact: Quantity) -> str:
-        end = (counted_after if fact.counts else period_after)(self._text, fact.end)[1]
+        if fact.counts:
+            end = counted_after(self._text, fact.end)[1]
+        else:
+            end = (schedule_after(self._text, fact.end, fact.unit) or fact).end
         return f"\u201c{self._text[fact.start : end][:80]}\u201d"
 
 
@@ -224,39 +243,38 @@ def _is_a_fall(text: str, claim: Quantity) -> bool:
     return claim.value > 0 and bool(nearest and nearest["down"])
 
 
+def _is_reversed(fact: Quantity, claim: Quantity) -> bool:
+    return _has_opposite_bound(fact, claim) or _has_opposite_direction(fact, claim)
+
+
 def _has_opposite_bound(fact: Quantity, claim: Quantity) -> bool:
-    is_duration = claim.unit and claim.unit.dimension == "time"  # "over 6 weeks", "up to 6 weeks"
+    # Something that goes on "over 6 weeks" does so for "up to 6 weeks".
+    is_time = claim.unit and claim.unit.dimension == "time"
+    is_duration = is_time and {fact.hedge_words, claim.hedge_words} == {"over", "up to"}
     return {fact.hedge, claim.hedge} == {"over", "under"} and not is_duration
 
 
-def _is_fair_rounding(claim: Quantity, fact: Quantity, exact: float) -> bool:
-    """Return whether `claim` is the `exact` size of `fact`, or a fair rounding of it."""
-    said = abs(claim.value)
-    if isclose(said, exact):
-        return True
-    off = abs(said - exact)
-    if not 0 < said < 1e15 or off > exact / 2 or claim.name or fact.name or fact.date:
-        return False
-    if not claim.unit and not claim.counts and FIRST_YEAR <= said < LAST_YEAR:
-        return False
-    if claim.unit and fact.unit and claim.unit.dimension == "time" and claim.unit != fact.unit:
-        tolerance = MONTH_TOLERANCE if max(claim.unit.size, fact.unit.size) > 7 else WEEK_TOLERANCE
-        return off <= tolerance * exact or (claim.hedge == "about" and off <= claim.step / 2)
-    rounds = off <= claim.step * HALF_STEP
-    if claim.is_rate and rounds:
-        return True
-    if claim.hedge:
-        is_round = claim.is_rate or round(said / claim.step) % 5 == 0 or claim.step > 1
-        reach = RATE_STEP if claim.is_rate and claim.hedge != "about" else ROUND_STEP
-        step = max(claim.step, reach * said) if is_round else claim.step
-        if claim.hedge == "about":
-            if off <= min(step * HALF_STEP, exact / 4):
-                return True
-        elif (exact > said) == (claim.hedge == "over") and off < min(step, exact / 4):
-            return True
-    figures = int(log10(said / claim.step) + 1e-9) + 1 if claim.step else 0
-    if figures > 1:
-        return rounds
-    # One figure is a rounding of 0.46 or 2.6 days. It is not of 17 trials.
-    is_close = claim.step < 1 or bool(claim.unit) or off < COUNT_TOLERANCE * exact
-    return rounds and claim.step <= 1 and is_close
+def _has_opposite_direction(fact: Quantity, claim: Quantity) -> bool:
+    return bool(claim.direction) and OPPOSITES.get(fact.direction) == claim.direction
+
+
+def _has_another_role(fact: Quantity, claim: Quantity, text: str) -> bool:
+    if fact.role == "interval":
+        return not _EVERY.search(text, max(0, claim.start - LOOK_BACK), claim.start)
+    return bool(fact.role) and fact.role != claim.role
+
+
+def _is_frequency(quantity: Quantity) -> bool:
+    return bool(quantity.unit and quantity.unit.dimension == FREQUENCY)
+
+
+def _without_repeats(text: str, findings: Sequence[Finding]) -> Iterator[Finding]:
+    """Leave out the schedule of a dose that is flagged, since the two are one fault."""
+    flagged_until = 0
+    for finding in findings:
+        claim = finding.quantity
+        if claim.end > flagged_until:
+            yield finding
+        if finding.verdict != "supported" and claim.unit and claim.unit.per:
+            schedule = schedule_after(text, claim.end, claim.unit)
+            flagged_until = schedule.end if schedule else flagged_until

@@ -19,6 +19,10 @@ DENOMINATORS = {
     **{"sixth": 6, "seventh": 7, "eighth": 8, "ninth": 9, "tenth": 10},
 }
 NUMBER_WORDS = frozenset({*_VALUES, *_SCALES, *DENOMINATORS} - {"a"})
+# A number after one of these is a label, as in "week 12", so another number may follow it at once.
+_LABELS = """age aged arm chapter class cohort cycle day days dose fig figure grade group level
+    month months omega part phase stage step study table trial type visit wave week weeks year"""
+LABELS = frozenset(_LABELS.split())
 
 _DIGIT = "|".join(_DIGITS)
 UNDER_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[- ](?:{_DIGIT})\b)?|{'|'.join(_TEENS)}|{_DIGIT})\b"
@@ -29,10 +33,13 @@ _IN_WORDS = (
     rf"\b(?:(?:{_HUNDREDS}|a) thousand\b(?:,?(?: and)? {_HUNDREDS}(?! thousand))?"
     rf"|{_HUNDREDS}|zero\b|(?<=per )(?:hundred|thousand)\b|a(?= (?:dozen|million|billion)\b))"
 )
+_POINT = r"(?:[.·•]| · (?!10[\^⁰¹²³⁴-⁹⁻]))"  # The dot of "2 · 10^5" multiplies.
 _IN_DIGITS = (
-    r"[1-9]\d{0,2}(?:(?:,\d{3})+|(?: \d{3})+(?![,%]\d| ?%))(?!\d)(?:\.\d+)?"  # 1,234 and 1 234
+    r"[1-9]\d{0,2}(?: \d{3}){1,6},\d\d?(?!\d|[,.]\d)"  # 1 234,5
+    r"|[1-9]\d{0,2}(?:(?:[,']\d{3})+|(?: \d{3})+(?![,%]\d| ?%))(?!\d)"  # 1,234 and 1 234
+    rf"(?:{_POINT}\d+)?"
     r"|(?<![\d,])\d+,\d\d?(?!\d|[,.]\d)|0,\d+"  # a decimal comma
-    r"|\d+(?:[.·]\d+)?|(?<![\w.)%])\.\d+"
+    rf"|\d+(?:{_POINT}\d+)?|(?<![\w.)%])\.\d+|(?<=[=<> (])·\d+"
 )
 NUMERAL = re.compile(
     rf"(?:(?P<digits>{_IN_DIGITS})|(?P<words>{_IN_WORDS}))"
@@ -44,7 +51,7 @@ NUMERAL = re.compile(
 def read_numeral(match: re.Match[str]) -> tuple[float, float]:
     """Return a numeral's value, and the last place that it states: 0.01 for 0.70, 100 for 1,200."""
     digits = match["digits"] or str(value_of_words(match["words"].lower()))
-    digits = re.sub(r"·|(?<=^0),|,(?=\d\d?$)", ".", digits).replace(",", "").replace(" ", "")
+    digits = re.sub("[, ']", "", re.sub(r"[·•]|(?<=^0),|,(?=\d\d?$)", ".", digits))
     whole, _, decimals = digits.partition(".")
     place = -min(len(decimals), 15) or len(whole.lstrip("0")) - len(whole.strip("0"))
     value, step = float(digits), float(f"1e{place}")

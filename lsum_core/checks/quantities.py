@@ -3,15 +3,39 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
 from math import log10
 from typing import Literal
 
-from lsum_core.checks.numerals import DENOMINATORS, NUMERAL, UNDER_100, read_numeral, value_of_words
-from lsum_core.checks.units import PERCENT, SOMETHING, Unit, counted_after, unit_after, unit_before
+from lsum_core.checks.citations import citations
+from lsum_core.checks.confidence_levels import is_confidence_level
+from lsum_core.checks.directions import Direction, direction_of
+from lsum_core.checks.hedges import Hedge, hedge_of
+from lsum_core.checks.numerals import (
+    DENOMINATORS,
+    LABELS,
+    NUMERAL,
+    UNDER_100,
+    read_numeral,
+    value_of_words,
+)
+from lsum_core.checks.schedules import Schedule, schedules
+from lsum_core.checks.signs import sign_before
+from lsum_core.checks.units import (
+    FREQUENCY,
+    PERCENT,
+    SOMETHING,
+    Unit,
+    counted_after,
+    unit_after,
+    unit_before,
+)
 from lsum_core.checks.words import unify_marks
 from lsum_core.text.span import Span, without_overlaps
 
-Hedge = Literal["about", "over", "under"]
+# A number with a role is no amount. It supports only a number that has the same role.
+Role = Literal["citation", "confidence level", "interval"]
 
 SIMPLE_DENOMINATOR = 5  # Up to this, "2 in 5" is a rough fraction, as "1 in 20" is.
 FIRST_YEAR, LAST_YEAR = 1900, 2100  # A bare number between these is taken for a year.
@@ -39,15 +63,6 @@ _FRACTION = re.compile(
     r"(?= (?:of|the|had|have|were|are|did)\b))",
     re.I | re.ASCII,
 )
-_HEDGES: dict[Hedge, str] = {
-    "about": r"about|around|approximately|roughly|some|estimated|nearly|almost|close to|~",
-    "over": r"over|above|(?:more|greater) than|at least|not? (?:less|fewer) than|[>≥]|>=",
-    "under": r"under|below|(?:less|fewer) than|up to|at most|not? (?:more|greater) than|[<≤]|<=",
-}
-_HEDGE = re.compile(
-    "(?<![a-z])(?:" + "|".join(f"(?P<{k}>{v})" for k, v in _HEDGES.items()) + ") ?[$€£]?$", re.I
-)
-_MINUS = re.compile(r"(?:(?<![\w%)\]-])(?<![\d%] )-|\bminus |(?<=\d-)-|(?<=\d -)-)$", re.I)
 _NAME = re.compile(r"(?<![A-Za-z])(?:[a-z]|[A-Za-z]{0,10}[A-Z][a-z]?|[A-Z][A-Za-z]{0,9}[A-Z]-)$")
 _RANGE = re.compile(r" ?(?:-|to|and|or|versus|vs\.?|,|, and|, or|- to|-to-|- and|±) ?", re.I)
 _OUT_OF = re.compile(
@@ -55,6 +70,8 @@ _OUT_OF = re.compile(
     r"|(?: [a-z]+){0,2}? (?:per|in|out of|of|for)(?: every| each)? |-in-",
     re.I,
 )
+_POWER_OF_A_UNIT = re.compile(r"(?<![a-z])c?m[\^(]2$", re.I)
+_LAST_WORD = re.compile(r"(?:([A-Za-z]+)\.? |(\d) )$")
 _ITEM = re.compile(r"(?:^|(?<=[\s:;]))\(?(\d\d?)\)(?=\s)|^(\d\d?)\.(?= )", re.M | re.ASCII)
 
 
@@ -69,15 +86,40 @@ class Quantity(Span):
     name: str = ""  # "covid" in COVID-19
     parts: tuple["Quantity", ...] = ()  # the same words as separate numbers: 1 and 4 of "1 in 4"
     is_rate: bool = False  # "1 in 4" is, and "8 of the 12" is two counts
+    hedge_words: str = ""  # "fewer than", for the hedge "under"
+    direction: Direction | None = None  # "down" in "fell by 30%"
+    role: Role | None = None
+    may_be_negative: bool = False  # The dash before it may be a minus sign or a pause.
 
 
 def quantities(text: str) -> list[Quantity]:
     """Return the text's numbers in order, with none inside another."""
-    text = unify_marks(text)
-    spans = (*_list_markers(text), *_dates(text), *_fractions(text), *_numbers(text))
+    written, text = text, unify_marks(text)
+    spans = (  # Of two that overlap, the earlier in this list is kept.
+        *_list_markers(text),
+        *_dates(text),
+        *(as_frequency(each) for each in schedules(text) if each.stands_alone),
+        *_citations(text),
+        *_fractions(text),
+        *_numbers(text, written),
+    )
     found = [each for each in without_overlaps(spans, text) if isinstance(each, Quantity)]
     found.sort(key=lambda each: each.start)
-    return [_hedged(text, each) for each in _with_shared_units(text, _with_ratios(text, found))]
+    joined = _with_shared_units(text, _with_ratios(text, found))
+    pairs = pairwise([Quantity(0, 0, 0), *joined])
+    return [_in_context(text, each, before.end) for before, each in pairs]
+
+
+def as_frequency(schedule: Schedule) -> Quantity:
+    """Return a schedule as so many times in its period."""
+    unit = Unit(FREQUENCY, 1 / schedule.days)
+    return Quantity(schedule.start, schedule.end, float(schedule.times), unit=unit)
+
+
+def _citations(text: str) -> Iterator[Quantity]:
+    for span in citations(text):
+        if not _POWER_OF_A_UNIT.search(text, max(0, span.start - 4), span.end):
+            yield Quantity(span.start, span.end, float(span.of(text)), role="citation")
 
 
 def _list_markers(text: str) -> Iterator[Span]:
@@ -111,33 +153,52 @@ def _fraction_step(percent: float) -> float:
     return FRACTION_STEP * min(percent, abs(100 - percent))
 
 
-def _numbers(text: str) -> Iterator[Quantity]:
+def _numbers(text: str, written: str) -> Iterator[Quantity]:
     for match in NUMERAL.finditer(text):
         (start, end), (value, step) = match.span(), read_numeral(match)
         near = max(0, start - 14)
         unit = unit_before(text, start)
-        if match["digits"] and not unit and (name := _NAME.search(text, near, start)):
+        name = _NAME.search(text, near, start) if match["digits"] and not unit else None
+        if name and name[0] not in ("CI", "IC"):  # "CI95%" is a level, not a name.
             yield Quantity(name.start(), end, value, step, name=name[0].strip("-").lower())
             continue
-        # A hyphen that opens a line is a bullet, and one before a word joins two.
-        can_be_signed = match["digits"] and text[start - 2 : start - 1] != "\n"
-        if (minus := _MINUS.search(text, near, start)) and (minus[0] != "-" or can_be_signed):
-            start, value = minus.start(), -value
+        sign = sign_before(text, written, start)
         own, end = unit_after(text, end)
         counts = "" if own or unit else counted_after(text, end)[0]
         if not counts and re.search(r"\b[nN] ?= ?$", text[near:start]):
             counts = "people"
         if counts == SOMETHING and re.fullmatch(_YEAR, match[0]):  # "In 2019 researchers"
             counts = ""
-        yield Quantity(start, end, value, step, own or unit, counts, parts=_split_numeral(match))
+        yield Quantity(
+            sign.start,
+            end,
+            -value if sign.is_negative else value,
+            step,
+            own or unit,
+            counts,
+            parts=_split_numeral(match, written),
+            may_be_negative=sign.is_doubtful,
+        )
 
 
-def _split_numeral(match: re.Match[str]) -> tuple[Quantity, ...]:
+def _split_numeral(match: re.Match[str], written: str) -> tuple[Quantity, ...]:
     """Return the two numbers that "week 12 150 patients" or "days 1,14" may hold, if any."""
     if not re.fullmatch(r"\d+ \d+|[1-9]\d?,\d\d?", match[0]):
         return ()
+    if " " in match[0] and not _may_be_two_numbers(match, written):
+        return ()
     pieces = re.compile(r"\d+").finditer(match.string, *match.span())
     return tuple(Quantity(*piece.span(), float(piece[0])) for piece in pieces)
+
+
+def _may_be_two_numbers(match: re.Match[str], written: str) -> bool:
+    """Return whether a space may part two numbers, as after a label or in a table's row."""
+    text, (start, end) = match.string, match.span()
+    if not {" ", "\t"} & set(written[start:end]):  # A thin space only ever groups digits.
+        return False
+    before = _LAST_WORD.search(text, max(0, start - 14), start)
+    is_labelled = before and (before[2] or before[1].lower() in LABELS)
+    return bool(is_labelled or "\t" in written[start:end] or re.match(r" \d", text[end : end + 2]))
 
 
 def _with_ratios(text: str, found: list[Quantity]) -> list[Quantity]:
@@ -151,7 +212,7 @@ def _with_ratios(text: str, found: list[Quantity]) -> list[Quantity]:
 
 
 def _ratio(text: str, part: Quantity, whole: Quantity) -> Quantity | None:
-    if any(each.unit or each.date or each.name for each in (part, whole)):
+    if any(each.unit or each.date or each.name or each.role for each in (part, whole)):
         return None
     link = _OUT_OF.fullmatch(text, part.end, whole.start)
     if not link or not 0 <= part.value < whole.value < 1e15 or not whole.value.is_integer():
@@ -176,9 +237,9 @@ def _with_shared_units(text: str, found: list[Quantity]) -> list[Quantity]:
     """Give the first number of a range, as in "10 to 20 mg", the unit of the second."""
     for at in reversed(range(len(found) - 1)):
         first, then = found[at], found[at + 1]
-        bare = not (first.unit or first.counts or first.date or first.name)
+        bare = not (first.unit or first.counts or first.date or first.name or first.role)
         link = _RANGE.fullmatch(text, first.end, then.start)
-        is_interval = re.match(r"\S+ ?(CI|confidence|CrI)", text[then.start : then.end + 12])
+        is_interval = is_confidence_level(text, then, then.value)
         is_year = FIRST_YEAR < first.value < LAST_YEAR and then.value < 100
         if not bare or not link or is_interval or is_year:
             continue
@@ -190,12 +251,25 @@ def _with_shared_units(text: str, found: list[Quantity]) -> list[Quantity]:
                 found[at] = Quantity(
                     first.start, first.end, value, step, PERCENT, parts=parts, is_rate=True
                 )
+        elif then.unit and then.unit.dimension == FREQUENCY and not _is_below(first, then):
+            continue  # "in week 6 and twice a day"
         elif link[0].strip() != "," or (then.unit and then.unit.dimension == "time"):
             found[at] = replace(first, unit=then.unit, counts=then.counts)
     return found
 
 
-def _hedged(text: str, quantity: Quantity) -> Quantity:
-    match = _HEDGE.search(text, max(0, quantity.start - 20), quantity.start)
-    hedge = next((each for each in _HEDGES if match and match[each]), None)
-    return replace(quantity, hedge=hedge) if hedge else quantity
+def _is_below(first: Quantity, then: Quantity) -> bool:
+    return 0 < first.value < then.value
+
+
+def _in_context(text: str, quantity: Quantity, since: int) -> Quantity:
+    """Add what the words around a number say of it. The number before it ends at `since`."""
+    if quantity.role or quantity.name:
+        return quantity
+    can_be_a_level = quantity.unit in (PERCENT, None) and not quantity.is_rate
+    if can_be_a_level and is_confidence_level(text, quantity, quantity.value):
+        return replace(quantity, unit=PERCENT, counts="", role="confidence level")
+    hedge, words = hedge_of(text, quantity)
+    direction = None if quantity.date else direction_of(text, quantity, since)[0]
+    said = partial(replace, hedge=hedge, hedge_words=words, direction=direction)
+    return said(quantity, parts=(*map(said, quantity.parts[:1]), *quantity.parts[1:]))

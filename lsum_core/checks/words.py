@@ -6,8 +6,10 @@ from functools import lru_cache
 from wordfreq import zipf_frequency
 
 _PLAIN = str.maketrans(
-    dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
-    | dict.fromkeys("\t\xa0\u2002\u2003\u2007\u2009\u200a\u202f", " ")
+    dict.fromkeys("\u02d7\u2010\u2011\u2012\u2013\u2043\u2212\u2796\ufe58\ufe63\uff0d", "-")
+    | dict.fromkeys("\t\xa0\u1680\u202f\u205f\u2060\u3000\ufeff", " ")
+    | dict.fromkeys(map(chr, range(0x2000, 0x200C)), " ")  # from the en quad to the zero width
+    | dict.fromkeys("\u0387\u2027\u2219\u22c5\u2e31\u30fb\uff65", "·")
     | {"\u2019": "'", "\u03bc": "\xb5", "\uff05": "%"}
 )
 
@@ -15,7 +17,7 @@ WORD = re.compile(r"[^\W\d_]+")
 
 
 def unify_marks(text: str) -> str:
-    """Return the text with one kind of hyphen, space and apostrophe."""
+    """Return the text with one kind of hyphen, space, raised dot and apostrophe."""
     return text.translate(_PLAIN)
 
 
