@@ -1,85 +1,79 @@
-"""Whether a sentence says the opposite of its evidence, or more firmly than it."""
+"""Rules for a sentence that reverses a finding, or gives it to other treatments or people."""
 
-import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
 
-import torch
+from lsum_core.checks.certainty import Certainty
+from lsum_core.checks.clauses import Clause, Direction
+from lsum_core.checks.evidence import Match
+from lsum_core.checks.flags import Flag
+from lsum_core.checks.sentences import Sentence
+from lsum_core.checks.terms import keys_of, terms
 
-from lsum_core.checks.flags import Evidence, Flag
-from lsum_core.checks.words import WORD
-from lsum_core.errors import UserError
-from lsum_core.models.folder import open_model
-from lsum_core.models.gpu_kernels import disable_cudnn_attention
-from lsum_core.models.pretrained import load_pretrained
-from lsum_core.text.stemming import stem
+# A claim with less of its topic in a clause may name the opposite outcome, as survival for death.
+SAME_OUTCOME = 0.7
 
-LIKELY = 0.5  # A contradiction that is more probable than this is flagged.
-MOST_TOKENS = 512
-
-_DOUBT = (
-    r"may|might|could|probably|possibly|perhaps|(?:un)?likely|seems?|appears?|suggests?"
-    r"|uncertain|unclear|unsure|whether|if|can"
-)
-_DOUBTFUL = re.compile(rf"\b(?:{_DOUBT})\b", re.I)
-_HEDGED = re.compile(r"\b(may|might|could|probably|possibly) (?:also |not |\w+ly )?(\w+) (\w+)")
-
-
-@dataclass(frozen=True)
-class Entailment:
-    model: Any
-    tokenizer: Any
-    label: int  # the index of the model's "contradiction" class
-
-    @classmethod
-    def load(cls, name: str, device: torch.device) -> Self:
-        from transformers import AutoTokenizer, BartForSequenceClassification
-
-        folder = open_model(name, "bart")
-        labels = {str(v).lower(): int(k) for k, v in folder.config.get("id2label", {}).items()}
-        if "contradiction" not in labels:
-            raise UserError(f"{name} is not an entailment model: no label is 'contradiction'.")
-        model = load_pretrained(BartForSequenceClassification, folder.path)
-        tokenizer = AutoTokenizer.from_pretrained(folder.path)
-        disable_cudnn_attention()
-        return cls(model.to(device).eval(), tokenizer, labels["contradiction"])
-
-    @torch.inference_mode()
-    def contradiction(self, premise: str, hypothesis: str) -> float:
-        """Return the probability that the hypothesis contradicts the premise."""
-        most = min(MOST_TOKENS, self.model.config.max_position_embeddings)
-        pair = self.tokenizer(
-            premise,
-            hypothesis,
-            truncation=True,
-            max_length=most,
-            split_special_tokens=True,
-            return_tensors="pt",
-        )
-        return self.model(**pair.to(self.model.device)).logits[0].softmax(0)[self.label].item()
-
-    def flags(self, summary: str, source: str, claims: Sequence[Evidence]) -> Iterator[Flag]:
-        for claim in (each for each in claims if each.source):
-            sentence, closest = claim.of(summary), claim.source[0].of(source)
-            if sentence == closest:
-                continue
-            premise = " ".join(s.of(source) for s in sorted(claim.source, key=lambda s: s.start))
-            if hedge := dropped_hedge(closest, sentence):
-                reason = f"This is firmer than the source, which says \u201c{hedge}\u201d."
-                yield Flag.at(claim, summary, "contradiction", reason)
-            elif self.contradiction(premise, sentence) > LIKELY:
-                yield Flag.at(claim, summary, "contradiction", "The source may say the opposite.")
+_OPPOSITES: dict[Direction, set[Direction]] = {
+    "down": {"up", "same"},
+    "up": {"down", "same"},
+    "better": {"worse", "same"},
+    "worse": {"better", "same"},
+    "same": {"down", "up", "better", "worse"},
+}
+# A source that speaks of a group on the right may be about the one on the left.
+_GROUPS = {
+    next(iter(keys_of(group))): keys_of(f"{group}, {near}")
+    for group, near in {
+        "baby": "birth, preterm, pregnancy, fetus, fetal, breastfeeding",
+        "child": "baby, teenager, school, boy, girl, toddler, preschool",
+        "teenager": "young, student, school",
+        "adult": "woman, man, older, aged, years, people",
+        "woman": "mother, pregnancy, girl, breast, womb, ovary, menopause, postmenopausal, period",
+        "man": "father, boy, prostate",
+    }.items()
+}
 
 
-def dropped_hedge(evidence: str, sentence: str) -> str | None:
-    """Return a hedge that the sentence drops, as in "may reduce". Entailment misses those."""
-    doubts, stems = _DOUBTFUL.findall(sentence), set(map(stem, WORD.findall(sentence.lower())))
-    if doubts and len(doubts) >= len(_DOUBTFUL.findall(evidence)):
+def contradictions(sentence: Sentence) -> Iterator[Flag]:
+    yield from _other_people(sentence)
+    for clause in sentence.clauses:
+        matches = sentence.counterparts(clause)
+        if matches and (reason := _other_direction(clause, matches)):
+            yield sentence.flag("contradiction", reason, matches[0].statement)
+
+
+def _other_direction(clause: Clause, matches: Sequence[Match]) -> str | None:
+    """Give a reason if every clause of the source on the same topic points the other way."""
+    if len(clause.directions) != 1 or clause.certainty == Certainty.UNCERTAIN:
         return None
-    for match in _HEDGED.finditer(evidence):
-        word = match[3] if match[2] in ("be", "have") else match[2]
-        is_hedged = re.search(rf"\b(?:{_DOUBT})\b[^.;,]*\b{re.escape(stem(word)[:-1])}", sentence)
-        if stem(word.lower()) in stems and not is_hedged:
-            return match[0] if word == match[3] else match[0].removesuffix(f" {match[3]}")
+    [(direction, words)] = clause.directions.items()
+    best = matches[0]
+    shared = sum(weight for term, weight in clause.topic.items() if term in best.statement.terms)
+    if shared < SAME_OUTCOME * sum(clause.topic.values()) or not best.clause.directions:
+        return None
+    if best.clause.certainty == Certainty.UNCERTAIN:
+        return None
+    theirs = {each for match in matches for each in match.clause.directions}
+    if _is_turned(clause, best.clause):
+        is_kept = theirs == {direction} and direction != "same"
+        if is_kept and all(_is_turned(clause, match.clause) for match in matches):
+            return "The source compares these two the other way round."
+    elif theirs <= _OPPOSITES[direction]:
+        other = next(iter(best.clause.directions.values()))
+        return f"This says \u201c{words}\u201d where the source says \u201c{other}\u201d."
     return None
+
+
+def _is_turned(claim: Clause, source: Clause) -> bool:
+    """Return whether one compares A with B, and the other B with A."""
+    ours, theirs = claim.comparator - source.comparator, source.comparator - claim.comparator
+    return bool(ours & source.topic.keys() and theirs & claim.topic.keys())
+
+
+def _other_people(sentence: Sentence) -> Iterator[Flag]:
+    index = sentence.index
+    if sentence.subject != "study" or not any(group in index for group in _GROUPS):
+        return
+    for term in terms(sentence.claim):
+        if term.key in _GROUPS and not any(near in index for near in _GROUPS[term.key]):
+            reason = f"The source is about other people than \u201c{term.of(sentence.claim)}\u201d."
+            yield sentence.flag("contradiction", reason)

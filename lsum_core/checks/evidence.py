@@ -1,101 +1,99 @@
-"""The source's sentences that each sentence of a summary draws on."""
+"""Finding the source's sentences that bear on a sentence of a summary."""
 
 import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import log
 
-from lsum_core.checks.flags import Evidence
-from lsum_core.checks.words import commonness, unify_marks
-from lsum_core.text.headings import SHORTEST_SENTENCE, role_of
-from lsum_core.text.sentences import ParsedText, sentence_spans
+from lsum_core.checks.clauses import Clause
+from lsum_core.checks.statements import Statement, statements
+from lsum_core.checks.words import unify_marks
+from lsum_core.text.abbreviations import Abbreviations
+from lsum_core.text.sentences import ParsedText
 from lsum_core.text.span import Span
-from lsum_core.text.stemming import stem
 
-MOST_SENTENCES = 3  # in the evidence for one sentence
-MOST_COMPARED = 500  # sentences for each word, since a word that is in more tells little
-LEAST_COVERAGE = 0.35  # The evidence must cover this share of a sentence's weight.
-LEAST_GAIN = 0.12  # Each sentence of evidence after the first must add this share.
-
-_TERM = re.compile(r"[^\W\d_]{2,40}|\d+(?:\.\d+)?")
-_STOP_WORD_ZIPF = 5.9  # Words as common as "the", "of" and "were" have no weight.
-_NUMBER_WEIGHT = 20  # A word weighs from 6 to 40, and more the rarer it is.
-_WEIGHTLESS_ZIPF, _HEAVIEST_ZIPF = 6.5, 2.5
-# Lay summaries and abstracts have different words for these.
-_SYNONYMS = {
-    stem(word): stem(words[0])
-    for words in map(
-        str.split,
-        (
-            "study trial rct",
-            "people participant patient person individual adult",
-            "baby infant neonate newborn",
-            "child children paediatric pediatric",
-            "death mortality die died dying",
-            "side adverse harm unwanted",
-            "drug medicine medication",
-            "treatment therapy intervention",
-            "found find identified",
-            "reduce lower decrease fewer less",
-            "increase higher greater",
-            "effect efficacy effectiveness",
-            "quality certainty",
-            "assess evaluate investigate examine determine",
-            "placebo dummy sham",
-            "surgery surgical operation",
-            "bleeding haemorrhage hemorrhage",
-        ),
-    )
-    for word in words
-}
+MOST_RANKED = 8  # sentences of the source for one of the summary
+MOST_COMPARED = 500  # sentences for each term, since a term that is in more tells little
+REPEATED = 0.5  # A term counts this much in each further sentence, which favours unseen terms.
+TERMS_TO_HALVE = 150  # A sentence with this many terms scores half, as it is about much else.
+BESIDE = 0.7  # A term counts this much for a clause if it is elsewhere in its sentence or heading.
+PREFERRED = 1.3  # A sentence scores this much more if it is in a section where the claim belongs.
 
 
-class SourceSentences:
-    """A source's sentences, indexed by their words."""
+@dataclass(frozen=True)
+class Match:
+    """A clause of the source, and how much of a claim's topic it shares."""
+
+    statement: Statement
+    clause: Clause
+    score: float
+
+
+class SourceIndex:
+    """A source's sentences, indexed by their terms."""
 
     def __init__(self, source: ParsedText) -> None:
-        self._spans = [span for span in source.spans if not role_of(span.of(source.text))]
-        self._terms = [_terms(span.of(source.text)) for span in self._spans]
-        self._sentences_with: dict[str, list[int]] = defaultdict(list)
-        for number, terms in enumerate(self._terms):
-            for term in terms:
-                self._sentences_with[term].append(number)
+        self.abbreviations = Abbreviations(unify_marks(source.text))
+        self.statements = list(statements(source, self.abbreviations))
+        self._with_term: dict[str, list[Statement]] = defaultdict(list)
+        for statement in self.statements:
+            for term in statement.terms:
+                self._with_term[term].append(statement)
 
-    def find(self, summary: str) -> list[Evidence]:
-        """Return the evidence for each sentence of the summary."""
-        spans = sentence_spans(summary)
-        return [Evidence(start, end, self._cover(summary[start:end])) for start, end in spans]
+    def __contains__(self, term: str) -> bool:
+        return term in self._with_term
 
-    def _cover(self, sentence: str) -> list[Span]:
-        """Greedily choose the source's sentences that cover the most of this sentence's weight."""
-        left = _terms(sentence)
-        total, chosen = sum(left.values()), list[Span]()
-        while len(chosen) < MOST_SENTENCES:
-            gains: Counter[int] = Counter()
+    @cached_property
+    def is_randomised(self) -> bool:
+        return any(re.search("(?i:random)|RCT", each.text) for each in self.statements)
+
+    def holding(self, spans: Iterable[Span]) -> list[Statement]:
+        """Return the sentences in which these spans of the source begin."""
+        after = (bisect_right(self.statements, s.start, key=lambda s: s.span.start) for s in spans)
+        return [self.statements[at - 1] for at in dict.fromkeys(after) if at]
+
+    def telling(self, terms: Mapping[str, float]) -> dict[str, float]:
+        """Return the terms that the source has, weighing more the fewer sentences have them."""
+        return {
+            term: weight * log(1 + len(self.statements) / len(self._with_term[term]))
+            for term, weight in terms.items()
+            if term in self
+        }
+
+    def nearest(self, terms: Mapping[str, float], roles: Collection[str] = ()) -> list[Statement]:
+        """Greedily choose the sentences that cover the terms, preferring the sections `roles`."""
+        left, chosen = self.telling(terms), list[Statement]()
+
+        def score(statement: Statement) -> float:
+            preference = PREFERRED if statement.role in roles else 1
+            return gains[statement] * preference / (1 + len(statement.terms) / TERMS_TO_HALVE)
+
+        while len(chosen) < MOST_RANKED:
+            gains: Counter[Statement] = Counter()
             for term, weight in left.items():
-                for number in self._sentences_with.get(term, [])[:MOST_COMPARED]:
-                    gains[number] += weight
-            # A tie goes to the shortest sentence, which says least about other things.
-            best = max(gains, key=lambda n: (gains[n], -len(self._terms[n])), default=None)
-            if best is None or gains[best] < total * (LEAST_GAIN if chosen else 0):
+                for statement in self._with_term[term][:MOST_COMPARED]:
+                    gains[statement] += weight  # type: ignore[assignment]
+            best = max((each for each in gains if each not in chosen), key=score, default=None)
+            if best is None:
                 break
-            chosen.append(self._spans[best])
-            left = {term: weight for term, weight in left.items() if term not in self._terms[best]}
-        return chosen if total - sum(left.values()) >= LEAST_COVERAGE * total else []
+            chosen.append(best)
+            left = {t: weight * (REPEATED if t in best.terms else 1) for t, weight in left.items()}
+        return chosen
 
+    def matches(self, claim: Clause, among: Collection[Statement]) -> list[Match]:
+        """Return the clauses of these sentences, the one that shares most with the claim first."""
+        topic = self.telling(claim.topic)
+        total = sum(topic.values()) or 1
 
-def _terms(sentence: str) -> dict[str, int]:
-    """Return the numbers and the word stems of a sentence, each with its weight."""
-    terms = {}
-    for word in _TERM.findall(unify_marks(sentence).lower()):
-        if word[0].isdigit():
-            terms[word] = _NUMBER_WEIGHT
-        elif (common := commonness(word)) < _STOP_WORD_ZIPF:
-            root = stem(word.replace("iz", "is"))
-            rarity = _WEIGHTLESS_ZIPF - max(common, _HEAVIEST_ZIPF)
-            terms[_SYNONYMS.get(root, root)] = round(10 * rarity)
-    return terms
+        def shared(statement: Statement, clause: Clause) -> float:
+            return sum(
+                weight * (1 if term in clause.topic else BESIDE)
+                for term, weight in topic.items()
+                if term in statement.terms
+            )
 
-
-def is_claim(sentence: str) -> bool:
-    """Return whether a sentence states something, unlike a heading or a question."""
-    is_long = len(sentence.split()) >= SHORTEST_SENTENCE
-    return is_long and not sentence.endswith(("?", ":")) and bool(_terms(sentence))
+        found = (Match(s, c, shared(s, c) / total) for s in among for c in s.clauses)
+        return sorted(found, key=lambda match: -match.score)

@@ -1,5 +1,6 @@
 """The results of the checks. Every span is of the summary, unless it says otherwise."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, Self, get_args
 
@@ -26,9 +27,15 @@ class Flag(Span):
 
     @classmethod
     def at(
-        cls, span: Span, summary: str, kind: Kind, reason: str, alternative: str | None = None
+        cls,
+        span: Span,
+        summary: str,
+        kind: Kind,
+        reason: str,
+        alternative: str | None = None,
+        source: Sequence[Span] = (),
     ) -> Self:
-        return cls(span.start, span.end, kind, span.of(summary), reason, alternative)
+        return cls(span.start, span.end, kind, span.of(summary), reason, alternative, list(source))
 
 
 @dataclass(frozen=True)

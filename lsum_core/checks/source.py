@@ -1,6 +1,8 @@
 """A source, parsed once for the model's window, the number guard and the checks."""
 
-from lsum_core.checks.evidence import SourceSentences
+from functools import cached_property
+
+from lsum_core.checks.evidence import SourceIndex
 from lsum_core.checks.numbers import SourceNumbers
 from lsum_core.text.sentences import ParsedText
 
@@ -8,4 +10,8 @@ from lsum_core.text.sentences import ParsedText
 class ParsedSource(ParsedText):
     def __init__(self, text: str) -> None:
         super().__init__(text)
-        self.numbers, self.evidence = SourceNumbers(self), SourceSentences(self)
+        self.numbers = SourceNumbers(self)
+
+    @cached_property
+    def index(self) -> SourceIndex:
+        return SourceIndex(self)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from lsum_core.checks.clauses import Clause, clauses
 from lsum_core.checks.terms import weights
 from lsum_core.checks.words import unify_marks
 from lsum_core.text.abbreviations import Abbreviations
@@ -19,7 +20,7 @@ _COMPARISON = re.compile(r"\b(?:versus|vs|compar(?:ed|ing|ison))\b", re.I)
 _RUN_IN = re.compile(r"([^:]{3,200}):(?!\d)")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Statement:
     """A sentence of the source."""
 
@@ -42,6 +43,10 @@ class Statement:
     @cached_property
     def terms(self) -> dict[str, int]:
         return weights(self.heading) | weights(self.with_counts)
+
+    @cached_property
+    def clauses(self) -> list[Clause]:
+        return list(clauses(self.abbreviations.spelt_out(self.text)))
 
 
 def statements(source: ParsedText, abbreviations: Abbreviations) -> Iterator[Statement]:

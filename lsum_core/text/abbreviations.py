@@ -37,7 +37,9 @@ def _long_form(short: str, before: str) -> str | None:
     first, *rest = filter(str.isalnum, short)
     end = len(before)
     for letter in reversed(rest):
-        if (end := max(before.rfind(case, 0, end) for case in (letter.lower(), letter.upper()))) < 0:
+        if (
+            end := max(before.rfind(case, 0, end) for case in (letter.lower(), letter.upper()))
+        ) < 0:
             return None
     starts = [each.start() for each in re.finditer(rf"(?<!\w){first}", before[:end], re.I)]
     return before[starts[-1] :] if starts else None

@@ -1,0 +1,79 @@
+"""Text that is no prose: repetition, fragments, and strings of marks or of made-up words."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from lsum_core.checks.flags import Flag
+from lsum_core.checks.sentences import Sentence
+from lsum_core.checks.terms import weights
+from lsum_core.checks.words import WORD, commonness
+from lsum_core.text.sentences import ENDED
+
+LONGEST_SENTENCE = 150  # words; an entailment model could not read a longer one with its evidence
+FEWEST_JUDGED = 8  # words; the shares below mean nothing in a shorter sentence
+LEAST_VARIETY = 0.4  # Prose has at least this share of different words in a sentence.
+MOST_UNKNOWN = 0.5  # It has at most this share of words that neither English nor the source has.
+SHORTEST_REPEAT = 5  # words; a shorter sentence, such as "No studies.", may well recur
+
+# A word three times running, or two to eight words twice running.
+_STUTTER = re.compile(r"\b(\w+)(?:,? \1\b){2}|\b((?:[^\W\d]+ ){2,8})\2", re.I)
+_DANGLING = re.compile(
+    r"(?:\b(?:the|an|and|or|but|than|because|whether|although|compared (?:with|to))| a|,)\.?$"
+)
+_LINE_END = re.compile(r"[^\S\n]*\n")
+
+
+def broken(summary: str, sentences: Sequence[Sentence]) -> Iterator[Flag]:
+    if not any(WORD.search(sentence.text) for sentence in sentences):
+        yield Flag(0, len(summary), "broken", summary, "This summary has no words.")
+        return
+    seen: Counter[tuple[str, ...]] = Counter()
+    heading: tuple[str, ...] = ()
+    for sentence in sentences:
+        words = tuple(re.findall(r"\w+", sentence.text.lower()))
+        heading = words if sentence.is_label else heading
+        # Key messages may recur among the results, so a repeat counts only under one heading.
+        seen[key := (*heading, "", *words)] += 1
+        is_repeat = seen[key] > (1 if len(words) >= SHORTEST_REPEAT else 2)
+        if reason := "This repeats an earlier sentence." if is_repeat else _fault(sentence):
+            yield Flag.at(sentence.span, summary, "broken", reason)
+
+
+def _fault(sentence: Sentence) -> str | None:
+    written = sentence.span.of(sentence.summary)
+    words = WORD.findall(written.lower())
+    if not words:
+        is_marks = not re.search(r"\d", written) and not re.fullmatch(r"[-*_=]{3,}", written)
+        return "This has no words." if is_marks and len(written) > 1 else None
+    is_long = len(words) >= FEWEST_JUDGED
+    if not sentence.is_copy and (
+        _STUTTER.search(f"{written.rstrip('.')} ")
+        or (
+            is_long
+            and not re.search(r"\d", written)
+            and len(set(words)) < LEAST_VARIETY * len(words)
+        )
+    ):
+        return "This repeats its own words."
+    if len(written.split()) > LONGEST_SENTENCE and not sentence.is_copy:
+        return "This runs on too long to be read, or checked, as one sentence."
+    unknown = [
+        w
+        for w in words
+        if not commonness(w) and not any(map(sentence.index.__contains__, weights(w)))
+    ]
+    if len(unknown) > max(1, MOST_UNKNOWN * len(words)):
+        return "Most of this is not English words."
+    return "This sentence breaks off." if _is_cut(sentence, written) else None
+
+
+def _is_cut(sentence: Sentence, written: str) -> bool:
+    before, after = sentence.summary[: sentence.span.start], sentence.summary[sentence.span.end :]
+    if ENDED.search(written):
+        return bool(_DANGLING.search(written))
+    if _LINE_END.match(after) and after.strip():  # A heading or a list's item needs no full stop.
+        return False
+    follows_a_sentence = bool(before.rpartition("\n")[2].strip())
+    is_open = written.count("(") > written.count(")")
+    return follows_a_sentence or is_open or bool(_DANGLING.search(written))

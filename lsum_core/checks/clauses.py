@@ -1,0 +1,104 @@
+"""A sentence's clauses, each of which may state a finding: its direction and its certainty."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from lsum_core.checks.certainty import Certainty, graded, worded
+from lsum_core.checks.terms import keys_of, weights
+from lsum_core.text.brackets import ASIDE, without_statistics
+
+Direction = Literal["same", "down", "up", "better", "worse"]
+
+_DIRECTIONS: dict[Direction, str] = {
+    "same": r"(?:little|no|not \w+ an?y?)(?: \w+){0,4} (?:differences?|effects?|impact|changes?"
+    r"|benefits?)|no (?:better|worse|more or less)|similar|the same|equal(?:ly)?|comparable"
+    r"|as (?:well|good|effective|safe) as|differ\w* little"
+    r"|(?:not|n't|nothing to|fail\w* to)(?: \w+){0,2} (?:differ|affect|change|alter|work|help"
+    r"|reduc|lower|decreas|increas|rais|improv|prevent|eas|reliev)\w*",
+    "down": r"(?:reduc|decreas|shorten|lessen)\w*|lower(?:s|ed|ing)?|fewer|less(?! than)|shorter"
+    r"|cuts?|fell|fall(?:en)|prevent(?:s|ed)?|rarer",
+    "up": r"(?:increas|lengthen|prolong|boost)\w*|rais(?:e[sd]?|ing)|higher|greater(?! than)"
+    r"|more(?! than| research| studies| trials| evidence)|(?<!or )(?<!no )longer|rose|risen?",
+    "better": r"(?:improv|reliev|alleviat|protect|enhanc)\w*|better|eas(?:e[sd]?|ing)|help(?:s|ed)?"
+    r"|benefits?|beneficial|superior|effective|cure[sd]?|works?",
+    "worse": r"wors\w+|inferior|poorer|impair(?:s|ed)|aggravat\w+",
+}
+_DIRECTION = re.compile(
+    r"\b(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _DIRECTIONS.items()) + r")\b",
+    re.I,
+)
+_EFFECT = re.compile(
+    r"\b(?:caus(?:e[sd]?)|leads? to|led to|results? in|affects?|effects? (?:on|of)|impacts?|stops?"
+    r"|keeps?|makes?|safe|accurate|associated|linked|differ\w*)\b",
+    re.I,
+)
+_BREAK = re.compile(
+    r";|,? (?:but|whereas|while|although|though)\b"
+    r"|,? and (?=may|might|probably|likely|we |there |it )|(?<=\0),(?= \w)",
+    re.I,
+)
+_COMPARED = re.compile(
+    r"\b(?:than|compared (?:with|to)|versus|vs|in comparison (?:with|to))\b([^,;:()]*)", re.I
+)
+# These terms say how a finding is reported, and not what it is about.
+_FRAMING = keys_of(
+    "may, might, probably, likely, uncertain, unclear, unsure, know, whether, evidence, certainty,"
+    "compared, versus, little, difference, effect, risk, result, make, slightly, study, people,"
+    "find, reduce, increase, improve, lead, cause, very, sure, suggest, given, take, use, get"
+)
+
+
+@dataclass(frozen=True)
+class Clause:
+    text: str  # with its statistics
+    certainty: Certainty  # of its wording
+    hedge: str  # the words that give that certainty
+
+    @cached_property
+    def plain(self) -> str:
+        return without_statistics(self.text)
+
+    @cached_property
+    def topic(self) -> dict[str, int]:
+        """The terms that say what it is about: its treatment, comparison, outcome and people."""
+        return topic_of(self.plain)
+
+    @cached_property
+    def comparator(self) -> frozenset[str]:
+        """The terms of what a treatment is compared with."""
+        return frozenset(topic_of(" ".join(_COMPARED.findall(self.plain))))
+
+    @cached_property
+    def directions(self) -> dict[Direction, str]:
+        """Each direction of an effect that it states, with its words."""
+        matches = list(_DIRECTION.finditer(self.plain))
+        return {name: match[0] for name in _DIRECTIONS for match in matches if match[name]}
+
+    @cached_property
+    def grade(self) -> tuple[Certainty, str] | None:
+        return graded(self.text)
+
+    @property
+    def is_finding(self) -> bool:
+        return bool(self.directions or _EFFECT.search(self.plain))
+
+
+def topic_of(text: str) -> dict[str, int]:
+    every = weights(text).items()
+    return {key: weight for key, weight in every if key not in _FRAMING and not key[0].isdigit()}
+
+
+def clauses(sentence: str) -> Iterator[Clause]:
+    """Yield the clauses. One that goes on with a list has the hedge of the one before it."""
+    masked = ASIDE.sub(lambda aside: "\0" * len(aside[0]), sentence)
+    start, hedge, goes_on = 0, (Certainty.SURE, ""), False
+    for end in [*(each.start() for each in _BREAK.finditer(masked)), len(sentence)]:
+        text = sentence[start:end]
+        own = worded(without_statistics(text))
+        goes_on = start > 0 and not re.match(r"[;,]? ?(?:but|whereas|while|(?:al)?though)", text)
+        hedge = hedge if goes_on and not own[1] else own
+        yield Clause(text, *hedge)
+        start = end

@@ -1,0 +1,77 @@
+"""An entailment model, which reads a sentence beside its evidence."""
+
+import threading
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import torch
+
+from lsum_core.checks.settings import find_entailment
+from lsum_core.checks.support import Entailed
+from lsum_core.devices import bf16_is_fast
+from lsum_core.errors import UserError
+from lsum_core.models.gpu_kernels import disable_cudnn_attention
+from lsum_core.models.pretrained import load_pretrained
+
+MOST_TOKENS = 512
+# Each length makes kernels of its own, which take time and memory, so lengths are rounded up.
+LENGTH_STEP = 16
+
+_ENTAILS = {"entailment", "entails", "entailed", "supports", "supported", "consistent"}
+_CONTRADICTS = {"contradiction", "contradicts", "contradicted", "refutes", "refuted"}
+
+
+@dataclass(frozen=True)
+class Entailment:
+    model: Any
+    tokenizer: Any
+    entails: int  # the index of a class
+    contradicts: int | None  # A model with two classes has none for contradiction.
+    # A tokenizer's padding and truncation are its state, which threads must not share.
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+    @classmethod
+    def load(cls, name: str, device: torch.device) -> Self:
+        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+        folder = find_entailment(name)
+        classes = _classes(name, folder.config)
+        model = load_pretrained(AutoModelForSequenceClassification, folder.path)
+        dtype = torch.bfloat16 if bf16_is_fast(device) else torch.float32
+        disable_cudnn_attention()
+        tokenizer = AutoTokenizer.from_pretrained(folder.path)
+        return cls(model.to(device, dtype).eval(), tokenizer, *classes)
+
+    @torch.inference_mode()
+    def __call__(self, premise: str, hypothesis: str) -> Entailed:
+        """Return how probably the premise entails the hypothesis, and contradicts it."""
+        positions = getattr(self.model.config, "max_position_embeddings", MOST_TOKENS)
+        with self.lock:
+            pair = self.tokenizer(
+                premise,
+                hypothesis,
+                truncation=True,
+                max_length=min(MOST_TOKENS, positions) // LENGTH_STEP * LENGTH_STEP,
+                padding=self.tokenizer.pad_token is not None,
+                pad_to_multiple_of=LENGTH_STEP,
+                split_special_tokens=True,
+                return_tensors="pt",
+            )
+        classes = self.model(**pair.to(self.model.device)).logits[0].float().softmax(0).tolist()
+        against = 0.0 if self.contradicts is None else classes[self.contradicts]
+        return Entailed(classes[self.entails], against)
+
+
+def _classes(name: str, config: dict[str, Any]) -> tuple[int, int | None]:
+    """Return the indices of entailment and contradiction, by the names of a model's labels."""
+    labels = {str(v).lower(): int(k) for k, v in (config.get("id2label") or {}).items()}
+    entails, contradicts = (
+        next((labels[label] for label in labels if label in names), None)
+        for names in (_ENTAILS, _CONTRADICTS)
+    )
+    if entails is None:
+        raise UserError(
+            f"{name} is not an entailment model: no label under id2label in its config.json is "
+            "'entailment' or 'supported'."
+        )
+    return entails, contradicts

@@ -1,0 +1,97 @@
+"""What a summary must not leave out: the main conclusion, the harms and the certainty."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from lsum_core.checks.certainty import Certainty
+from lsum_core.checks.clauses import topic_of
+from lsum_core.checks.evidence import SourceIndex
+from lsum_core.checks.flags import Flag
+from lsum_core.checks.sentences import FINDINGS, Sentence
+from lsum_core.checks.statements import Statement
+
+LEAST_SHARED = 0.3  # A summary's findings have at least this share of a conclusion that they give.
+
+_CONCLUDES = re.compile(
+    r"(?:in (?:conclusion|summary)|we conclude|overall|(?:taken )?together"
+    r"|(?:these|our) (?:results|findings|data) (?:suggest|show|indicate|demonstrate))\b",
+    re.I,
+)
+_ADVICE = re.compile(
+    r"\b(?:future|further|more) (?:[\w-]+ ){0,3}(?:research|studies|trials|RCTs|work)\b", re.I
+)
+_HARM = re.compile(
+    r"\b(?:(?:adverse|side|unwanted|harmful|undesirable)[- ](?:drug )?(?:effect|event|reaction)s?"
+    r"|harms|toxicit(?:y|ies)|well[- ]tolerated)\b",
+    re.I,
+)
+_LAY_HARM = re.compile(
+    r"\b(?:adverse|side[- ]effect|unwanted|undesir|harm|toxic|tolera|(?:un)?safe|complication"
+    r"|reaction|danger)",
+    re.I,
+)
+_OF_CERTAINTY = re.compile(
+    r"\b(?:(?:un)?certain|confiden(?!ce interval)|(?:un)?sure\b|(?:un)?reliab|trust|cautio"
+    r"|quality(?! of life)|weak|strong evidence|limited|bias)",
+    re.I,
+)
+
+
+def omissions(summary: str, sentences: Sequence[Sentence], index: SourceIndex) -> Iterator[Flag]:
+    claims = [each for each in sentences if each.subject != "label"]
+    reported = [each for each in index.statements if each.role in (*FINDINGS, None, "abstract")]
+    left_out = {
+        "the source's main conclusion": _conclusion(claims, reported, index),
+        "what the source says of harms": _harms(claims, reported, index),
+        "how sure the source's evidence is": _certainty(claims, reported),
+    }
+    for what, statement in left_out.items():
+        if statement:
+            reason = f"The summary seems to leave out {what}."
+            yield Flag(len(summary), len(summary), "omission", "", reason, source=[statement.span])
+
+
+def _conclusion(
+    claims: Sequence[Sentence], reported: Sequence[Statement], index: SourceIndex
+) -> Statement | None:
+    """Return the first finding of the source's conclusion, unless the summary gives it."""
+    closing = [s for s in reported if s.role == "conclusion" or _CONCLUDES.match(s.text)]
+    closing = [s for s in closing if s.role] or closing
+    findings = (s for s in closing if any(c.is_finding for c in s.clauses))
+    main = next((s for s in findings if not _ADVICE.search(s.text)), None)
+    if main is None:
+        return None
+    topic = index.telling(topic_of(main.plain))
+    said = {term for claim in claims if _states_a_result(claim) for term in claim.terms}
+    shared = sum(weight for term, weight in topic.items() if term in said)
+    return main if shared < LEAST_SHARED * sum(topic.values()) else None
+
+
+def _states_a_result(claim: Sentence) -> bool:
+    is_aim = re.search(r"\b(?:want|aim|look(?:ed)? for|search|set out)", claim.text, re.I)
+    is_result = any(c.is_finding or c.certainty == Certainty.UNCERTAIN for c in claim.clauses)
+    near = claim.nearest[:2]
+    return not is_aim and is_result and any(s.role in (*FINDINGS, None, "abstract") for s in near)
+
+
+def _harms(
+    claims: Sequence[Sentence], reported: Sequence[Statement], index: SourceIndex
+) -> Statement | None:
+    harms = [each for each in reported if _HARM.search(f"{each.heading} {each.plain}")]
+    if not harms or any(_LAY_HARM.search(claim.text) for claim in claims):
+        return None
+    # A summary may name the harm itself, as "some had blisters" does.
+    others = {t for each in index.statements if each not in harms for t in each.terms}
+    named = {term for each in harms for term in topic_of(each.plain)} - others
+    is_named = (c.nearest and c.nearest[0] in harms and named & c.terms.keys() for c in claims)
+    return None if any(is_named) else harms[0]
+
+
+def _certainty(claims: Sequence[Sentence], reported: Sequence[Statement]) -> Statement | None:
+    graded = [each for each in reported if any(clause.grade for clause in each.clauses)]
+    if not graded or any(_OF_CERTAINTY.search(claim.text) for claim in claims):
+        return None
+    # GRADE's own way to give the certainty is the verb: may, probably, or none if it is high.
+    levels = {c.grade[0] for each in graded for c in each.clauses if c.grade}
+    is_hedged = (c.hedge for claim in claims if claim.subject == "study" for c in claim.clauses)
+    return None if levels == {Certainty.SURE} or any(is_hedged) else graded[0]
