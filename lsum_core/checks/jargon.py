@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
+from lsum_core.checks.explanations import is_explained
 from lsum_core.checks.flags import Flag
 from lsum_core.checks.glossary import Glossary, fold_spelling
 from lsum_core.checks.words import WORD, commonness, unify_marks
@@ -36,18 +37,6 @@ _ABBREVIATION = re.compile(r"\b(?=\w{2,12}\b)[a-z]{0,2}[A-Z][a-z\d]{0,2}[A-Z][A-
 _FAMILIAR = re.compile(
     r"UK|USA?|EU|UN|NHS|WHO|HIV|AIDS|COVID|DNA|TV|GP|MRI|USD|GBP|EUR|[IVX]+|Mc[A-Z].*"
 )
-_EXPLAINED_BEFORE = re.compile(
-    r"\b(called|known as|termed|referred to as)( an?| the)? ['\"\u2018\u201c]?$"
-)
-_EXPLAINED_AFTER = re.compile(
-    r"['\"\u201d]?(?: \([A-Z]\w{1,9}\))?"
-    r"(?: ?\((?![^)]{0,60}\b(?:certainty|quality|evidence|trials?|stud(?:y|ies))\))"
-    r"(?:[a-z'\u2018\"]|[A-Z][a-z])[^\d)]{3}"
-    r"|,? (?:is|are) (?:an?|when|where|the \w+ (?:of|for|that|in which))\b"
-    r"|, (?:an? [^,.]{0,60} (?:that|which|of|used)"
-    r"|which (?:is|are|means))\b| (?:means|refers to)\b)"
-)
-_CLOSES_BRACKET = re.compile(r"s?\)|(?<=[A-Z])s?[;,]")
 _ENDINGS = re.compile("(?:e?s|e?d|ing|ly|ness|ers?)$")
 
 
@@ -71,7 +60,7 @@ def jargon(summary: str, source: str, glossary: Glossary) -> list[Flag]:
     for use in without_overlaps(found, text):
         uses.setdefault(use.key, []).append(use)
     for key, each in uses.items():
-        if isinstance(key, Span) or not any(_is_explained(text, use) for use in each):
+        if isinstance(key, Span) or not any(is_explained(text, use) for use in each):
             first = min(each, key=lambda use: use.start)
             flags.append(Flag.at(first, summary, "jargon", first.reason, first.alternative))
     return flags
@@ -130,11 +119,3 @@ def _rare_words(text: str, source: str) -> Iterator[_Occurrence]:
             yield _Occurrence(
                 *match.span(), fold_spelling(word), f"This word is rare, and {why}.", None
             )
-
-
-def _is_explained(text: str, span: Span) -> bool:
-    before = text[max(0, span.start - 30) : span.start]
-    in_brackets = before.endswith("(") and _CLOSES_BRACKET.match(text, span.end)
-    return bool(
-        in_brackets or _EXPLAINED_BEFORE.search(before) or _EXPLAINED_AFTER.match(text, span.end)
-    )
