@@ -1,8 +1,9 @@
 """The numbers that point to a reference, as in "[12]", and say nothing of the study."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from lsum_core.checks.numerals import LABELS, NUMBER_WORDS
 from lsum_core.checks.units import is_countable, unit_after
@@ -32,6 +33,7 @@ _AFTER_A_STATISTIC = re.compile(rf"{_STATISTIC}[:,]? ?$", re.I)
 _AFTER_ITS_VALUE = re.compile(rf"{_STATISTIC}\b(?:[^.\n]|\.\d)*\d(?:%| [a-z/]+)? ?$", re.I)
 _AFTER_A_NUMBER = re.compile(r"(?<![\w.-])(?!(?:19|20)\d\d ?$)-?[\d.,]*\d(?P<percent> ?%)? ?$")
 _LAST_WORD = re.compile(r"(?P<counted>\d (?:[a-z]+ )?)?\b(?P<word>[A-Za-z]+) ?$")
+_NEXT_WORD = re.compile(r" ([a-z]{1,20})")
 _STOP = re.compile(r"[.?!]\s|\n")
 _DIGITS = re.compile(r"\d+", re.ASCII)
 
@@ -57,22 +59,22 @@ def _holds_data(text: str, bracket: re.Match[str]) -> bool:
     return bool(
         _AFTER_A_STATISTIC.search(before)
         or _AFTER_ITS_VALUE.search(before)
-        or unit_after(text, bracket.end())[0]
+        or (bracket[0].startswith("(") and _is_an_amount(text, bracket.end()))
     )
 
 
 def _in_round_brackets(text: str) -> Iterator[tuple[int, int]]:
     """Yield each "(12)" that is not a count, as those of "rash (7) and nausea (3)" are."""
     brackets = list(_ROUND.finditer(text))
-    tallies = set()
-    for one, other in pairwise(brackets):
-        last, first = _DIGITS.findall(one[0])[-1], _DIGITS.findall(other[0])[0]
+    stops = [stop.start() for stop in _STOP.finditer(text)] if brackets else []
+    for _, group in groupby(brackets, key=lambda bracket: bisect(stops, bracket.start())):
+        in_sentence = list(group)
+        lone = [int(each[0][1:-1]) for each in in_sentence if each[0][1:-1].isdigit()]
         # References are numbered in the order in which they are cited.
-        if int(first) != int(last) + 1 and not _STOP.search(text, one.end(), other.start()):
-            tallies |= {each for each in (one, other) if each[0][1:-1].isdigit()}
-    for bracket in brackets:
-        if not (bracket in tallies or _holds_data(text, bracket) or _is_a_count(text, bracket)):
-            yield bracket.span()
+        is_tally = any(second != first + 1 for first, second in pairwise(lone))
+        for bracket in in_sentence:
+            if not (is_tally or _holds_data(text, bracket) or _is_a_count(text, bracket)):
+                yield bracket.span()
 
 
 def _is_a_count(text: str, bracket: re.Match[str]) -> bool:
@@ -94,7 +96,10 @@ def _was_raised(text: str, match: re.Match[str]) -> bool:
         return bool(_NEW_SENTENCE.match(text, match.end()))
     if not mark and (len(word) < _SHORTEST_WORD or not word.islower()):
         return False
-    is_counted = is_countable(
-        text[match.end() : match.end() + LOOK_BACK].lstrip().partition(" ")[0]
-    )
-    return not (is_counted or unit_after(text, match.end())[0])
+    return not _is_an_amount(text, match.end())
+
+
+def _is_an_amount(text: str, end: int) -> bool:
+    """Return whether a unit, or a word such as "women", follows the number that has this end."""
+    following = _NEXT_WORD.match(text, end)
+    return bool((following and is_countable(following[1])) or unit_after(text, end)[0])

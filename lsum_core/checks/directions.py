@@ -52,7 +52,7 @@ _NUMERAL = re.compile(r"-?[\d.,]+|[a-z-]+", re.I)
 _SHARE_OF_A_GROUP = re.compile(r" of\b")
 
 
-def direction_of(text: str, number: Span, since: int) -> tuple[Direction | None, Span]:
+def direction_of(text: str, number: Span, since: int) -> tuple[Direction | None, str]:
     """Return the direction of the change that a number measures, and the words that show it.
 
     The words are looked for from `since`, where the number before it ends. There is no direction
@@ -66,10 +66,10 @@ def direction_of(text: str, number: Span, since: int) -> tuple[Direction | None,
         text, start, number.start
     )
     if not after and (not follows_a_word or _SHARE_OF_A_GROUP.match(text, number.end)):
-        return None, number
+        return None, ""
     words = list(_WORD.finditer(text, start, number.start))
     own = [*_WORD.finditer(text, *after.span())] if after else words[-1:]
     way = next((each for each in _VERBS if own and own[-1][each]), None)
     if not way or any(word[OPPOSITES[way]] for word in words):
-        return None, number
-    return way, Span(min(own[-1].start(), number.start), max(own[-1].end(), number.end))
+        return None, ""
+    return way, text[min(own[-1].start(), number.start) : max(own[-1].end(), number.end)]

@@ -9,7 +9,7 @@ from functools import cache
 from typing import Literal
 
 from lsum_core.checks.claims import as_share, claims
-from lsum_core.checks.directions import OPPOSITES, direction_of
+from lsum_core.checks.directions import OPPOSITES
 from lsum_core.checks.implied import implied
 from lsum_core.checks.number_contexts import MOST_COMPARED, NumberContexts
 from lsum_core.checks.quantities import Quantity, quantities
@@ -156,9 +156,7 @@ class SourceNumbers:
                 return f"The source says {quoted} {fact.hedge_words}."
             return f"The source says {fact.hedge_words} {quoted}."
         if _has_opposite_direction(fact, claim):
-            since = self._sentences[self._sentence_of(fact)].start
-            words = direction_of(self._text, fact, since)[1].of(self._text)
-            return f"The source has the other direction: \u201c{words}\u201d."
+            return f"The source has the other direction: \u201c{fact.direction_words}\u201d."
         if claim.date:
             return f"The source has another date: {quoted}."
         if not (fact.unit or fact.counts or fact.date):

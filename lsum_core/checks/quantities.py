@@ -88,6 +88,7 @@ class Quantity(Span):
     is_rate: bool = False  # "1 in 4" is, and "8 of the 12" is two counts
     hedge_words: str = ""  # "fewer than", for the hedge "under"
     direction: Direction | None = None  # "down" in "fell by 30%"
+    direction_words: str = ""  # the whole of "fell by 30%"
     role: Role | None = None
     may_be_negative: bool = False  # The dash before it may be a minus sign or a pause.
 
@@ -270,6 +271,8 @@ def _in_context(text: str, quantity: Quantity, since: int) -> Quantity:
     if can_be_a_level and is_confidence_level(text, quantity, quantity.value):
         return replace(quantity, unit=PERCENT, counts="", role="confidence level")
     hedge, words = hedge_of(text, quantity)
-    direction = None if quantity.date else direction_of(text, quantity, since)[0]
-    said = partial(replace, hedge=hedge, hedge_words=words, direction=direction)
+    way, change = (None, "") if quantity.date else direction_of(text, quantity, since)
+    if not hedge and not way:
+        return quantity
+    said = partial(replace, hedge=hedge, hedge_words=words, direction=way, direction_words=change)
     return said(quantity, parts=(*map(said, quantity.parts[:1]), *quantity.parts[1:]))

@@ -23,15 +23,15 @@ def is_fair_rounding(claim: Quantity, fact: Quantity, exact: float) -> bool:
         return False
     if fact.role or (claim.unit and claim.unit.dimension == FREQUENCY):
         return False
-    is_on_the_wrong_side = (exact > said) != (claim.hedge == "over") and claim.value > 0
-    is_duration = claim.hedge_words == "over" and claim.unit and claim.unit.dimension == "time"
-    if is_strict(claim.hedge_words) and is_on_the_wrong_side and not (fact.hedge or is_duration):
-        return False  # 1234 rounds to 1200, and is not "fewer than 1200".
     if not claim.unit and not claim.counts and FIRST_YEAR <= said < LAST_YEAR:
         return False
     if claim.unit and fact.unit and claim.unit.dimension == "time" and claim.unit != fact.unit:
         tolerance = MONTH_TOLERANCE if max(claim.unit.size, fact.unit.size) > 7 else WEEK_TOLERANCE
         return off <= tolerance * exact or (claim.hedge == "about" and off <= claim.step / 2)
+    is_on_the_wrong_side = (exact > said) != (claim.hedge == "over") and claim.value > 0
+    is_duration = claim.hedge_words == "over" and claim.unit and claim.unit.dimension == "time"
+    if is_strict(claim.hedge_words) and is_on_the_wrong_side and not (fact.hedge or is_duration):
+        return False  # 1234 rounds to 1200, and is not "fewer than 1200".
     rounds = off <= claim.step * HALF_STEP
     if claim.is_rate and rounds:
         return True

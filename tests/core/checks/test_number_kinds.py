@@ -186,6 +186,8 @@ def test_a_citation_supports_nothing(ending):
         "Age was 54 (17) years.",
         "Most trials (17) were small.",
         "Seventeen (17) left.",
+        "There were 6 trials (17) women in all.",
+        "They came from Peru (3), Chad (16) and Laos (17).",
         "They had rash (17), fever (5) or pain (2).",
         "It helped.17 trials agreed.",
         "It helped,17 trials agreed.",
