@@ -1,4 +1,8 @@
-"""The sentence splitter. It runs in linear time, and a line break always ends a sentence."""
+"""The sentence splitter of models and ROUGE. It runs in linear time, and a line ends a sentence.
+
+Cached tokens, labels and stored scores depend on where it cuts, so its rules must not change.
+Corrections go to `prose.py`, which splits what a user is shown.
+"""
 
 import re
 
@@ -39,7 +43,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
         start = line.start()
         for stop in _STOP.finditer(text, *line.span()):
             word = text[max(0, stop.start() - _LOOK_BACK) : stop.start() + 1].split()[-1]
-            if _ends_sentence(word, stop["next"]):
+            if ends_sentence(word, stop["next"]):
                 spans.append((start, stop.start("gap")))
                 start = stop.end()
         spans.append((start, line.end()))
@@ -50,7 +54,7 @@ def split_sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentence_spans(text)]
 
 
-def _ends_sentence(word: str, following: str) -> bool:
+def ends_sentence(word: str, following: str) -> bool:
     """Return whether `word` ends a sentence, given the first two characters of the next word."""
     if following.isascii() and following.isalpha() and following.islower():  # "E. coli", not "mRNA"
         return False

@@ -13,8 +13,9 @@ from lsum_core.documents.read import read_all
 from lsum_core.metrics.intervals import estimate
 from lsum_core.metrics.novelty import novelty
 from lsum_core.metrics.oracles import best_set, extract
-from lsum_core.metrics.readability import grades
+from lsum_core.metrics.readability import grades, paper_grades, words_and_syllables
 from lsum_core.metrics.rouge import ROUGES, rouge, rouge_measures, rouge_scores
+from lsum_core.metrics.syllables import syllables
 from lsum_core.text.sentences import split_sentences
 
 # Few words, so that subsequences tie and bigrams repeat.
@@ -30,7 +31,60 @@ def test_rouge_is_stemmed_and_lsum_ignores_the_order_of_sentences():
 
 def test_white_space_does_not_move_a_grade():
     text = "The trial found less pain. \nMost people slept well.  They went home early."
-    assert grades(text) == grades(" ".join(text.split())) != {}
+    for measure in (grades, paper_grades):
+        assert measure(text) == measure(" ".join(text.split())) != {}
+
+
+ITEMS = ["The cream may ease the itch", "It can sting at first", "Few people stopped using it"]
+PROSE = ". ".join(ITEMS) + "."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("\n".join(mark + item for item in ITEMS) for mark in ("", "• ", "•", "- ", "* ")),
+        "\n".join(f"{number}. {item}." for number, item in enumerate(ITEMS, 1)),
+        "\n".join(f"- {item.lower()};" for item in ITEMS),
+        " ".join(f"• {item}" for item in ITEMS),
+        ".".join(ITEMS) + ".",
+        f"Key messages\n\n{PROSE}",
+    ],
+)
+def test_the_layout_of_sentences_does_not_move_a_grade(text):
+    # It has 16 words, 18 syllables and 62 letters, in three sentences.
+    expected = {"flesch_kincaid": -0.2, "gunning_fog": 2.1, "coleman_liau": 1.4}
+    assert grades(text) == grades(PROSE) == expected
+
+
+def test_a_line_broken_to_fit_a_page_is_one_sentence():
+    text = "Most of the people who tried the new cream for a\nweek said that it helped."
+    assert grades(text) == grades(text.replace("\n", " "))
+
+
+@pytest.mark.parametrize(
+    ("count", "words"),
+    [
+        (1, "dose dosed rates child's 12 mg through"),
+        (2, "table litre doses treated fatigue safely likely guideline being diet didn't café"),
+        (3, "metformin lidocaine RCTs period area nausea anaemic follow-up carefully medicine"),
+        (4, "ibuprofen omeprazole diazepam fluoxetine methotrexate clopidogrel diabetes"),
+        (5, "paracetamol amoxicillin adalimumab tiotropium azathioprine levothyroxine"),
+        (7, "hydrochlorothiazide"),
+    ],
+)
+def test_syllables(count, words):
+    assert {word: syllables(word) for word in words.split()} == dict.fromkeys(words.split(), count)
+
+
+@given(st.text() | st.text("aeiouyst.-• \nA1"))
+def test_any_text_has_all_the_grades_or_none(text):
+    assert len(grades(text)) in (0, 3) and 1 <= syllables(text) <= max(1, 2 * len(text))
+
+
+def test_the_papers_grades_and_the_controls_counts_never_change():
+    text = "• Adalimumab may help\n• Omeprazole did not.We are unsure."
+    assert paper_grades(text) == {"flesch_kincaid": 6.0, "gunning_fog": 8.0, "coleman_liau": 7.92}
+    assert words_and_syllables(text) == pytest.approx((10.0, 1.5))
 
 
 def test_the_interval_is_seeded_and_near_the_normal_one():
@@ -82,7 +136,7 @@ def test_precision_is_of_the_summary_and_recall_of_the_reference():
     ("part", "table_3"), [("text", [14.70, 14.57, 15.39]), ("summary", [13.23, 13.49, 14.43])]
 )
 def test_the_grades_are_near_those_of_guo_et_al(reviews, part, table_3):
-    rows = [grades(getattr(review, part)) for review in reviews]
+    rows = [paper_grades(getattr(review, part)) for review in reviews]
     assert [fmean(row[name] for row in rows) for name in rows[0]] == pytest.approx(table_3, abs=0.5)
 
 

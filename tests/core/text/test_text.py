@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from lsum_core.text.length import within_words
 from lsum_core.text.normalize import composed, normalize
+from lsum_core.text.prose import prose_sentences, prose_spans
 from lsum_core.text.sentences import ParsedText, sentence_spans, split_sentences
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings, encode_source
@@ -49,7 +50,42 @@ def test_normalising_twice_changes_nothing(text):
     ],
 )
 def test_sentences(sentences):
-    assert split_sentences(" ".join(sentences)) == sentences
+    assert split_sentences(" ".join(sentences)) == prose_sentences(" ".join(sentences)) == sentences
+
+
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        ["It ran from 3 Sept. 2011 to Feb. 2014.", "It ended in Oct.", "Nobody left."],
+        ["Fever from S. Paratyphi and resistant E. Coli fell.", "Dr J. R. Okafor led it."],
+        ["Some took drug A.", "Others had hepatitis B.", "Deaths were rare."],
+        ["They were treated with X.", "The rest had i.v. Ringer's lactate b.i.d.", "It helped."],
+        ["Acme Inc. (Leeds) sold it in the U.S.", "We did not."],
+        ["1. Itch is common.¹²", "Sleep suffers.3,4", "Mood does too.[5, 6]", "We looked."],
+    ],
+)
+def test_sentences_as_a_reader_sees_them(sentences):
+    assert prose_sentences(" ".join(sentences)) == sentences
+
+
+def test_a_stop_needs_no_space_after_it():
+    sentences = ["It fell (P = 0.04).", "Did it last?", "A third had HIV.", "We saw 12.", "It did."]
+    assert prose_sentences("".join(sentences)) == sentences
+    whole = "A Ph.D student of St.John's read ClinicalTrials.Gov, e.g.Trial 4.5, in the U.S.Army."
+    assert prose_sentences(whole) == [whole]
+
+
+def test_the_splitter_of_models_keeps_its_faults_since_stored_tokens_depend_on_them():
+    assert split_sentences("In Feb. 2014 it ended.We left.") == [
+        "In Feb.",
+        "2014 it ended.We left.",
+    ]
+
+
+@given(texts | st.lists(st.sampled_from([*PIECES, "S.", "1.", ".", "[2]", "•"])).map("".join))
+def test_a_readers_sentences_lose_only_white_space(text):
+    assert "".join("".join(prose_sentences(text)).split()) == "".join(text.split())
+    assert all(text[start:end] == text[start:end].strip() != "" for start, end in prose_spans(text))
 
 
 def test_a_line_break_ends_a_sentence():
