@@ -21,7 +21,7 @@ _ROUND = re.compile(rf"\({_LIST}\)", re.ASCII)
 # A superscript that has lost its height is joined to the word or the mark before it.
 _JOINED = re.compile(
     rf"(?:(?<![A-Za-z])(?P<word>[A-Za-z]{{2,40}})|[%)\]\"\u201d])(?P<mark>[.,;]?)"
-    rf"(?P<list>{_TIGHT_LIST})(?=\s|$|[.,;](?!\d))",
+    rf"(?P<list>{_LIST})(?=\s|$|[.,;](?!\d))",
     re.ASCII,
 )
 _BEFORE_A_NUMBER = LABELS | {"approx", "ca", "no", "nos", "pp", "vs", "about", "than", "from"}
@@ -33,6 +33,9 @@ _AFTER_A_STATISTIC = re.compile(rf"{_STATISTIC}[:,]? ?$", re.I)
 _AFTER_ITS_VALUE = re.compile(rf"{_STATISTIC}\b(?:[^.\n]|\.\d)*\d(?:%| [a-z/]+)? ?$", re.I)
 _AFTER_A_NUMBER = re.compile(r"(?<![\w.-])(?!(?:19|20)\d\d ?$)-?[\d.,]*\d(?P<percent> ?%)? ?$")
 _LAST_WORD = re.compile(r"(?P<counted>\d (?:[a-z]+ )?)?\b(?P<word>[A-Za-z]+) ?$")
+_ASKS_FOR_A_COUNT = re.compile(
+    r"\b(?:(?:most|many|few|fewer|more|all|some|the|of)(?: [\w-]+){1,3}|group|arm) ?$", re.I
+)
 _NEXT_WORD = re.compile(r" ([a-z]{1,20})")
 _STOP = re.compile(r"[.?!]\s|\n")
 _DIGITS = re.compile(r"\d+", re.ASCII)
@@ -85,7 +88,10 @@ def _is_a_count(text: str, bracket: re.Match[str]) -> bool:
     word = last["word"]
     if word.lower() in NUMBER_WORDS:
         return True
-    return bracket[0][1:-1].isdigit() and not last["counted"] and is_countable(word)
+    if not bracket[0][1:-1].isdigit() or last["counted"] or not is_countable(word):
+        return False
+    # A citation mostly ends its sentence: "It is common in children (12)."
+    return not text.startswith(".", bracket.end()) or bool(_ASKS_FOR_A_COUNT.search(before))
 
 
 def _was_raised(text: str, match: re.Match[str]) -> bool:

@@ -58,7 +58,9 @@ class SourceNumbers:
         facts = [*stated, *(part for each in stated for part in each.parts)]
         facts += [Quantity(f.start, f.end, float(f.date[1]), counts=DAY) for f in stated if f.date]
         self._written, self._frequencies = set(facts), list(filter(_is_frequency, stated))
-        facts += implied(self._text)
+        # The "half" of "less than half of them" is already there, with its bound.
+        known = {(each.end, each.value, each.unit) for each in stated}
+        facts += [f for f in implied(self._text) if (f.end, f.value, f.unit) not in known]
         self._by_unit: dict[Unit | None, list[Quantity]] = defaultdict(list)
         for fact in sorted(facts, key=_magnitude):
             self._by_unit[fact.unit].append(fact)

@@ -71,7 +71,8 @@ _OUT_OF = re.compile(
     re.I,
 )
 _POWER_OF_A_UNIT = re.compile(r"(?<![a-z])c?m[\^(]2$", re.I)
-_LAST_WORD = re.compile(r"(?:([A-Za-z]+)\.? |(\d) )$")
+# The word after "this" or "the" needs no number to name it, so it is no label.
+_LAST_WORD = re.compile(r"(?:(?<!this )(?<!the )(?<!our )\b([a-z]+)\.? |(\d) )$", re.I)
 _ITEM = re.compile(r"(?:^|(?<=[\s:;]))\(?(\d\d?)\)(?=\s)|^(\d\d?)\.(?= )", re.M | re.ASCII)
 
 

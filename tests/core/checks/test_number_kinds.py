@@ -149,7 +149,7 @@ def test_a_dash_that_may_be_a_pause_supports_either_sign():
 @settings(max_examples=40)
 @given(st.integers(11, 99), st.integers(151, 949), st.sampled_from([*SPACES, ",", "\u2019"]))
 def test_a_group_of_digits_is_no_number_of_its_own(thousands, rest, space):
-    source = f"They saw {thousands}{space}{rest} adults."
+    source = f"In this trial {thousands}{space}{rest} adults."
     assert flagged(source, f"{thousands},{rest} adults") == []
     assert flagged(source, f"{rest} adults, {thousands} adults") == [f"{rest}", f"{thousands}"]
 
@@ -170,6 +170,7 @@ def test_a_raised_dot_is_a_decimal_point(whole, decimals, space, dot):
     [
         *(" [17].", "[17].", ".[17]", " [16,17].", " [4, 17].", " [17\u201319].", ".^17", "^17."),
         *(".^4,17", ".^(4, 17)", ".¹⁷", " (17).", " (4, 17).", ".17", ".4,17", ".15-17", "17."),
+        *(" in children (17).", ".16, 17"),
         *(",17 and scars.", " (ref. 17).", " in 30% [17].", " in 30%.17", " since 2004 [17]."),
     ],
 )
@@ -186,6 +187,7 @@ def test_a_citation_supports_nothing(ending):
         "Age was 54 (17) years.",
         "Most trials (17) were small.",
         "Seventeen (17) left.",
+        "Rash was seen in the placebo group (17).",
         "There were 6 trials (17) women in all.",
         "They came from Peru (3), Chad (16) and Laos (17).",
         "They had rash (17), fever (5) or pain (2).",
@@ -215,6 +217,7 @@ UNDER = ["fewer than 60", "under 60", "at most 60", "<60", "60 or fewer", "no mo
     ("ones", "others"),
     [
         (DOWN, UP),
+        (["more than half of them"], ["less than half of them"]),
         (["more than 1 in 4"], ["fewer than 1 in 4"]),
         (["Sleep improved by 4 points."], ["Sleep was 4 points worse."]),
         (["30 fewer per 1000", "It fell by 3%."], ["30 more per 1000"]),
