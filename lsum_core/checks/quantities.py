@@ -71,7 +71,8 @@ _OUT_OF = re.compile(
     re.I,
 )
 _POWER_OF_A_UNIT = re.compile(r"(?<![a-z])c?m[\^(]2$", re.I)
-_LAST_WORD = re.compile(r"(?:([A-Za-z]+)\.? |(\d) )$")
+# The word after "this" or "the" needs no number to name it, so it is no label.
+_LAST_WORD = re.compile(r"(?:(?<!this )(?<!the )(?<!our )\b([a-z]+)\.? |(\d) )$", re.I)
 _ITEM = re.compile(r"(?:^|(?<=[\s:;]))\(?(\d\d?)\)(?=\s)|^(\d\d?)\.(?= )", re.M | re.ASCII)
 
 
@@ -88,6 +89,7 @@ class Quantity(Span):
     is_rate: bool = False  # "1 in 4" is, and "8 of the 12" is two counts
     hedge_words: str = ""  # "fewer than", for the hedge "under"
     direction: Direction | None = None  # "down" in "fell by 30%"
+    direction_words: str = ""  # the whole of "fell by 30%"
     role: Role | None = None
     may_be_negative: bool = False  # The dash before it may be a minus sign or a pause.
 
@@ -270,6 +272,8 @@ def _in_context(text: str, quantity: Quantity, since: int) -> Quantity:
     if can_be_a_level and is_confidence_level(text, quantity, quantity.value):
         return replace(quantity, unit=PERCENT, counts="", role="confidence level")
     hedge, words = hedge_of(text, quantity)
-    direction = None if quantity.date else direction_of(text, quantity, since)[0]
-    said = partial(replace, hedge=hedge, hedge_words=words, direction=direction)
+    way, change = (None, "") if quantity.date else direction_of(text, quantity, since)
+    if not hedge and not way:
+        return quantity
+    said = partial(replace, hedge=hedge, hedge_words=words, direction=way, direction_words=change)
     return said(quantity, parts=(*map(said, quantity.parts[:1]), *quantity.parts[1:]))
