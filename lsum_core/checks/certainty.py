@@ -13,17 +13,17 @@ class Certainty(IntEnum):
 
 _DOUBT = (
     r"uncertain\w*|unclear|unsure|unknown|inconclusive|may or may not|too few"
-    r"|(?:not|n't|never)(?: \w+ly| very| yet| at all)? (?:know|known|sure|certain|clear(?! \w+ce))"
+    r"|(?:not|\w+n't|never)(?: \w+ly| very| yet| at all)? (?:know|known|sure|certain|clear(?! \w+ce))"
     r"|(?:cannot|can't|could ?n[o']t|unable to|(?:not |im)possible to)(?: \w+ly)? "
     r"(?:be sure|be certain|tell|say|determine|conclude|draw|know|estimate|assess)"
     r"|(?:insufficient|not enough)(?: \w+)? (?:evidence|data|information)"
     r"|(?:evidence|data) (?:is|are|was|were) (?:insufficient|not enough)"
-    r"|(?:very little|no) confidence|not confident"
+    r"|(?:very little|no) confidence|not confident|no conclusive|too (?:weak|limited)"
 )
 _WORDING = {
     Certainty.UNCERTAIN: _DOUBT,
     Certainty.MAY: r"(?-i:may)|might|could|possibl[ey]|perhaps|potential(?:ly)?|seem\w*|appear\w*"
-    r"|suggest\w*|(?:no|not \w+(?: any)?|little|some|limited|weak)(?: \w+){0,2} evidence"
+    r"|suggest\w*|(?:no|not \w+(?: any)?|little|some|limited|weak)(?: \w+){0,2} (?:evidence|sign)"
     r"|no clear \w+",
     Certainty.PROBABLY: r"probabl[ey]|(?<!more )(?<!less )(?<!as )(?:un)?likely",
 }
@@ -31,7 +31,7 @@ _GRADES = {
     Certainty.UNCERTAIN: "very[- ]low",
     Certainty.MAY: "(?<!very[- ])low",
     Certainty.PROBABLY: "moderate",
-    Certainty.SURE: "high",
+    Certainty.SURE: "(?<!enough )(?<!no )(?<!more )(?<!lack of )high",
 }
 _WORDED = {level: re.compile(rf"\b(?:{words})\b", re.I) for level, words in _WORDING.items()}
 _GRADED = {

@@ -11,7 +11,6 @@ from lsum_core.checks.contradiction import contradictions
 from lsum_core.checks.flags import UNTRUTHS, CheckResult, Evidence, Flag, Grades, Kind, Verdict
 from lsum_core.checks.glossary import Glossary
 from lsum_core.checks.jargon import jargon
-from lsum_core.checks.misplaced import misplaced_numbers
 from lsum_core.checks.omission import omissions
 from lsum_core.checks.overstatement import overstatements
 from lsum_core.checks.sentences import Sentence, sentences
@@ -28,7 +27,7 @@ RULES_ONLY = (
     "to another treatment in other words than the source's, was not looked for."
 )
 # Each rule yields a sentence's flags. The first flag of them all is the one that is given.
-RULES = (contradictions, overstatements, misplaced_numbers)
+RULES = (contradictions, overstatements)
 
 
 class Comparison:

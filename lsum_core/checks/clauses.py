@@ -14,9 +14,9 @@ Direction = Literal["same", "down", "up", "better", "worse"]
 
 _DIRECTIONS: dict[Direction, str] = {
     "same": r"(?:little|no|not \w+ an?y?)(?: \w+){0,4} (?:differences?|effects?|impact|changes?"
-    r"|benefits?)|no (?:better|worse|more or less)|similar|the same|equal(?:ly)?|comparable"
+    r"|benefits?)|no(?:t any|t)? (?:better|worse|more or less)|similar|the same|equal(?:ly)?|comparable"
     r"|as (?:well|good|effective|safe) as|differ\w* little"
-    r"|(?:not|n't|nothing to|fail\w* to)(?: \w+){0,2} (?:differ|affect|change|alter|work|help"
+    r"|(?:not|\w+n't|no (?:sign|evidence) that|nothing to|fail\w* to)(?: \w+){0,3} (?:differ|affect|change|alter|work|help"
     r"|reduc|lower|decreas|increas|rais|improv|prevent|eas|reliev)\w*",
     "down": r"(?:reduc|decreas|shorten|lessen)\w*|lower(?:s|ed|ing)?|fewer|less(?! than)|shorter"
     r"|cuts?|fell|fall(?:en)|prevent(?:s|ed)?|rarer",
@@ -41,13 +41,13 @@ _BREAK = re.compile(
     re.I,
 )
 _COMPARED = re.compile(
-    r"\b(?:than|compared (?:with|to)|versus|vs|in comparison (?:with|to))\b([^,;:()]*)", re.I
+    r"\b(?:than|compared (?:with|to)|versus|vs|in comparison (?:with|to)|instead of)\b([^,;:()]*)", re.I
 )
 # These terms say how a finding is reported, and not what it is about.
 _FRAMING = keys_of(
     "may, might, probably, likely, uncertain, unclear, unsure, know, whether, evidence, certainty,"
     "compared, versus, little, difference, effect, risk, result, make, slightly, study, people,"
-    "find, reduce, increase, improve, lead, cause, very, sure, suggest, given, take, use, get"
+    "similar, find, reduce, increase, improve, lead, cause, very, sure, suggest, given, take, use, get"
 )
 
 

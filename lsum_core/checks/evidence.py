@@ -12,6 +12,7 @@ from lsum_core.checks.clauses import Clause
 from lsum_core.checks.statements import Statement, statements
 from lsum_core.checks.words import unify_marks
 from lsum_core.text.abbreviations import Abbreviations
+from lsum_core.text.headings import Role
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.span import Span
 
@@ -20,7 +21,9 @@ MOST_COMPARED = 500  # sentences for each term, since a term that is in more tel
 REPEATED = 0.5  # A term counts this much in each further sentence, which favours unseen terms.
 TERMS_TO_HALVE = 150  # A sentence with this many terms scores half, as it is about much else.
 BESIDE = 0.7  # A term counts this much for a clause if it is elsewhere in its sentence or heading.
-PREFERRED = 1.3  # A sentence scores this much more if it is in a section where the claim belongs.
+# A sentence scores this share in a section where such a claim's evidence seldom is.
+FOR_OTHERS: dict[Role | None, float] = {"search": 0.6}
+FOR_A_FINDING: dict[Role | None, float] = {"background": 0.6, "question": 0.6, "search": 0.2, "methods": 0.5}
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,11 @@ class SourceIndex:
     def is_randomised(self) -> bool:
         return any(re.search("(?i:random)|RCT", each.text) for each in self.statements)
 
+    @cached_property
+    def aim(self) -> list[Statement]:
+        """The sentence that says what was studied and in whom, which findings take as read."""
+        return [each for each in self.statements if each.role == "question"][:1]
+
     def holding(self, spans: Iterable[Span]) -> list[Statement]:
         """Return the sentences in which these spans of the source begin."""
         after = (bisect_right(self.statements, s.start, key=lambda s: s.span.start) for s in spans)
@@ -63,12 +71,12 @@ class SourceIndex:
             if term in self
         }
 
-    def nearest(self, terms: Mapping[str, float], roles: Collection[str] = ()) -> list[Statement]:
-        """Greedily choose the sentences that cover the terms, preferring the sections `roles`."""
+    def nearest(self, terms: Mapping[str, float], is_finding: bool) -> list[Statement]:
+        """Greedily choose the sentences that cover the terms."""
         left, chosen = self.telling(terms), list[Statement]()
 
         def score(statement: Statement) -> float:
-            preference = PREFERRED if statement.role in roles else 1
+            preference = (FOR_A_FINDING if is_finding else FOR_OTHERS).get(statement.role, 1)
             return gains[statement] * preference / (1 + len(statement.terms) / TERMS_TO_HALVE)
 
         while len(chosen) < MOST_RANKED:

@@ -9,7 +9,12 @@ from lsum_core.checks.evidence import Match
 from lsum_core.checks.flags import Flag
 from lsum_core.checks.sentences import Sentence
 
-_AIM = re.compile(r"\b(?:whether|if|wanted|aim(?:ed)?|needed|should|future)\b", re.I)
+_NO_FINDING = re.compile(
+    r"\b(?:whether(?! or not)|if|wanted|aim(?:ed)?|needed|should|future|confidence|trust"
+    r"|(?:found|included|identified) \w+ (?:studies|trials))\b",
+    re.I,
+)
+_OF_BIAS = re.compile(r"\b(?:bias|blinded)\b")
 _PAST = re.compile(r"\b(?:was|were|had|did|fell|rose|found|led|made|got|(?!need)\w{3,}ed)\b", re.I)
 _PRESENT = re.compile(
     r"\b(?:is|are|has|have|does|do|will|(?:reduc|increas|improv|decreas|rais|eas|caus|reliev)es"
@@ -55,7 +60,9 @@ def overstatements(sentence: Sentence) -> Iterator[Flag]:
 
 
 def _surer(sentence: Sentence, clause: Clause, matches: Sequence[Match]) -> str | None:
-    if not clause.is_finding or clause.grade or _AIM.search(clause.plain):
+    if not clause.is_finding or clause.grade or _NO_FINDING.search(clause.plain):
+        return None
+    if not (matches := [each for each in matches if not _OF_BIAS.search(each.clause.plain)]):
         return None
     # "It may help, but we are unsure" is as doubtful as its doubt.
     if any(each.certainty == Certainty.UNCERTAIN and not each.topic for each in sentence.clauses):
@@ -70,9 +77,12 @@ def _surer(sentence: Sentence, clause: Clause, matches: Sequence[Match]) -> str 
 
 def _allowed(clause: Clause, is_report: bool) -> tuple[Certainty, str]:
     """Return the most certainty that a source's clause bears, and the words that limit it."""
-    if clause.hedge or not clause.grade or is_report:
-        return max((clause.certainty, clause.hedge), clause.grade or (Certainty.UNCERTAIN, ""))
-    return max(clause.grade[0], Certainty.MAY), clause.grade[1]
+    if is_report and clause.hedge.startswith("suggest"):
+        return Certainty.SURE, ""
+    grade = clause.grade or (Certainty.UNCERTAIN, "")
+    if clause.hedge or not clause.grade or is_report or _PRESENT.search(clause.plain):
+        return max((clause.certainty, clause.hedge), grade)
+    return max(grade[0], Certainty.MAY), grade[1]
 
 
 def _less_sure(clause: Clause, matches: Sequence[Match]) -> str | None:

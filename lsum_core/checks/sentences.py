@@ -26,13 +26,13 @@ LONGEST_TITLE = 30  # words
 CARRIED_OVER = 0.4  # A sentence that opens with "it" or "this" has the last one's terms at this.
 MOST_SHOWN = 3  # sentences of evidence
 LEAST_GAIN = 0.12  # Each one that is shown after the first adds this share of the terms' weight.
-NEARLY = 0.85  # A clause of the source that scores this share of the best may be the one meant.
+NEARLY = 0.8  # A clause of the source that scores this share of the best may be the one meant.
 SAME_TOPIC = 0.5  # A clause that shares less of a claim's topic is about something else.
 
 _BULLET = re.compile(r"(?:[-•*·▪◦]|\(?\d\d?[.)])\s*")
 _OF_THE_STUDY = re.compile(
     r"\b(?:we|our|stud(?:y|ies)|trials?|reviews?|research(?:ers)?|authors|evidence|results"
-    r"|findings?|found|participants|compared|placebo|dummy|probably|was|were|had|did)\b",
+    r"|findings?|found|participants|compared|placebo|dummy|probably|was|were|had|did|said)\b",
     re.I,
 )
 _EXPLAINS = re.compile(
@@ -80,7 +80,7 @@ class Sentence:
         is_finding = any(each.is_finding for each in self.clauses) and not _EXPLAINS.search(
             self.text
         )
-        return self.index.nearest(carried | self.terms, FINDINGS if is_finding else ())
+        return self.index.nearest(carried | self.terms, is_finding)
 
     @cached_property
     def evidence(self) -> list[Statement]:
@@ -103,11 +103,14 @@ class Sentence:
     def subject(self) -> Subject:
         if self.is_label or not self.terms:
             return "label"
-        if _OF_THE_STUDY.search(self.claim):
+        is_hedged_finding = any(each.hedge and each.is_finding for each in self.clauses)
+        if _OF_THE_STUDY.search(self.claim) or is_hedged_finding:
             return "study"
         if _EXPLAINS.search(self.text) and not any(each.directions for each in self.clauses):
             return "general"
-        return "general" if self.nearest and self.nearest[0].role == "background" else "study"
+        closest = self.index.nearest(self.terms, is_finding=False)[:1]
+        is_background = any(each.role == "background" for each in closest)
+        return "general" if is_background else "study"
 
     def counterparts(self, clause: Clause) -> list[Match]:
         """Return the source's findings that one of its clauses may be restating."""
@@ -136,8 +139,8 @@ def _is_question(text: str) -> bool:
 
 
 def _is_reported(match: Match) -> bool:
-    """Return whether a clause reports something, unlike an aim or a method."""
-    is_plan = match.statement.role in ("question", "search", "methods")
+    """Return whether a clause reports something, unlike the background or a method."""
+    is_plan = match.statement.role in ("background", "question", "search", "methods")
     return not is_plan and (
         match.clause.is_finding or bool(match.clause.hedge or match.clause.grade)
     )

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lsum_core.checks.clauses import Clause, clauses
+from lsum_core.checks.quantities import Quantity, quantities
 from lsum_core.checks.terms import weights
 from lsum_core.checks.words import unify_marks
 from lsum_core.text.abbreviations import Abbreviations
-from lsum_core.text.brackets import without_spreads, without_statistics
+from lsum_core.text.brackets import without_statistics
 from lsum_core.text.headings import Role, section_roles
 from lsum_core.text.sentences import ENDED, ParsedText
 from lsum_core.text.span import Span
@@ -17,7 +18,7 @@ from lsum_core.text.span import Span
 LONGEST_SUBHEADING = 25  # words
 
 _COMPARISON = re.compile(r"\b(?:versus|vs|compar(?:ed|ing|ison))\b", re.I)
-_RUN_IN = re.compile(r"([^:]{3,200}):(?!\d)")
+_RUN_IN = re.compile(r"(?!We )([^:]{3,200}):(?!\d)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,19 +31,25 @@ class Statement:
     heading: str  # the subheadings above it, spelt out, which say what it is about
     abbreviations: Abbreviations
 
+    def has(self, span: Span) -> bool:
+        return self.span.start <= span.start < self.span.end
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        """Its numbers, with their places in the sentence."""
+        return quantities(self.text)
+
     @cached_property
     def plain(self) -> str:
         """The sentence in full words, without its statistics."""
         return self.abbreviations.spelt_out(without_statistics(self.text))
 
     @cached_property
-    def with_counts(self) -> str:
-        """The sentence in full words, with its estimates and its counts of studies and people."""
-        return self.abbreviations.spelt_out(without_spreads(self.text))
-
-    @cached_property
     def terms(self) -> dict[str, int]:
-        return weights(self.heading) | weights(self.with_counts)
+        """The terms of the sentence and its heading, with the numbers among its statistics."""
+        counted = without_statistics(self.text, keep=bool)
+        numbers = {key: weight for key, weight in weights(counted).items() if key[0].isdigit()}
+        return weights(self.heading) | weights(self.plain) | numbers
 
     @cached_property
     def clauses(self) -> list[Clause]:
@@ -64,10 +71,11 @@ def statements(source: ParsedText, abbreviations: Abbreviations) -> Iterator[Sta
         if opens_line and role == "results" and _is_subheading(sentence):
             # A heading that names an outcome leaves the comparison above it in force.
             is_comparison = _COMPARISON.search(sentence)
-            comparison, topic = (sentence, "") if is_comparison else (comparison, sentence)
+            label = sentence.rstrip(":")
+            comparison, topic = (label, "") if is_comparison else (comparison, label)
             continue
-        if opens_line and not named and (label := _RUN_IN.match(sentence)):
-            heading, run_in = ", ".join(filter(None, (comparison, topic))), label[1]
+        if opens_line and not named and (opening := _RUN_IN.match(sentence)):
+            heading, run_in = ", ".join(filter(None, (comparison, topic))), opening[1]
         else:
             heading = ", ".join(filter(None, (comparison, topic, run_in)))
         heading = abbreviations.spelt_out(without_statistics(heading))

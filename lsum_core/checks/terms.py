@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 
-from lsum_core.checks.glossary import fold_spelling
 from lsum_core.checks.words import commonness, unify_marks
 from lsum_core.text.span import Span
 from lsum_core.text.stemming import stem
@@ -17,6 +16,7 @@ LONGEST_PHRASE = 4  # words
 
 _WORD = re.compile(r"[^\W\d_]{1,40}|\d+(?:[.,]\d+)*")
 _STOP_WORD_ZIPF = 5.9  # Words as common as "the", "of" and "were" have no weight.
+_CONTRACTION = re.compile(r"n't\b")
 _NUMBER_WEIGHT = 20  # A word weighs from 6 to 40, and more the rarer it is.
 _WEIGHTLESS_ZIPF, _HEAVIEST_ZIPF = 6.5, 2.5
 
@@ -29,7 +29,7 @@ class Term(Span):
 
 def terms(sentence: str) -> Iterator[Term]:
     """Yield the terms in order, with a phrase that has synonyms as one."""
-    words, at = list(_WORD.finditer(unify_marks(sentence))), 0
+    words, at = list(_WORD.finditer(_CONTRACTION.sub("   ", unify_marks(sentence)))), 0
     roots = [_root(word[0]) for word in words]
     while at < len(words):
         phrases = (tuple(roots[at : at + n]) for n in range(LONGEST_PHRASE, 0, -1))
@@ -52,7 +52,12 @@ def keys_of(words: str) -> frozenset[str]:
 
 @lru_cache(maxsize=1 << 16)
 def _root(word: str) -> str:
-    return word.replace(",", "") if word[0].isdigit() else stem(fold_spelling(word.lower()))
+    return word.replace(",", "") if word[0].isdigit() else stem(_respelt(word.lower()))
+
+
+def _respelt(word: str) -> str:
+    """Return one spelling for British and American: "oedema" and "edema", "-ise" and "-ize"."""
+    return re.sub(r"[ao]e(?=[a-rt-z]|s.)", "e", word).replace("iz", "is").replace("our", "or")
 
 
 def _weight(word: str) -> int:

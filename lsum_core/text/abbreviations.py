@@ -4,8 +4,8 @@ import re
 
 LETTERS_A_CAPITAL = 20  # A long form has at most this many characters for each of its short form.
 
-_DEFINED = re.compile(r" [(\[]((?=[\w/&+-]*[A-Z])[^\W\d][\w/&+-]{1,11})(?=[)\];,])")
-_SHORT_FORM = re.compile(r"(?<!\w)[^\W\d]\w*(?:[/&+-]\w+)*")
+_DEFINED = re.compile(r" [(\[]((?=[\w/&+-]*[A-Z])\w[\w/&+-]{1,11})(?=[)\];,])")
+_SHORT_FORM = re.compile(r"(?<!\w)\w+(?:[/&+-]\w+)*")
 _BOUNDARY = re.compile(r"[\n.;:(\[\])]")
 
 
@@ -16,7 +16,8 @@ class Abbreviations:
             short = match[1].removesuffix("s")
             before = text[max(0, match.start() - LETTERS_A_CAPITAL * len(short)) : match.start()]
             if sum(map(str.isupper, short)) > 1 and (long := _long_form(short, before)):
-                self.long_forms.setdefault(short, long)
+                is_capitalised = long[1:].islower()  # It opened its sentence.
+                self.long_forms.setdefault(short, long.lower() if is_capitalised else long)
 
     def spelt_out(self, text: str) -> str:
         """Return the text with each abbreviation's long form in its place, and no definitions."""

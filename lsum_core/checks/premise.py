@@ -1,0 +1,66 @@
+"""The text that an entailment model is given as the evidence for a sentence."""
+
+import re
+from collections.abc import Iterable
+
+from lsum_core.checks.clauses import clauses, topic_of
+from lsum_core.checks.sentences import Sentence
+from lsum_core.checks.statements import Statement
+from lsum_core.checks.terms import terms, weights
+from lsum_core.text.brackets import without_statistics
+
+PREMISE_WORDS = 120  # The model's time grows with these, and it reads a longer premise no better.
+LONGEST_EXCERPT = 70  # words of one sentence, beyond which only its closest clauses are given
+ALWAYS_GIVEN = 2  # This many of the nearest sentences are given however long they are.
+
+_OF_CERTAINTY = re.compile(r"certain|confiden|sure\b|quality|trust|know", re.I)
+
+
+def premise(sentence: Sentence, nearest: Iterable[Statement]) -> str:
+    """Return as many of the nearest sentences as fit, in their order and under their headings."""
+    chosen, room = dict[Statement, str](), PREMISE_WORDS
+    for statement in dict.fromkeys(nearest):
+        text = _excerpt(statement, sentence)
+        words = len(f"{statement.heading} {text}".split())
+        if words <= room or len(chosen) < ALWAYS_GIVEN:
+            chosen[statement], room = text, room - words
+    parts, heading = [], ""
+    for statement in sorted(chosen, key=lambda each: each.span.start):
+        if statement.heading not in ("", heading):
+            parts.append(f"{statement.heading}:")
+        parts.append(chosen[statement])
+        heading = statement.heading
+    return _glossed(" ".join(parts), sentence.claim)
+
+
+def _excerpt(statement: Statement, sentence: Sentence) -> str:
+    """Return a sentence of the source in full words, with the statistics that the claim needs."""
+    facts = [f for number in sentence.numbers for f in number.facts]
+    offset = statement.span.start
+    numbers = [statement.text[f.start - offset : f.end - offset] for f in facts if statement.has(f)]
+
+    def is_needed(aside: str) -> bool:
+        is_graded = _OF_CERTAINTY.search(sentence.claim) and _OF_CERTAINTY.search(aside)
+        return bool(is_graded) or any(number in aside for number in numbers)
+
+    text = statement.abbreviations.spelt_out(without_statistics(statement.text, is_needed))
+    if len(text.split()) <= LONGEST_EXCERPT:
+        return text
+    first, *rest = parts = [clause.text for clause in clauses(text)]
+    own = sentence.index.telling(sentence.terms)
+    kept, room = {first}, LONGEST_EXCERPT - len(first.split())
+    for part in sorted(rest, key=lambda part: -sum(own.get(term, 0) for term in weights(part))):
+        if len(part.split()) <= room or len(kept) == 1:
+            kept, room = kept | {part}, room - len(part.split())
+    return "".join(part for part in parts if part in kept)
+
+
+def _glossed(text: str, claim: str) -> str:
+    """Put the claim's word beside its synonym, as in "placebo (dummy pill)", for the model."""
+    topic = topic_of(claim)
+    lay = {term.key: term.of(claim).lower() for term in terms(claim) if term.key in topic}
+    lay = {key: words for key, words in lay.items() if words[:4] not in text.lower()}
+    firsts = {term.key: term for term in reversed(list(terms(text))) if term.key in lay}
+    for term in sorted(firsts.values(), key=lambda term: -term.end):
+        text = f"{text[: term.end]} ({lay[term.key]}){text[term.end :]}"
+    return text
