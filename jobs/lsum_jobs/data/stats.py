@@ -8,7 +8,7 @@ from typing import Any
 
 from lsum_core.documents.document import Document
 from lsum_core.markdown import markdown_table
-from lsum_core.metrics.readability import grades
+from lsum_core.metrics.readability import paper_grades
 from lsum_core.text.tokenizer import Tokenizer
 
 SIDES = ("text", "summary")
@@ -39,7 +39,7 @@ class _Tally:
             "tokens": tokens,
             "over_window": 100 * (tokens > window),
         }
-        for key, value in (sizes | grades(text)).items():
+        for key, value in (sizes | paper_grades(text)).items():
             self.sums[key] = self.sums.get(key, 0) + value
             self.counts[key] += 1
         self.vocabulary.update(_WORD.findall(text.casefold()))

@@ -16,7 +16,7 @@ from lsum_core.decoding.padded import PaddedBatch
 from lsum_core.decoding.processors.length import LengthControl
 from lsum_core.decoding.ragged import RaggedBatch
 from lsum_core.documents.document import Document
-from lsum_core.metrics.readability import grades, words_and_syllables
+from lsum_core.metrics.readability import paper_grades, words_and_syllables
 from lsum_core.models.bart.checkpoint import INPUT_GAIN, OUTPUT_GAIN, Checkpoint
 from lsum_core.models.bart.model import MultiLabelBart
 from lsum_core.models.controls import Style, conditioning_for
@@ -56,7 +56,7 @@ def test_each_passage_has_its_own_style(tokenizer):
 def test_a_styles_grade_is_the_evaluations_before_rounding(text):
     rounding = 0.05 * (11.8 + 0.39 + 1)
     exact = Style(*words_and_syllables(text)).grade
-    assert exact == pytest.approx(grades(text)["flesch_kincaid"], abs=rounding)
+    assert exact == pytest.approx(paper_grades(text)["flesch_kincaid"], abs=rounding)
 
 
 @given(st.floats(6, 12))
