@@ -3,22 +3,23 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
-from itertools import chain, islice
 from typing import Self, get_args
 
 from lsum_core.checks.broken import broken
-from lsum_core.checks.contradiction import contradictions
-from lsum_core.checks.flags import UNTRUTHS, CheckResult, Evidence, Flag, Grades, Kind, Verdict
+from lsum_core.checks.contradiction import other_direction, other_people, other_treatment
+from lsum_core.checks.flags import CheckResult, Evidence, Flag, Grades, Kind, Verdict
 from lsum_core.checks.glossary import Glossary
 from lsum_core.checks.jargon import jargon
+from lsum_core.checks.misplaced import misplaced_numbers
 from lsum_core.checks.omission import omissions
-from lsum_core.checks.overstatement import overstatements
+from lsum_core.checks.overstatement import emphasis, laboratory_as_people, other_certainty
 from lsum_core.checks.sentences import Sentence, sentences
 from lsum_core.checks.settings import CheckSettings
 from lsum_core.checks.source import ParsedSource
-from lsum_core.checks.support import Verifier, uncovered, unentailed
+from lsum_core.checks.support import Judgement, Verifier, judge
 from lsum_core.metrics.readability import grades
 from lsum_core.settings import DeviceName
+from lsum_core.text.abbreviations import Abbreviations
 from lsum_core.text.span import Span
 
 GUARDED = "The model would rather have written a number here, which the source does not have."
@@ -26,15 +27,27 @@ RULES_ONLY = (
     "No entailment model read the sentences, so a finding that is invented, or reversed or given "
     "to another treatment in other words than the source's, was not looked for."
 )
-# Each rule yields a sentence's flags. The first flag of them all is the one that is given.
-RULES = (contradictions, overstatements)
+# Each rule yields its doubts of a sentence. If several have one, the first gives the reason.
+RULES = (
+    *(other_direction, other_people, other_treatment),
+    *(other_certainty, emphasis, laboratory_as_people),
+    misplaced_numbers,
+)
+
+
+def _is_in_a_name(number: Span, summary: str, names: Sequence[str]) -> bool:
+    return any(summary[: number.end].lower().endswith(name.lower()) for name in names)
 
 
 class Comparison:
     """A summary beside its source, with what several checks need to know of the two."""
 
     def __init__(self, source: ParsedSource, summary: str) -> None:
-        self.numbers = source.numbers.judge(summary)
+        # The 1 of "growth factor 1 (GF1)" is no claim where the source has only "GF1".
+        defined = Abbreviations(summary).long_forms.items()
+        names = [long for short, long in defined if short in source.text]
+        found = source.numbers.judge(summary)
+        self.numbers = [n for n in found if not _is_in_a_name(n.quantity, summary, names)]
         self.sentences = list(sentences(summary, source.index, self.numbers))
 
 
@@ -76,35 +89,34 @@ class Checker:
         for sentence in compared.sentences:
             if stop():
                 raise CancelledError
-            own = [f for f in faults if f.start <= sentence.span.start < f.end]
-            flags += (found := list(self._judge(sentence, is_broken=bool(own))))
-            evidence.append(_evidence(sentence, own + found))
+            flags += (wrong := list(_wrong_numbers(sentence)))
+            is_broken = any(f.start <= sentence.span.start < f.end for f in faults)
+            flag, is_supported = Judgement(None, False) if is_broken else self._judge(sentence)
+            flags += [flag] if flag else []
+            verdict: Verdict = "supported" if is_supported else "no claim"
+            verdict = "flagged" if flag or wrong or is_broken else verdict
+            shown = [] if verdict == "no claim" else [each.span for each in sentence.evidence]
+            evidence.append(Evidence(sentence.span.start, sentence.span.end, shown, verdict))
         flags.sort(key=lambda flag: (flag.start, get_args(Kind).index(flag.kind)))
         reading_grades = Grades(grades(source.text), grades(summary))
         return CheckResult(flags, evidence, reading_grades, [] if self.entailment else [RULES_ONLY])
 
-    def _judge(self, sentence: Sentence, is_broken: bool) -> Iterator[Flag]:
-        """Flag a sentence's wrong numbers, and its gravest other fault."""
-        wrong = [each for each in sentence.numbers if each.verdict != "supported"]
-        for number in wrong:
+    def _judge(self, sentence: Sentence) -> Judgement:
+        if sentence.subject == "label" or sentence.is_copy:
+            return Judgement(None, sentence.subject != "label")
+        doubts = [doubt for rule in RULES for doubt in rule(sentence)]
+        # The model would only find a wrong number again, and give a vaguer reason.
+        is_right = all(number.verdict == "supported" for number in sentence.numbers)
+        return judge(sentence, doubts, self.entailment if is_right else None)
+
+
+def _wrong_numbers(sentence: Sentence) -> Iterator[Flag]:
+    for number in sentence.numbers:
+        if number.verdict != "supported":
             shown = [
                 each.span for each in sentence.index.holding(number.facts) or sentence.evidence
             ]
             yield Flag.at(number.quantity, sentence.summary, "number", number.reason, source=shown)
-        if is_broken or sentence.subject == "label" or sentence.is_copy:
-            return
-        # The model would only find the wrong number again, and give a vaguer reason.
-        verifier = None if wrong else self.entailment
-        support = unentailed(sentence, verifier) if verifier else uncovered(sentence)
-        yield from islice(chain(*(rule(sentence) for rule in RULES), support), 1)
-
-
-def _evidence(sentence: Sentence, flags: Sequence[Flag]) -> Evidence:
-    verdict: Verdict = "no claim" if sentence.subject == "label" else "supported"
-    if any(flag.kind in UNTRUTHS for flag in flags):
-        verdict = "flagged"
-    shown = [] if verdict == "no claim" else [each.span for each in sentence.evidence]
-    return Evidence(sentence.span.start, sentence.span.end, shown, verdict)
 
 
 class NoChecks(Checker):

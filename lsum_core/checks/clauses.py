@@ -40,14 +40,20 @@ _BREAK = re.compile(
     r"|,? and (?=may|might|probably|likely|we |there |it )|(?<=\0),(?= \w)",
     re.I,
 )
+_CONTRAST = re.compile(r"[;,]? ?(?:but|whereas|while|(?:al)?though|however)", re.I)
 _COMPARED = re.compile(
-    r"\b(?:than|compared (?:with|to)|versus|vs|in comparison (?:with|to)|instead of)\b([^,;:()]*)", re.I
+    r"\b(?:than|compared (?:with|to)|versus|vs|in comparison (?:with|to))\b\.?"
+    r"(?: (?:in|with|for|on|those|people|women|men|children|babies|patients|participants|who|were"
+    r"|had|have|take|took|taking|given|receiv\w+|using|treated)\b)*+"
+    r"((?: (?!(?:for|in|at|on|after|during|may|probably|was|were|is|are|but)\b)[\w/+-]+){1,7})",
+    re.I,
 )
 # These terms say how a finding is reported, and not what it is about.
 _FRAMING = keys_of(
     "may, might, probably, likely, uncertain, unclear, unsure, know, whether, evidence, certainty,"
     "compared, versus, little, difference, effect, risk, result, make, slightly, study, people,"
-    "similar, find, reduce, increase, improve, lead, cause, very, sure, suggest, given, take, use, get"
+    "similar, find, reduce, increase, improve, lead, cause, very, sure, suggest, given, take, use, get,"
+    "number, often, between, group, both, every, due, up, through, least"
 )
 
 
@@ -56,6 +62,7 @@ class Clause:
     text: str  # with its statistics
     certainty: Certainty  # of its wording
     hedge: str  # the words that give that certainty
+    previous: "Clause | None" = None  # the clause whose list this one goes on with
 
     @cached_property
     def plain(self) -> str:
@@ -69,12 +76,14 @@ class Clause:
     @cached_property
     def comparator(self) -> frozenset[str]:
         """The terms of what a treatment is compared with."""
-        return frozenset(topic_of(" ".join(_COMPARED.findall(self.plain))))
+        return frozenset(topic_of(", ".join(comparators(self.plain))))
 
     @cached_property
     def directions(self) -> dict[Direction, str]:
         """Each direction of an effect that it states, with its words."""
         matches = list(_DIRECTION.finditer(self.plain))
+        if not matches and self.previous:
+            return self.previous.directions
         return {name: match[0] for name in _DIRECTIONS for match in matches if match[name]}
 
     @cached_property
@@ -86,6 +95,11 @@ class Clause:
         return bool(self.directions or _EFFECT.search(self.plain))
 
 
+def comparators(text: str) -> list[str]:
+    """Return what a treatment is compared with, in each comparison that the text makes."""
+    return _COMPARED.findall(text)
+
+
 def topic_of(text: str) -> dict[str, int]:
     every = weights(text).items()
     return {key: weight for key, weight in every if key not in _FRAMING and not key[0].isdigit()}
@@ -94,11 +108,12 @@ def topic_of(text: str) -> dict[str, int]:
 def clauses(sentence: str) -> Iterator[Clause]:
     """Yield the clauses. One that goes on with a list has the hedge of the one before it."""
     masked = ASIDE.sub(lambda aside: "\0" * len(aside[0]), sentence)
-    start, hedge, goes_on = 0, (Certainty.SURE, ""), False
+    start, last = 0, None
     for end in [*(each.start() for each in _BREAK.finditer(masked)), len(sentence)]:
         text = sentence[start:end]
-        own = worded(without_statistics(text))
-        goes_on = start > 0 and not re.match(r"[;,]? ?(?:but|whereas|while|(?:al)?though)", text)
-        hedge = hedge if goes_on and not own[1] else own
-        yield Clause(text, *hedge)
+        certainty, hedge = worded(without_statistics(text))
+        previous = None if _CONTRAST.match(text) else last
+        if previous and not hedge:
+            certainty, hedge = previous.certainty, previous.hedge
+        yield (last := Clause(text, certainty, hedge, previous))
         start = end

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 
 from lsum_core.checks.certainty import Certainty
-from lsum_core.checks.clauses import Clause, Direction
+from lsum_core.checks.clauses import Clause, Direction, topic_of
 from lsum_core.checks.evidence import Match
-from lsum_core.checks.flags import Flag
-from lsum_core.checks.sentences import Sentence
+from lsum_core.checks.flags import quoted
+from lsum_core.checks.sentences import RESTATED, Doubt, Sentence
+from lsum_core.checks.swaps import swaps
 from lsum_core.checks.terms import keys_of, terms
 
-# A claim with less of its topic in a clause may name the opposite outcome, as survival for death.
-SAME_OUTCOME = 0.7
+CLOSEST = 2  # A finding about another treatment raises a doubt if it is among this many nearest.
 
 _OPPOSITES: dict[Direction, set[Direction]] = {
     "down": {"up", "same"},
@@ -19,11 +19,11 @@ _OPPOSITES: dict[Direction, set[Direction]] = {
     "worse": {"better", "same"},
     "same": {"down", "up", "better", "worse"},
 }
-# A source that speaks of a group on the right may be about the one on the left.
+# A source that has a term on the right may be about the group on the left.
 _GROUPS = {
-    next(iter(keys_of(group))): keys_of(f"{group}, {near}")
+    group: keys_of(f"{group}, {near}")
     for group, near in {
-        "baby": "birth, preterm, pregnancy, fetus, fetal, breastfeeding",
+        "baby": "child, birth, preterm, pregnancy, fetus, fetal, breastfeeding",
         "child": "baby, teenager, school, boy, girl, toddler, preschool",
         "teenager": "young, student, school",
         "adult": "woman, man, older, aged, years, people",
@@ -33,33 +33,32 @@ _GROUPS = {
 }
 
 
-def contradictions(sentence: Sentence) -> Iterator[Flag]:
-    yield from _other_people(sentence)
+def other_direction(sentence: Sentence) -> Iterator[Doubt]:
+    """Doubt a finding if every clause of the source on its topic points the other way."""
     for clause in sentence.clauses:
         matches = sentence.counterparts(clause)
-        if matches and (reason := _other_direction(clause, matches)):
-            yield sentence.flag("contradiction", reason, matches[0].statement)
+        # In other words it may name the opposite outcome, as survival for death.
+        if not matches or matches[0].statement.share_of(clause.topic) < RESTATED:
+            continue
+        if reason := _reversal(clause, matches):
+            yield Doubt(sentence.flag("contradiction", reason, matches[0].statement), True)
 
 
-def _other_direction(clause: Clause, matches: Sequence[Match]) -> str | None:
-    """Give a reason if every clause of the source on the same topic points the other way."""
-    if len(clause.directions) != 1 or clause.certainty == Certainty.UNCERTAIN:
+def _reversal(clause: Clause, matches: Sequence[Match]) -> str | None:
+    best = matches[0].clause
+    if len(clause.directions) != 1 or not best.directions:
+        return None
+    if Certainty.UNCERTAIN in (clause.certainty, best.certainty):
         return None
     [(direction, words)] = clause.directions.items()
-    best = matches[0]
-    shared = sum(weight for term, weight in clause.topic.items() if term in best.statement.terms)
-    if shared < SAME_OUTCOME * sum(clause.topic.values()) or not best.clause.directions:
-        return None
-    if best.clause.certainty == Certainty.UNCERTAIN:
-        return None
     theirs = {each for match in matches for each in match.clause.directions}
-    if _is_turned(clause, best.clause):
+    if _is_turned(clause, best):
         is_kept = theirs == {direction} and direction != "same"
         if is_kept and all(_is_turned(clause, match.clause) for match in matches):
             return "The source compares these two the other way round."
     elif theirs <= _OPPOSITES[direction]:
-        other = next(iter(best.clause.directions.values()))
-        return f"This says \u201c{words}\u201d where the source says \u201c{other}\u201d."
+        other = next(iter(best.directions.values()))
+        return f"This says {quoted(words)} where the source says {quoted(other)}."
     return None
 
 
@@ -69,11 +68,26 @@ def _is_turned(claim: Clause, source: Clause) -> bool:
     return bool(ours & source.topic.keys() and theirs & claim.topic.keys())
 
 
-def _other_people(sentence: Sentence) -> Iterator[Flag]:
+def other_treatment(sentence: Sentence) -> Iterator[Doubt]:
+    """Doubt a finding whose closest evidence is about another treatment or comparison."""
+    found = list(swaps(sentence))
+    others = [each for each in sentence.nearest if all(each is not s.statement for s in found)]
+    for statement, ours, theirs in found:
+        if statement in sentence.nearest[:CLOSEST]:
+            swapped = topic_of(ours)
+            rest = {t: w for t, w in topic_of(sentence.claim).items() if t not in swapped}
+            share = statement.share_of(rest)
+            is_clear = share >= RESTATED and all(o.share_of(rest) < RESTATED for o in others)
+            reason = f"This has {quoted(ours)} where the source's finding has {quoted(theirs)}."
+            yield Doubt(sentence.flag("contradiction", reason, statement), is_clear)
+
+
+def other_people(sentence: Sentence) -> Iterator[Doubt]:
+    """Doubt a claim about a group, such as children, if the source names only other groups."""
     index = sentence.index
     if sentence.subject != "study" or not any(group in index for group in _GROUPS):
         return
     for term in terms(sentence.claim):
         if term.key in _GROUPS and not any(near in index for near in _GROUPS[term.key]):
-            reason = f"The source is about other people than \u201c{term.of(sentence.claim)}\u201d."
-            yield sentence.flag("contradiction", reason)
+            reason = f"The source is about other people than {quoted(term.of(sentence.claim))}."
+            yield Doubt(sentence.flag("contradiction", reason), True)

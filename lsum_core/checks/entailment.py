@@ -16,6 +16,7 @@ from lsum_core.models.pretrained import load_pretrained
 MOST_TOKENS = 512
 # Each length makes kernels of its own, which take time and memory, so lengths are rounded up.
 LENGTH_STEP = 16
+CONTRADICTED_SHARE = 0.1  # of what a model with two classes finds not entailed
 
 _ENTAILS = {"entailment", "entails", "entailed", "supports", "supported", "consistent"}
 _CONTRADICTS = {"contradiction", "contradicts", "contradicted", "refutes", "refuted"}
@@ -58,8 +59,10 @@ class Entailment:
                 return_tensors="pt",
             )
         classes = self.model(**pair.to(self.model.device)).logits[0].float().softmax(0).tolist()
-        against = 0.0 if self.contradicts is None else classes[self.contradicts]
-        return Entailed(classes[self.entails], against)
+        entailment = classes[self.entails]
+        if self.contradicts is None:
+            return Entailed(entailment, CONTRADICTED_SHARE * (1 - entailment))
+        return Entailed(entailment, classes[self.contradicts])
 
 
 def _classes(name: str, config: dict[str, Any]) -> tuple[int, int | None]:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,6 @@ from lsum_core.checks.statements import Statement, statements
 from lsum_core.checks.words import unify_marks
 from lsum_core.text.abbreviations import Abbreviations
 from lsum_core.text.headings import Role
-from lsum_core.text.sentences import ParsedText
 from lsum_core.text.span import Span
 
 MOST_RANKED = 8  # sentences of the source for one of the summary
@@ -23,7 +22,12 @@ TERMS_TO_HALVE = 150  # A sentence with this many terms scores half, as it is ab
 BESIDE = 0.7  # A term counts this much for a clause if it is elsewhere in its sentence or heading.
 # A sentence scores this share in a section where such a claim's evidence seldom is.
 FOR_OTHERS: dict[Role | None, float] = {"search": 0.6}
-FOR_A_FINDING: dict[Role | None, float] = {"background": 0.6, "question": 0.6, "search": 0.2, "methods": 0.5}
+FOR_A_FINDING: dict[Role | None, float] = {
+    "background": 0.6,
+    "question": 0.6,
+    "search": 0.2,
+    "methods": 0.5,
+}
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,19 @@ class Match:
     clause: Clause
     score: float
 
+    @property
+    def is_reported(self) -> bool:
+        """Whether the clause reports something, unlike the background or a method."""
+        clause = self.clause
+        return self.statement.is_report and bool(clause.is_finding or clause.hedge or clause.grade)
+
 
 class SourceIndex:
     """A source's sentences, indexed by their terms."""
 
-    def __init__(self, source: ParsedText) -> None:
-        self.abbreviations = Abbreviations(unify_marks(source.text))
-        self.statements = list(statements(source, self.abbreviations))
+    def __init__(self, source: str) -> None:
+        self.abbreviations = Abbreviations(text := unify_marks(source))
+        self.statements = list(statements(text, self.abbreviations))
         self._with_term: dict[str, list[Statement]] = defaultdict(list)
         for statement in self.statements:
             for term in statement.terms:
@@ -80,10 +90,10 @@ class SourceIndex:
             return gains[statement] * preference / (1 + len(statement.terms) / TERMS_TO_HALVE)
 
         while len(chosen) < MOST_RANKED:
-            gains: Counter[Statement] = Counter()
+            gains: dict[Statement, float] = defaultdict(float)
             for term, weight in left.items():
                 for statement in self._with_term[term][:MOST_COMPARED]:
-                    gains[statement] += weight  # type: ignore[assignment]
+                    gains[statement] += weight
             best = max((each for each in gains if each not in chosen), key=score, default=None)
             if best is None:
                 break
@@ -91,9 +101,9 @@ class SourceIndex:
             left = {t: weight * (REPEATED if t in best.terms else 1) for t, weight in left.items()}
         return chosen
 
-    def matches(self, claim: Clause, among: Collection[Statement]) -> list[Match]:
+    def matches(self, claim: Mapping[str, int], among: Collection[Statement]) -> list[Match]:
         """Return the clauses of these sentences, the one that shares most with the claim first."""
-        topic = self.telling(claim.topic)
+        topic = self.telling(claim)
         total = sum(topic.values()) or 1
 
         def shared(statement: Statement, clause: Clause) -> float:

@@ -62,3 +62,8 @@ class CheckResult:
     evidence: list[Evidence]
     grades: Grades
     not_checked: list[str] = field(default_factory=list)  # what no check looked for, as sentences
+
+
+def quoted(words: str) -> str:
+    """Return words as a flag's reason quotes them."""
+    return f"\u201c{words}\u201d"

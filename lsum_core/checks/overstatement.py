@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from lsum_core.checks.certainty import EMPHATIC, Certainty
 from lsum_core.checks.clauses import Clause
 from lsum_core.checks.evidence import Match
-from lsum_core.checks.flags import Flag
-from lsum_core.checks.sentences import Sentence
+from lsum_core.checks.flags import quoted
+from lsum_core.checks.sentences import RESTATED, Doubt, Sentence
 
 _NO_FINDING = re.compile(
-    r"\b(?:whether(?! or not)|if|wanted|aim(?:ed)?|needed|should|future|confidence|trust"
+    r"\b(?:whether(?! or not)|if|wanted|aim(?:ed)?|needed|should|future|can|looked at|confidence|trust"
     r"|(?:found|included|identified) \w+ (?:studies|trials))\b",
     re.I,
 )
@@ -39,24 +39,27 @@ _PEOPLE = re.compile(
 )
 
 
-def overstatements(sentence: Sentence) -> Iterator[Flag]:
-    if sentence.subject != "study":
-        return
-    yield from _laboratory_as_people(sentence)
-    for clause in sentence.clauses:
+def other_certainty(sentence: Sentence) -> Iterator[Doubt]:
+    """Doubt a finding that is on another rung than the source's, or makes a link a cause."""
+    for clause in sentence.clauses if sentence.subject == "study" else ():
         if matches := sentence.counterparts(clause):
             reason = _surer(sentence, clause, matches) or _less_sure(clause, matches)
             if reason := reason or _link_as_cause(sentence, clause, matches):
-                yield sentence.flag("overstated", reason, matches[0].statement)
-    if (
-        (emphatic := EMPHATIC.search(sentence.claim))
-        and not any(
-            EMPHATIC.search(each.plain) or "high-certainty" in each.text.lower()
-            for each in sentence.nearest
-        )
-        and all(each.certainty == Certainty.SURE for each in sentence.clauses)
-    ):
-        yield sentence.flag("overstated", f"\u201c{emphatic[0]}\u201d is surer than the source.")
+                closest = matches[0].statement
+                is_clear = closest.share_of(clause.topic) >= RESTATED
+                yield Doubt(sentence.flag("overstated", reason, closest), is_clear)
+
+
+def emphasis(sentence: Sentence) -> Iterator[Doubt]:
+    """Doubt a word such as "proven", unless the source is as emphatic or its evidence is strong."""
+    emphatic = EMPHATIC.search(sentence.claim)
+    if not emphatic or sentence.subject != "study" or any(each.hedge for each in sentence.clauses):
+        return
+    grades = (clause.grade for each in sentence.evidence for clause in each.clauses)
+    is_strong = any(grade and grade[0] == Certainty.SURE for grade in grades)
+    if not is_strong and not any(EMPHATIC.search(each.plain) for each in sentence.nearest):
+        reason = f"The source is not sure enough for {quoted(emphatic[0])}."
+        yield Doubt(sentence.flag("overstated", reason), True)
 
 
 def _surer(sentence: Sentence, clause: Clause, matches: Sequence[Match]) -> str | None:
@@ -72,7 +75,7 @@ def _surer(sentence: Sentence, clause: Clause, matches: Sequence[Match]) -> str 
     allowed = [_allowed(match.clause, is_report) for match in matches]
     if clause.certainty <= max(level for level, _ in allowed):
         return None
-    return f"This is surer than the source, which says \u201c{allowed[0][1]}\u201d."
+    return f"This is surer than the source, which says {quoted(allowed[0][1])}."
 
 
 def _allowed(clause: Clause, is_report: bool) -> tuple[Certainty, str]:
@@ -90,7 +93,7 @@ def _less_sure(clause: Clause, matches: Sequence[Match]) -> str | None:
     grades = [m.clause.grade for m in matches if m.clause.grade]
     levels = [*(level for level, _ in grades), *(m.clause.certainty for m in matches)]
     if grades and clause.is_finding and not clause.grade and min(levels) - clause.certainty >= 2:
-        return f"This is less sure than the source, which says \u201c{grades[0][1]}\u201d."
+        return f"This is less sure than the source, which says {quoted(grades[0][1])}."
     return None
 
 
@@ -102,20 +105,19 @@ def _link_as_cause(sentence: Sentence, clause: Clause, matches: Sequence[Match])
         return None
     if _LINK.search(sentence.claim):
         return None
-    return f"The source has only a link (\u201c{links[0][0]}\u201d), and this gives a cause."
+    return f"The source has only a link ({quoted(links[0][0])}), and this gives a cause."
 
 
-def _laboratory_as_people(sentence: Sentence) -> Iterator[Flag]:
-    if not (people := _PEOPLE.search(sentence.claim)) or _LABORATORY.search(sentence.claim):
+def laboratory_as_people(sentence: Sentence) -> Iterator[Doubt]:
+    """Doubt a claim about people whose evidence, or whose whole study, has only animals or cells."""
+    people = _PEOPLE.search(sentence.claim)
+    if not people or _LABORATORY.search(sentence.claim) or sentence.subject != "study":
         return
-    if not sentence.nearest or all(each.hedge for each in sentence.clauses):
-        return
-    closest = sentence.nearest[0]
+    closest = sentence.nearest[:1]
     done = [each for each in sentence.index.statements if each.role in ("methods", "results")]
-    for scope in ([closest], done):
+    for scope in (closest, done + closest):
         subjects = next(filter(None, (_LABORATORY.search(each.plain) for each in scope)), None)
-        if subjects and not any(_PEOPLE.search(each.plain) for each in [*scope, closest]):
-            reason = (
-                f"The source has \u201c{subjects[0]}\u201d, and this says \u201c{people[0]}\u201d."
-            )
-            yield sentence.flag("overstated", reason)
+        if subjects and not any(_PEOPLE.search(each.plain) for each in scope):
+            reason = f"The source found this in {quoted(subjects[0])}, not in {quoted(people[0])}."
+            is_speculation = all(each.hedge for each in sentence.clauses)
+            yield Doubt(sentence.flag("overstated", reason), not is_speculation)

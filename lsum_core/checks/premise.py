@@ -1,11 +1,12 @@
 """The text that an entailment model is given as the evidence for a sentence."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 
 from lsum_core.checks.clauses import clauses, topic_of
 from lsum_core.checks.sentences import Sentence
 from lsum_core.checks.statements import Statement
+from lsum_core.checks.swaps import swaps
 from lsum_core.checks.terms import terms, weights
 from lsum_core.text.brackets import without_statistics
 
@@ -16,10 +17,13 @@ ALWAYS_GIVEN = 2  # This many of the nearest sentences are given however long th
 _OF_CERTAINTY = re.compile(r"certain|confiden|sure\b|quality|trust|know", re.I)
 
 
-def premise(sentence: Sentence, nearest: Iterable[Statement]) -> str:
+def premise(sentence: Sentence) -> str:
     """Return as many of the nearest sentences as fit, in their order and under their headings."""
     chosen, room = dict[Statement, str](), PREMISE_WORDS
-    for statement in dict.fromkeys(nearest):
+    left_out = {swap.statement for swap in swaps(sentence)}
+    nearest = [each for each in (*_numbered(sentence), *sentence.nearest) if each not in left_out]
+    first, rest = nearest[:ALWAYS_GIVEN], nearest[ALWAYS_GIVEN:]
+    for statement in dict.fromkeys([*first, *sentence.index.aim, *rest]):
         text = _excerpt(statement, sentence)
         words = len(f"{statement.heading} {text}".split())
         if words <= room or len(chosen) < ALWAYS_GIVEN:
@@ -30,7 +34,15 @@ def premise(sentence: Sentence, nearest: Iterable[Statement]) -> str:
             parts.append(f"{statement.heading}:")
         parts.append(chosen[statement])
         heading = statement.heading
-    return _glossed(" ".join(parts), sentence.claim)
+    return _glossed(sentence.abbreviations.spelt_out(" ".join(parts)), sentence.claim)
+
+
+def _numbered(sentence: Sentence) -> Iterator[Statement]:
+    """Yield, for each of the claim's numbers, the closest sentence of the source that has it."""
+    own = sentence.index.telling(sentence.terms)
+    for number in sentence.numbers:
+        if holding := sentence.index.holding(number.facts):
+            yield max(holding, key=lambda each: sum(own.get(term, 0) for term in each.terms))
 
 
 def _excerpt(statement: Statement, sentence: Sentence) -> str:

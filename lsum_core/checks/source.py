@@ -14,4 +14,4 @@ class ParsedSource(ParsedText):
 
     @cached_property
     def index(self) -> SourceIndex:
-        return SourceIndex(self)
+        return SourceIndex(self.text)

@@ -1,18 +1,18 @@
 """A source's sentences as the checks read them: in full words, and with their subheadings."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from lsum_core.checks.clauses import Clause, clauses
 from lsum_core.checks.quantities import Quantity, quantities
 from lsum_core.checks.terms import weights
-from lsum_core.checks.words import unify_marks
 from lsum_core.text.abbreviations import Abbreviations
 from lsum_core.text.brackets import without_statistics
 from lsum_core.text.headings import Role, section_roles
-from lsum_core.text.sentences import ENDED, ParsedText
+from lsum_core.text.prose import prose_spans
+from lsum_core.text.sentences import ENDED
 from lsum_core.text.span import Span
 
 LONGEST_SUBHEADING = 25  # words
@@ -30,6 +30,17 @@ class Statement:
     role: Role | None  # of its section
     heading: str  # the subheadings above it, spelt out, which say what it is about
     abbreviations: Abbreviations
+
+    @property
+    def is_report(self) -> bool:
+        """Whether it may report a result, unlike the background, the aim or a method."""
+        return self.role not in ("background", "question", "search", "methods")
+
+    def share_of(self, topic: Mapping[str, float]) -> float:
+        """Return the share of these terms' weight that the sentence or its heading has."""
+        return sum(w for term, w in topic.items() if term in self.terms) / (
+            sum(topic.values()) or 1
+        )
 
     def has(self, span: Span) -> bool:
         return self.span.start <= span.start < self.span.end
@@ -56,11 +67,12 @@ class Statement:
         return list(clauses(self.abbreviations.spelt_out(self.text)))
 
 
-def statements(source: ParsedText, abbreviations: Abbreviations) -> Iterator[Statement]:
+def statements(text: str, abbreviations: Abbreviations) -> Iterator[Statement]:
     """Yield each sentence that is no heading."""
     comparison = topic = run_in = ""
-    roles, text = section_roles(source.sentences), unify_marks(source.text)
-    for span, (role, named, is_heading) in zip(source.spans, roles, strict=True):
+    spans = [Span(*each) for each in prose_spans(text)]
+    roles = section_roles(span.of(text) for span in spans)
+    for span, (role, named, is_heading) in zip(spans, roles, strict=True):
         sentence, opens_line = span.of(text), text[span.start - 1 : span.start] in ("", "\n")
         if named and named == role:
             comparison = topic = run_in = ""

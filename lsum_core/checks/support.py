@@ -1,23 +1,29 @@
-"""Whether the source supports a sentence, by an entailment model or else by shared words."""
+"""Whether the source supports a sentence: by the rules' doubts, and an entailment model."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from math import log
 from typing import NamedTuple
 
-from lsum_core.checks.flags import Flag
-from lsum_core.checks.sentences import Sentence
-from lsum_core.checks.statements import Statement
+from lsum_core.checks.certainty import Certainty
+from lsum_core.checks.flags import Flag, quoted
+from lsum_core.checks.premise import premise
+from lsum_core.checks.sentences import Doubt, Sentence
 from lsum_core.checks.terms import terms
 
-PREMISE_WORDS = 110  # The model's time grows with these, and it reads a longer premise no better.
-SUPPORTED = 0.17  # A sentence passes if it is entailed with this probability.
-CONTRADICTED = 0.5  # One that fails is a contradiction if that has this probability.
-CLEARLY_CONTRADICTED = 0.9  # Background needs no support, and fails only at this.
-LEAST_COVERAGE = 0.35  # With no model, the evidence must have this share of a sentence's weight.
+# The model's suspicion of a sentence is the log-odds against entailment, plus a share of those for
+# contradiction. These few weights were set on the tuning half of `benchmarks/truth.py`.
+CONTRADICTION_WEIGHT = 0.8
+DOUBT_WEIGHT = 3.0  # for each doubt that a rule has
+SMOOTHING = 0.002  # The model's probabilities mean nothing below this.
+# A sentence is flagged above one of these. The more a false one would mislead, the lower it is.
+LIMIT_FOR_A_FINDING = -1.0
+LIMIT_FOR_OTHERS = 0.5  # on the studies, or on what is not known
+LIMIT_FOR_BACKGROUND = 5.0  # This may add to the source, so little but a contradiction passes it.
+
+LIKELY = 0.5  # A flagged sentence is a contradiction if that is this probable.
+LEAST_COVERAGE = 0.25  # With no model, the evidence must have this share of a sentence's weight.
 NOTABLE = 20  # A word of this weight, which is a Zipf frequency of 4.5, is named if it is new.
 MOST_NAMED = 3
-
-# The model does not know that lay words for these mean the same, so it gets the source's words.
-_TRANSLATED = ("placebo", "adverse event", "usual care")
 
 
 class Entailed(NamedTuple):
@@ -27,62 +33,65 @@ class Entailed(NamedTuple):
     contradiction: float
 
 
+class Judgement(NamedTuple):
+    flag: Flag | None
+    is_supported: bool  # Background that the source lacks has no flag, and no support either.
+
+
 Verifier = Callable[[str, str], Entailed]
 
 
-def unentailed(sentence: Sentence, verifier: Verifier) -> Iterator[Flag]:
-    """Flag a sentence that does not follow from the source's sentences nearest to it."""
-    if not sentence.nearest:
-        yield from uncovered(sentence)
-        return
-    premise = premise_of(sentence, sentence.nearest)
-    entailed, contradicted = verifier(premise, _hypothesis(sentence, premise))
-    if entailed >= SUPPORTED:
-        return
-    if contradicted >= (CONTRADICTED if sentence.subject == "study" else CLEARLY_CONTRADICTED):
-        yield sentence.flag("contradiction", "The source seems to say otherwise.")
-    elif sentence.subject == "study":
-        yield sentence.flag("unsupported", "The source does not seem to say this." + _new(sentence))
+def judge(sentence: Sentence, doubts: Sequence[Doubt], verifier: Verifier | None) -> Judgement:
+    """Return a sentence's gravest fault, if it has one."""
+    if decisive := next((doubt.flag for doubt in doubts if doubt.is_decisive), None):
+        return Judgement(decisive, False)
+    if verifier is None or not (evidence := premise(sentence)):
+        return _by_shared_words(sentence)
+    entailment, contradiction = verifier(evidence, sentence.claim)
+    suspicion = CONTRADICTION_WEIGHT * _log_odds(contradiction) - _log_odds(entailment)
+    suspicion += DOUBT_WEIGHT * len({doubt.flag.kind for doubt in doubts})
+    if suspicion <= _limit(sentence):
+        return Judgement(None, sentence.subject == "study" or entailment > LIKELY)
+    if doubts:  # A rule's reason says more than the model's.
+        return Judgement(doubts[0].flag, False)
+    if contradiction > LIKELY:
+        return Judgement(
+            sentence.flag("contradiction", "The source seems to say otherwise."), False
+        )
+    reason = "The source does not seem to say this." + _new_words(sentence)
+    return Judgement(sentence.flag("unsupported", reason), False)
 
 
-def uncovered(sentence: Sentence) -> Iterator[Flag]:
-    """Flag a claim about the study that shares few words with its evidence."""
+def _limit(sentence: Sentence) -> float:
+    if sentence.subject == "general":
+        return LIMIT_FOR_BACKGROUND
+    is_doubtful = any(each.certainty == Certainty.UNCERTAIN for each in sentence.clauses)
+    is_finding = any(each.is_finding for each in sentence.clauses)
+    return LIMIT_FOR_A_FINDING if is_finding and not is_doubtful else LIMIT_FOR_OTHERS
+
+
+def _log_odds(probability: float) -> float:
+    return log((probability + SMOOTHING) / (1 - probability + SMOOTHING))
+
+
+def _by_shared_words(sentence: Sentence) -> Judgement:
     shared = {term for each in sentence.evidence for term in each.terms}
     covered = sum(weight for term, weight in sentence.terms.items() if term in shared)
-    if sentence.subject == "study" and covered < LEAST_COVERAGE * sum(sentence.terms.values()):
-        reason = "No sentence of the source says much of this."
-        yield sentence.flag("unsupported", reason + _new(sentence))
+    is_covered = covered >= LEAST_COVERAGE * sum(sentence.terms.values())
+    if is_covered or sentence.subject != "study":
+        return Judgement(None, is_covered)
+    reason = "No sentence of the source says much of this." + _new_words(sentence)
+    return Judgement(sentence.flag("unsupported", reason), False)
 
 
-def premise_of(sentence: Sentence, nearest: Sequence[Statement]) -> str:
-    """Return as many of the nearest sentences as fit, in their order and under their headings."""
-    chosen, room = dict[Statement, str](), PREMISE_WORDS
-    for statement in nearest:
-        text = statement.with_counts if sentence.numbers else statement.plain
-        if (words := len(f"{statement.heading} {text}".split())) <= room or not chosen:
-            chosen[statement], room = text, room - words
-    parts, heading = [], ""
-    for statement in sorted(chosen, key=lambda each: each.span.start):
-        if statement.heading not in ("", heading):
-            parts.append(f"{statement.heading}:")
-        parts.append(chosen[statement])
-        heading = statement.heading
-    return " ".join(parts)
-
-
-def _hypothesis(sentence: Sentence, premise: str) -> str:
-    words = {term.key: term.of(premise) for term in terms(premise) if term.key in _TRANSLATED}
-    text = sentence.claim
-    for term in reversed([term for term in terms(text) if term.key in words]):
-        text = text[: term.start] + words[term.key] + text[term.end :]
-    return text
-
-
-def _new(sentence: Sentence) -> str:
+def _new_words(sentence: Sentence) -> str:
     """Return a sentence that names the rarest words which the source lacks, if there are any."""
-    new = [t for t in terms(sentence.claim) if t.key not in sentence.index and t.weight >= NOTABLE]
+    unknown = (
+        t for t in terms(sentence.claim) if t.key not in sentence.index and t.key[0].isalpha()
+    )
+    new = {term.key: term for term in unknown if term.weight >= NOTABLE}.values()
     rarest = sorted(new, key=lambda term: -term.weight)[:MOST_NAMED]
-    words = [
-        f"\u201c{t.of(sentence.claim)}\u201d" for t in new if t in rarest and t.key[0].isalpha()
-    ]
-    return f" It never mentions {' or '.join(dict.fromkeys(words))}." if words else ""
+    words = [quoted(term.of(sentence.claim)) for term in new if term in rarest]
+    return (
+        f" It does not have the word{'s' * (len(words) > 1)} {', '.join(words)}." if words else ""
+    )

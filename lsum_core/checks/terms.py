@@ -57,7 +57,7 @@ def _root(word: str) -> str:
 
 def _respelt(word: str) -> str:
     """Return one spelling for British and American: "oedema" and "edema", "-ise" and "-ize"."""
-    return re.sub(r"[ao]e(?=[a-rt-z]|s.)", "e", word).replace("iz", "is").replace("our", "or")
+    return re.sub(r"[ao](?=e[a-rt-z]|es.)|(?<=...o)u(?=r)", "", word).replace("iz", "is")
 
 
 def _weight(word: str) -> int:
