@@ -26,7 +26,7 @@ from lsum_core.documents.columns import Columns
 from lsum_core.documents.overlap import DuplicateIndex, Sketch
 from lsum_core.documents.read import read_any
 from lsum_core.models.folder import ModelFolder, open_model
-from lsum_core.objectives.bart import Denoise
+from lsum_core.objectives.seq2seq import Denoise
 from lsum_core.storage import Location
 from lsum_core.text.sentences import split_sentences
 from lsum_jobs.cluster.connection import connected

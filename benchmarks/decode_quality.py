@@ -29,10 +29,9 @@ from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
 from lsum_core.metrics.intervals import estimate
 from lsum_core.metrics.rouge import rouge
-from lsum_core.models.bart.model import generation_config
 from lsum_core.models.controls import CONDITIONING_WIDTH
 from lsum_core.models.folder import ModelFolder, open_model
-from lsum_core.models.pretrained import load_pretrained
+from lsum_core.models.pretrained import generation_config, load_pretrained
 from lsum_core.models.settings import OPENING_TOKENS, EngineSettings, PrecisionName
 from lsum_core.summarizers.load import load_summarizer
 from lsum_core.summarizers.summarizer import Summarizer

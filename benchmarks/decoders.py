@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 
@@ -54,12 +53,12 @@ def lsum(job: Job) -> Decoder:
     from lsum_core.decoding.engine import Engine
     from lsum_core.devices import best_device
     from lsum_core.models.bart.checkpoint import Checkpoint
+    from lsum_core.models.folder import open_model
     from lsum_core.models.settings import DecodingSettings, EngineSettings
 
     torch.set_num_threads(job.threads)
     if job.model:
-        config = json.loads(Path(job.model, "config.json").read_bytes())
-        checkpoint = Checkpoint.of_folder(Path(job.model), config)
+        checkpoint = Checkpoint.of_folder(open_model(job.model))
     else:
         checkpoint = Checkpoint.of_model(random_bart())
     engine = Engine.load(checkpoint, EngineSettings(), best_device())
@@ -91,8 +90,8 @@ def transformers(job: Job) -> Decoder:
     from transformers import BartForConditionalGeneration
 
     from lsum_core.devices import best_device, bf16_is_fast
-    from lsum_core.models.bart.model import generation_config
     from lsum_core.models.gpu_kernels import disable_cudnn_attention
+    from lsum_core.models.pretrained import generation_config
     from lsum_core.models.settings import OPENING_TOKENS, DecodingSettings
 
     disable_cudnn_attention()  # Otherwise an H100 would spend the run on a plan for each length.

@@ -15,9 +15,9 @@ from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
 from lsum_core.errors import UserError
-from lsum_core.models.folder import open_model
 from lsum_core.models.settings import EngineSettings, PrecisionName
 from lsum_core.settings import DeviceName
+from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_core.summarizers.summarizer import Summarizer
 from lsum_core.summarizers.summary import Summary
 from lsum_core.text.window import InputSettings, Selection
@@ -41,7 +41,8 @@ def load(
 
     settings = EngineSettings.parse(device=device, precision=precision)
     with disable_progress_bars():
-        folder, checker = open_model(_path(model)), _checker(glossary, entailment, device)
+        folder = open_summarizing_model(_path(model))
+        checker = _checker(glossary, entailment, device)
     window = InputSettings.parse(**vars(folder.card.input) | ({"select": select} if select else {}))
     card = folder.card.model_copy(update={"input": window})
     return replace(load_summarizer(folder, settings), card=card, checker=checker)

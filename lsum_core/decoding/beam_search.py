@@ -41,6 +41,7 @@ class Request:
 
 class BeamSearch:
     def __init__(self, request: Request, architecture: TokenSpace) -> None:
+        assert architecture.bos_token_id is not None, "This search opens every text with <s>."
         self.request, self.settings = request, request.settings
         self.bos, self.eos = architecture.bos_token_id, architecture.eos_token_id
         self.vocabulary = architecture.vocab_size

@@ -18,7 +18,7 @@ def fitted_to_gpu(
     The batch is of the longest sources, decoded with the model's own settings. The user's
     `max_batch` is kept only as far as it fits.
     """
-    shape = Architecture.model_validate(folder.config)
+    shape = folder.settings(Architecture)
     in_bf16 = settings.precision == "bf16" or (settings.precision == "auto" and has_bf16)
     number_bytes = 2 if in_bf16 else 4
     left = max(memory - number_bytes * _weights(shape), 1)

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from lsum_core.errors import UserError
 from lsum_core.metrics.scores import Scores
-from lsum_core.models.settings import CONTROL_KEYS, OPENING_TOKENS, DecodingSettings
+from lsum_core.models.settings import CONTROL_KEYS, DecodingSettings
 from lsum_core.text.window import InputSettings
 
 CARD_FILE = "lsum.json"
@@ -15,9 +15,12 @@ CARD_FORMAT = 1
 
 class Card(BaseModel):
     format: int = CARD_FORMAT
-    kind: str = "bart"
+    kind: str = "bart"  # A stored card that names no kind is a BART's.
     name: str
     controls: bool = False  # Whether it can be asked for a grade and a length.
+    # This many surround a text: <s> and </s>, or only </s>. lsum's lengths leave them out, and
+    # transformers' count them, and the decoder's start token too.
+    special_tokens: int = 2
     input: InputSettings
     decoding: DecodingSettings
     origin: dict[str, Any] = {}  # The starting model, and each stage's settings and result.
@@ -25,7 +28,7 @@ class Card(BaseModel):
 
     def decoding_with(self, positions: int, /, **options: Any) -> DecodingSettings:
         """Return the model's settings under a user's options, of which None means unset."""
-        own, most = self.decoding, positions - OPENING_TOKENS
+        own, most = self.decoding, positions - self.special_tokens
         assert own.min_tokens is not None and own.max_tokens is not None
         given = {key: value for key, value in options.items() if value is not None}
         if not self.controls and (asked := [key for key in CONTROL_KEYS if key in given]):

@@ -10,8 +10,8 @@ Record = dict[str, Any]  # a row of the cache
 
 @dataclass(frozen=True)
 class Example:
-    source: list[int]  # <s> ... </s>
-    target: list[int]  # <s> ... </s>
+    source: list[int]  # this and the next with their special tokens
+    target: list[int]
     labels: list[int] = field(default_factory=list)  # the oracle's 0 or 1 for each source <s>
     conditioning: Conditioning | None = field(default=None, compare=False)  # by target token
 

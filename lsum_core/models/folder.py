@@ -11,27 +11,22 @@ from typing import Any, TypeVar
 
 from filelock import FileLock
 from huggingface_hub import cached_assets_path
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 
 from lsum_core.errors import UserError
 from lsum_core.models import hub
 from lsum_core.models.card import CARD_FILE, CARD_FORMAT, Card
-from lsum_core.models.settings import (
-    MAX_BEAMS,
-    OPENING_TOKENS,
-    SPECIAL_TOKENS,
-    DecodingSettings,
-)
+from lsum_core.models.settings import DEFAULT_WINDOW, MAX_BEAMS, DecodingSettings
 from lsum_core.runs import MODEL, RUN_FILE, is_run, readable_folder, run_of
-from lsum_core.settings import Settings, fingerprint
+from lsum_core.settings import fingerprint
 from lsum_core.storage import MANIFEST, Location, require_format
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
 
 _UNREADABLE = (OSError, EOFError, KeyError, RuntimeError, SafetensorError, pickle.PickleError)
 
-Section = TypeVar("Section", bound=Settings)
+Schema = TypeVar("Schema", bound=BaseModel)
 
 
 @dataclass(frozen=True)
@@ -56,11 +51,11 @@ class ModelFolder:
 
     @property
     def positions(self) -> int:
-        return self.config.get("max_position_embeddings", 1024)  # This is BART's default.
+        return self.config.get("max_position_embeddings", DEFAULT_WINDOW)
 
     @property
     def tokenizer(self) -> Tokenizer:
-        """A BART's tokenizer. For any kind of model, use `ModelKind.tokenizer`."""
+        """The usual subword tokenizer. `ModelKind.tokenizer` also knows a kind's own."""
         return self.load_tokenizer(Tokenizer)
 
     def load_tokenizer(self, tokenizer_class: Any) -> Any:
@@ -71,19 +66,21 @@ class ModelFolder:
                 raise UserError(f"{self.name}: the tokenizer is damaged ({error}).") from error
         return self._tokenizers[tokenizer_class]
 
-    def section(self, key: str, settings: type[Section]) -> Section:
-        """Return the settings that a kind of model keeps under a key of `config.json`."""
+    def settings(self, schema: type[Schema], key: str | None = None) -> Schema:
+        """Return `config.json`, or the section that a kind of model keeps under one of its keys."""
         try:
-            return settings.model_validate(self.config.get(key))
+            return schema.model_validate(self.config.get(key) if key else self.config)
         except ValidationError as error:
             raise UserError(f"{self.name}: config.json is damaged. {error}") from error
 
     @cached_property
     def digest(self) -> str:
         """A fingerprint of everything that training takes from the folder."""
-        patterns = ("config.json", *hub.TOKENIZER_FILES, *hub.weight_files(self.path))
-        if hub.has_only_word_list(self.path) and self.config.get("model_type") == "bert":
-            patterns += (hub.WORD_LIST, "tokenizer_config.json")  # The second says if case counts.
+        is_safetensors = any(self.path.glob("model*.safetensors"))
+        weights = "*.safetensors" if is_safetensors else "pytorch_model*.bin"
+        patterns = ["config.json", "tokenizer.json", "vocab.json", "merges.txt", weights]
+        if hub.tokenizer_files(self.path) == ("vocab.txt",):
+            patterns += ["vocab.txt", "tokenizer_config.json"]  # The second says if case counts.
         files = sorted(file for pattern in patterns for file in self.path.glob(pattern))
         return fingerprint([Location(str(file)).sha256() for file in files])
 
@@ -100,28 +97,31 @@ class ModelFolder:
         has_own = (self.path / "generation_config.json").is_file()
         own = self._json("generation_config.json") if has_own else self.config
         own = {key: value for key, value in own.items() if value is not None}
-        longest = min(own.get("max_length", self.positions), self.positions) - SPECIAL_TOKENS
+        special = 1 if self.config.get("bos_token_id") is None else 2
+        longest = min(own.get("max_length", self.positions), self.positions) - special - 1
         try:
             decoding = DecodingSettings(
                 beams=min(own.get("num_beams", 1), MAX_BEAMS),
                 length_penalty=own.get("length_penalty", 1.0),
                 no_repeat_ngram=own.get("no_repeat_ngram_size", 0),
                 guard=False,
-            ).with_lengths(max(0, own.get("min_length", 0) - OPENING_TOKENS), longest)
+            ).with_lengths(max(0, own.get("min_length", 0) - special), longest)
         except (TypeError, ValueError) as error:
             raise UserError(f"{self.name}: its generation settings are damaged. {error}") from error
-        window = InputSettings(max_tokens=self.positions)
-        return Card(name=self.name, input=window, decoding=decoding)
+        return Card(
+            kind=str(self.config.get("model_type")),
+            name=self.name,
+            special_tokens=special,
+            input=InputSettings(max_tokens=self.positions),
+            decoding=decoding,
+        )
 
     def decoding(self, **options: Any) -> DecodingSettings:
         return self.card.decoding_with(self.positions, **options)
 
 
-def open_model(model: str, architecture: str | None = None) -> ModelFolder:
-    """Find a model, and fetch it if it is not on this machine.
-
-    Unless one `architecture` is asked for, it may be any BART, or any model that lsum trained.
-    """
+def open_model(model: str, architecture: str | hub.Accepted | None = None) -> ModelFolder:
+    """Find a model, and fetch it if it is not on this machine. Refuse another `architecture`."""
     where = Location.of(model)
     if _holds_a_run(where):
         where /= MODEL
@@ -138,8 +138,7 @@ def open_model(model: str, architecture: str | None = None) -> ModelFolder:
 
     if not (folder.path / "config.json").is_file():
         raise UserError(f"{model} is neither a model folder nor a run: it has no config.json.")
-    if architecture or not (folder.path / CARD_FILE).is_file():
-        hub.require(architecture, folder.config, model)
+    hub.require(architecture, folder.config, model, trained=(folder.path / CARD_FILE).is_file())
     if missing_part := hub.missing_part(folder.path):
         raise UserError(f"{model} has no {missing_part}.")
     return folder

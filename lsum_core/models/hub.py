@@ -4,8 +4,10 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from fnmatch import fnmatch
 from http import HTTPStatus
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -19,51 +21,59 @@ from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
 
 from lsum_core.errors import UserError
 from lsum_core.models.card import CARD_FILE
+from lsum_core.text.words import VOCABULARY_FILE
 
-TOKENIZER_FILES = ("tokenizer.json", "vocab.json", "merges.txt")
-WORD_LIST = "vocab.txt"  # all that an older BERT has of a tokenizer
+# The sets of files that can hold a tokenizer, the preferred first. The others are older formats.
+TOKENIZER_FORMATS = (("tokenizer.json",), ("vocab.json", "merges.txt"), ("vocab.txt",))
 SHARD = re.compile(r"(.+)-\d{5}-of-(\d{5})(\.\w+)")
-EXAMPLES = {"bart": "facebook/bart-base", "bert": "google-bert/bert-base-uncased"}
+
+
+@dataclass(frozen=True)
+class Accepted:
+    """The checkpoints that a caller can use."""
+
+    examples: Mapping[str, str]  # For each `model_type`, a checkpoint to suggest.
+    or_trained: bool = False  # Whether any model that lsum trained will do too.
 
 
 def is_name(model: str) -> bool:
     return re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", model) is not None
 
 
-def weight_files(folder: Path) -> tuple[str, ...]:
-    """Return the globs of a folder's weights: safetensors, or else the older PyTorch files."""
-    return ("*.safetensors",) if any(folder.glob("model*.safetensors")) else ("pytorch_model*.bin",)
+def weight_files(folder: Path) -> list[Path]:
+    """Return the files that hold the weights, in the format that transformers would prefer."""
+    whole_or_shards = ("model.safetensors", "model-*.safetensors", "pytorch_model*.bin")
+    return next(filter(None, (sorted(folder.glob(each)) for each in whole_or_shards)), [])
 
 
-def has_only_word_list(folder: Path) -> bool:
-    return (folder / WORD_LIST).is_file() and not (folder / "tokenizer.json").is_file()
+def tokenizer_files(folder: Path) -> tuple[str, ...]:
+    """Return the files of the first format that the folder has in full, or none."""
+    whole = (files for files in TOKENIZER_FORMATS if all((folder / f).is_file() for f in files))
+    return next(whole, ())
 
 
 def missing_part(folder: Path) -> str | None:
     """Name a part of a model that the folder lacks, as after a download that was cut."""
-    if not any(folder.glob(weight_files(folder)[0])):
+    if not (files := weight_files(folder)):
         return "weights (model.safetensors)"
-    if missing := [shard for shard in _shards(folder) if not (folder / shard).is_file()]:
+    if missing := [shard for shard in _shards(files[0]) if not (folder / shard).is_file()]:
         return f"{missing[0]}, which holds a part of its weights"
-    kind = str(_read(folder / "config.json").get("model_type"))
-    older = {"bert": [WORD_LIST], "bart": ["vocab.json", "merges.txt"]}.get(kind, ["vocab.json"])
-    if not any(all((folder / f).is_file() for f in files) for files in (["tokenizer.json"], older)):
-        return f"tokenizer (tokenizer.json, or {' and '.join(older)})"
+    has_own_words = (folder / CARD_FILE).is_file() and (folder / VOCABULARY_FILE).is_file()
+    if not tokenizer_files(folder) and not has_own_words:
+        return f"tokenizer ({', or '.join(map(' and '.join, TOKENIZER_FORMATS))})"
     return None
 
 
-def _shards(folder: Path) -> list[str]:
+def _shards(first: Path) -> list[str]:
     """Return the files that the weights are split into, by their index or else by their names."""
-    is_safetensors = any(folder.glob("model*.safetensors"))
-    whole = folder / ("model.safetensors" if is_safetensors else "pytorch_model.bin")
+    whole = first.with_name("pytorch_model.bin" if first.suffix == ".bin" else "model.safetensors")
     if whole.is_file():
         return []
-    if isinstance(index := _read(folder / f"{whole.name}.index.json").get("weight_map"), dict):
+    if isinstance(index := _read(Path(f"{whole}.index.json")).get("weight_map"), dict):
         return sorted(set(map(str, index.values())))
-    for file in sorted(folder.glob(f"{whole.stem}-*{whole.suffix}")):
-        if found := SHARD.fullmatch(file.name):
-            stem, total, suffix = found.groups()
-            return [f"{stem}-{n:05}-of-{total}{suffix}" for n in range(1, int(total) + 1)]
+    if found := SHARD.fullmatch(first.name):
+        stem, total, suffix = found.groups()
+        return [f"{stem}-{n:05}-of-{total}{suffix}" for n in range(1, int(total) + 1)]
     return []
 
 
@@ -75,15 +85,17 @@ def _read(file: Path) -> dict[str, Any]:
     return {}
 
 
-def example_of(architecture: str) -> str:
-    return EXAMPLES.get(architecture, f"any {architecture} checkpoint")
-
-
-def require(architecture: str | None, config: Mapping[str, Any], model: str) -> None:
-    """Refuse a checkpoint of another architecture. With none named, it must be a BART."""
-    if (kind := config.get("model_type")) != (architecture := architecture or "bart"):
-        needed = f"{architecture.upper()} ({example_of(architecture)})"
-        raise UserError(f"{model} is a {kind!r} model, and lsum needs {needed} here.")
+def require(
+    wanted: str | Accepted | None, config: Mapping[str, Any], model: str, *, trained: bool = False
+) -> None:
+    """Refuse a checkpoint of another architecture. `trained` says that it has lsum's card."""
+    accepted = Accepted({wanted: ""}) if isinstance(wanted, str) else wanted
+    if accepted is None or (trained and accepted.or_trained):
+        return
+    if str(found := config.get("model_type")) not in accepted.examples:
+        examples = accepted.examples.items()
+        needed = " or ".join(name.upper() + (each and f" ({each})") for name, each in examples)
+        raise UserError(f"{model} is a {found!r} model, and lsum needs {needed} here.")
 
 
 def cached(name: str) -> Path | None:
@@ -94,7 +106,7 @@ def cached(name: str) -> Path | None:
     return folder
 
 
-def check(name: str, architecture: str | None) -> str:
+def check(name: str, architecture: str | Accepted | None) -> str:
     """Return a model's commit. Refuse a wrong name or architecture before weights are fetched."""
     unknown = (
         f"No such model: {name} is not a folder, and the Hugging Face Hub does not have it or is "
@@ -103,20 +115,20 @@ def check(name: str, architecture: str | None) -> str:
     with _asking_for(name, unknown):
         config = Path(hf_hub_download(name, "config.json"))
         commit = config.parent.name
-        is_lsums = not architecture and CARD_FILE in list_repo_files(name, revision=commit)
-    if not is_lsums:  # A model that lsum trained may be of any kind.
-        require(architecture, _read(config), name)
+        may_be_trained = isinstance(architecture, Accepted) and architecture.or_trained
+        trained = may_be_trained and CARD_FILE in list_repo_files(name, revision=commit)
+    require(architecture, _read(config), name, trained=trained)
     return commit
 
 
-def fetch(name: str, architecture: str | None = None) -> Path:
+def fetch(name: str, architecture: str | Accepted | None = None) -> Path:
     if folder := cached(name):
         return folder
     commit = check(name, architecture)
     weights = "model*.safetensors"
     with _asking_for(name):
         # The weights come last, so a download that is cut anywhere lacks them and is resumed.
-        others = ["*.json", "merges.txt", WORD_LIST, "*.safetensors"]
+        others = ["*.json", "*.safetensors", *chain(*TOKENIZER_FORMATS)]
         snapshot_download(name, revision=commit, allow_patterns=others, ignore_patterns=weights)
         files = list_repo_files(name, revision=commit)
         if not any(fnmatch(file, weights) for file in files):

@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field, PositiveInt, model_validator
 from lsum_core.errors import UserError
 from lsum_core.settings import DeviceName, Settings
 
-# transformers counts the decoder's start token, <s> and </s> in a length. lsum counts the text's.
-OPENING_TOKENS = 2
-SPECIAL_TOKENS = 3
+OPENING_TOKENS = 2  # lsum's beam search begins every beam with the decoder's start token and <s>.
+# A model with no table of positions has no limit of its own, but memory grows with its window.
+DEFAULT_WINDOW = 1024
 
 MAX_BEAMS = 16
 GUARD_BEAMS = 2  # The number guard needs one beam to write a number, and one to do without.
@@ -28,13 +28,13 @@ PrecisionName = Literal["auto", "fp32", "bf16", "int8"]
 
 
 class TokenSpace(BaseModel):
-    """What batching and beam search need to know of any model. The defaults are BART's."""
+    """What batching and beam search need to know of any model, under `config.json`'s names."""
 
-    vocab_size: PositiveInt = 50265
-    max_position_embeddings: PositiveInt = 1024
-    bos_token_id: int = 0
-    eos_token_id: int = 2
-    decoder_start_token_id: int = 2
+    vocab_size: PositiveInt
+    max_position_embeddings: PositiveInt = DEFAULT_WINDOW
+    bos_token_id: int | None = None
+    eos_token_id: int
+    decoder_start_token_id: int
 
 
 class LengthRule(Settings):

@@ -18,6 +18,7 @@ HEAD_FILE = "extractive_head.safetensors"
 
 class TrainableModel(nn.Module, ABC):
     architecture: TokenSpace
+    optional: tuple[str, ...] = ()  # The prefixes of the weights that an earlier stage may lack.
 
     @abstractmethod
     def forward(
@@ -50,4 +51,5 @@ class TrainableModel(nn.Module, ABC):
     @torch.no_grad()
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
         for name, parameter in self.named_parameters():
-            parameter.copy_(weights[name])
+            if name in weights or not name.startswith(self.optional):
+                parameter.copy_(weights[name])

@@ -2,23 +2,20 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from lsum_core.documents.document import Document
 from lsum_core.metrics.oracles import best_set
-from lsum_core.models.example import Example, Record
+from lsum_core.models.example import Record
+from lsum_core.objectives.objective import Objective
 from lsum_core.text.sentences import ParsedText
-from lsum_core.text.window import InputSettings
 from lsum_core.text.wordpieces import WordPieces, candidates
 from lsum_core.text.words import Words, split_words
 
 
 @dataclass(frozen=True)
-class Extract:
+class Extract(Objective):
     """Labels each sentence in BERT's window by whether the oracle picks it from the whole text."""
 
     tokenizer: WordPieces
-    input: InputSettings
 
     def tokenize(self, document: Document) -> Record:
         parsed = ParsedText(document.text)
@@ -33,27 +30,21 @@ class Extract:
             "target_cut": False,
         }
 
-    def example(self, record: Record, rng: np.random.Generator) -> Example:
-        return Example(record["source"], [], record["labels"])
-
 
 @dataclass(frozen=True)
-class Point:
+class Point(Objective):
     """Targets the summary's words. An unknown word points into the source, if it is there."""
 
     tokenizer: Words
-    input: InputSettings
     max_target_tokens: int
 
     def tokenize(self, document: Document) -> Record:
         source, unknown = self.tokenizer.read(ParsedText(document.text), self.input.max_tokens)
         words = split_words(document.summary)
+        most = self.max_target_tokens - self.tokenizer.special_tokens
         return {
             "source": source.tokens,
-            "target": self.tokenizer.encode(words[: self.max_target_tokens - 2], unknown),
+            "target": self.tokenizer.encode(words[:most], unknown),
             "source_cut": source.truncated,
-            "target_cut": len(words) + 2 > self.max_target_tokens,
+            "target_cut": len(words) > most,
         }
-
-    def example(self, record: Record, rng: np.random.Generator) -> Example:
-        return Example(record["source"], record["target"])

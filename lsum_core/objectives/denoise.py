@@ -45,7 +45,7 @@ def add_noise(
 def _words(sentence: list[int], tokenizer: Tokenizer) -> list[list[int]]:
     words: list[list[int]] = []
     for token in sentence:
-        if not words or token in tokenizer.word_starts:
+        if not words or tokenizer.begins_word[token]:
             words.append([])
         words[-1].append(token)
     return words

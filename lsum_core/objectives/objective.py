@@ -1,6 +1,8 @@
 """What training asks of an objective."""
 
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,14 +11,15 @@ from lsum_core.models.example import Example, Record
 from lsum_core.text.window import InputSettings
 
 
-class Objective(Protocol):
-    @property
-    def tokenizer(self) -> Any: ...
-    @property
-    def input(self) -> InputSettings: ...
+@dataclass(frozen=True)
+class Objective(ABC):
+    tokenizer: Any
+    input: InputSettings
 
+    @abstractmethod
     def tokenize(self, document: Document) -> Record:
         """Return a document's row of the cache. This runs once, before training."""
 
     def example(self, record: Record, rng: np.random.Generator) -> Example:
         """Return what the model learns from a row, with new noise in each epoch."""
+        return Example(record["source"], record["target"], record.get("labels") or [])

@@ -53,7 +53,8 @@ def target_conditioning(
 ) -> Conditioning:
     """Return the conditioning under which each token of a target, <s> to </s>, is written."""
     table = np.array(measured)
-    passage = np.searchsorted(table[:-1, 0].cumsum(), np.arange(len(target)) - 1, side="right")
+    places = np.arange(len(target)) - len(tokenizer.opening)
+    passage = np.searchsorted(table[:-1, 0].cumsum(), places, side="right")
     begins = tokenizer.begins_word[target]
     return conditioning_for(table[passage, 1:], begins[::-1].cumsum()[::-1])
 

@@ -10,8 +10,7 @@ from lsum_core.summarizers.summarizer import Summarizer
 
 def load_summarizer(folder: ModelFolder, settings: EngineSettings | None = None) -> Summarizer:
     kind, settings = kind_named(folder.card.kind), settings or EngineSettings()
-    if kind.model_type:
-        hub.require(kind.model_type, folder.config, folder.name)
+    hub.require(kind.accepted, folder.config, folder.name)
     device = best_device(settings.device)
     method = kind.method(kind.load(folder), kind.tokenizer(folder), settings, device)
     return Summarizer(folder.card, method)

@@ -1,4 +1,4 @@
-"""BART's byte-level tokenizer, without the cost of importing transformers or PyTorch."""
+"""A checkpoint's subword tokenizer, without the cost of importing transformers or PyTorch."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
@@ -9,35 +9,47 @@ import numpy as np
 import tokenizers
 from numpy.typing import NDArray
 
+from lsum_core.errors import UserError
 from lsum_core.text.sentences import STATED
 
 
-def read_definition(folder: Path) -> str:
+def _read_definition(folder: Path) -> str:
     """Return the JSON that defines a model folder's tokenizer."""
     if (folder / "tokenizer.json").is_file():
         return (folder / "tokenizer.json").read_text(encoding="utf-8")
     from transformers import AutoTokenizer  # Older checkpoints have only a vocabulary and merges.
 
-    return AutoTokenizer.from_pretrained(folder).backend_tokenizer.to_str()
-
-
-def backend_of(definition: str) -> tokenizers.Tokenizer:
-    backend = tokenizers.Tokenizer.from_str(definition)
-    backend.no_padding()
-    backend.no_truncation()
-    backend.encode_special_tokens = True  # A literal "</s>" or "[CLS]" in a text is just text.
-    return backend
+    tokenizer = AutoTokenizer.from_pretrained(folder)
+    # Without one of these files, transformers would make a tokenizer that knows no word.
+    for file in tokenizer.vocab_files_names.values():
+        if file != "tokenizer.json" and not (folder / file).is_file():
+            raise FileNotFoundError(f"it has neither tokenizer.json nor {file}")
+    return tokenizer.backend_tokenizer.to_str()
 
 
 class Tokenizer:
+    """Text to tokens and back. A text ends with </s>, and opens with <s> if the model has one."""
+
+    bos_token, eos_token = "<s>", "</s>"
+
     def __init__(self, definition: str) -> None:
-        self._definition, self._backend = definition, backend_of(definition)
+        self._definition, self._backend = definition, tokenizers.Tokenizer.from_str(definition)
+        self._backend.no_padding()
+        self._backend.no_truncation()
+        self._backend.encode_special_tokens = True  # A literal "</s>" in a text is just text.
         ids: dict[str, int] = self._backend.get_vocab()
-        self.bos, self.eos, self.mask = ids["<s>"], ids["</s>"], ids["<mask>"]
+        self.bos, self.eos = ids.get(self.bos_token), ids[self.eos_token]
+        self.opening = [] if self.bos is None else [self.bos]
+        self.special_tokens = len(self.opening) + 1  # `framed` adds this many.
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        return cls(read_definition(folder))
+        tokenizer = cls(_read_definition(folder))
+        tokenizer.encode("A test.")  # A damaged file must fail here.
+        return tokenizer
+
+    def save(self, folder: Path) -> None:
+        (folder / "tokenizer.json").write_text(self._definition, encoding="utf-8")
 
     def __reduce__(self) -> tuple[Callable[..., "Tokenizer"], tuple[type, str]]:
         return _unpickle, (type(self), self._definition)  # The backend's pickle drops its settings.
@@ -52,9 +64,13 @@ class Tokenizer:
         encodings = self._backend.encode_batch_fast(pieces, add_special_tokens=False)
         return [encoding.ids for encoding in encodings]
 
+    def framed(self, tokens: list[int], limit: int) -> list[int]:
+        """Return a text's tokens with the special ones around them, cut to `limit` in all."""
+        return [*self.opening, *tokens[: limit - self.special_tokens], self.eos]
+
     def after_a_space(self, tokens: list[int]) -> list[int]:
         """Return the tokens of the same text after a space. Only its first word changes."""
-        starts = (at for at, token in enumerate(tokens) if token in self.word_starts)
+        starts = (at for at, token in enumerate(tokens) if self.begins_word[token])
         second = next(starts, len(tokens))
         return self.encode(" " + self.decode(tokens[:second])) + tokens[second:]
 
@@ -62,15 +78,17 @@ class Tokenizer:
         return self._backend.decode(tokens, skip_special_tokens=True)
 
     @cached_property
-    def word_starts(self) -> frozenset[int]:
-        """The tokens that begin with a space or a line break, as byte-level BPE spells them."""
-        vocabulary = self._backend.get_vocab()
-        return frozenset(index for token, index in vocabulary.items() if token[0] in "ĠĊ")
+    def mask(self) -> int:
+        if (mask := self._backend.token_to_id("<mask>")) is None:
+            raise UserError("Denoising needs a <mask> token, and the model's tokenizer has none.")
+        return mask
 
     @cached_property
     def begins_word(self) -> NDArray[np.bool]:
-        """For each token, whether it is one of `word_starts`."""
-        return np.isin(np.arange(len(self)), list(self.word_starts))
+        """For each token, whether it begins with a space or a line break."""
+        marks = "ĠĊ▁"  # Byte-level BPE spells them with the first two, SentencePiece with the last.
+        starts = [index for token, index in self._backend.get_vocab().items() if token[0] in marks]
+        return np.isin(np.arange(len(self)), starts)
 
     @cached_property
     def ends_sentence(self) -> NDArray[np.bool]:

@@ -35,7 +35,7 @@ class InputSettings(WindowSettings):
 
 @dataclass(frozen=True)
 class EncodedSource:
-    tokens: list[int]  # <s> ... </s>
+    tokens: list[int]  # with the special tokens around them
     sentences: list[list[int]]  # what was kept of each sentence, with no special tokens
     unseen: list[Span]  # the sentences that are missing, or cut short
 
@@ -61,10 +61,10 @@ def encode_source(
 def _truncated(
     spans: list[Span], sentences: list[list[int]], tokenizer: Tokenizer, settings: InputSettings
 ) -> EncodedSource:
-    tokens = [tokenizer.bos]
+    tokens = list(tokenizer.opening)
     kept: list[list[int]] = []
     for sentence in sentences:
-        marker = [tokenizer.bos] if settings.sentence_markers and kept else []
+        marker = tokenizer.opening if settings.sentence_markers and kept else []
         budget = settings.max_tokens - len(tokens) - len(marker) - 1
         if budget <= 0:
             break
@@ -79,7 +79,7 @@ def _fitted(
 ) -> EncodedSource:
     text, spans, texts = parsed.text, parsed.spans, parsed.sentences
     costs = [len(sentence) + settings.sentence_markers for sentence in sentences]
-    budget = settings.max_tokens - 2 + settings.sentence_markers
+    budget = settings.max_tokens - tokenizer.special_tokens + settings.sentence_markers
     while True:
         kept = choose_sentences(texts, costs, budget)
         pieces = [texts[number] for number in kept[:1]] + [

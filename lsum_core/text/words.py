@@ -13,7 +13,6 @@ from lsum_core.text.sentences import ParsedText
 from lsum_core.text.window import EncodedSource
 
 VOCABULARY_FILE = "vocab.json"
-POSITIONS = 1024  # An LSTM has no limit of its own, but memory grows with source times summary.
 
 SPECIAL = ("<s>", "<pad>", "</s>", "<unk>")  # They have the same ids as in BART.
 START, _, END, UNKNOWN = range(len(SPECIAL))
@@ -31,6 +30,7 @@ def split_words(text: str) -> list[str]:
 @dataclass(frozen=True)
 class Words:
     vocabulary: tuple[str, ...]
+    special_tokens = 2  # `encode` adds <s> and </s>.
 
     @classmethod
     def commonest(cls, texts: Iterable[str], count: int) -> Self:
@@ -53,7 +53,7 @@ class Words:
 
     def read(self, parsed: ParsedText, most: int) -> tuple[EncodedSource, list[str]]:
         """Encode a text's start. Also return its unknown words, whose ids follow the known ones."""
-        words = split_words(parsed.text)[: most - 2]
+        words = split_words(parsed.text)[: most - self.special_tokens]
         unknown = [word for word in dict.fromkeys(words) if word not in self._ids]
         budget, unseen = sum(word != "\n" for word in words), []
         for span, sentence in zip(parsed.spans, parsed.sentences, strict=True):

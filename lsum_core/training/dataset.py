@@ -52,9 +52,9 @@ class Dataset:
     def __getitem__(self, row: int) -> Record:
         return self._table.slice(self._positions[row], 1).to_pylist()[0]
 
-    def target_lengths(self) -> NDArray[np.int32]:
-        """Return each target's length in tokens, without <s> and </s>."""
-        return pc.list_value_length(self._table["target"]).to_numpy().clip(2) - 2
+    def target_lengths(self, special_tokens: int) -> NDArray[np.int32]:
+        """Return each target's length in tokens, without the special tokens around it."""
+        return (pc.list_value_length(self._table["target"]).to_numpy() - special_tokens).clip(0)
 
 
 @contextmanager

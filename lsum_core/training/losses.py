@@ -46,7 +46,8 @@ class MicroBatch:
         summary = replace(summary, conditioning=torch.from_numpy(np.concatenate(conditioning)))
         targets = torch.tensor([token for example in examples for token in example.target])
         labels = torch.tensor([label for example in examples for label in example.labels]).float()
-        markers = (source.tokens == architecture.bos_token_id).nonzero().squeeze(1)
+        bos = architecture.bos_token_id
+        markers = targets[:0] if bos is None else (source.tokens == bos).nonzero().squeeze(1)
         return cls(source, summary, targets, markers, labels, idle)
 
     @property

@@ -40,7 +40,8 @@ def card_of(job: StageJob, data: Dataset) -> Card:
         name=job.name,
         controls=job.settings.controls,
         input=job.objective.input,
-        decoding=decoding.for_targets(data.target_lengths()),
+        special_tokens=job.kind.special_tokens,
+        decoding=decoding.for_targets(data.target_lengths(job.kind.special_tokens)),
     )
 
 

@@ -167,7 +167,8 @@ def _add_text_routes(api: FastAPI, pool: Pool, route_options: dict[str, Any]) ->
     @api.post("/", **route_options)
     async def hugging_face(request: TaskRequest) -> list[TaskReply]:
         """Summarise a text for Hugging Face's `InferenceClient.summarization`."""
-        reply = await pool.summarize(Document("", request.inputs), request.options())
+        options = request.options(pool.last_card.special_tokens)
+        reply = await pool.summarize(Document("", request.inputs), options)
         return [TaskReply(summary_text=reply.summary, flags=reply.flags)]
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from lsum_core.checks.flags import Flag
-from lsum_core.models.settings import MAX_BEAMS, OPENING_TOKENS, SPECIAL_TOKENS
+from lsum_core.models.settings import MAX_BEAMS
 from lsum_serve.schema import Body, Options
 
 
@@ -14,20 +14,20 @@ class Generation(Body):
 
     num_beams: int | None = Field(default=None, ge=1, le=MAX_BEAMS)
     min_length: int | None = Field(default=None, ge=0)
-    max_length: int | None = Field(default=None, gt=SPECIAL_TOKENS)
+    max_length: int | None = Field(default=None, ge=4)  # Any model then has room for a token.
     min_new_tokens: int | None = Field(default=None, ge=0)
-    max_new_tokens: int | None = Field(default=None, ge=SPECIAL_TOKENS)
+    max_new_tokens: int | None = Field(default=None, ge=3)
     do_sample: Literal[False] = False
     early_stopping: Literal[True] = True
 
-    def options(self) -> Options:
+    def options(self, special_tokens: int) -> Options:
         # The start token is not among the new ones.
         shortest = self.min_length if self.min_new_tokens is None else self.min_new_tokens + 1
         longest = self.max_length if self.max_new_tokens is None else self.max_new_tokens + 1
         return Options(
             beams=self.num_beams,
-            min_tokens=None if shortest is None else max(0, shortest - OPENING_TOKENS),
-            max_tokens=None if longest is None else max(1, longest - SPECIAL_TOKENS),
+            min_tokens=None if shortest is None else max(0, shortest - special_tokens),
+            max_tokens=None if longest is None else max(1, longest - special_tokens - 1),
         )
 
 
@@ -43,8 +43,8 @@ class TaskRequest(Body):
     parameters: Parameters = Parameters()
     inputs: str
 
-    def options(self) -> Options:
-        return (self.parameters.generate_parameters or self.parameters).options()
+    def options(self, special_tokens: int) -> Options:
+        return (self.parameters.generate_parameters or self.parameters).options(special_tokens)
 
 
 class TaskReply(BaseModel):

@@ -38,11 +38,12 @@ class Pool:
     def __init__(
         self, replicas: DeploymentHandle[Any], settings: ServeSettings, card: Card
     ) -> None:
-        self._replicas, self._card = replicas, card
+        self._replicas, self.last_card = replicas, card
         self._seconds, self._scales_to_zero = settings.max_seconds, settings.min_replicas == 0
 
     async def summarize(self, document: Document, options: Options) -> SummaryReply:
-        reply, self._card = await self._call("summarize", document, options, seconds=self._seconds)
+        reply, card = await self._call("summarize", document, options, seconds=self._seconds)
+        self.last_card = card
         return reply
 
     async def stream(self, document: Document, options: Options) -> AsyncGenerator[Event, None]:
@@ -57,7 +58,7 @@ class Pool:
                 if event is None:
                     return
                 if isinstance(event, Card):
-                    self._card = event
+                    self.last_card = event
                 else:
                     yield event
         except BaseException:  # The client has left, or its time is up.
@@ -71,8 +72,8 @@ class Pool:
         """Return a replica's model card, or the last one seen if they are all busy or gone."""
         if not (self._scales_to_zero and await self._running() == 0):  # Asking would start one.
             with suppress(HTTPException):
-                self._card = await self._call("card", seconds=CARD_SECONDS)
-        return self._card
+                self.last_card = await self._call("card", seconds=CARD_SECONDS)
+        return self.last_card
 
     async def is_ready(self) -> bool:
         """Return whether a replica runs, or min_replicas is 0, where only a request starts one."""

@@ -3,14 +3,14 @@
 from lsum_core.checks.glossary import Glossary
 from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
-from lsum_core.summarizers.kinds import kind_named
+from lsum_core.summarizers.kinds import kind_named, open_summarizing_model
 from lsum_serve.access import with_key
 from lsum_serve.settings import ServeSettings
 
 
 def resolved(settings: ServeSettings) -> ServeSettings:
     """Return the settings with absolute places. A bad file is refused before a replica starts."""
-    folder = open_model(settings.model)
+    folder = open_summarizing_model(settings.model)
     kind_named(folder.card.kind)
     folder.decoding()
     places = {"model": folder.uri}

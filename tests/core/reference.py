@@ -7,7 +7,7 @@ from lsum_core.decoding.beam_search import Request
 from lsum_core.decoding.engine import Engine
 from lsum_core.decoding.ragged import RaggedBatch
 from lsum_core.models.bart.checkpoint import Checkpoint
-from lsum_core.models.bart.model import generation_config
+from lsum_core.models.pretrained import generation_config
 from lsum_core.models.settings import DecodingSettings, EngineSettings
 
 

@@ -20,8 +20,9 @@ from lsum_core.evaluation.predictions import by_id, read_predictions
 from lsum_core.evaluation.stored import Evaluation
 from lsum_core.metrics.oracles import extract
 from lsum_core.metrics.scores import TITLES
-from lsum_core.models.folder import ModelFolder, open_model
+from lsum_core.models.folder import ModelFolder
 from lsum_core.storage import Location, without_credentials
+from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_core.text.length import within_words
 from lsum_core.text.window import WindowSettings
 from lsum_jobs.cli.flags import card_under_flags, engine_settings, length_flags
@@ -38,7 +39,7 @@ def evaluate(arguments: Namespace) -> None:
     rows = read_all([arguments.data], columns, skip_bad=arguments.skip_bad)
     if not (read := by_id(islice(rows, arguments.limit))):
         raise UserError("No document is left.")
-    folder = open_model(arguments.model) if arguments.model is not None else None
+    folder = open_summarizing_model(arguments.model) if arguments.model is not None else None
     selection = arguments.select or (folder.card.input if folder else WindowSettings()).select
     documents = [select(document, selection) for document in read.values()]
     for note, count in Counter(note for each in documents for note in each.notes).items():

@@ -8,7 +8,8 @@ from dataclasses import replace
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.read import read_all
 from lsum_core.errors import UserError
-from lsum_core.models.folder import ModelFolder, open_model
+from lsum_core.models.folder import ModelFolder
+from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_core.summarizers.summary import Summary
 from lsum_jobs.cli.check import checker_of, described
 from lsum_jobs.cli.flags import card_under_flags, engine_settings, length_flags
@@ -21,7 +22,7 @@ def summarize(arguments: Namespace) -> None:
     # All are read first, so that a bad row is found before any work.
     if not (documents := list(read_all(arguments.files, columns, skip_bad=arguments.skip_bad))):
         raise UserError("No document is left.")
-    card = card_under_flags(arguments, folder := open_model(arguments.model))
+    card = card_under_flags(arguments, folder := open_summarizing_model(arguments.model))
     from lsum_core.summarizers.load import load_summarizer  # PyTorch takes seconds to import.
 
     checker = checker_of(arguments)

@@ -37,11 +37,9 @@ def print_stages(recipe: Recipe, out: Location, space: Searched | None = None) -
         except UserError as error:
             problems.append(str(error))
 
-    if recipe.model is not None and recipe.model_kind.model_type:
+    if recipe.model is not None:
         with noting_problems():
-            start = _model_if_at_hand(
-                os.path.expandvars(recipe.model), recipe.model_kind.model_type
-            )
+            start = _model_if_at_hand(os.path.expandvars(recipe.model), recipe.model_kind.accepted)
         absence = " (missing)" if problems else " (not here yet; it will be downloaded)"
         print(f"Model: {recipe.model}{'' if start else absence}")
     with noting_problems():
@@ -80,7 +78,7 @@ def print_stages(recipe: Recipe, out: Location, space: Searched | None = None) -
     return plan
 
 
-def _model_if_at_hand(model: str, architecture: str) -> ModelFolder | None:
+def _model_if_at_hand(model: str, architecture: hub.Accepted | None) -> ModelFolder | None:
     if hub.is_name(model) and not Location.of(model).is_folder() and not hub.cached(model):
         hub.check(model, architecture)
         return None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from lsum_core.models.settings import OPENING_TOKENS, DecodingSettings
+from lsum_core.models.settings import DecodingSettings
 from lsum_core.objectives.objective import Objective
 from lsum_core.settings import fingerprint
 from lsum_core.storage import Location
@@ -58,9 +58,7 @@ def _jobs(
     store: Location,
     homes: list[Location],
 ) -> Iterator[StageJob]:
-    decoding = _within_model(recipe.decoding, start)
-    if not recipe.model_kind.has_guard:
-        decoding = decoding.model_copy(update={"guard": False})
+    decoding = _decoding(recipe, start)
     address, previous = start.digest, None
     if recipe.kind_settings:
         address = fingerprint(address, recipe.kind, recipe.kind_settings.chosen())
@@ -115,8 +113,11 @@ def _objective(recipe: Recipe, stage: Stage, start: Start) -> Objective:
     return kind.objective(kind.tokenizer(start), stage, window, start.positions)
 
 
-def _within_model(decoding: DecodingSettings, start: Start) -> DecodingSettings:
-    most = start.positions - OPENING_TOKENS
+def _decoding(recipe: Recipe, start: Start) -> DecodingSettings:
+    """Return the recipe's decoding settings, as far as the model can follow them."""
+    decoding, most = recipe.decoding, start.positions - recipe.model_kind.special_tokens
+    if not recipe.model_kind.has_guard:
+        decoding = decoding.model_copy(update={"guard": False})
     if decoding.words:
         decoding = decoding.with_lengths_for_words(most, start.name)
     lengths = decoding.model_dump(include={"min_tokens", "max_tokens"}, exclude_none=True)

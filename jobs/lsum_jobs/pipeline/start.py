@@ -12,7 +12,7 @@ from lsum_jobs.recipes.schema import Recipe
 
 def open_start(recipe: Recipe, corpora: Mapping[str, Corpus]) -> Start:
     if recipe.model is not None:
-        return open_model(os.path.expandvars(recipe.model), recipe.model_kind.model_type)
+        return open_model(os.path.expandvars(recipe.model), recipe.model_kind.accepted)
     documents = (document for corpus in corpora.values() for document in corpus.documents())
     texts = (text for document in documents for text in (document.text, document.summary))
     return recipe.model_kind.random_start(texts, recipe.kind_settings)

@@ -1,15 +1,15 @@
 """How long a stage's targets are, and the warning about those that training will cut."""
 
 import logging
+import math
 from typing import Protocol
 
 from lsum_core.models.folder import ModelFolder
+from lsum_core.summarizers.kinds.base import RandomStart
 from lsum_jobs.data.corpus import Corpus
 from lsum_jobs.recipes.schema import Recipe, Stage
 
 log = logging.getLogger(__name__)
-
-BOS_AND_EOS = 2  # <s> and </s> count towards a target's limit.
 
 
 class Searched(Protocol):
@@ -27,12 +27,13 @@ def warn_of_cut_targets(
     key = f"stages.{stage.name}.max_target_tokens"
     searched = space.lowest(key) if space else None
     unseen_model = recipe.model is not None and model is None
-    window = model.positions if model else recipe.model_kind.positions
+    window = math.inf if unseen_model else (model or RandomStart).positions
     limit = min(searched or stage.max_target_tokens, window)
-    cut = {n: rows for n, rows in corpus.target_lengths.items() if n + BOS_AND_EOS > limit}
+    special = recipe.model_kind.special_tokens  # They count towards a target's limit.
+    cut = {n: rows for n, rows in corpus.target_lengths.items() if n + special > limit}
     if not cut:
         return
-    longest = max(cut) + BOS_AND_EOS
+    longest = max(cut) + special
     if limit == window:
         remedy = "That is the model's window, so shorten those summaries or leave them out."
     elif searched:

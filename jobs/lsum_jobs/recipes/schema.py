@@ -5,7 +5,6 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from lsum_core.models.baselines.settings import ExtractorSettings, PointerSettings
-from lsum_core.models.hub import example_of
 from lsum_core.models.settings import CONTROL_KEYS, DecodingSettings
 from lsum_core.objectives.augment import AugmentSettings
 from lsum_core.settings import DeviceName, Settings
@@ -94,7 +93,7 @@ class Recipe(Settings):
             if self.kind not in (kinds := kinds_that_heed(key)):
                 raise ValueError(f"{key} is for kind {' or '.join(kinds)}, not {self.kind}")
         if self.model is None and kind.model_type:
-            raise ValueError(f"model is missing; try model: {example_of(kind.model_type)}")
+            raise ValueError(f"model is missing; try model: {kind.example}")
         if any(stage.objective not in kind.objectives for stage in self.stages):
             raise ValueError(f"kind {self.kind} needs objective: {' or '.join(kind.objectives)}")
         if self.compute.zero_stage == 3 and not kind.supports_zero_3:

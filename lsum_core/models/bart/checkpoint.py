@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from pydantic import PositiveInt, ValidationError, model_validator
+from pydantic import PositiveInt, model_validator
 from safetensors import safe_open
 from torch import Tensor
 
 from lsum_core.errors import UserError
-from lsum_core.models.folder import loading_weights
+from lsum_core.models.folder import ModelFolder, loading_weights
+from lsum_core.models.hub import weight_files
 from lsum_core.models.settings import TokenSpace
 
 # These are four names for one tied embedding table. A checkpoint may hold any of them, or all.
@@ -28,6 +29,10 @@ INPUT_GAIN, OUTPUT_GAIN = 8, 64
 class Architecture(TokenSpace):
     """The keys of config.json that lsum reads, with transformers' defaults."""
 
+    vocab_size: PositiveInt = 50265
+    bos_token_id: int = 0
+    eos_token_id: int = 2
+    decoder_start_token_id: int = 2
     d_model: PositiveInt = 1024
     encoder_layers: PositiveInt = 12
     decoder_layers: PositiveInt = 12
@@ -65,17 +70,14 @@ class Checkpoint:
         return cls("The model", architecture, _in_memory(weights))
 
     @classmethod
-    def of_folder(cls, folder: Path, config: Mapping[str, Any]) -> Self:
+    def of_folder(cls, model: ModelFolder) -> Self:
+        folder, architecture = model.path, model.settings(Architecture)
         readers: dict[str, Callable[[], Tensor]] = {}
-        try:
-            architecture = Architecture.model_validate(config)
-        except ValidationError as error:
-            raise UserError(f"{folder}: config.json is damaged. {error}") from error
         with loading_weights(folder):
-            for file in _weight_files(folder):
-                readers |= _on_demand(file) if file.suffix == ".safetensors" else _pickled(file)
+            for file in weight_files(folder):
+                readers |= _readers(file)
             if (folder / CONTROLS_FILE).is_file():
-                readers[CONTROLS] = _on_demand(folder / CONTROLS_FILE)["weight"]
+                readers[CONTROLS] = _readers(folder / CONTROLS_FILE)["weight"]
         return cls(str(folder), architecture, readers)
 
     def read(self, name: str, *shape: int) -> Tensor:
@@ -94,21 +96,13 @@ class Checkpoint:
         return next((name for name in names if name in self.readers), names[0])
 
 
-def _weight_files(folder: Path) -> list[Path]:
-    """Return the files that hold the weights, in the format that transformers would prefer."""
-    whole_or_shards = ("model.safetensors", "model-*.safetensors", "pytorch_model*.bin")
-    return next(filter(None, (sorted(folder.glob(each)) for each in whole_or_shards)), [])
-
-
-def _on_demand(file: Path) -> dict[str, Callable[[], Tensor]]:
+def _readers(file: Path) -> dict[str, Callable[[], Tensor]]:
+    if file.suffix != ".safetensors":
+        return _in_memory(torch.load(file, map_location="cpu", weights_only=True))
     # The file is not mapped, or the weights would stay resident, and change if it were overwritten.
     stream = safe_open(file, "pt", backend="pread")
     names = stream.keys()
     return {name.removeprefix("model."): partial(stream.get_tensor, name) for name in names}
-
-
-def _pickled(file: Path) -> dict[str, Callable[[], Tensor]]:
-    return _in_memory(torch.load(file, map_location="cpu", weights_only=True))
 
 
 def _in_memory(weights: Mapping[str, Tensor]) -> dict[str, Callable[[], Tensor]]:

@@ -1,12 +1,11 @@
 """BART for training, with Yu et al.'s sentence classifier and the controls as options."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
-from transformers import BartForConditionalGeneration, GenerationConfig
+from transformers import BartForConditionalGeneration
 
 from lsum_core.models.bart import costs
 from lsum_core.models.bart.checkpoint import CONTROLS_FILE, INPUT_GAIN, OUTPUT_GAIN, Architecture
@@ -17,37 +16,12 @@ from lsum_core.models.example import Example
 from lsum_core.models.folder import loading_weights
 from lsum_core.models.packed import Packed
 from lsum_core.models.pretrained import load_pretrained
-from lsum_core.models.settings import OPENING_TOKENS, SPECIAL_TOKENS, DecodingSettings
 from lsum_core.models.trainable import HEAD_FILE, TrainableModel
-
-
-def generation_config(
-    bart: BartForConditionalGeneration, settings: DecodingSettings
-) -> GenerationConfig:
-    """Return the settings under which transformers' `generate` comes closest to lsum's decoding."""
-    # It has no repetition cost or length control, so an n-gram ban and a minimum length stand in.
-    assert settings.min_tokens is not None and settings.max_tokens is not None
-    config, planned = bart.config, settings.length.fewest if settings.length else 0
-    beam_search = {"length_penalty": settings.length_penalty, "early_stopping": True}
-    return GenerationConfig(
-        num_beams=settings.beams,
-        do_sample=False,
-        no_repeat_ngram_size=settings.no_repeat_ngram or (3 if settings.repetition_cost else 0),
-        min_length=max(settings.min_tokens, min(planned, settings.max_tokens)) + OPENING_TOKENS,
-        max_length=settings.max_tokens + SPECIAL_TOKENS,
-        decoder_start_token_id=config.decoder_start_token_id,
-        bos_token_id=config.bos_token_id,
-        eos_token_id=config.eos_token_id,
-        pad_token_id=config.pad_token_id,
-        # Without the forced <s>, BART loses its first word.
-        forced_bos_token_id=config.bos_token_id,
-        forced_eos_token_id=config.eos_token_id,
-        **(beam_search if settings.beams > 1 else {}),
-    )
 
 
 class MultiLabelBart(TrainableModel):
     architecture: Architecture
+    optional = ("head.", "controls.")
 
     def __init__(
         self, bart: BartForConditionalGeneration, *, extractive: bool, controls: bool = False
@@ -90,13 +64,6 @@ class MultiLabelBart(TrainableModel):
 
     def enable_recomputation(self) -> None:
         self.network.recompute = True
-
-    @torch.no_grad()
-    def load_weights(self, weights: Mapping[str, Tensor]) -> None:
-        """Take another stage's weights. Either side may lack the head or the controls."""
-        for name, parameter in self.named_parameters():
-            if name.startswith("bart.") or name in weights:
-                parameter.copy_(weights[name])
 
     def save(self, folder: Path) -> None:
         self.bart.save_pretrained(folder)

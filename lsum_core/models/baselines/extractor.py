@@ -32,6 +32,7 @@ class Extractor(TrainableModel):
             vocab_size=bert.config.vocab_size,
             bos_token_id=tokenizer.bos,
             eos_token_id=tokenizer.eos,
+            decoder_start_token_id=tokenizer.eos,
         )
         self.head = _BetweenSentences(bert.config.hidden_size, settings, dropout)
 
@@ -43,6 +44,7 @@ class Extractor(TrainableModel):
 
     def logits(self, tokens: Tensor) -> Tensor:
         """Return a logit for each token of one document. Only those at a [CLS] mean anything."""
+        assert self.architecture.bos_token_id is not None
         is_marker = tokens == self.architecture.bos_token_id
         segments = (is_marker.cumsum(0) - 1) % 2  # odd and even sentences
         rows = self.bert(tokens[None], token_type_ids=segments[None]).last_hidden_state[0]

@@ -17,9 +17,9 @@ from lsum_core.models.baselines.settings import PointerSettings
 from lsum_core.models.example import Example
 from lsum_core.models.folder import loading_weights
 from lsum_core.models.packed import Packed
-from lsum_core.models.settings import TokenSpace
+from lsum_core.models.settings import DEFAULT_WINDOW, TokenSpace
 from lsum_core.models.trainable import TrainableModel
-from lsum_core.text.words import POSITIONS, UNKNOWN
+from lsum_core.text.words import END, START, UNKNOWN
 
 WEIGHTS_FILE = "model.safetensors"
 EPSILON = 1e-12  # This is added to a probability, so that its logarithm is finite.
@@ -58,7 +58,9 @@ class PointerGenerator(TrainableModel):
     def __init__(self, settings: PointerSettings, words: int, coverage_weight: float = 0.0) -> None:
         super().__init__()
         self.settings, self.coverage_weight = settings, coverage_weight
-        self.architecture = TokenSpace(vocab_size=words, max_position_embeddings=POSITIONS)
+        self.architecture = TokenSpace(
+            vocab_size=words, bos_token_id=START, eos_token_id=END, decoder_start_token_id=END
+        )
         narrow, hidden, wide = settings.embedding, settings.hidden, 2 * settings.hidden
         self.embedding = nn.Embedding(words, narrow)
         self.encoder = nn.LSTM(narrow, hidden, bidirectional=True)
@@ -133,7 +135,7 @@ class PointerGenerator(TrainableModel):
         return 6 * hidden * (source * (2 * lstm + 4 * hidden) + len(example.target) * step)
 
     def activations(self) -> int:
-        return self.settings.hidden * POSITIONS + self.architecture.vocab_size
+        return self.settings.hidden * DEFAULT_WINDOW + self.architecture.vocab_size
 
     def save(self, folder: Path) -> None:
         config = {"model_type": "pointer-generator", "pointer": self.settings.model_dump()}

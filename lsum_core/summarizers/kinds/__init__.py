@@ -1,11 +1,19 @@
 """The table of model kinds. To add one, subclass `ModelKind` and list it here."""
 
 from lsum_core.errors import UserError
+from lsum_core.models.folder import ModelFolder, open_model
+from lsum_core.models.hub import Accepted
 from lsum_core.summarizers.kinds.bart import Bart
 from lsum_core.summarizers.kinds.base import ModelKind
 from lsum_core.summarizers.kinds.baselines import BertExtractive, Pointer
 
 KINDS: dict[str, ModelKind] = {kind.name: kind for kind in (Bart(), BertExtractive(), Pointer())}
+
+
+def open_summarizing_model(model: str) -> ModelFolder:
+    """Open a model that lsum trained, or a plain checkpoint whose `model_type` names a kind."""
+    plain = {name: kind.example for name, kind in KINDS.items() if name == kind.model_type}
+    return open_model(model, Accepted(plain, or_trained=True))
 
 
 def kind_named(name: str) -> ModelKind:

@@ -1,7 +1,5 @@
 """BART, with lsum's own training pass and decoding engine."""
 
-from collections.abc import Callable
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,19 +10,15 @@ from lsum_core.models.settings import EngineSettings
 from lsum_core.objectives.settings import ObjectiveSettings
 from lsum_core.summarizers.kinds.base import BEAM_SEARCH_KEYS, ModelKind
 from lsum_core.text.tokenizer import Tokenizer
-from lsum_core.text.window import InputSettings
 
 if TYPE_CHECKING:
-    from lsum_core.objectives.objective import Objective
     from lsum_core.summarizers.method import Method
-
-REMEMBERED_WORDS = 1 << 17  # These take about 20 MB, and are nearly all that a corpus repeats.
 
 
 class Bart(ModelKind):
     name = model_type = "bart"
     purpose = "A BART model that rewrites biomedical research in plain language"
-    tokenizer_class = Tokenizer
+    example = "facebook/bart-base"
     objectives = ("summarize", "denoise")
     keys = frozenset(
         {"model", "dropout", "attention_dropout", "activation_dropout", "label_smoothing"}
@@ -34,24 +28,11 @@ class Bart(ModelKind):
     library = "transformers"
     has_guard = supports_zero_3 = True
 
-    def objective(
-        self, tokenizer: Tokenizer, stage: ObjectiveSettings, window: InputSettings, positions: int
-    ) -> "Objective":
-        from lsum_core.objectives.bart import Denoise, Summarize
-
-        if stage.objective == "denoise":
-            return Denoise(tokenizer, window, stage.noise)
-        return Summarize(tokenizer, window, min(stage.max_target_tokens, positions), stage.controls)
-
-    def target_token_counter(self, start: ModelFolder | None) -> Callable[[str], int]:
-        # While the model has not been downloaded, the count of words stands in as a lower bound.
-        return token_counter(start.tokenizer) if start else lambda summary: len(summary.split())
-
     def build(self, uri: str, tokenizer: Tokenizer, stage: ObjectiveSettings, section: None) -> Any:
         from lsum_core.models.bart.model import load_for_training
 
         return load_for_training(
-            open_model(uri, self.model_type).path,
+            open_model(uri).path,
             len(tokenizer),
             extractive=stage.extractive_weight > 0,
             controls=stage.controls,
@@ -61,17 +42,17 @@ class Bart(ModelKind):
     def save(self, model: Any, tokenizer: Tokenizer, uri: str, card: Card, folder: Path) -> None:
         from transformers import AutoTokenizer
 
-        from lsum_core.models.bart.model import generation_config
+        from lsum_core.models.pretrained import generation_config
 
         model.bart.generation_config = generation_config(model.bart, card.decoding)
-        path, most = open_model(uri, self.model_type).path, card.input.max_tokens
+        path, most = open_model(uri).path, card.input.max_tokens
         AutoTokenizer.from_pretrained(path, model_max_length=most).save_pretrained(folder)
         model.save(folder)
 
     def load(self, folder: ModelFolder) -> Any:
         from lsum_core.models.bart.checkpoint import CONTROLS, CONTROLS_FILE, Checkpoint
 
-        checkpoint = Checkpoint.of_folder(folder.path, folder.config)
+        checkpoint = Checkpoint.of_folder(folder)
         if folder.card.controls and CONTROLS not in checkpoint.readers:
             raise UserError(f"{folder.name} lacks {CONTROLS_FILE}. Copy the whole folder again.")
         return checkpoint
@@ -93,20 +74,3 @@ class Bart(ModelKind):
         from lsum_core.decoding.memory import fitted_to_gpu
 
         return fitted_to_gpu(settings, folder, memory, has_bf16=has_bf16)
-
-
-def token_counter(tokenizer: Tokenizer) -> Callable[[str], int]:
-    """Return a quicker equal of `len(tokenizer.encode(text))`, for normalised texts.
-
-    No token of a byte-level BPE spans a space, so each distinct word is encoded only once.
-    """
-
-    @lru_cache(REMEMBERED_WORDS)
-    def after_a_space(word: str) -> int:
-        return len(tokenizer.encode(" " + word))
-
-    def count(text: str) -> int:
-        first, *others = text.split(" ")
-        return len(tokenizer.encode(first)) + sum(map(after_a_space, others))
-
-    return count

@@ -3,27 +3,31 @@
 Recipes are checked against the kinds, so a kind imports PyTorch only inside its methods.
 """
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lsum_core.errors import UserError
 from lsum_core.models.card import Card
 from lsum_core.models.folder import ModelFolder
-from lsum_core.models.settings import BeamSettings, DecodingSettings, EngineSettings
+from lsum_core.models.hub import Accepted
+from lsum_core.models.settings import DEFAULT_WINDOW, BeamSettings, DecodingSettings, EngineSettings
+from lsum_core.objectives.objective import Objective
 from lsum_core.objectives.settings import ObjectiveSettings
+from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
 
 if TYPE_CHECKING:
     import torch
 
     from lsum_core.models.trainable import TrainableModel
-    from lsum_core.objectives.objective import Objective
     from lsum_core.summarizers.method import Method
 
 BEAM_SEARCH_KEYS = {f"decoding.{key}" for key in BeamSettings.model_fields} | {"max_target_tokens"}
+REMEMBERED_WORDS = 1 << 17  # These take about 20 MB, and are nearly all that a corpus repeats.
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class RandomStart:
 
     tokenizer: Any
     digest: str
-    positions: int
+    positions = DEFAULT_WINDOW
     name = "random weights"
     uri = ""
 
@@ -41,37 +45,56 @@ Start = ModelFolder | RandomStart
 
 
 class ModelKind(ABC):
+    """A kind of model. The defaults are those of a pretrained encoder-decoder."""
+
     name: str  # As a recipe's `kind` and `lsum.json` give it.
     purpose: str  # The model card opens with these words.
-    model_type: str | None  # That of the checkpoint which it starts from, as in `config.json`.
-    tokenizer_class: Any  # It has `load(folder)` and `save(folder)`, and can be pickled.
-    objectives: tuple[str, ...]
+    # That of the checkpoint which it starts from, as in `config.json`. If it is also the kind's
+    # name, such a checkpoint can summarise as it is.
+    model_type: str | None
+    example = ""  # Messages suggest this checkpoint.
+    tokenizer_class: Any = Tokenizer  # It has `load`, `save` and `special_tokens`, and pickles.
+    special_tokens = 2  # This many surround a text: <s> and </s>, or only </s>.
+    objectives: tuple[str, ...] = ("summarize",)
     keys: frozenset[str]  # The recipe keys that it heeds. A key that no kind lists applies to all.
     section: str | None = None  # The key of its own settings, in a recipe and in `config.json`.
     library: str | None = None  # Another library that can run its model folder.
-    positions = math.inf  # The most tokens that it writes, where no checkpoint says so.
     has_guard = False
     # Under ZeRO 3 the ranks must call the same modules equally often, which few models do.
     supports_zero_3 = False
 
+    @property
+    def accepted(self) -> Accepted | None:
+        return Accepted({self.model_type: self.example}) if self.model_type else None
+
     def tokenizer(self, start: Start) -> Any:
         if isinstance(start, RandomStart):
             return start.tokenizer
-        return start.load_tokenizer(self.tokenizer_class)
+        tokenizer = start.load_tokenizer(self.tokenizer_class)
+        if tokenizer.special_tokens != self.special_tokens:
+            raise UserError(f"{start.name}: the tokenizer's special tokens are not {self.name}'s.")
+        return tokenizer
 
     def random_start(self, texts: Iterable[str], section: Any) -> RandomStart:
         """Build a tokenizer from the training texts, for a kind with no pretrained checkpoint."""
         raise NotImplementedError
 
-    @abstractmethod
     def objective(
         self, tokenizer: Any, stage: ObjectiveSettings, window: InputSettings, positions: int
-    ) -> "Objective":
+    ) -> Objective:
         """Return what makes a stage's examples from its documents."""
+        from lsum_core.objectives.seq2seq import Denoise, Summarize
+
+        if stage.objective == "denoise":
+            return Denoise(tokenizer, window, stage.noise)
+        return Summarize(tokenizer, window, min(stage.max_target_tokens, positions), stage.controls)
 
     def target_token_counter(self, start: ModelFolder | None) -> Callable[[str], int] | None:
         """Return what counts a summary's tokens, or None if the model learns to write no text."""
-        return None
+        if "summarize" not in self.objectives:
+            return None
+        # While the model has not been downloaded, the count of words stands in as a lower bound.
+        return token_counter(self.tokenizer(start)) if start else lambda text: len(text.split())
 
     @abstractmethod
     def build(self, uri: str, tokenizer: Any, stage: ObjectiveSettings, section: Any) -> Any:
@@ -103,3 +126,20 @@ class ModelKind(ABC):
     def output_length(self, decoding: DecodingSettings) -> str:
         """Return the model card's phrase for a summary's length, such as "writes 50 to 400"."""
         return f"writes {decoding.min_tokens} to {decoding.max_tokens}"
+
+
+def token_counter(tokenizer: Tokenizer) -> Callable[[str], int]:
+    """Return a quicker equal of `len(tokenizer.encode(text))`, for normalised texts.
+
+    No subword token spans a space, so each distinct word is encoded only once.
+    """
+
+    @lru_cache(REMEMBERED_WORDS)
+    def after_a_space(word: str) -> int:
+        return len(tokenizer.encode(" " + word))
+
+    def count(text: str) -> int:
+        first, *others = text.split(" ")
+        return len(tokenizer.encode(first)) + sum(map(after_a_space, others))
+
+    return count

@@ -22,8 +22,8 @@ from lsum_core.models.bart.model import MultiLabelBart
 from lsum_core.models.controls import Style, conditioning_for
 from lsum_core.models.folder import open_model
 from lsum_core.models.settings import DecodingSettings, EngineSettings, LengthRule
-from lsum_core.objectives.bart import Summarize
 from lsum_core.objectives.passages import PASSAGE_WORDS, passages, target_conditioning
+from lsum_core.objectives.seq2seq import Summarize
 from lsum_core.text.normalize import normalize
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings

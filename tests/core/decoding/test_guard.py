@@ -9,9 +9,10 @@ from reference import BARTS, drain, engine_of, random_bart, request_of
 from lsum_core.checks.source import ParsedSource
 from lsum_core.decoding.beam_search import BeamSearch, Request
 from lsum_core.decoding.processors.number_guard import NumberGuard
+from lsum_core.models.bart.checkpoint import Architecture
 from lsum_core.models.card import Card
 from lsum_core.models.folder import open_model
-from lsum_core.models.settings import DecodingSettings, TokenSpace
+from lsum_core.models.settings import DecodingSettings
 from lsum_core.summarizers.summarizer import Summarizer
 from lsum_core.summarizers.whole import WholeDocument
 from lsum_core.text.tokenizer import Tokenizer
@@ -39,7 +40,7 @@ def written(tokenizer, wishes, *, guard=True, beams=3, source=SOURCE, max_tokens
     settings = DecodingSettings(
         beams=beams, length_penalty=0, no_repeat_ngram=0, min_tokens=0, max_tokens=max_tokens
     )
-    space = TokenSpace(vocab_size=len(tokenizer), max_position_embeddings=96)
+    space = Architecture(vocab_size=len(tokenizer), max_position_embeddings=96)
     search = BeamSearch(Request([0, 2], settings, [guard] if guard else []), space)
     while not search.is_done:
         weights = np.full((search.beams, len(tokenizer)), 1e-9)

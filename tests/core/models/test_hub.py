@@ -19,6 +19,7 @@ from lsum_core.errors import UserError
 from lsum_core.models.folder import open_model
 from lsum_core.settings import fingerprint
 from lsum_core.text.sentences import ParsedText
+from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.wordpieces import WordPieces
 
 COMMIT = "a" * 40
@@ -26,8 +27,10 @@ OPEN = """
 import sys
 from lsum_core.errors import UserError
 from lsum_core.models.folder import open_model
+from lsum_core.summarizers.kinds import open_summarizing_model
 try:
-    print(open_model("lab/tiny", sys.argv[1] or None).digest)
+    named = sys.argv[1]
+    print((open_model("lab/tiny", named) if named else open_summarizing_model("lab/tiny")).digest)
 except UserError as error:
     print(error)
 """
@@ -155,8 +158,8 @@ def test_a_local_folders_missing_shard_is_named(sharded, index):
 @pytest.mark.parametrize("file", ["vocab.json", "merges.txt", "vocab.txt"])
 def test_a_part_of_a_tokenizer_is_not_enough_for_bart(sharded, file):
     (sharded / "tokenizer.json").rename(sharded / file)
-    with pytest.raises(UserError, match="has no tokenizer"):
-        open_model(str(sharded))
+    with pytest.raises(UserError, match=r"has no tokenizer|tokenizer is damaged"):
+        open_model(str(sharded)).load_tokenizer(Tokenizer)
 
 
 def test_a_bert_with_only_a_word_list_opens_and_reads_the_same(from_hub, bert):

@@ -9,6 +9,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 from lsum_core.errors import UserError
 from lsum_core.models.bart.model import load_for_training
 from lsum_core.models.folder import open_model
+from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_core.summarizers.load import load_summarizer
 from lsum_core.text.normalize import normalize
 
@@ -123,7 +124,7 @@ def test_a_format_1_card_opens_whole(copy):
 def test_bad_folders(copy, file, content, message):
     (copy / file).unlink() if content is None else (copy / file).write_text(content)
     with pytest.raises(UserError, match=message):
-        load_summarizer(open_model(str(copy)))
+        load_summarizer(open_summarizing_model(str(copy)))
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ from rouge_score.rouge_scorer import RougeScorer
 from tiny import THINGS
 
 from lsum_core.documents.document import Document
-from lsum_core.objectives.bart import Denoise, Summarize
 from lsum_core.objectives.denoise import NoiseSettings, add_noise
 from lsum_core.objectives.labels import oracle_labels
+from lsum_core.objectives.seq2seq import Denoise, Summarize
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
 

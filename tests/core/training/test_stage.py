@@ -19,7 +19,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 from lsum_core.documents.document import Document
 from lsum_core.errors import Diverged, UserError
 from lsum_core.models.settings import DecodingSettings
-from lsum_core.objectives.bart import Denoise, Summarize
+from lsum_core.objectives.seq2seq import Denoise, Summarize
 from lsum_core.storage import Location
 from lsum_core.summarizers.kinds import KINDS
 from lsum_core.text.tokenizer import Tokenizer

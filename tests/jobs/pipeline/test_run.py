@@ -19,7 +19,7 @@ from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
 from lsum_core.models.bart.model import load_for_training
 from lsum_core.models.folder import open_model
-from lsum_core.objectives.bart import Summarize
+from lsum_core.objectives.seq2seq import Summarize
 from lsum_core.storage import Location
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.window import encode_source

@@ -11,7 +11,7 @@ from toy import settings, write_toy_recipe
 
 from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
-from lsum_core.summarizers.kinds.bart import token_counter
+from lsum_core.summarizers.kinds.base import token_counter
 from lsum_core.text.normalize import normalize
 from lsum_jobs.pipeline.preflight import prepare
 from lsum_jobs.recipes.files import load_recipe, parse_assignment

@@ -1,4 +1,4 @@
-"""BART's objectives. Each tokenises a document once, for the cache, and makes examples of it."""
+"""The objectives of any encoder-decoder: summarising a text, and restoring a noised one."""
 
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
@@ -9,19 +9,19 @@ from lsum_core.documents.document import Document
 from lsum_core.models.example import Example, Record
 from lsum_core.objectives.denoise import NoiseSettings, add_noise
 from lsum_core.objectives.labels import oracle_labels
+from lsum_core.objectives.objective import Objective
 from lsum_core.objectives.passages import passages, target_conditioning
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.tokenizer import Tokenizer
-from lsum_core.text.window import InputSettings, encode_source
+from lsum_core.text.window import encode_source
 
 # These examples get no conditioning, so that the weights also write well in plain transformers.
 UNCONTROLLED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Summarize:
+class Summarize(Objective):
     tokenizer: Tokenizer
-    input: InputSettings
     max_target_tokens: int
     controls: bool = False
 
@@ -34,10 +34,10 @@ class Summarize:
             labels = oracle_labels(seen, document.summary)
         record = {
             "source": source.tokens,
-            "target": _framed(target, self.tokenizer, self.max_target_tokens),
+            "target": self.tokenizer.framed(target, self.max_target_tokens),
             "labels": labels,
             "source_cut": source.truncated,
-            "target_cut": len(target) + 2 > self.max_target_tokens,
+            "target_cut": len(target) + self.tokenizer.special_tokens > self.max_target_tokens,
         }
         if self.controls:
             window = self.tokenizer.decode(source.tokens)  # A number beyond it counts as invented.
@@ -53,9 +53,8 @@ class Summarize:
 
 
 @dataclass(frozen=True)
-class Denoise:
+class Denoise(Objective):
     tokenizer: Tokenizer
-    input: InputSettings
     noise: NoiseSettings
 
     def tokenize(self, document: Document) -> Record:
@@ -75,8 +74,4 @@ class Denoise:
         bounds = pairwise([0, *record["sentence_ends"]])
         sentences = [record["source"][start:end] for start, end in bounds]
         noised = add_noise(sentences, self.tokenizer, self.noise, rng)
-        return Example(_framed(noised, self.tokenizer, self.input.max_tokens), record["target"])
-
-
-def _framed(tokens: list[int], tokenizer: Tokenizer, limit: int) -> list[int]:
-    return [tokenizer.bos, *tokens[: limit - 2], tokenizer.eos]
+        return Example(self.tokenizer.framed(noised, self.input.max_tokens), record["target"])
