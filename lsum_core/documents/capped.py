@@ -13,14 +13,14 @@ import pickle
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import TypeVar
 
 from lsum_core.documents import capped_child
 from lsum_core.documents.capped_child import receive, send
-from lsum_core.documents.formats import is_compressed
-from lsum_core.documents.streams import MAX_UNPACKING, MIB, File, is_gzipped
+from lsum_core.documents.formats import COMPRESSED
+from lsum_core.documents.streams import MAX_UNPACKING, MIB, File, is_gzipped, name_parts
 from lsum_core.errors import Failure, UserError
 
 Item = TypeVar("Item")
@@ -58,54 +58,46 @@ def capped(
     It must be a module's function.
     """
     size = file.size or 0  # A missing file has no size, and its reader will say that it is missing.
-    is_packed = is_compressed(file)
+    is_packed = is_gzipped(file) or name_parts(file)[1] in COMPRESSED
     seconds = BASE_SECONDS + size // (PACKED_BYTES_A_SECOND if is_packed else PLAIN_BYTES_A_SECOND)
     unpacked = MAX_UNPACKING * size if is_gzipped(file) else size  # at most
     memory = min(BASE_MEMORY + MEMORY_A_BYTE * unpacked, max_memory)
     output = min(BASE_OUTPUT + MAX_UNPACKING * size, max_output)
-    child = _take_child()
-    try:
-        # An object store's credentials may be newer than the child, so the environment goes too.
-        child.send((reader, (file, *arguments), seconds, memory, os.environ | _CHILD_SETTINGS))
-        error, may_be_reused = yield from _results(child, file, seconds, memory, output, warnings)
-    except BaseException:  # This includes a caller that stops early.
-        child.stop()
-        raise
-    if may_be_reused:
-        _idle.append(child)
-    else:
-        child.stop()
-    if error:
-        raise error
-
-
-def _results(
-    child: "_Child", file: File, seconds: int, memory: int, output: int, warnings: list[str] | None
-) -> Generator[Item, None, tuple[Exception | None, bool]]:
-    """Yield the reader's items. Return its error, if any, and whether the child may be reused."""
 
     def refusal(excess: str) -> UserError:
         return UserError(f"{file} {excess}, the limit for a file of its size. {_REMEDY}")
 
+    child, may_be_reused = _take_child(), False
     received, logged = 0, set[str]()
-    while message := receive(child.replies):
-        if (received := received + len(message)) > output:
-            raise refusal(f"holds over {output // MIB:,} MiB of rows and text")
-        match pickle.loads(message):
-            case "item", item:
-                yield item
-            case "log", record if warnings is not None:
-                warnings.append(record.msg)
-            case "log", record:
-                logger = logging.getLogger(record.name)
-                if logger.isEnabledFor(record.levelno) and record.msg not in logged:
-                    logged.add(record.msg)  # A reader that opens its file twice warns twice.
-                    logger.handle(record)
-            case "end", MemoryError(), _:
-                raise refusal(f"needs over {memory // MIB:,} MiB of memory to read")
-            case "end", error, may_be_reused:
-                return error, may_be_reused
-    if (code := child.process.wait()) == -signal.SIGPROF:
+    try:
+        # An object store's credentials may be newer than the child, so the environment goes too.
+        child.send((reader, (file, *arguments), seconds, memory, os.environ | _CHILD_SETTINGS))
+        while message := receive(child.replies):
+            if (received := received + len(message)) > output:
+                raise refusal(f"holds over {output // MIB:,} MiB of rows and text")
+            match pickle.loads(message):
+                case "item", item:
+                    yield item
+                case "log", record if warnings is not None:
+                    warnings.append(record.msg)
+                case "log", record:
+                    logger = logging.getLogger(record.name)
+                    if logger.isEnabledFor(record.levelno) and record.msg not in logged:
+                        logged.add(record.msg)  # A reader that opens its file twice warns twice.
+                        logger.handle(record)
+                case "end", MemoryError(), _:
+                    raise refusal(f"needs over {memory // MIB:,} MiB of memory to read")
+                case "end", None, may_be_reused:
+                    return
+                case "end", error, may_be_reused:
+                    raise error
+        code = child.process.wait()
+    finally:  # A caller that stops early comes here too.
+        if may_be_reused:
+            _idle.append(child)
+        else:
+            child.stop()
+    if code == -signal.SIGPROF:
         raise refusal(f"takes over {seconds:,} seconds to read")
     if code in (-signal.SIGABRT, -signal.SIGSEGV):  # C and C++ end so when denied memory.
         raise UserError(

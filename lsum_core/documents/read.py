@@ -13,7 +13,7 @@ from lsum_core.documents.columns import Columns
 from lsum_core.documents.corpora import may_have_companions
 from lsum_core.documents.document import Document
 from lsum_core.documents.files import find_files
-from lsum_core.documents.formats import FORMATS, TableFormat, documents_of
+from lsum_core.documents.formats import TABLES, documents_of
 from lsum_core.documents.streams import MAX_FILE_BYTES, MIB, File, FileCopy, fetched, name_parts
 from lsum_core.documents.tables import Row
 from lsum_core.errors import UserError
@@ -50,11 +50,10 @@ def read_file(file: File, columns: Columns, on_bad: OnBadFile | None = None) -> 
 
 def read_table(file: Location, columns: Columns) -> Iterator[Row]:
     """Stream the rows of a table that holds something other than documents."""
-    tables = {end: each.rows for end, each in FORMATS.items() if isinstance(each, TableFormat)}
-    if (suffix := name_parts(file)[1]) not in tables:
-        raise UserError(f"{file}: the name must end in one of {', '.join(tables)}.")
+    if (suffix := name_parts(file)[1]) not in TABLES:
+        raise UserError(f"{file}: the name must end in one of {', '.join(TABLES)}.")
     with _reading(file):
-        yield from capped(tables[suffix], fetched(file), columns)
+        yield from capped(TABLES[suffix], fetched(file), columns)
 
 
 @contextmanager

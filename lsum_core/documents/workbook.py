@@ -20,10 +20,8 @@ def sheets(file: File) -> Iterator[tuple[str, Iterator[SheetRow]]]:
     import openpyxl
 
     content = office_file(file, MAX_WORKBOOK_BYTES)
-    with (
-        refusing_malformed(file, "workbook"),
-        warnings.catch_warnings(action="ignore"),
-    ):  # about styles
+    # openpyxl warns about styles, which are of no use here.
+    with refusing_malformed(file, "workbook"), warnings.catch_warnings(action="ignore"):
         book = openpyxl.load_workbook(content, read_only=True, data_only=True, keep_links=False)
     return ((sheet.title, _rows(sheet, file)) for sheet in book.worksheets)
 
