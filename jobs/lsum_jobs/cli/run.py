@@ -7,7 +7,7 @@ from contextlib import closing, redirect_stdout
 from lsum_jobs.cli.display import Display
 from lsum_jobs.cli.flags import given
 from lsum_jobs.pipeline import run_folder
-from lsum_jobs.pipeline.dry_run import dry_run
+from lsum_jobs.pipeline.preflight import dry_run
 from lsum_jobs.pipeline.run import run as run_recipe
 from lsum_jobs.recipes.files import parse_assignment
 from lsum_jobs.recipes.request import RunRequest

@@ -8,7 +8,7 @@ from lsum_core.storage import Location
 from lsum_jobs.cli.display import Display
 from lsum_jobs.cli.run import request_of
 from lsum_jobs.pipeline import run_folder
-from lsum_jobs.pipeline.dry_run import print_stages
+from lsum_jobs.pipeline.preflight import print_stages
 from lsum_jobs.search.report import text_report
 from lsum_jobs.search.search import Search
 from lsum_jobs.search.space import Space

@@ -1,11 +1,18 @@
-"""What a run checks, and tells the user of its data, before Ray starts."""
+"""What is checked and told before Ray starts: by a run, or by `--dry-run`, which writes nothing."""
 
 import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
-from lsum_core.models.folder import ModelFolder
+from lsum_core.documents.overlap import DuplicateIndex
+from lsum_core.errors import UserError
+from lsum_core.models import hub
+from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.storage import Location
-from lsum_jobs.data.corpus import Corpus, read_corpora
+from lsum_core.training.job import StageJob
+from lsum_jobs.data.corpus import Corpus, read_corpora, select_training_rows, split
 from lsum_jobs.pipeline import run_folder
 from lsum_jobs.pipeline.plan import Plan, make_plan
 from lsum_jobs.pipeline.start import open_start
@@ -30,18 +37,92 @@ def prepare(recipe: Recipe, out: Location, space: Searched | None = None) -> Pla
         log.warning("%s", change)
     for job in plan.jobs:
         done = ", already finished" if job.store.finished() else ""
-        log.info("%s: %s%s", job.name, rows_of(corpora[job.name]), done)
-    for stage in stages_to_train(plan):
+        log.info("%s: %s%s", job.name, _rows_of(corpora[job.name]), done)
+    for stage in _stages_to_train(plan):
         warn_of_cut_targets(recipe, stage, corpora[stage.name], model(), space)
     return plan
 
 
-def stages_to_train(plan: Plan) -> list[Stage]:
+def dry_run(recipe: Recipe, out: Location) -> None:
+    plan = print_stages(recipe, out)
+    exported = plan and run_folder.is_exported(out, plan)
+    print(f"Output: {out / 'model'}; {'finished' if exported else 'to do'}")
+
+
+def print_stages(recipe: Recipe, out: Location, space: Searched | None = None) -> Plan | None:
+    """Print each stage's rows and state. Return the plan, unless the model is not here yet."""
+    problems, corpora, start, count_tokens = [], {}, None, None
+    shared = space.shared_stages if space else len(recipe.stages)
+
+    @contextmanager
+    def noting_problems() -> Iterator[None]:
+        try:
+            yield
+        except UserError as error:
+            problems.append(str(error))
+
+    if recipe.model is not None and recipe.model_kind.model_type:
+        with noting_problems():
+            start = _model_if_at_hand(recipe.model, recipe.model_kind.model_type)
+        absence = " (missing)" if problems else " (not here yet; it will be downloaded)"
+        print(f"Model: {recipe.model}{'' if start else absence}")
+    with noting_problems():
+        count_tokens = recipe.model_kind.target_token_counter(start)
+    held_out, splits = DuplicateIndex(), []
+    for stage in recipe.stages:
+        with noting_problems():
+            splits.append(split(stage, recipe, held_out))
+        if stage.augment:
+            with noting_problems():
+                stage.augment.digest()
+    for each in splits:
+        with noting_problems():
+            corpora[each.stage.name] = select_training_rows(each, held_out, count_tokens)
+
+    plan = None
+    if not problems and (start or recipe.model is None):
+        plan = make_plan(recipe, start or open_start(recipe, corpora), corpora, out)
+    for number, stage in enumerate(recipe.stages):
+        corpus = corpora.get(stage.name)
+        steps = stage.total_steps(corpus.rows) if corpus else stage.steps or "?"
+        state = f"; {_state(plan.jobs[number])}" if plan else ""
+        if number >= shared:
+            state = "; in each trial"
+        print(f"Stage {stage.name}: {stage.objective}, {steps} steps of {stage.batch_size}{state}")
+        print(f"  {_rows_of(corpus) if corpus else 'its data is missing or broken'}")
+    for stage in _stages_to_train(plan) if plan else recipe.stages:
+        if stage.name in corpora:
+            warn_of_cut_targets(recipe, stage, corpora[stage.name], start, space)
+    if problems:
+        raise UserError("\n  ".join(["This recipe cannot run yet:", *problems]))
+    if plan:
+        run_folder.check_usable(out, plan)
+        for change in run_folder.changes_since_last_run(out, plan):
+            print(change)
+    return plan
+
+
+def _model_if_at_hand(model: str, architecture: str) -> ModelFolder | None:
+    model = os.path.expandvars(model)
+    if hub.is_name(model) and not Location.of(model).is_folder() and not hub.cached(model):
+        hub.check(model, architecture)
+        return None
+    return open_model(model, architecture)
+
+
+def _state(job: StageJob) -> str:
+    if job.store.finished():
+        return "finished"
+    state, _ = job.store.latest()
+    return f"resumes after step {state.step}" if state else "to do"
+
+
+def _stages_to_train(plan: Plan) -> list[Stage]:
     pending = {job.name for job in plan.pending()}
     return [stage for stage in plan.recipe.stages if stage.name in pending]
 
 
-def rows_of(corpus: Corpus) -> str:
+def _rows_of(corpus: Corpus) -> str:
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in corpus.left_out.items())
     counts = f"{corpus.rows:,} training and {len(corpus.validation):,} validation rows"
     notes = (f"\n  {count:,} of them: {note}" for note, count in corpus.notes.items())
