@@ -17,7 +17,7 @@ from ray import tune
 
 from lsum_core.storage import without_credentials
 from lsum_core.training.state import Validation
-from lsum_jobs.search.trackers import Run, Tracker
+from lsum_jobs.search.trackers import Run
 from lsum_jobs.search.trial_log import Status
 
 log = logging.getLogger(__name__)
@@ -26,15 +26,15 @@ METRICS = (*Validation.model_fields, "score", "validations")
 
 
 class TrackerCallback(tune.Callback):
-    def __init__(self, tracker: Tracker) -> None:
-        self._tracker = tracker
+    def __init__(self, kind: type[Run], project: str) -> None:
+        self._kind, self._project = kind, project
         self._runs: dict[str, Run] = {}  # the open runs, by their trial's name
 
     def on_trial_start(self, iteration: int, trials: Any, trial: Any, **info: Any) -> None:
         values = json.loads(without_credentials(json.dumps(trial.config)))
         search = PurePosixPath(trial.path).parents[1].name  # The path is search-*/tune/trial-*.
         with self._surviving_errors(name := str(trial)):
-            self._runs[name] = self._tracker.start(name, search, values)
+            self._runs[name] = self._kind(self._project, name, search, values)
         # Tune calls nothing after Ctrl-C. Registered last, this runs before a client shuts down.
         atexit.unregister(self._end_open_runs)
         atexit.register(self._end_open_runs)
@@ -72,4 +72,4 @@ class TrackerCallback(tune.Callback):
             yield
         except Exception as error:
             reason = without_credentials(str(error))
-            log.warning("%s missed part of %s: %s", self._tracker.name, name, reason)
+            log.warning("%s missed part of %s: %s", self._kind.tracker, name, reason)

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 from urllib.parse import unquote, urlsplit
 
 from lsum_core.errors import UserError
@@ -26,53 +26,44 @@ MLFLOW_RETRIES = 2
 
 
 class Run(Protocol):
-    """One trial's entry in a tracker."""
+    """One trial's entry in a tracker. It goes under `project`, unless the variables say where."""
 
-    def log(self, metrics: Mapping[str, float], step: int) -> None: ...
+    tracker: ClassVar[str]
 
-    def end(self, outcome: Status) -> None: ...
-
-
-class Tracker(Protocol):
-    name: str
-
-    def check(self, *, dry_run: bool) -> None:
+    @staticmethod
+    def check(project: str, *, dry_run: bool) -> None:
         """Raise a UserError unless runs can be recorded."""
 
-    def start(self, name: str, search: str, values: Mapping[str, Any]) -> Run: ...
+    def __init__(self, project: str, name: str, search: str, values: Mapping[str, Any]) -> None: ...
+    def log(self, metrics: Mapping[str, float], step: int) -> None: ...
+    def end(self, outcome: Status) -> None: ...
 
 
 def require_trackers(recipe: Recipe, *, dry_run: bool = False) -> None:
     """Refuse a tracker that is not installed, cannot be reached, or has no valid login."""
-    for name, tracker in _trackers(recipe).items():
+    for name in recipe.search.trackers:
         if not find_spec(name):
             raise UserError(f"{name} is not installed. Install lsum's `{name}` extra.")
-        tracker.check(dry_run=dry_run)
+        _RUNS[name].check(recipe.name, dry_run=dry_run)
 
 
 def tracker_callbacks(recipe: Recipe) -> list[Any]:
     from lsum_jobs.search.tracker_callback import TrackerCallback  # This imports Ray.
 
-    return [TrackerCallback(tracker) for tracker in _trackers(recipe).values()]
+    chosen = (kind for name, kind in _RUNS.items() if name in recipe.search.trackers)
+    return [TrackerCallback(kind, recipe.name) for kind in chosen]
 
 
-def _trackers(recipe: Recipe) -> dict[str, Tracker]:
-    known: dict[str, Tracker] = {"mlflow": _MLflow(recipe.name), "wandb": _Wandb(recipe.name)}
-    return {name: known[name] for name in recipe.search.trackers}
+class MLflowRun:
+    tracker: ClassVar[str] = "MLflow"
 
-
-class _MLflow:
-    name = "MLflow"
-
-    def __init__(self, default_experiment: str) -> None:
-        self._default_experiment = default_experiment
-
-    def check(self, *, dry_run: bool) -> None:
+    @staticmethod
+    def check(project: str, *, dry_run: bool) -> None:
         mlflow = _import_mlflow()
         uri = mlflow.get_tracking_uri()
         try:
             with _store_to_check(uri, dry_run=dry_run) as store:
-                self._experiment(mlflow.MlflowClient(store), create=not dry_run)
+                _experiment(mlflow.MlflowClient(store), project, create=not dry_run)
         except Exception as error:  # A store passes on its database's or plug-in's own errors.
             raise UserError(
                 without_credentials(
@@ -81,37 +72,13 @@ class _MLflow:
                 )
             ) from error
 
-    def start(self, name: str, search: str, values: Mapping[str, Any]) -> Run:
+    def __init__(self, project: str, name: str, search: str, values: Mapping[str, Any]) -> None:
         mlflow = _import_mlflow()
-        client = mlflow.MlflowClient()
-        experiment = self._experiment(client, create=True)
-        run_id = client.create_run(experiment, run_name=name, tags={"search": search}).info.run_id
+        self._client = client = mlflow.MlflowClient()
+        experiment = _experiment(client, project, create=True)
+        self._id = client.create_run(experiment, run_name=name, tags={"search": search}).info.run_id
         params = [mlflow.entities.Param(key, str(value)) for key, value in values.items()]
-        client.log_batch(run_id, params=params)
-        return _MLflowRun(client, run_id)
-
-    def _experiment(self, client: Any, *, create: bool) -> str | None:
-        """Return the id of the experiment that the variables choose, or else of the recipe's."""
-        name = os.environ.get("MLFLOW_EXPERIMENT_NAME")
-        if chosen_id := os.environ.get("MLFLOW_EXPERIMENT_ID"):
-            found = client.get_experiment(chosen_id)
-            if name and name != found.name:
-                raise ValueError(
-                    f"MLFLOW_EXPERIMENT_ID is that of {found.name!r}, and "
-                    f"MLFLOW_EXPERIMENT_NAME is {name!r}."
-                )
-        else:
-            name = name or self._default_experiment
-            if (found := client.get_experiment_by_name(name)) is None:
-                return client.create_experiment(name) if create else None
-        if found.lifecycle_stage != "active":
-            raise ValueError(f"The experiment {found.name!r} has been deleted.")
-        return found.experiment_id
-
-
-class _MLflowRun:
-    def __init__(self, client: Any, run_id: str) -> None:
-        self._client, self._id = client, run_id
+        client.log_batch(self._id, params=params)
 
     def log(self, metrics: Mapping[str, float], step: int) -> None:
         from mlflow.entities import Metric
@@ -124,6 +91,23 @@ class _MLflowRun:
         self._client.set_tag(self._id, "outcome", outcome)
         status = {"unfinished": "KILLED", "diverged": "FAILED", "failed": "FAILED"}
         self._client.set_terminated(self._id, status.get(outcome, "FINISHED"))
+
+
+def _experiment(client: Any, default: str, *, create: bool) -> str | None:
+    """Return the id of the experiment that the variables choose, or else of the default one."""
+    name = os.environ.get("MLFLOW_EXPERIMENT_NAME")
+    if chosen_id := os.environ.get("MLFLOW_EXPERIMENT_ID"):
+        found = client.get_experiment(chosen_id)
+        if name and name != found.name:
+            raise ValueError(
+                f"MLFLOW_EXPERIMENT_ID is that of {found.name!r}, and "
+                f"MLFLOW_EXPERIMENT_NAME is {name!r}."
+            )
+    elif (found := client.get_experiment_by_name(name or default)) is None:
+        return client.create_experiment(name or default) if create else None
+    if found.lifecycle_stage != "active":
+        raise ValueError(f"The experiment {found.name!r} has been deleted.")
+    return found.experiment_id
 
 
 def _import_mlflow() -> Any:
@@ -160,18 +144,16 @@ def _require_writable(path: Path) -> None:
         raise PermissionError(f"{path} cannot be written.")
 
 
-class _Wandb:
-    name = "W&B"
+class WandbRun:
+    tracker: ClassVar[str] = "W&B"
 
-    def __init__(self, default_project: str) -> None:
-        self._default_project = default_project
-
-    def check(self, *, dry_run: bool) -> None:
+    @staticmethod
+    def check(project: str, *, dry_run: bool) -> None:
         wandb = _import_wandb()
         try:
             settings = wandb.setup().settings
             # Making the settings checks the project's name.
-            wandb.Settings(project=settings.project or self._default_project)
+            wandb.Settings(project=settings.project or project)
             if settings.mode in ("offline", "dryrun"):
                 # W&B would silently keep the runs in a temporary folder instead.
                 _require_writable(Path(settings.wandb_dir))
@@ -187,11 +169,11 @@ class _Wandb:
                 )
             ) from error
 
-    def start(self, name: str, search: str, values: Mapping[str, Any]) -> Run:
+    def __init__(self, project: str, name: str, search: str, values: Mapping[str, Any]) -> None:
         wandb = _import_wandb()
         settings = wandb.setup().settings
-        run = wandb.init(
-            project=settings.project or self._default_project,
+        self._run = wandb.init(
+            project=settings.project or project,
             group=settings.run_group or search,
             name=name,
             id=secrets.token_hex(8),  # WANDB_RUN_ID would put every trial into one run.
@@ -207,12 +189,6 @@ class _Wandb:
                 finish_timeout=settings.finish_timeout or UPLOAD_SECONDS,
             ),
         )
-        return _WandbRun(run)
-
-
-class _WandbRun:
-    def __init__(self, run: Any) -> None:
-        self._run = run
 
     def log(self, metrics: Mapping[str, float], step: int) -> None:
         self._run.log(dict(metrics), step=step, commit=True)
@@ -227,3 +203,6 @@ def _import_wandb() -> Any:
     import wandb
 
     return wandb
+
+
+_RUNS: dict[str, type[Run]] = {"mlflow": MLflowRun, "wandb": WandbRun}

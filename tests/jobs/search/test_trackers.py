@@ -13,7 +13,7 @@ from tracked import mlflow_runs, own_accounts, wandb_runs
 
 from lsum_core.training.state import Validation
 from lsum_jobs.recipes.files import load_recipe
-from lsum_jobs.search.trackers import _trackers, require_trackers, tracker_callbacks
+from lsum_jobs.search.trackers import MLflowRun, require_trackers, tracker_callbacks
 
 KEY = "0123456789" * 4
 
@@ -142,7 +142,7 @@ def test_the_experiment_is_the_one_with_the_id_or_else_the_recipes(environment, 
     recipe = load_recipe("demo", [("search.trackers", ["mlflow"])])
 
     def experiment_of_a_new_run():
-        _trackers(recipe)["mlflow"].start("trial-001", "search-abc", {})
+        MLflowRun(recipe.name, "trial-001", "search-abc", {})
         everywhere = [each.experiment_id for each in file_store.search_experiments()]
         return file_store.get_experiment(file_store.search_runs(everywhere)[0].info.experiment_id)
 
@@ -206,7 +206,7 @@ def test_a_server_gets_the_run_and_its_password_is_not_printed(environment, mlfl
     environment["MLFLOW_TRACKING_URI"] = f"http://me:SECRET@127.0.0.1:{mlflow_server}"
     recipe = load_recipe("demo", [("search.trackers", ["mlflow"])])
     require_trackers(recipe)
-    run = _trackers(recipe)["mlflow"].start("trial-001", "search-abc", {})
+    run = MLflowRun(recipe.name, "trial-001", "search-abc", {})
     run.log({"score": 40.0}, step=5)
     run.end("finished")
     assert mlflow_runs("demo")["trial-001"]["scores"] == [(5, 40.0)]
