@@ -13,9 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def sheets(arguments: Namespace) -> None:
-    from lsum_core.evaluation.ratings.assignment import assign
-    from lsum_core.evaluation.ratings.material import sample_cases
-    from lsum_core.evaluation.ratings.study import write_study
+    from lsum_core.evaluation.ratings.study import assign, sample_cases, write_study
     from lsum_core.evaluation.stored import find_evaluation
 
     evaluations = dict(find_evaluation(Location.of(run)) for run in arguments.runs)

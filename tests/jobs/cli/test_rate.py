@@ -18,12 +18,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lsum_core.evaluation.ratings.assignment import assign
 from lsum_core.evaluation.ratings.blank import csv_sheet, xlsx_sheet
 from lsum_core.evaluation.ratings.filled import read_sheets
 from lsum_core.evaluation.ratings.key import Key
-from lsum_core.evaluation.ratings.material import Case
 from lsum_core.evaluation.ratings.questions import QUESTIONS, SCALE
+from lsum_core.evaluation.ratings.study import Case, assign
 from lsum_core.evaluation.stored import Evaluation, Row
 from lsum_core.metrics.scores import Scores
 from lsum_core.storage import Location
