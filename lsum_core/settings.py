@@ -20,7 +20,9 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            raise UserError(first_problem(error)) from error
+            problem = error.errors()[0]
+            reason = problem["msg"].removeprefix("Value error, ")
+            raise UserError(": ".join([*map(str, problem["loc"]), reason]) + ".") from error
 
     def chosen(self, *, without: set[str] | None = None) -> dict[str, Any]:
         """Return the values that differ from their defaults.
@@ -29,12 +31,6 @@ class Settings(BaseModel):
         that an earlier one stored. It follows that a default never changes.
         """
         return self.model_dump(mode="json", exclude_defaults=True, exclude=without)
-
-
-def first_problem(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    reason = problem["msg"].removeprefix("Value error, ")
-    return ": ".join([*map(str, problem["loc"]), reason]) + "."
 
 
 def fingerprint(*parts: object) -> str:

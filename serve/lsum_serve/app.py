@@ -19,10 +19,9 @@ from lsum_serve.access import require_guarded, require_key_kept
 from lsum_serve.api import make_api
 from lsum_serve.capacity import Capacity, unreserved_on
 from lsum_serve.loopback import bind_replica_to_loopback
-from lsum_serve.placement import with_resources
+from lsum_serve.placement import resolved, with_resources
 from lsum_serve.pool import Pool, running_replicas
 from lsum_serve.replica import Replica
-from lsum_serve.resolve import resolved
 from lsum_serve.scaling import scale_up
 from lsum_serve.settings import ServeSettings
 

@@ -1,16 +1,33 @@
-"""What each replica reserves and how many requests it takes, once the cluster has grown for it."""
+"""Completes a user's settings for the cluster: where files are, and what each replica reserves."""
 
 from typing import Any
 
+from lsum_core.checks.glossary import Glossary
 from lsum_core.errors import UserError
 from lsum_core.models.folder import open_model
+from lsum_core.storage import Location
 from lsum_core.summarizers.kinds import kind_named
+from lsum_serve.access import with_key
 from lsum_serve.capacity import Bundle, Capacity
 from lsum_serve.gpus import Gpu, request_nodes
 from lsum_serve.scaling import scale_up
 from lsum_serve.settings import ServeSettings
 
 MOST_DEFAULT_CPUS = 8  # On a large machine, the rest are left to training.
+
+
+def resolved(settings: ServeSettings) -> ServeSettings:
+    """Return the settings with absolute places. A bad file is refused before a replica starts."""
+    folder = open_model(settings.model)
+    kind_named(folder.card.kind)
+    folder.decoding()
+    places = {"model": folder.uri}
+    if settings.glossary is not None:
+        Glossary.load(settings.glossary)
+        places["glossary"] = Location.of(settings.glossary).uri
+    if settings.entailment is not None:
+        places["entailment"] = open_model(settings.entailment, "bart").uri
+    return with_key(settings.model_copy(update=places))
 
 
 def with_resources(settings: ServeSettings) -> ServeSettings:

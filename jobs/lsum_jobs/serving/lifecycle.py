@@ -11,13 +11,10 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from pathlib import Path
 from typing import TextIO
 
-from pydantic import ValidationError
-
 from lsum_core.errors import UserError
-from lsum_core.settings import first_problem
 from lsum_jobs.cluster.connection import connected, is_embedded
 from lsum_serve.access import require_guarded, require_key_kept
-from lsum_serve.resolve import resolved
+from lsum_serve.placement import resolved, with_resources
 from lsum_serve.settings import ServeSettings
 
 HOST = "127.0.0.1"
@@ -46,7 +43,6 @@ def serve(
     with _connected_quietly(**embedded_options) as results:
         from lsum_jobs.serving import rollout
         from lsum_serve.app import address, current
-        from lsum_serve.placement import with_resources
 
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # This replaces Ray's handler.
         if current() is not None:
@@ -75,7 +71,6 @@ def deploy(host: str | None, port: int | None, options: Mapping[str, object]) ->
     with _connected_quietly() as results:
         from lsum_jobs.serving import rollout
         from lsum_serve.app import address, current
-        from lsum_serve.placement import with_resources
 
         # These come first, since nodes take minutes to start.
         require_guarded((address() or (host or HOST,))[0], settings)
@@ -95,10 +90,7 @@ def _connected_quietly(**embedded_options: int) -> Iterator[TextIO]:
 
 
 def _settings(options: Mapping[str, object], host: str | None) -> ServeSettings:
-    try:
-        settings = ServeSettings.model_validate(options)
-    except ValidationError as error:
-        raise UserError(first_problem(error)) from error
+    settings = ServeSettings.parse(**options)
     own_names = (*settings.allowed_hosts, host) if host else settings.allowed_hosts
     return resolved(settings.model_copy(update={"allowed_hosts": own_names}))
 
