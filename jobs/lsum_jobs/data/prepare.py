@@ -5,9 +5,9 @@ import json
 import logging
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -58,18 +58,27 @@ def prepare(
         raise UserError("The validation and test shares must add up to less than 1.")
 
     with tempfile.TemporaryDirectory(prefix="lsum-") as scratch:
-        folder, cleaner = Path(scratch), _Cleaner(rules)
-        for split in SPLITS:
-            _write(folder / f"{split}.jsonl", cleaner.rows(inputs[split], split))
-        _write(folder / DROPPED_FILE, cleaner.dropped)
-        kept = _split_off(folder, shares)
+        pool, part, cleaner = Path(scratch, "pool"), Path(scratch, "part"), _Cleaner(rules)
+        found: list[tuple[str, bytes]] = []  # the split and the hash of each row in the pool
+        with pool.open("wb") as sink:
+            for split in SPLITS:
+                for row in cleaner.rows(inputs[split], split):
+                    sink.write(_line(row))
+                    key = hashlib.sha256((row["text"] or row["id"]).encode()).digest()
+                    found.append((split, key))
+        moved = _split_off([key for split, key in found if split == "train"], shares)
+        homes = [moved.get(key, split) if split == "train" else split for split, key in found]
+        kept = {split: homes.count(split) for split in reversed(SPLITS)}
         reasons = Counter(row["reason"] for row in cleaner.dropped)
         if not kept["train"]:
             why = ", ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
             raise UserError(f"No training rows are left ({why}).")
         _require_unused(out)  # Cleaning a large corpus takes long enough for files to appear.
-        for name in (DROPPED_FILE, *FILES[:-1]):  # train.jsonl comes last, since a run needs it.
-            Location.of(folder / name).copy_to(out / name)
+        (out / DROPPED_FILE).write_bytes(b"".join(map(_line, cleaner.dropped)))
+        for split in SPLITS:  # train.jsonl comes last, since a run needs it.
+            with pool.open("rb") as lines, part.open("wb") as sink:
+                sink.writelines(compress(lines, (home == split for home in homes)))
+            Location.of(part).copy_to(out / f"{split}.jsonl")
     for note, count in cleaner.notes.items():
         log.warning("%s document(s): %s", f"{count:,}", note)
     return {"kept": kept, "dropped": dict(reasons)}
@@ -87,7 +96,7 @@ class _Cleaner:
         self.dropped: list[dict[str, str]] = []
         self.notes: Counter[str] = Counter()
 
-    def rows(self, patterns: Sequence[str], split: str) -> Iterator[dict[str, object]]:
+    def rows(self, patterns: Sequence[str], split: str) -> Iterator[dict[str, Any]]:
         rules = self._rules
         for whole in read_any(patterns, rules.columns, self._skip if rules.skip_bad else None):
             document = select(whole, rules.selection or "abstract")
@@ -120,33 +129,19 @@ class _Cleaner:
         self.dropped.append({"place": str(error), "reason": "unreadable file"})
 
 
-def _write(file: Path, rows: Iterable[Mapping[str, object]]) -> None:
-    with file.open("w", encoding="utf-8") as lines:
-        lines.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+def _line(row: Mapping[str, object]) -> bytes:
+    return json.dumps(row, ensure_ascii=False).encode() + b"\n"
 
 
-def _split_off(folder: Path, shares: Mapping[str, float]) -> dict[str, int]:
-    """Move training rows to the other splits by their text's hash, so that order plays no part."""
-    pool = (folder / "train.jsonl").rename(folder / "pool")
-    with pool.open("rb") as lines:
-        texts = (row["text"] or row["id"] for row in map(json.loads, lines))
-        hashes = [hashlib.sha256(text.encode()).digest() for text in texts]
+def _split_off(hashes: Sequence[bytes], shares: Mapping[str, float]) -> dict[bytes, str]:
+    """Choose training rows for the other splits by their text's hash, so order plays no part."""
     order = sorted(hashes)
     split_of: dict[bytes, str] = {}
     for split, share in shares.items():
         count = min(max(round(share * len(hashes)), share > 0), max(0, len(order) - 1))
         split_of |= dict.fromkeys(order[:count], split)
         del order[:count]
-    with ExitStack() as stack, pool.open("rb") as lines:
-        files = {
-            name: stack.enter_context((folder / f"{name}.jsonl").open("a+b")) for name in SPLITS
-        }
-        for key, line in zip(hashes, lines, strict=True):
-            files[split_of.get(key, "train")].write(line)
-        pool.unlink()
-        for file in files.values():
-            file.seek(0)
-        return {name: sum(1 for _ in files[name]) for name in reversed(SPLITS)}
+    return split_of
 
 
 def counts_table(result: Mapping[str, Mapping[str, int]]) -> str:
