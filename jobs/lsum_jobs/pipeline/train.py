@@ -6,11 +6,10 @@ skip what is finished, and resume the rest.
 
 import errno
 import logging
-import threading
 import uuid
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
 from contextlib import suppress
+from multiprocessing.pool import ThreadPool
 from typing import TYPE_CHECKING, Any
 
 import ray
@@ -71,12 +70,15 @@ def train(
     """Train these stages to their end. On Ctrl-C, save a checkpoint and then raise it again."""
     mailbox = Mailbox.options(**on_this_node()).remote()  # type: ignore[attr-defined]
     scratch = store / "ray" / uuid.uuid4().hex  # Ray would resume any run of the same name.
-    fitting = _in_background(_trainer(jobs, compute, workers, scratch, mailbox).fit)
+    background = ThreadPool(1)  # In its daemon thread Ray cannot catch Ctrl-C or delay the exit.
+    fitting = background.apply_async(_trainer(jobs, compute, workers, scratch, mailbox).fit)
+    background.close()
     failure: BaseException | None = None
     started = finished = False
     while not finished:
         try:
-            finished = bool(wait([fitting], POLL_SECONDS).done)
+            fitting.wait(POLL_SECONDS)
+            finished = fitting.ready()
             for event in ray.get(mailbox.collect.remote()):
                 if isinstance(event, Failure):
                     failure = failure or event
@@ -93,26 +95,14 @@ def train(
         scratch.delete()
     if failure:
         raise failure
-    if error := fitting.exception():
+    try:
+        fitting.get()
+    except Exception as error:
         raise Failure(
             f"Training gave up, with compute.max_failures at {compute.max_failures}. "
             f"{last_line(error)} If workers are killed for their memory, lower "
             "compute.micro_batch_tokens. The same command resumes; Ray's logs have the rest."
         ) from error
-
-
-def _in_background(action: Callable[[], object]) -> Future[object]:
-    """Run the action in a daemon thread. There Ray Train cannot catch Ctrl-C or delay the exit."""
-    future: Future[object] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(action())
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return future
 
 
 def scaling_config(workers: Workers) -> Any:
