@@ -1,14 +1,18 @@
 """The functions that `lsum_core` exports. A mistake in their arguments raises `UserError`."""
 
+import threading
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from os import PathLike, fspath
+from pathlib import Path
 
 from huggingface_hub.utils import disable_progress_bars
 
 from lsum_core.checks.checker import Checker
 from lsum_core.checks.flags import CheckResult
-from lsum_core.checks.settings import CheckSettings
+from lsum_core.checks.glossary import Glossary
+from lsum_core.checks.settings import CheckSettings, default_entailment, find_entailment
 from lsum_core.checks.source import ParsedSource
 from lsum_core.documents import selection
 from lsum_core.documents.columns import Columns
@@ -26,6 +30,8 @@ __all__ = ["CheckResult", "Document", "Summarizer", "Summary", "check", "load", 
 
 Place = str | PathLike[str]
 
+_loading = threading.Lock()  # Threads that check at once load one entailment model between them.
+
 
 def load(
     model: Place,
@@ -34,7 +40,7 @@ def load(
     device: DeviceName = "auto",
     precision: PrecisionName = "auto",
     glossary: Place | None = None,
-    entailment: Place | None = None,
+    entailment: Place | bool | None = True,
 ) -> Summarizer:
     """Load a model folder, a run, a search, or a model on the Hugging Face Hub."""
     from lsum_core.summarizers.load import load_summarizer  # This imports PyTorch.
@@ -68,24 +74,40 @@ def check(
     summary: str,
     *,
     glossary: Place | None = None,
-    entailment: Place | None = None,
+    entailment: Place | bool | None = True,
+    device: DeviceName = "auto",
 ) -> CheckResult:
-    """Flag what to verify in a summary. A document is compared whole, with its body."""
+    """Flag what to verify in a summary. A document is compared whole, with its body.
+
+    `entailment` names another model than the default, and False keeps the fast rules alone.
+    """
     text = selection.select(source, "all").text if isinstance(source, Document) else source
     if not isinstance(text, str) or not isinstance(summary, str):
         raise UserError("check takes a text or one document, and its summary as a text.")
     if not text.strip():
         raise UserError("The source is empty.")
+    device = EngineSettings.parse(device=device).device
     with disable_progress_bars():
-        return _checker(glossary, entailment).check(ParsedSource(text), summary)
+        return _checker(glossary, entailment, device).check(ParsedSource(text), summary)
 
 
 def _checker(
-    glossary: Place | None, entailment: Place | None, device: DeviceName = "auto"
+    glossary: Place | None, entailment: Place | bool | None, device: DeviceName
 ) -> Checker:
-    places = {"glossary": glossary, "entailment": entailment}
-    given = {key: _path(place) for key, place in places.items() if place is not None}
-    return Checker.load(CheckSettings(**given), device)
+    terms = Glossary.load(None if glossary is None else _path(glossary))
+    if entailment is False:
+        return Checker(terms)
+    name = default_entailment() if entailment is None or entailment is True else _path(entailment)
+    with _loading:
+        uri = find_entailment(name)
+        changed = max((file.stat().st_mtime_ns for file in Path(uri).glob("*")), default=0)
+        return replace(_checker_with(uri, changed, device), glossary=terms)
+
+
+@lru_cache(maxsize=2)  # Each holds about a gigabyte.
+def _checker_with(entailment: str, changed: int, device: DeviceName) -> Checker:
+    """Return a checker with this model. A local folder that has `changed` is loaded again."""
+    return Checker.load(CheckSettings(entailment=entailment), device)
 
 
 def _path(place: object) -> str:

@@ -1,6 +1,7 @@
 """All the checks of a summary against its source."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Self, get_args
 
@@ -47,11 +48,18 @@ class Checker:
         return cls(glossary, Entailment.load(settings.entailment, best_device(device)))
 
     def check(
-        self, parsed: ParsedSource, summary: str, guarded: Sequence[Span] = ()
+        self,
+        parsed: ParsedSource,
+        summary: str,
+        guarded: Sequence[Span] = (),
+        *,
+        stop: Callable[[], bool] = lambda: False,
     ) -> CheckResult:
         """Check a summary. The spans that it returns are of the two texts exactly as given."""
         compared = Comparison(parsed, summary, guarded)
         reading_grades = Grades(grades(parsed.text), grades(summary))
+        if any(stop() for _ in compared.evidence):
+            raise CancelledError
         flags = self.flags(compared)
         evidence = [
             replace(each, verdict=_verdict(each, flags, each in compared.claims))

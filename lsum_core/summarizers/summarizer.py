@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, InvalidStateError, ThreadPoolExecutor
@@ -19,6 +20,8 @@ from lsum_core.models.card import Card
 from lsum_core.summarizers.method import Method, Task, then
 from lsum_core.summarizers.summary import Draft, PartialSummary, Summary
 from lsum_core.text.normalize import normalize
+
+TURN_SECONDS = 0.3  # After decoding for this long, other work may use the decoder's thread.
 
 
 class DecodingOptions(TypedDict, total=False):
@@ -89,17 +92,17 @@ class Summarizer:
         on_progress: Callable[[PartialSummary], None] | None = None,
         checker: Checker | None = None,
         check_on: Executor | None = None,
+        between_sentences: Callable[[], object] | None = None,
         **options: Unpack[DecodingOptions],
     ) -> Future[Summary]:
-        """Start a summary in the background. Cancelling the future frees its place in the batch.
+        """Start a summary in the background. Cancelling the future stops its decoding or its check.
 
         Decoding goes on while another thread, or `check_on`, checks it and runs its callbacks.
+        The check calls `between_sentences` wherever it can be interrupted.
         """
         checker, check_on = checker or self.checker, check_on or self._checking
-        future = self._start(document, options, checker, check_on, on_progress)
-        if not self._is_scheduled:
-            self._is_scheduled = True
-            self.thread.submit(self._step_until_idle)
+        future = self._start(document, options, checker, check_on, on_progress, between_sentences)
+        self._schedule()
         return future
 
     def _start(
@@ -109,6 +112,7 @@ class Summarizer:
         checker: Checker,
         check_on: Executor | None = None,
         on_progress: Callable[[PartialSummary], None] | None = None,
+        between_sentences: Callable[[], object] | None = None,
     ) -> Future[Summary]:
         if unknown := options.keys() - (known := DecodingOptions.__annotations__):
             raise UserError(f"{min(unknown)} is no option. They are {', '.join(known)}.")
@@ -121,7 +125,12 @@ class Summarizer:
         document = select(whole, self.card.input.select)
         if not (text := normalize(document.text)):
             raise UserError("The text is empty.")
-        source = ParsedSource(text)
+        source, is_over = ParsedSource(text), threading.Event()
+
+        def stop() -> bool:
+            if between_sentences:
+                between_sentences()
+            return is_over.is_set()
 
         def checked(draft: Draft) -> Summary:
             return Summary(
@@ -133,7 +142,7 @@ class Summarizer:
                 unseen=draft.window.unseen,
                 summary_tokens=draft.tokens,
                 hit_length_limit=draft.hit_length_limit,
-                **vars(checker.check(source, draft.text, draft.guarded)),
+                **vars(checker.check(source, draft.text, draft.guarded, stop=stop)),
                 unselected=unselected(document),
                 notes=list(document.notes),
                 model=self.card.name,
@@ -142,6 +151,7 @@ class Summarizer:
         task = Task(source, self.card.input, decoding, on_progress)
         self._open.add(future := then(self.method.submit(task), checked, check_on))
         future.add_done_callback(self._open.discard)
+        future.add_done_callback(lambda _: is_over.set())
         return future
 
     def _step(self) -> bool:
@@ -155,10 +165,19 @@ class Summarizer:
                         future.set_exception(Failure(f"Decoding was stopped by {error!r}."))
                 raise
 
-    def _step_until_idle(self) -> None:
+    def _schedule(self) -> None:
+        if not self._is_scheduled:
+            self._is_scheduled = True
+            self.thread.submit(self._take_turn)
+
+    def _take_turn(self) -> None:
+        """Decode for a while, and queue up again behind the thread's other work if any is left."""
         self._is_scheduled = False  # A later `submit` may come after this loop's last step.
+        end = time.monotonic() + TURN_SECONDS
         try:
             while self._step():
-                pass
+                if time.monotonic() > end:
+                    self._schedule()
+                    return
         except Exception as error:
             self.failure = error

@@ -2,7 +2,7 @@
 
 import asyncio
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI, File
 from fastapi.responses import FileResponse, RedirectResponse
@@ -10,13 +10,13 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from lsum_core.checks.flags import Kind
 from lsum_core.documents.document import Document
 from lsum_core.models.card import Card
 from lsum_serve.access import RequireKey
 from lsum_serve.errors import error_reply, handle_errors
 from lsum_serve.events import EventStream
 from lsum_serve.hugging_face import TaskReply, TaskRequest
+from lsum_serve.legend import LEGEND
 from lsum_serve.limits import MAX_BODY_BYTES, MAX_UPLOAD_BYTES, BodyLimit, unavailable
 from lsum_serve.origins import SameSiteOnly
 from lsum_serve.pool import Pool
@@ -40,7 +40,8 @@ ERRORS = {
     401: "The server has an API key, and the request lacks it.",
     403: "The server has no API key, and the request is for a foreign host or from another site.",
     413: f"The body is over {MAX_BODY_BYTES:,} bytes, or with a file {MAX_UPLOAD_BYTES:,}.",
-    422: "The body or the file is malformed, the text is empty, or an option is out of bounds.",
+    422: "The body or the file is malformed, the text is empty, an option is out of bounds, or "
+    "the summary is too long to check in time.",
     503: "The queue is full, or a replica is missing. Try again as Retry-After says.",
     504: "The body, or the answer, took longer than the server allows.",
 }
@@ -106,7 +107,8 @@ def _add_page(api: FastAPI, settings: ServeSettings) -> None:
         return {
             "needs_key": bool(settings.api_key_sha256),
             "has_entailment": bool(settings.entailment),
-            "flag_kinds": get_args(Kind),
+            "flag_kinds": LEGEND,
+            "max_body_bytes": MAX_BODY_BYTES,
         }
 
     api.mount("/page", StaticFiles(directory=PAGE))

@@ -1,6 +1,7 @@
 """A replica: one loaded model, and one engine that decodes all its open requests together."""
 
 import asyncio
+import threading
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -17,6 +18,7 @@ from lsum_core.models.folder import open_model
 from lsum_core.summarizers.summarizer import Summarizer
 from lsum_core.summarizers.summary import PartialSummary, Summary
 from lsum_serve.events import Event
+from lsum_serve.judge import Judge
 from lsum_serve.loopback import bind_replica_to_loopback
 from lsum_serve.metrics import Metrics
 from lsum_serve.schema import (
@@ -29,18 +31,22 @@ from lsum_serve.schema import (
     SummaryStarted,
 )
 from lsum_serve.settings import ServeSettings
+from lsum_serve.shared_thread import SharedThread
 
 SECONDS_BETWEEN_EVENTS = 0.15
 LONG_SOURCE_CHARACTERS = 50_000  # Checking a longer source counts as slow.
+DRAFT_SENTENCES = 25  # A draft's check takes its turns as one of this many sentences does.
 
 
 class Replica:
     def __init__(self, settings: ServeSettings, threads: int) -> None:
         bind_replica_to_loopback()
-        # Decoding stays off the event loop, which must answer Serve's health checks. Its thread
-        # loads too, since with a second team of threads OpenMP's would sleep between products.
-        decoder = ThreadPoolExecutor(1, "decoder")
+        # The models stay off the event loop, which must answer Serve's health checks. One thread
+        # loads and runs both, since with a second team OpenMP's would sleep between products.
+        self._models = SharedThread()
+        decoder = self._models.for_size(0)
         self._summarizer = decoder.submit(_load, settings, threads, decoder).result()
+        self._judge = Judge(self._summarizer.checker, self._models, settings.max_seconds)
         self._quick, self._slow = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
         self._metrics = Metrics()
 
@@ -71,11 +77,19 @@ class Replica:
         yield self._reply(summary.result())
 
     async def check(self, request: CheckRequest) -> CheckReply:
-        checker, thread = self._checker_for(request, request.text)
+        checker, rules = self._checker_for(request), self._thread_for_rules(request.text)
         if not request.text.strip():
             raise UserError("The text is empty.")
-        work = thread.submit(lambda: checker.check(ParsedSource(request.text), request.summary))
-        return CheckReply(**vars(await asyncio.wrap_future(work)))
+        source = await asyncio.wrap_future(rules.submit(ParsedSource, request.text))
+        is_over = threading.Event()
+        if checker.entailment:
+            work = self._judge.submit(source, request.summary, is_over.is_set)
+        else:
+            work = rules.submit(checker.check, source, request.summary, stop=is_over.is_set)
+        try:
+            return CheckReply(**vars(await asyncio.wrap_future(work)))
+        finally:  # If the client has left or its time is up, the check ends at its next sentence.
+            is_over.set()
 
     @asynccontextmanager
     async def _summarizing(
@@ -85,8 +99,13 @@ class Replica:
         on_progress: Callable[[PartialSummary], None] | None = None,
     ) -> AsyncIterator[asyncio.Future[Summary]]:
         """Yield the future summary. Leaving the block early frees its place in the batch."""
-        checker, thread = self._checker_for(options, document.text)
-        submit = partial(self._summarizer.submit, checker=checker, check_on=thread)
+        checker = self._checker_for(options)
+        submit = partial(self._summarizer.submit, checker=checker)
+        if checker.entailment:
+            thread = self._models.for_size(DRAFT_SENTENCES)
+            submit = partial(submit, check_on=thread, between_sentences=self._models.give_way)
+        else:
+            submit = partial(submit, check_on=self._thread_for_rules(document.text))
         asked = options.model_dump(exclude={"contradictions"})
         # Parsing a long text takes a while, and its thread goes on even if the client leaves.
         submitted = asyncio.create_task(
@@ -105,15 +124,17 @@ class Replica:
         self._metrics.finished(reply := SummaryReply(**summary.as_json()))
         return reply
 
-    def _checker_for(self, options: CheckOptions, source: str) -> tuple[Checker, Executor]:
-        """Return a checker and its thread. Slow checks have their own, and delay no quick ones."""
+    def _checker_for(self, options: CheckOptions) -> Checker:
         checker = self._summarizer.checker
-        if not options.contradictions:
-            thread = self._quick if len(source) < LONG_SOURCE_CHARACTERS else self._slow
-            return replace(checker, entailment=None), thread
-        if not checker.entailment:
-            raise UserError("This server cannot look for contradictions: it has no --entailment.")
-        return checker, self._slow
+        if options.contradictions and not checker.entailment:
+            raise UserError(
+                "This server cannot look for contradictions: it was started with --no-entailment."
+            )
+        return replace(checker, entailment=None) if options.contradictions is False else checker
+
+    def _thread_for_rules(self, source: str) -> Executor:
+        """Return the thread for work that needs no model. Long sources delay no short ones."""
+        return self._quick if len(source) < LONG_SOURCE_CHARACTERS else self._slow
 
 
 def _load(settings: ServeSettings, threads: int, decoder: Executor) -> Summarizer:

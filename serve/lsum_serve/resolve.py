@@ -1,6 +1,7 @@
 """Settings as a user gave them, to settings that mean the same on every node."""
 
 from lsum_core.checks.glossary import Glossary
+from lsum_core.checks.settings import find_entailment
 from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
 from lsum_core.summarizers.kinds import kind_named
@@ -18,5 +19,5 @@ def resolved(settings: ServeSettings) -> ServeSettings:
         Glossary.load(settings.glossary)
         places["glossary"] = Location.of(settings.glossary).uri
     if settings.entailment is not None:
-        places["entailment"] = open_model(settings.entailment, "bart").uri
+        places["entailment"] = find_entailment(settings.entailment)
     return with_key(settings.model_copy(update=places))

@@ -11,6 +11,7 @@ from lsum_core.documents.outline import UNRANKED, Block, outline
 from lsum_core.documents.prose import read_pasted
 from lsum_core.models.settings import EASIEST_GRADE, FEWEST_WORDS, HARDEST_GRADE, MAX_BEAMS
 from lsum_core.text.span import Span
+from lsum_serve.legend import LEGEND
 from lsum_serve.limits import MAX_BATCH, MAX_BODY_BYTES, MAX_SUMMARY_CHARACTERS
 
 EXAMPLE = "We included 12 randomised trials."
@@ -21,8 +22,10 @@ class Body(BaseModel):
 
 
 class CheckOptions(Body):
-    contradictions: bool = Field(
-        default=False, description="Flag contradictions, if the server has an entailment model."
+    contradictions: bool | None = Field(
+        default=None,
+        description="Left out, the server's entailment model is used if it has one. True insists "
+        "on that model, and false asks for the fast rules alone.",
     )
 
 
@@ -105,9 +108,16 @@ class CheckRequest(CheckOptions):
 class CheckReply(BaseModel):
     """The checks' findings, with spans in Unicode code points. Unflagged text may be wrong too."""
 
-    flags: list[Flag]
-    evidence: list[Evidence]
+    flags: list[Flag] = Field(
+        description="What to verify, each with the sentences of the `source` that show it. The "
+        "kinds are: " + " ".join(f"`{kind}`: {meaning}" for kind, meaning in LEGEND.items())
+    )
+    evidence: list[Evidence] = Field(
+        description="Each sentence's `verdict`. Its `source` is evidence only if that is "
+        "`supported`, and is otherwise just the nearest text."
+    )
     grades: Grades
+    not_checked: list[str] = Field(description="What no check looked for, as sentences.")
 
 
 class SummaryReply(CheckReply):

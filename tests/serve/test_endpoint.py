@@ -227,7 +227,6 @@ def test_another_sites_form_is_refused(url, headers):
         ({}, "Give either text or sections"),
         ({"text": "A.", "sections": []}, "Give either text or sections"),
         ({"sections": [{"text": "A.", SECRET: 1}]}, "Unknown field in sections.0"),
-        ({"text": SECRET, "contradictions": True}, "has no --entailment"),
         ({"text": " ", "stream": True}, "empty"),
         ({"text": [SECRET]}, "text: Input should be a valid string"),
         ({"text": "A.", SECRET: 1}, "Unknown field"),

@@ -23,6 +23,7 @@ def written(page, source=SOURCE):
     page.get_by_role("textbox", name="Source").fill(source)
     page.get_by_role("button", name="Write a draft").click()
     expect(page.get_by_role("button", name="Edit")).to_be_visible()
+    expect(page.locator("#review")).to_have_attribute("aria-busy", "false")
 
 
 def edited(page):
@@ -59,7 +60,7 @@ def test_a_grade_and_a_length_reach_the_model(page, full):
 def test_a_new_kind_of_flag_is_underlined_and_listed(page):
     def with_new_flags(route):
         reply = route.fetch().json()
-        new = {"kind": "over_claim", "reason": "It says too much."}
+        new = {"kind": "over_claim", "reason": "It says too much.", "source": []}
         reply["flags"] += [
             new | {"start": 2, "end": 4, "text": "We"},
             new | {"start": 0, "end": 0, "text": ""},
@@ -143,5 +144,5 @@ def test_on_a_phone_the_evidence_comes_to_the_sentence(page):
     page.set_viewport_size(PHONE)
     edited(page)
     page.locator("#draft mark.number").click()
-    expect(page.locator(".card q")).to_be_in_viewport()
+    expect(page.locator(".card q").first).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import get_args
 
-from lsum_core.checks.settings import ENTAILMENT_MODEL
+from lsum_core.checks.settings import default_entailment
 from lsum_core.settings import DeviceName
 from lsum_core.text.window import Selection
 
@@ -58,6 +58,7 @@ def make_parser() -> ArgumentParser:
     check.add_argument("files", metavar="FILE", nargs="+", help=FILES_HELP)
     check.add_argument("--summary", metavar="FILE", help="for one document that has none")
     check.add_argument("--json", action="store_true", help="a JSON line for each document")
+    check.add_argument("--limit", type=_positive, metavar="N", help="only the first N rows")
     _add_reading(check, "text", "summary")
     _add_checking(check)
     _add_device(check)
@@ -196,12 +197,23 @@ def _add_checking(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--entailment",
         action="store_const",
-        const=ENTAILMENT_MODEL,
-        help=f"look for contradictions, with {ENTAILMENT_MODEL}",
+        const=default_entailment(),
+        help="judge each sentence with the entailment model, which is the default",
     )
     parser.add_argument(
-        "--entailment-model", dest="entailment", metavar="MODEL", help="or with another BART"
+        "--entailment-model",
+        dest="entailment",
+        metavar="MODEL",
+        help="a sequence-classification model; default: %(default)s",
     )
+    parser.add_argument(
+        "--no-entailment",
+        dest="entailment",
+        action="store_const",
+        const=None,
+        help="use the fast rules alone, which miss more",
+    )
+    parser.set_defaults(entailment=default_entailment())
 
 
 def _add_recipe(parser: ArgumentParser) -> None:

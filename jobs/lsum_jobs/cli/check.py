@@ -1,13 +1,16 @@
 """`lsum check`."""
 
 import json
-import textwrap
+import sys
 from argparse import Namespace
 from collections.abc import Iterable
 from dataclasses import asdict, replace
+from itertools import islice
+
+from tqdm import tqdm
 
 from lsum_core.checks.checker import Checker
-from lsum_core.checks.flags import Flag
+from lsum_core.checks.flags import CheckResult
 from lsum_core.checks.settings import CheckSettings
 from lsum_core.checks.source import ParsedSource
 from lsum_core.documents.columns import Columns
@@ -15,24 +18,29 @@ from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
 from lsum_core.documents.selection import select
 from lsum_core.errors import UserError
-
-QUOTED_CHARACTERS = 70
+from lsum_jobs.cli.corpus_totals import CorpusTotals
+from lsum_jobs.cli.findings import described, not_checked
+from lsum_jobs.cli.progress import with_progress
 
 
 def check(arguments: Namespace) -> None:
-    documents, checker = _pairs(arguments), checker_of(arguments)
-    for document in documents:
-        # A person who writes a summary has read the whole paper.
-        source, summary = select(document, arguments.select or "all").text, document.summary
-        checked = checker.check(ParsedSource(source), summary)
-        if arguments.json:
-            line = {"id": document.id, **asdict(checked), "summary": summary, "source": source}
-            print(json.dumps(line, ensure_ascii=False), flush=True)
-            continue
-        count = len(checked.flags)
-        none = "no flags, which does not show that it is right"
-        print(f"{document.id}: {f'{count} flag(s)' if count else none}")
-        print("".join(f"  {described(flag)}\n" for flag in checked.flags), end="", flush=True)
+    # All are read first, so that a bad row is found before hours of work.
+    documents = list(islice(_pairs(arguments), arguments.limit))
+    checker, totals = checker_of(arguments), CorpusTotals()
+    try:
+        for document in with_progress(documents, "Checked"):
+            # A person who writes a summary has read the whole paper.
+            source, summary = select(document, arguments.select or "all").text, document.summary
+            totals.add(checked := checker.check(ParsedSource(source), summary))
+            if arguments.json:
+                line = {"id": document.id, **asdict(checked), "summary": summary, "source": source}
+                _print(json.dumps(line, ensure_ascii=False))
+            else:
+                _print(_listed(document.id, checked, source))
+    except KeyboardInterrupt:  # The total of the rows that are done is still worth having.
+        _print_total(totals, arguments)
+        raise
+    _print_total(totals, arguments)
 
 
 def checker_of(arguments: Namespace) -> Checker:
@@ -40,10 +48,25 @@ def checker_of(arguments: Namespace) -> Checker:
     return Checker.load(settings, arguments.device)
 
 
-def described(flag: Flag) -> str:
-    quoted = textwrap.shorten(flag.text, QUOTED_CHARACTERS, placeholder=" ...")
-    plainer = f" Plainer: {flag.alternative}" if flag.alternative else ""
-    return f'{flag.kind}: "{quoted}". {flag.reason}{plainer}'
+def _listed(name: str, checked: CheckResult, source: str) -> str:
+    count = len(checked.flags)
+    none = "no flags, which does not show that it is right"
+    lines = [
+        *(described(flag, source) for flag in checked.flags),
+        *not_checked(checked.not_checked),
+    ]
+    return "\n  ".join([f"{name}: {f'{count} flag(s)' if count else none}", *lines])
+
+
+def _print(text: str) -> None:
+    with tqdm.external_write_mode():  # This takes the progress bar out of the way.
+        print(text, flush=True)
+
+
+def _print_total(totals: CorpusTotals, arguments: Namespace) -> None:
+    """Print it on standard error under `--json`, whose output is one line for each document."""
+    if len(totals) > 1:
+        print(f"\n{totals.report()}", file=sys.stderr if arguments.json else sys.stdout)
 
 
 def _pairs(arguments: Namespace) -> Iterable[Document]:

@@ -2,10 +2,9 @@
 
 from argparse import Namespace
 
-from lsum_jobs.cli.flags import given
+from lsum_jobs.cli.serve import options_of
 from lsum_jobs.serving import lifecycle as serving
-from lsum_serve.settings import ServeSettings
 
 
 def deploy(arguments: Namespace) -> None:
-    serving.deploy(arguments.host, arguments.port, given(arguments, ServeSettings))
+    serving.deploy(arguments.host, arguments.port, options_of(arguments))

@@ -8,5 +8,9 @@ from lsum_serve.settings import ServeSettings
 
 
 def serve(arguments: Namespace) -> None:
-    options = given(arguments, ServeSettings)
-    serving.serve(arguments.host, arguments.port, arguments.metrics_port, options)
+    serving.serve(arguments.host, arguments.port, arguments.metrics_port, options_of(arguments))
+
+
+def options_of(arguments: Namespace) -> dict[str, object]:
+    """Return the server's settings. `entailment` is kept even as None, which turns it off."""
+    return given(arguments, ServeSettings) | {"entailment": arguments.entailment}

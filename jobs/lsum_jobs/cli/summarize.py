@@ -10,7 +10,8 @@ from lsum_core.documents.read import read_all
 from lsum_core.errors import UserError
 from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.summarizers.summary import Summary
-from lsum_jobs.cli.check import checker_of, described
+from lsum_jobs.cli.check import checker_of
+from lsum_jobs.cli.findings import described, not_checked
 from lsum_jobs.cli.flags import card_under_flags, engine_settings, length_flags
 
 log = logging.getLogger(__name__)
@@ -39,7 +40,8 @@ def summarize(arguments: Namespace) -> None:
 
 
 def _warnings(summary: Summary, folder: ModelFolder) -> list[str]:
-    warnings = [*map(described, summary.flags), *summary.notes]
+    warnings = [described(flag, summary.source) for flag in summary.flags]
+    warnings += [*not_checked(summary.not_checked), *summary.notes]
     if summary.unselected:
         warnings.append("the model was given only part of the paper; see --select.")
     if summary.left_out:

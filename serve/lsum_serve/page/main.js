@@ -1,20 +1,24 @@
 // The page's states: empty, waiting, writing, and then checked or editing.
 
 import * as api from "./api.js";
-import { cardView, cut, draftView, element, flagView, overlap, sourceView } from "./marks.js";
+import { cardView, cut, draftView, element, flagView, legendView, overlap, shownFor, sourceView } from "./marks.js";
 
-const PAUSE_MS = 500; // After this pause in typing, the draft is checked again.
+const PAUSE_MS = 800; // After this pause in typing, the draft is checked again.
 
 const $ = (id) => document.getElementById(id);
 const state = () => document.body.dataset.state;
 const enter = (name) => (document.body.dataset.state = name);
 const say = (words) => ($("status").textContent = words);
 const key = () => $("key").value.trim();
+const usesModel = () => server.has_entailment && $("contradictions").checked;
+const wholeSource = () => [draft.source, draft.unselected].filter(Boolean).join("\n");
 
-let kinds = []; // the kinds of flag, gravest first, as the server lists them
+let server; // what page/server.json says of the server
 let draft = null; // a reply of /v1/summarize, with the writer's edits and their checks
+let isChecked = false; // whether `draft` has had every check that the writer asked for
 let guarded = []; // the number guard's flags and their sentences, kept since no check finds them again
 let request = new AbortController();
+let pending = null; // the check that is under way: its summary, and a promise of whether it succeeded
 let typing; // the timer that checks the draft after a pause in typing
 let isEdited = false;
 let guardIsKnown = false; // While this is false, the model's own setting holds.
@@ -29,6 +33,7 @@ function fail(error) {
 function newRequest() {
   clearTimeout(typing);
   request.abort();
+  pending = null;
   fail(null);
   return (request = new AbortController()).signal;
 }
@@ -38,7 +43,7 @@ async function write(input) {
   const signal = newRequest();
   if (!guardIsKnown) await showModelsOptions(); // Perhaps no replica was ready before.
   const options = {
-    contradictions: $("contradictions").checked,
+    contradictions: false, // The draft is shown at once, and the slow check follows in a request of its own.
     ...(guardIsKnown && { guard: $("guard").checked }),
     ...($("grade").value && hasControls && { grade: $("grade").valueAsNumber }),
     ...($("words").value && { [hasControls ? "words" : "max_words"]: $("words").valueAsNumber }),
@@ -75,6 +80,7 @@ function advance({ tokens, text }) {
 
 function finish(reply) {
   [draft, isEdited] = [reply, false];
+  isChecked = !usesModel() && !reply.unselected; // The reply's own check read only what the model was given.
   guarded = reply.flags
     .filter((flag) => flag.kind === "guarded")
     .map((flag) => {
@@ -84,6 +90,7 @@ function finish(reply) {
     });
   show();
   say(`Written by ${reply.model}.${reply.hit_length_limit ? " It was cut at its length limit." : ""}`);
+  if (!isChecked) check(reply.summary);
 }
 
 function askAgain() {
@@ -93,44 +100,69 @@ function askAgain() {
   $("text").focus();
 }
 
-function showSource(lit) {
-  const { source, unseen, unselected } = draft;
-  const rest = unselected ? sourceView(unselected, [{ start: 0, end: [...unselected].length }]) : [];
-  $("source").replaceChildren(...sourceView(source, unseen, lit), ...rest);
+/** Show the whole source. The `lit` spans are highlighted, and the first is scrolled to. */
+function showSource(lit = []) {
+  const source = wholeSource();
+  const rest = { start: [...draft.source].length, end: [...source].length };
+  $("source").replaceChildren(...sourceView(source, [...draft.unseen, rest], lit));
+  const first = lit.length && cut(source, lit[0]);
+  const closest = [...$("source").querySelectorAll(".lit")].find((each) => first.startsWith(each.textContent));
+  // On a phone, scrollIntoView would take the page away from the draft.
+  const top = closest && closest.getBoundingClientRect().top - $("source").getBoundingClientRect().top;
+  if (closest) $("source").scrollBy(0, top - $("source").clientHeight / 3);
+}
+
+/** Say how many flags there are and what was not looked at, or that the flags are about to change. */
+function showCount({ isBusy }) {
+  const { flags, not_checked } = draft;
+  const isCurrent = isChecked && currentText() === draft.summary;
+  const none = "Nothing is flagged. Read it against the source all the same.";
+  if (isBusy) $("count").textContent = "Checking…";
+  else if (!isCurrent) $("count").textContent = "The check is not finished, so flags may be missing.";
+  else $("count").textContent = flags.length ? `${flags.length} to look at` : none;
+  $("not-checked").textContent = !isBusy && not_checked.length ? `Not checked: ${not_checked.join(" ")}` : "";
+  $("recheck").hidden = isBusy || isCurrent;
+  $("review").ariaBusy = isBusy;
 }
 
 function show() {
   const { summary, unseen, unselected, notes, evidence, flags, grades } = draft;
-  showSource();
+  const chosen = $("draft").querySelector('[aria-pressed="true"]')?.dataset.number;
+  const focused = document.activeElement.dataset.number;
   $("draft").replaceChildren(...draftView(summary, evidence, flags));
+  // A check that ends while the writer reads must not take their place away.
+  sentenceButton(focused)?.focus({ preventScroll: true });
+  choose(state() === "checked" ? sentenceButton(chosen) : null);
   const greyed = unseen.length || unselected ? ["The model did not see the greyed sentences."] : [];
   $("notes").textContent = [...greyed, ...notes].join(" ");
   for (const [id, { flesch_kincaid: grade }] of [["source-grade", grades.source], ["draft-grade", grades.summary]]) {
     $(id).textContent = grade === undefined ? "No reading grade" : `Reading grade ${grade.toFixed(1)}`;
   }
-  $("count").textContent = flags.length
-    ? `${flags.length} to look at`
-    : "Nothing is flagged. Read it against the source all the same.";
+  const [source, kinds] = [wholeSource(), Object.keys(server.flag_kinds)]; // The gravest kind is first.
   $("flags").replaceChildren(
     ...flags.toSorted((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind)).map((flag) => {
-      const button = element("button", "", ...flagView(flag));
+      const button = element("button", "", ...flagView(flag, source));
       button.addEventListener("click", () => goTo(flag));
       return element("li", "", button);
     }),
   );
   if (state() !== "editing") enter("checked");
+  showCount({ isBusy: false });
 }
+
+const sentenceButton = (number) => $("draft").querySelector(`[data-number="${number}"]`);
 
 function goTo(flag) {
   if (state() === "editing") {
     const [start, end] = [flag.start, flag.end].map((end) => cut(draft.summary, { start: 0, end }).length);
     $("editor").setSelectionRange(start, end);
     $("editor").focus();
+    showSource(flag.source);
   } else {
-    const number = draft.evidence.findIndex((sentence) => overlap(sentence, flag));
-    const button = $("draft").querySelector(`[data-number="${number}"]`);
-    button?.focus(); // A flag may lie in no sentence.
+    const button = sentenceButton(draft.evidence.findIndex((sentence) => overlap(sentence, flag)));
+    button?.focus(); // An omission lies in no sentence.
     choose(button);
+    if (flag.source.length) showSource(flag.source);
   }
 }
 
@@ -138,41 +170,53 @@ function goTo(flag) {
 function choose(button) {
   $("draft").querySelector(".card")?.remove();
   for (const each of $("draft").querySelectorAll(".sentence")) each.ariaPressed = each === button;
-  const sentence = button && draft.evidence[button.dataset.number];
-  showSource(sentence?.source);
-  if (!button) return;
+  if (!button) return showSource();
+  const sentence = draft.evidence[button.dataset.number];
   const flags = draft.flags.filter((flag) => overlap(flag, sentence));
-  button.after(cardView(flags, sentence.source.map((span) => cut(draft.source, span))));
+  showSource(shownFor(sentence, flags));
+  button.after(cardView(sentence, flags, wholeSource(), !isChecked || draft.not_checked.length > 0));
   button.nextSibling.scrollIntoView({ block: "nearest" });
-  const closest = [...$("source").querySelectorAll(".lit")].find(
-    (lit) => lit.textContent === cut(draft.source, sentence.source[0]),
-  );
-  // On a phone, scrollIntoView would take the page away from the draft.
-  const top = closest && closest.getBoundingClientRect().top - $("source").getBoundingClientRect().top;
-  if (closest) $("source").scrollBy(0, top - $("source").clientHeight / 3);
 }
 
-async function checkAgain() {
-  const [signal, summary] = [newRequest(), $("editor").value];
-  say("Checking…");
+async function checkEdits() {
+  const summary = $("editor").value;
+  if (isChecked && summary === draft.summary) {
+    newRequest();
+    showCount({ isBusy: false });
+  } else if (!(await check(summary))) return false;
+  say("The flags are up to date with your edits.");
+  return true;
+}
+
+/** Check a text of the draft, unless that is under way. Resolves to whether its flags are now shown. */
+function check(summary) {
+  if (pending?.summary !== summary) pending = { summary, isShown: checkAndShow(summary, newRequest()) };
+  return pending.isShown;
+}
+
+async function checkAndShow(summary, signal) {
+  showCount({ isBusy: true });
+  const body = { text: wholeSource(), summary, contradictions: usesModel() };
+  const isTooLong = new Blob([JSON.stringify(body)]).size > server.max_body_bytes;
   let checked;
   try {
-    const contradictions = $("contradictions").checked;
-    checked = await api.check({ text: draft.source, summary, contradictions }, key(), signal);
+    checked = await api.check(isTooLong ? { ...body, text: draft.source } : body, key(), signal);
   } catch (error) {
     if (signal.aborted) return false;
+    pending = null;
     fail(error);
-    say("These edits are not checked.");
+    showCount({ isBusy: false });
     return false;
   }
+  if (isTooLong) checked.not_checked.push("The paper is too long to send, so only the part for the model was compared.");
   for (const { flag, text, start } of guarded.filter(({ text }) => summary.includes(text))) {
     const shift = [...summary.slice(0, summary.indexOf(text))].length - start;
     checked.flags.push({ ...flag, start: flag.start + shift, end: flag.end + shift });
   }
   checked.flags.sort((one, other) => one.start - other.start);
   draft = { ...draft, ...checked, summary };
+  [isChecked, pending] = [true, null];
   show();
-  say("The flags are up to date with your edits.");
   return true;
 }
 
@@ -181,16 +225,23 @@ const currentText = () => (state() === "editing" ? $("editor").value : draft.sum
 const actions = {
   choose: () => $("file").click(),
   stop: () => request.abort(),
-  change: askAgain,
-  back: show,
+  change() {
+    newRequest(); // A check that ended later would bring the draft back.
+    askAgain();
+  },
+  back() {
+    show();
+    if (!isChecked) check(draft.summary);
+  },
+  recheck: () => check(currentText()),
   edit() {
     $("editor").value = draft.summary;
     enter("editing");
     $("editor").focus();
   },
   async done() {
-    if ($("editor").value === draft.summary) newRequest();
-    else if (!(await checkAgain())) return;
+    if ($("editor").value === draft.summary) checkEdits(); // The draft on show is right, so this need not wait.
+    else if (!(await checkEdits())) return;
     enter("checked");
     say("");
     $("edit").focus();
@@ -221,9 +272,10 @@ $("file").addEventListener("change", ({ target }) => {
 });
 $("editor").addEventListener("input", () => {
   isEdited = true;
-  newRequest();
+  newRequest(); // The server drops a check whose request is aborted, so none pile up.
   say("");
-  typing = setTimeout(checkAgain, PAUSE_MS);
+  showCount({ isBusy: true });
+  typing = setTimeout(checkEdits, PAUSE_MS);
 });
 
 $("draft").addEventListener("click", ({ target }) => {
@@ -266,8 +318,8 @@ async function showModelsOptions() {
 }
 $("key").addEventListener("change", showModelsOptions);
 
-const server = await api.get("page/server.json");
-kinds = server.flag_kinds;
+server = await api.get("page/server.json");
+for (const legend of document.querySelectorAll(".legend")) legend.append(...legendView(server.flag_kinds));
 $("key-field").hidden = !server.needs_key;
 $("contradictions-field").hidden = !server.has_entailment;
 if (!server.needs_key) showModelsOptions();

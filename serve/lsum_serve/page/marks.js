@@ -75,27 +75,49 @@ export function draftView(text, sentences, flags) {
 
 const reason = (flag) => flag.reason + (flag.alternative ? ` Plainer: ${flag.alternative}` : "");
 
-export function flagView(flag) {
+/** Return a flag's kind, words and reason, and the sentences of `source` that show the fault. */
+export function flagView(flag, source) {
   const isLong = [...flag.text].length > LONGEST_QUOTE;
   const quote = isLong ? `${cut(flag.text, { start: 0, end: LONGEST_QUOTE })}…` : flag.text;
+  const words = quote ? [element("b", "", quote), " "] : []; // An omission has none.
   return [
-    element("span", `kind ${flag.kind}`, flag.kind.replaceAll("_", " ")),
-    element("span", "", element("b", "", quote), " ", element("span", "reason", reason(flag))),
+    element("span", `kind ${flag.kind}`, nameOf(flag.kind)),
+    element("span", "", ...words, element("span", "reason", reason(flag)), ...quotations(flag.source, source)),
   ];
 }
 
-/** Return the card under a chosen sentence. Its quotations show only when the source is out of sight. */
-export function cardView(flags, quotations) {
-  const count = quotations.length;
-  const drawsOn = count
-    ? `This draws on ${count} ${count > 1 ? "sentences" : "sentence"} of the source.`
-    : "No sentence of the source matches this.";
-  const isSaid = flags.some((flag) => flag.kind === "unsupported");
+const nameOf = (kind) => kind.replaceAll("_", " ");
+
+const quotations = (spans, source) => spans.map((span) => element("q", "", cut(source, span)));
+
+export const legendView = (meanings) =>
+  Object.entries(meanings).flatMap(([kind, meaning]) => [
+    element("dt", "", element("mark", kind, nameOf(kind))),
+    element("dd", "", meaning),
+  ]);
+
+/** Return the spans of the source to show for a sentence: its flags' evidence, or else its own. */
+export function shownFor(sentence, flags) {
+  const ofFlags = flags.flatMap((flag) => flag.source);
+  return ofFlags.length || sentence.verdict === "no claim" ? ofFlags : sentence.source;
+}
+
+function verdictOn({ verdict, source: { length } }, isPartial) {
+  if (verdict === "no claim") return "This makes no claim about the study, so there was nothing to check.";
+  if (!length) return "No sentence of the source is close to this.";
+  if (verdict === "flagged") return "The nearest text of the source is marked. It may not support this.";
+  if (isPartial) return "The nearest text of the source is marked. Not every check has read this sentence.";
+  return `The check found support in ${length} ${length > 1 ? "sentences" : "sentence"} of the source.`;
+}
+
+/** Return the card under a chosen sentence. The nearest text shows only when the source is out of sight. */
+export function cardView(sentence, flags, source, isPartial) {
+  const isQuoted = flags.some((flag) => flag.source.length);
   return element(
     "span",
     "card",
-    ...flags.map((flag) => element("span", "", ...flagView(flag))),
-    ...(isSaid ? [] : [element("span", "reason", drawsOn)]),
-    ...quotations.map((text) => element("q", "", text)),
+    ...flags.map((flag) => element("span", "", ...flagView(flag, source))),
+    ...(isQuoted ? [] : [element("span", "reason", verdictOn(sentence, isPartial))]),
+    ...(isQuoted ? [] : quotations(shownFor(sentence, flags), source)),
   );
 }
