@@ -18,7 +18,7 @@ from lsum_core.documents import selection
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
-from lsum_core.errors import UserError
+from lsum_core.errors import UserError, with_remedy
 from lsum_core.models.folder import open_model
 from lsum_core.models.settings import EngineSettings, PrecisionName
 from lsum_core.settings import DeviceName
@@ -29,6 +29,11 @@ from lsum_core.text.window import InputSettings, Selection
 __all__ = ["CheckResult", "Document", "Summarizer", "Summary", "check", "load", "read"]
 
 Place = str | PathLike[str]
+
+WITHOUT_THE_MODEL = (
+    "The check needs this entailment model. Name another with entailment=, or keep the fast rules "
+    "alone with entailment=False."
+)
 
 _loading = threading.Lock()  # Threads that check at once load one entailment model between them.
 
@@ -99,7 +104,8 @@ def _checker(
         return Checker(terms)
     name = default_entailment() if entailment is None or entailment is True else _path(entailment)
     with _loading:
-        uri = find_entailment(name)
+        with with_remedy(WITHOUT_THE_MODEL):
+            uri = find_entailment(name)
         changed = max((file.stat().st_mtime_ns for file in Path(uri).glob("*")), default=0)
         return replace(_checker_with(uri, changed, device), glossary=terms)
 

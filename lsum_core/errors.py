@@ -1,5 +1,8 @@
 """Failures that need no traceback. The command prints their message alone."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 LOGGERS = ("lsum_core", "lsum_serve", "lsum_jobs")  # Warnings and progress go to these.
 
 
@@ -17,3 +20,12 @@ class UserError(Failure):
 
 class Diverged(UserError):
     """The loss, a gradient or a weight stopped being finite."""
+
+
+@contextmanager
+def with_remedy(remedy: str) -> Iterator[None]:
+    """Add a remedy that only the caller knows, such as a flag, to a `UserError` in the block."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{error} {remedy}") from error

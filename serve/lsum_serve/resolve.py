@@ -2,11 +2,17 @@
 
 from lsum_core.checks.glossary import Glossary
 from lsum_core.checks.settings import find_entailment
+from lsum_core.errors import with_remedy
 from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
 from lsum_core.summarizers.kinds import kind_named
 from lsum_serve.access import with_key
 from lsum_serve.settings import ServeSettings
+
+WITHOUT_THE_MODEL = (
+    "The check needs this entailment model. Name another with --entailment-model, or keep the fast "
+    "rules alone with --no-entailment (in a Serve config, `entailment: null`)."
+)
 
 
 def resolved(settings: ServeSettings) -> ServeSettings:
@@ -19,5 +25,6 @@ def resolved(settings: ServeSettings) -> ServeSettings:
         Glossary.load(settings.glossary)
         places["glossary"] = Location.of(settings.glossary).uri
     if settings.entailment is not None:
-        places["entailment"] = find_entailment(settings.entailment)
+        with with_remedy(WITHOUT_THE_MODEL):
+            places["entailment"] = find_entailment(settings.entailment)
     return with_key(settings.model_copy(update=places))

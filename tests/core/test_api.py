@@ -59,6 +59,19 @@ def test_nothing_is_printed(tiny_bart, paper, tmp_path, capfd):
     assert logging.is_progress_bar_enabled() and logging.get_verbosity() == logging.WARNING
 
 
+def test_the_entailment_model_is_the_default_and_is_loaded_once(tiny_bart, tmp_path, monkeypatch):
+    def kinds(**options):
+        checked = check(PAPER, "Some 40 of the cats are red.", **options)
+        return [flag.kind for flag in checked.flags if flag.kind != "omission"]
+
+    monkeypatch.setenv("LSUM_ENTAILMENT_MODEL", str(write_tiny_entailment(tmp_path, "entailment")))
+    assert not check(PAPER, "It helped.").not_checked and not kinds()
+    assert load(tiny_bart).checker.entailment is load(tiny_bart).checker.entailment is not None
+    write_tiny_entailment(tmp_path, "contradiction")  # A folder that has changed is read again.
+    assert (kinds(), kinds(entailment=False)) == (["contradiction"], [])
+    assert load(tiny_bart, entailment=False).summarize(PAPER, max_tokens=2).not_checked
+
+
 def test_an_entailment_model_that_lacks_its_classifier_is_refused(tiny_bart, tmp_path):
     judge = write_tiny_entailment(tmp_path, "neutral")
     shutil.copy(tiny_bart / "model.safetensors", judge)
@@ -88,6 +101,8 @@ def test_an_entailment_model_that_lacks_its_classifier_is_refused(tiny_bart, tmp
         (lambda model: load(model).summarize(str(model / "config.json")), "is a file's name"),
         (lambda model: read(3), "was expected"),
         (lambda model: read(model, text_column=0), "not its number"),
+        (lambda model: check("A.", "B.", entailment=model / "none"), "entailment=False"),
+        (lambda model: check("A.", "B.", device="tpu"), "device: "),
         (lambda model: check("", "A summary."), "The source is empty"),
         (lambda model: check("A text.", None), "its summary as a text"),
     ],

@@ -45,10 +45,15 @@ def test_its_embedded_ray_listens_on_loopback_alone(full):
 
 
 def test_the_servers_glossary_and_entailment_model_are_used(client):
-    body = {"text": "Walking gave them blisters.", "summary": "Walking never gave them blisters."}
-    for contradictions, kinds in ((False, ["jargon"]), (True, ["contradiction", "jargon"])):
-        reply = client.post("/v1/check", json=body | {"contradictions": contradictions}).json()
-        assert [flag["kind"] for flag in reply["flags"]] == kinds
+    body = {"text": "Walking gave them blisters.", "summary": "Walking gave them some blisters."}
+    for asked in ({}, {"contradictions": True}, {"contradictions": False}):
+        reply = client.post("/v1/check", json=body | asked).json()
+        has_model = asked.get("contradictions", True)
+        assert [flag["kind"] for flag in reply["flags"]] == ["contradiction"] * has_model + [
+            "jargon"
+        ]
+        draft = client.post("/v1/summarize", json={"text": body["text"]} | asked).json()
+        assert bool(reply["not_checked"]) == bool(draft["not_checked"]) != has_model
 
 
 def counted(full, name, label):

@@ -80,6 +80,40 @@ def test_a_new_kind_of_flag_is_underlined_and_listed(page):
     assert not errors
 
 
+def test_a_paper_is_judged_whole_and_no_flagged_sentence_is_called_supported(page):
+    ending = "Walking probably reduces back pain in older adults."
+    paper = f"A trial\nAbstract\nWe had 12 trials. {ending}\nIntroduction\nSome 40 cats are red."
+    written(page, paper)
+    page.get_by_role("button", name="Edit").click()
+    draft = "What was found?\nSome 40 cats are red. Some 41 cats are not so red."
+    page.get_by_label("Edit the draft").fill(draft)
+    page.get_by_role("button", name="Done").click()
+    expect(page.locator("#draft mark.number")).to_have_text("41")
+    question, copied, changed = page.locator("#draft .sentence").all()
+    question.click()
+    expect(page.locator(".card")).to_contain_text("nothing to check")
+    copied.click()
+    expect(page.locator(".card")).to_contain_text("found support in 1 sentence")
+    expect(page.locator(".lit")).to_have_text("Some 40 cats are red.")
+    changed.click()
+    expect(page.locator(".card")).to_contain_text("contradiction")
+    expect(page.locator(".card")).not_to_contain_text("found support")
+
+
+def test_a_check_that_is_partial_or_has_failed_never_looks_complete(page):
+    page.get_by_label("Check each sentence's meaning").uncheck()
+    written(page)
+    expect(page.locator("#not-checked")).to_contain_text("Not checked: ")
+    page.get_by_role("button", name="Change the text").click()
+    page.get_by_label("Check each sentence's meaning").check()
+    page.route("**/v1/check", lambda route: route.abort(), times=1)
+    written(page)
+    expect(page.locator("#count")).to_contain_text("not finished")
+    page.get_by_role("button", name="Check again").click()
+    expect(page.locator("#count")).to_contain_text("to look at")
+    expect(page.locator("#not-checked")).to_be_hidden()
+
+
 def test_markup_stays_text(page):
     edited(page)
     for pane in ("#source", "#draft"):

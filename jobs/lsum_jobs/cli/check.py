@@ -11,16 +11,21 @@ from tqdm import tqdm
 
 from lsum_core.checks.checker import Checker
 from lsum_core.checks.flags import CheckResult
-from lsum_core.checks.settings import CheckSettings
+from lsum_core.checks.settings import CheckSettings, find_entailment
 from lsum_core.checks.source import ParsedSource
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
 from lsum_core.documents.selection import select
-from lsum_core.errors import UserError
+from lsum_core.errors import UserError, with_remedy
 from lsum_jobs.cli.corpus_totals import CorpusTotals
 from lsum_jobs.cli.findings import described, not_checked
 from lsum_jobs.cli.progress import with_progress
+
+WITHOUT_THE_MODEL = (
+    "The check needs this entailment model. Name another with --entailment-model, or keep the fast "
+    "rules alone with --no-entailment."
+)
 
 
 def check(arguments: Namespace) -> None:
@@ -44,6 +49,9 @@ def check(arguments: Namespace) -> None:
 
 
 def checker_of(arguments: Namespace) -> Checker:
+    if arguments.entailment is not None:
+        with with_remedy(WITHOUT_THE_MODEL):
+            find_entailment(arguments.entailment)
     settings = CheckSettings(glossary=arguments.glossary, entailment=arguments.entailment)
     return Checker.load(settings, arguments.device)
 
