@@ -29,6 +29,12 @@ USER 1000
 ENV HOME=/home/lsum
 WORKDIR /home/lsum
 
+# The check's entailment model is in the image, so that a new node does not wait for the Hub.
+# Left empty, this means lsum's default.
+ARG LSUM_ENTAILMENT_MODEL=""
+ENV LSUM_ENTAILMENT_MODEL=$LSUM_ENTAILMENT_MODEL
+RUN python -c 'from lsum_core import check; check("It helped.", "It helped.")'
+
 # After `ray job stop`, time to finish the update and save a checkpoint. Ray's default is 3 s.
 ENV RAY_JOB_STOP_WAIT_TIME_S=300
 ENV RAY_USAGE_STATS_ENABLED=0
