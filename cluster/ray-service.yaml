@@ -19,7 +19,7 @@ spec:
           max_replicas: 4
           device: gpu
           cpus: 2
-          gpus: 0.5
+          gpus: 0.5 # for the model and the check's entailment model, which takes about 1 GB
           max_queued: 64
 
   rayClusterConfig:

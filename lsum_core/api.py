@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from os import PathLike, fspath
-from pathlib import Path
 
 from huggingface_hub.utils import disable_progress_bars
 
@@ -19,9 +18,9 @@ from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
 from lsum_core.errors import UserError, with_remedy
-from lsum_core.models.folder import open_model
 from lsum_core.models.settings import EngineSettings, PrecisionName
 from lsum_core.settings import DeviceName
+from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_core.summarizers.summarizer import Summarizer
 from lsum_core.summarizers.summary import Summary
 from lsum_core.text.window import InputSettings, Selection
@@ -52,7 +51,8 @@ def load(
 
     settings = EngineSettings.parse(device=device, precision=precision)
     with disable_progress_bars():
-        folder, checker = open_model(_path(model)), _checker(glossary, entailment, device)
+        folder = open_summarizing_model(_path(model))
+        checker = _checker(glossary, entailment, device)
     window = InputSettings.parse(**vars(folder.card.input) | ({"select": select} if select else {}))
     card = folder.card.model_copy(update={"input": window})
     return replace(load_summarizer(folder, settings), card=card, checker=checker)
@@ -105,14 +105,14 @@ def _checker(
     name = default_entailment() if entailment is None or entailment is True else _path(entailment)
     with _loading:
         with with_remedy(WITHOUT_THE_MODEL):
-            uri = find_entailment(name)
-        changed = max((file.stat().st_mtime_ns for file in Path(uri).glob("*")), default=0)
-        return replace(_checker_with(uri, changed, device), glossary=terms)
+            folder = find_entailment(name)
+        changed = max(file.stat().st_mtime_ns for file in folder.path.iterdir() if file.is_file())
+        return replace(_checker_with(folder.uri, changed, device), glossary=terms)
 
 
 @lru_cache(maxsize=2)  # Each holds about a gigabyte.
 def _checker_with(entailment: str, changed: int, device: DeviceName) -> Checker:
-    """Return a checker with this model. A local folder that has `changed` is loaded again."""
+    """Return a checker with this model. A folder that has `changed` is loaded again."""
     return Checker.load(CheckSettings(entailment=entailment), device)
 
 

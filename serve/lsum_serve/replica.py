@@ -80,7 +80,7 @@ class Replica:
         checker, rules = self._checker_for(request), self._thread_for_rules(request.text)
         if not request.text.strip():
             raise UserError("The text is empty.")
-        source = await asyncio.wrap_future(rules.submit(ParsedSource, request.text))
+        source = await asyncio.wrap_future(rules.submit(_indexed, request.text))
         is_over = threading.Event()
         if checker.entailment:
             work = self._judge.submit(source, request.summary, is_over.is_set)
@@ -135,6 +135,12 @@ class Replica:
     def _thread_for_rules(self, source: str) -> Executor:
         """Return the thread for work that needs no model. Long sources delay no short ones."""
         return self._quick if len(source) < LONG_SOURCE_CHARACTERS else self._slow
+
+
+def _indexed(text: str) -> ParsedSource:
+    """Parse a source and build its index, which for a long one would hold up the models' thread."""
+    _ = (source := ParsedSource(text)).index
+    return source
 
 
 def _load(settings: ServeSettings, threads: int, decoder: Executor) -> Summarizer:

@@ -3,9 +3,8 @@
 from lsum_core.checks.glossary import Glossary
 from lsum_core.checks.settings import find_entailment
 from lsum_core.errors import with_remedy
-from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
-from lsum_core.summarizers.kinds import kind_named
+from lsum_core.summarizers.kinds import kind_named, open_summarizing_model
 from lsum_serve.access import with_key
 from lsum_serve.settings import ServeSettings
 
@@ -17,7 +16,7 @@ WITHOUT_THE_MODEL = (
 
 def resolved(settings: ServeSettings) -> ServeSettings:
     """Return the settings with absolute places. A bad file is refused before a replica starts."""
-    folder = open_model(settings.model)
+    folder = open_summarizing_model(settings.model)
     kind_named(folder.card.kind)
     folder.decoding()
     places = {"model": folder.uri}
@@ -26,5 +25,5 @@ def resolved(settings: ServeSettings) -> ServeSettings:
         places["glossary"] = Location.of(settings.glossary).uri
     if settings.entailment is not None:
         with with_remedy(WITHOUT_THE_MODEL):
-            places["entailment"] = find_entailment(settings.entailment)
+            places["entailment"] = find_entailment(settings.entailment).uri
     return with_key(settings.model_copy(update=places))
