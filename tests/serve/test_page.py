@@ -82,7 +82,7 @@ def test_a_new_kind_of_flag_is_underlined_and_listed(page):
 
 def test_a_paper_is_judged_whole_and_no_flagged_sentence_is_called_supported(page):
     ending = "Walking probably reduces back pain in older adults."
-    paper = f"A trial\nAbstract\nWe had 12 trials. {ending}\nIntroduction\nSome 40 cats are red."
+    paper = f"A trial\nAbstract\nConclusions: {ending}\nIntroduction\nSome 40 cats are red."
     written(page, paper)
     page.get_by_role("button", name="Edit").click()
     draft = "What was found?\nSome 40 cats are red. Some 41 cats are not so red."
@@ -96,8 +96,12 @@ def test_a_paper_is_judged_whole_and_no_flagged_sentence_is_called_supported(pag
     expect(page.locator(".card")).to_contain_text("found support in 1 sentence")
     expect(page.locator(".lit")).to_have_text("Some 40 cats are red.")
     changed.click()
-    expect(page.locator(".card")).to_contain_text("contradiction")
+    expect(page.locator(".card q")).to_have_text("Some 40 cats are red.")
     expect(page.locator(".card")).not_to_contain_text("found support")
+    left_out = page.locator("#flags button:has(.omission)").first
+    expect(left_out.locator("q")).to_contain_text(ending)
+    left_out.click()
+    expect(page.locator(".lit")).to_contain_text(ending)
 
 
 def test_a_check_that_is_partial_or_has_failed_never_looks_complete(page):

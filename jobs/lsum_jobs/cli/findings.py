@@ -4,13 +4,15 @@ import textwrap
 from collections.abc import Iterable
 
 from lsum_core.checks.flags import Flag
+from lsum_core.text.sentences import ENDED
 
 QUOTED_CHARACTERS = 400  # This fits nearly any sentence whole, so that two can be compared.
 
 
 def described(flag: Flag, source: str) -> str:
     """Return a flag with its reason, and under it the source's sentences that show the fault."""
-    quoted = f" {_quoted(flag.text)}." if flag.text.strip() else ""  # An omission has no text.
+    quoted = f" {_quoted(flag.text)}" if flag.text.strip() else ""  # An omission has no text.
+    quoted += "." if quoted and not ENDED.search(flag.text) else ""
     plainer = f" Plainer: {flag.alternative}" if flag.alternative else ""
     evidence = "".join(f"\n    Source: {_quoted(span.of(source))}" for span in flag.source)
     return f"{flag.kind}:{quoted} {flag.reason}{plainer}{evidence}"
