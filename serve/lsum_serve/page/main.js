@@ -90,6 +90,7 @@ function finish(reply) {
     });
   show();
   say(`Written by ${reply.model}.${reply.hit_length_limit ? " It was cut at its length limit." : ""}`);
+  request = new AbortController(); // The stream is left to close, so that the server logs no lost client.
   if (!isChecked) check(reply.summary);
 }
 
