@@ -113,8 +113,8 @@ class CheckReply(BaseModel):
         "kinds are: " + " ".join(f"`{kind}`: {meaning}" for kind, meaning in LEGEND.items())
     )
     evidence: list[Evidence] = Field(
-        description="Each sentence's `verdict`. Its `source` is evidence only if that is "
-        "`supported`, and is otherwise just the nearest text."
+        description="Each sentence's `verdict`, and under `source` the text that is nearest to it, "
+        "which need not support it."
     )
     grades: Grades
     not_checked: list[str] = Field(description="What no check looked for, as sentences.")

@@ -93,11 +93,11 @@ def test_a_paper_is_judged_whole_and_no_flagged_sentence_is_called_supported(pag
     question.click()
     expect(page.locator(".card")).to_contain_text("nothing to check")
     copied.click()
-    expect(page.locator(".card")).to_contain_text("found support in 1 sentence")
+    expect(page.locator(".card")).to_contain_text("found no fault")
     expect(page.locator(".lit")).to_have_text("Some 40 cats are red.")
     changed.click()
     expect(page.locator(".card q")).to_have_text("Some 40 cats are red.")
-    expect(page.locator(".card")).not_to_contain_text("found support")
+    expect(page.locator(".card")).not_to_contain_text("found no fault")
     left_out = page.locator("#flags button:has(.omission)").first
     expect(left_out.locator("q")).to_contain_text(ending)
     left_out.click()

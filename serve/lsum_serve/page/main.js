@@ -266,6 +266,7 @@ $("ask").addEventListener("submit", (event) => {
 $("text").addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) $("ask").requestSubmit();
 });
+$("meanings").addEventListener("toggle", ({ target }) => target.scrollIntoView({ block: "nearest" }));
 $("guard").addEventListener("change", () => (guardIsKnown = true));
 $("file").addEventListener("change", ({ target }) => {
   if (target.files.length) write(target.files[0]);

@@ -107,7 +107,8 @@ function verdictOn({ verdict, source: { length } }, isPartial) {
   if (!length) return "No sentence of the source is close to this.";
   if (verdict === "flagged") return "The nearest text of the source is marked. It may not support this.";
   if (isPartial) return "The nearest text of the source is marked. Not every check has read this sentence.";
-  return `The check found support in ${length} ${length > 1 ? "sentences" : "sentence"} of the source.`;
+  // General background passes without the source's support, so this claims none.
+  return "The check found no fault in this. The nearest text of the source is marked.";
 }
 
 /** Return the card under a chosen sentence. The nearest text shows only when the source is out of sight. */
