@@ -9,7 +9,7 @@ from functools import cache
 from typing import Literal
 
 from lsum_core.checks.claims import as_share, claims
-from lsum_core.checks.directions import OPPOSITES, direction_of
+from lsum_core.checks.directions import OPPOSITES
 from lsum_core.checks.implied import implied
 from lsum_core.checks.number_contexts import MOST_COMPARED, NumberContexts
 from lsum_core.checks.quantities import Quantity, quantities
@@ -58,7 +58,9 @@ class SourceNumbers:
         facts = [*stated, *(part for each in stated for part in each.parts)]
         facts += [Quantity(f.start, f.end, float(f.date[1]), counts=DAY) for f in stated if f.date]
         self._written, self._frequencies = set(facts), list(filter(_is_frequency, stated))
-        facts += implied(self._text)
+        # The "half" of "less than half of them" is already there, with its bound.
+        known = {(each.end, each.value, each.unit) for each in stated}
+        facts += [f for f in implied(self._text) if (f.end, f.value, f.unit) not in known]
         self._by_unit: dict[Unit | None, list[Quantity]] = defaultdict(list)
         for fact in sorted(facts, key=_magnitude):
             self._by_unit[fact.unit].append(fact)
@@ -156,9 +158,7 @@ class SourceNumbers:
                 return f"The source says {quoted} {fact.hedge_words}."
             return f"The source says {fact.hedge_words} {quoted}."
         if _has_opposite_direction(fact, claim):
-            since = self._sentences[self._sentence_of(fact)].start
-            words = direction_of(self._text, fact, since)[1].of(self._text)
-            return f"The source has the other direction: \u201c{words}\u201d."
+            return f"The source has the other direction: \u201c{fact.direction_words}\u201d."
         if claim.date:
             return f"The source has another date: {quoted}."
         if not (fact.unit or fact.counts or fact.date):
