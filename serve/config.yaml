@@ -18,4 +18,7 @@ applications:
       max_replicas: 2
       cpus: 1 # for each replica
       gpus: 0 # for each replica; with 0.5, two share a GPU
+      # The check's entailment model adds about 1 GB to each replica. Left out, it is the default
+      # one. Give another's name, or null for the fast rules alone.
+      # entailment: null
       max_queued: 32 # further requests get 503

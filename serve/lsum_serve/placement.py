@@ -3,7 +3,8 @@
 from typing import Any
 
 from lsum_core.checks.glossary import Glossary
-from lsum_core.errors import UserError
+from lsum_core.checks.settings import find_entailment
+from lsum_core.errors import UserError, with_remedy
 from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
 from lsum_core.summarizers.kinds import kind_named, open_summarizing_model
@@ -14,6 +15,10 @@ from lsum_serve.scaling import scale_up
 from lsum_serve.settings import ServeSettings
 
 MOST_DEFAULT_CPUS = 8  # On a large machine, the rest are left to training.
+WITHOUT_THE_MODEL = (
+    "The check needs this entailment model. Name another with --entailment-model, or keep the fast "
+    "rules alone with --no-entailment (in a Serve config, `entailment: null`)."
+)
 
 
 def resolved(settings: ServeSettings) -> ServeSettings:
@@ -26,7 +31,8 @@ def resolved(settings: ServeSettings) -> ServeSettings:
         Glossary.load(settings.glossary)
         places["glossary"] = Location.of(settings.glossary).uri
     if settings.entailment is not None:
-        places["entailment"] = open_model(settings.entailment, "bart").uri
+        with with_remedy(WITHOUT_THE_MODEL):
+            places["entailment"] = find_entailment(settings.entailment).uri
     return with_key(settings.model_copy(update=places))
 
 

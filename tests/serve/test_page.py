@@ -23,6 +23,7 @@ def written(page, source=SOURCE):
     page.get_by_role("textbox", name="Source").fill(source)
     page.get_by_role("button", name="Write a draft").click()
     expect(page.get_by_role("button", name="Edit")).to_be_visible()
+    expect(page.locator("#review")).to_have_attribute("aria-busy", "false")
 
 
 def edited(page):
@@ -59,7 +60,7 @@ def test_a_grade_and_a_length_reach_the_model(page, full):
 def test_a_new_kind_of_flag_is_underlined_and_listed(page):
     def with_new_flags(route):
         reply = route.fetch().json()
-        new = {"kind": "over_claim", "reason": "It says too much."}
+        new = {"kind": "over_claim", "reason": "It says too much.", "source": []}
         reply["flags"] += [
             new | {"start": 2, "end": 4, "text": "We"},
             new | {"start": 0, "end": 0, "text": ""},
@@ -77,6 +78,44 @@ def test_a_new_kind_of_flag_is_underlined_and_listed(page):
     listed.last.click()
     expect(page.locator(".card")).to_contain_text("It says too much.")
     assert not errors
+
+
+def test_a_paper_is_judged_whole_and_no_flagged_sentence_is_called_supported(page):
+    ending = "Walking probably reduces back pain in older adults."
+    paper = f"A trial\nAbstract\nConclusions: {ending}\nIntroduction\nSome 40 cats are red."
+    written(page, paper)
+    page.get_by_role("button", name="Edit").click()
+    draft = "What was found?\nSome 40 cats are red. Some 41 cats are not so red."
+    page.get_by_label("Edit the draft").fill(draft)
+    page.get_by_role("button", name="Done").click()
+    expect(page.locator("#draft mark.number")).to_have_text("41")
+    question, copied, changed = page.locator("#draft .sentence").all()
+    question.click()
+    expect(page.locator(".card")).to_contain_text("nothing to check")
+    copied.click()
+    expect(page.locator(".card")).to_contain_text("found no fault")
+    expect(page.locator(".lit")).to_have_text("Some 40 cats are red.")
+    changed.click()
+    expect(page.locator(".card q")).to_have_text("Some 40 cats are red.")
+    expect(page.locator(".card")).not_to_contain_text("found no fault")
+    left_out = page.locator("#flags button:has(.omission)").first
+    expect(left_out.locator("q")).to_contain_text(ending)
+    left_out.click()
+    expect(page.locator(".lit")).to_contain_text(ending)
+
+
+def test_a_check_that_is_partial_or_has_failed_never_looks_complete(page):
+    page.get_by_label("Check each sentence's meaning").uncheck()
+    written(page)
+    expect(page.locator("#not-checked")).to_contain_text("Not checked: ")
+    page.get_by_role("button", name="Change the text").click()
+    page.get_by_label("Check each sentence's meaning").check()
+    page.route("**/v1/check", lambda route: route.abort(), times=1)
+    written(page)
+    expect(page.locator("#count")).to_contain_text("not finished")
+    page.get_by_role("button", name="Check again").click()
+    expect(page.locator("#count")).to_contain_text("to look at")
+    expect(page.locator("#not-checked")).to_be_hidden()
 
 
 def test_markup_stays_text(page):
@@ -143,5 +182,5 @@ def test_on_a_phone_the_evidence_comes_to_the_sentence(page):
     page.set_viewport_size(PHONE)
     edited(page)
     page.locator("#draft mark.number").click()
-    expect(page.locator(".card q")).to_be_in_viewport()
+    expect(page.locator(".card q").first).to_be_in_viewport()
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
