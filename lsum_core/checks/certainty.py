@@ -12,13 +12,15 @@ class Certainty(IntEnum):
 
 
 _DOUBT = (
-    r"uncertain\w*|unclear|unsure|unknown|inconclusive|may or may not|too few"
-    r"|(?:not|\w+n't|never)(?: \w+ly| very| yet| at all)? (?:know|known|sure|certain|clear(?! \w+ce))"
+    r"uncertain\w*|unclear|unsure|unknown|inconclusive|no conclusive|may or may not"
+    r"|too (?:few|weak|limited|little \w+ to)|(?:very little|no) confidence|not confident"
+    r"|(?:not|\w+n't|never)(?: \w+ly| very| yet)? (?:know|known|sure|certain|clear(?! \w+ce))"
     r"|(?:cannot|can't|could ?n[o']t|unable to|(?:not |im)possible to)(?: \w+ly)? "
     r"(?:be sure|be certain|tell|say|determine|conclude|draw|know|estimate|assess)"
     r"|(?:insufficient|not enough)(?: \w+)? (?:evidence|data|information)"
     r"|(?:evidence|data) (?:is|are|was|were) (?:insufficient|not enough)"
-    r"|(?:very little|no) confidence|not confident|no conclusive|too (?:weak|limited)"
+    r"|(?:no|none of the)(?: \w+){0,2} (?:stud(?:y|ies)|trials?) (?:reported|assessed|measured)"
+    r"|not (?:report|measure)\w*"
 )
 _WORDING = {
     Certainty.UNCERTAIN: _DOUBT,

@@ -12,19 +12,20 @@ from lsum_core.text.brackets import ASIDE, without_statistics
 
 Direction = Literal["same", "down", "up", "better", "worse"]
 
+_NOT = r"(?:not|\w+n't|nothing to|fail\w* to|no (?:sign|evidence) that)"
 _DIRECTIONS: dict[Direction, str] = {
-    "same": r"(?:little|no|not \w+ an?y?)(?: \w+){0,4} (?:differences?|effects?|impact|changes?"
-    r"|benefits?)|no(?:t any|t)? (?:better|worse|more or less)|similar|the same|equal(?:ly)?|comparable"
+    "same": r"(?:little|no|not \w+ an?y?)(?: \w+){0,4} (?:difference|effect|impact|change|benefit)s?"
+    r"|no(?:t any|t)? (?:better|worse|more or less)|similar|the same|equal(?:ly)?|comparable"
     r"|as (?:well|good|effective|safe) as|differ\w* little"
-    r"|(?:not|\w+n't|no (?:sign|evidence) that|nothing to|fail\w* to)(?: \w+){0,3} (?:differ|affect|change|alter|work|help"
-    r"|reduc|lower|decreas|increas|rais|improv|prevent|eas|reliev)\w*",
+    rf"|{_NOT}(?: \w+){{0,3}} (?:differ|affect|change|alter|work|help|reduc|lower|decreas|increas"
+    r"|rais|improv|prevent|eas|reliev)\w*",
     "down": r"(?:reduc|decreas|shorten|lessen)\w*|lower(?:s|ed|ing)?|fewer|less(?! than)|shorter"
     r"|cuts?|fell|fall(?:en)|prevent(?:s|ed)?|rarer",
-    "up": r"(?:increas|lengthen|prolong|boost)\w*|rais(?:e[sd]?|ing)|higher|greater(?! than)"
-    r"|more(?! than| research| studies| trials| evidence)|(?<!or )(?<!no )longer|rose|risen?",
-    "better": r"(?:improv|reliev|alleviat|protect|enhanc)\w*|better|eas(?:e[sd]?|ing)|help(?:s|ed)?"
-    r"|benefits?|beneficial|superior|effective|cure[sd]?|works?",
-    "worse": r"wors\w+|inferior|poorer|impair(?:s|ed)|aggravat\w+",
+    "up": r"(?:increas|lengthen|prolong|boost)\w*|rais(?:e[sd]?|ing)|higher|greater(?! than)|rose"
+    r"|more(?! than| research| studies| trials| evidence)|(?<!or )(?<!no )longer(?! studies)|risen?",
+    "better": r"(?:improv|reliev|alleviat|protect|enhanc)\w*|better|eas(?:e[sd]?|ing|ier)"
+    r"|help(?:s|ed)?|benefits?|beneficial|superior|effective|cure[sd]?|works?",
+    "worse": r"wors\w+|inferior|poorer|harder|impair(?:s|ed)|aggravat\w+",
 }
 _DIRECTION = re.compile(
     r"\b(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _DIRECTIONS.items()) + r")\b",
@@ -32,7 +33,8 @@ _DIRECTION = re.compile(
 )
 _EFFECT = re.compile(
     r"\b(?:caus(?:e[sd]?)|leads? to|led to|results? in|affects?|effects? (?:on|of)|impacts?|stops?"
-    r"|keeps?|makes?|safe|accurate|associated|linked|differ\w*)\b",
+    r"|keeps?|makes?|saves?|safe(?:ly)?|accurate|reliable way|associated|linked|differ(?:s|ed|ence)?"
+    r"|sooner|faster|quicker|earlier|not (?:harm|damage)|(?-i:may)|might|probably|will)\b",
     re.I,
 )
 _BREAK = re.compile(
@@ -50,10 +52,10 @@ _COMPARED = re.compile(
 )
 # These terms say how a finding is reported, and not what it is about.
 _FRAMING = keys_of(
-    "may, might, probably, likely, uncertain, unclear, unsure, know, whether, evidence, certainty,"
-    "compared, versus, little, difference, effect, risk, result, make, slightly, study, people,"
-    "similar, find, reduce, increase, improve, lead, cause, very, sure, suggest, given, take, use, get,"
-    "number, often, between, group, both, every, due, up, through, least"
+    """may, might, probably, likely, uncertain, unclear, unsure, sure, know, whether, suggest,
+    evidence, certainty, study, people, find, result, compared, versus, between, group, both,
+    little, slightly, very, similar, difference, effect, risk, reduce, increase, improve, make,
+    lead, cause, due, given, take, use, get, number, often, every, up, through, least"""
 )
 
 

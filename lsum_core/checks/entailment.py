@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass, field
+from hashlib import sha256
 from typing import Any, Self
 
 import torch
@@ -16,6 +17,7 @@ from lsum_core.models.pretrained import load_pretrained
 MOST_TOKENS = 512
 # Each length makes kernels of its own, which take time and memory, so lengths are rounded up.
 LENGTH_STEP = 16
+MOST_REMEMBERED = 4096  # pairs
 CONTRADICTED_SHARE = 0.1  # of what a model with two classes finds not entailed
 
 _ENTAILS = {"entailment", "entails", "entailed", "supports", "supported", "consistent"}
@@ -30,6 +32,8 @@ class Entailment:
     contradicts: int | None  # A model with two classes has none for contradiction.
     # A tokenizer's padding and truncation are its state, which threads must not share.
     lock: threading.Lock = field(default_factory=threading.Lock)
+    # A draft is checked again after each edit. Its pairs are kept as hashes, so no text stays here.
+    answers: dict[bytes, Entailed] = field(default_factory=dict)
 
     @classmethod
     def load(cls, name: str, device: torch.device) -> Self:
@@ -43,9 +47,19 @@ class Entailment:
         tokenizer = AutoTokenizer.from_pretrained(folder.path)
         return cls(model.to(device, dtype).eval(), tokenizer, *classes)
 
-    @torch.inference_mode()
     def __call__(self, premise: str, hypothesis: str) -> Entailed:
         """Return how probably the premise entails the hypothesis, and contradicts it."""
+        key = sha256(repr((premise, hypothesis)).encode()).digest()
+        if (known := self.answers.get(key)) is None:
+            known = self._read(premise, hypothesis)
+            with self.lock:
+                self.answers[key] = known
+                if len(self.answers) > MOST_REMEMBERED:
+                    del self.answers[next(iter(self.answers))]
+        return known
+
+    @torch.inference_mode()
+    def _read(self, premise: str, hypothesis: str) -> Entailed:
         positions = getattr(self.model.config, "max_position_embeddings", MOST_TOKENS)
         with self.lock:
             pair = self.tokenizer(

@@ -9,16 +9,19 @@ from lsum_core.checks.evidence import Match
 from lsum_core.checks.flags import quoted
 from lsum_core.checks.sentences import RESTATED, Doubt, Sentence
 
+RELATED = 0.25  # A finding of the source with this share of a claim's topic can raise a doubt.
+
 _NO_FINDING = re.compile(
-    r"\b(?:whether(?! or not)|if|wanted|aim(?:ed)?|needed|should|future|can|looked at|confidence|trust"
+    r"\b(?:whether(?! or not)|if(?! they)|wanted|aim(?:ed)?|looked at|needed|should|future|can"
+    r"|confidence|trust|too small|took part|studies say"
     r"|(?:found|included|identified) \w+ (?:studies|trials))\b",
     re.I,
 )
 _OF_BIAS = re.compile(r"\b(?:bias|blinded)\b")
 _PAST = re.compile(r"\b(?:was|were|had|did|fell|rose|found|led|made|got|(?!need)\w{3,}ed)\b", re.I)
 _PRESENT = re.compile(
-    r"\b(?:is|are|has|have|does|do|will|(?:reduc|increas|improv|decreas|rais|eas|caus|reliev)es"
-    r"|(?:lower|prevent|cut|help|work|lead|make|protect|shorten|stop|keep)s)\b",
+    r"\b(?:is|are|has|have|does|do|will|(?:produc|reduc|increas|improv|decreas|rais|eas|caus)es"
+    r"|(?:relieve|lower|prevent|cut|help|work|lead|make|protect|shorten|stop|keep|save)s)\b",
     re.I,
 )
 _LINK = re.compile(r"\b(?:associat|correlat|link|relat(?:ed|ion)|predict|tied)\w*", re.I)
@@ -29,7 +32,7 @@ _CAUSE = re.compile(
 )
 _LABORATORY = re.compile(
     r"\b(?:mice|mouse|murine|rats?|rodents?|rabbits?|pigs?|monkeys?|macaques?|zebrafish|animals?"
-    r"|in vitro|cell (?:lines?|cultures?)|cultured(?: \w+){0,2} cells|preclinical|laboratory dish)\b",
+    r"|in vitro(?! fertili)|cell (?:lines?|cultures?)|cultured(?: \w+){0,2} cells|preclinical)\b",
     re.I,
 )
 _PEOPLE = re.compile(
@@ -42,7 +45,7 @@ _PEOPLE = re.compile(
 def other_certainty(sentence: Sentence) -> Iterator[Doubt]:
     """Doubt a finding that is on another rung than the source's, or makes a link a cause."""
     for clause in sentence.clauses if sentence.subject == "study" else ():
-        if matches := sentence.counterparts(clause):
+        if matches := sentence.counterparts(clause, RELATED):
             reason = _surer(sentence, clause, matches) or _less_sure(clause, matches)
             if reason := reason or _link_as_cause(sentence, clause, matches):
                 closest = matches[0].statement
@@ -109,7 +112,7 @@ def _link_as_cause(sentence: Sentence, clause: Clause, matches: Sequence[Match])
 
 
 def laboratory_as_people(sentence: Sentence) -> Iterator[Doubt]:
-    """Doubt a claim about people whose evidence, or whose whole study, has only animals or cells."""
+    """Doubt a claim about people whose evidence, or whole study, has only animals or cells."""
     people = _PEOPLE.search(sentence.claim)
     if not people or _LABORATORY.search(sentence.claim) or sentence.subject != "study":
         return

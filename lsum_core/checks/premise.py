@@ -8,6 +8,7 @@ from lsum_core.checks.sentences import Sentence
 from lsum_core.checks.statements import Statement
 from lsum_core.checks.swaps import swaps
 from lsum_core.checks.terms import terms, weights
+from lsum_core.text.abbreviations import with_long_forms_from
 from lsum_core.text.brackets import without_statistics
 
 PREMISE_WORDS = 120  # The model's time grows with these, and it reads a longer premise no better.
@@ -21,7 +22,9 @@ def premise(sentence: Sentence) -> str:
     """Return as many of the nearest sentences as fit, in their order and under their headings."""
     chosen, room = dict[Statement, str](), PREMISE_WORDS
     left_out = {swap.statement for swap in swaps(sentence)}
-    nearest = [each for each in (*_numbered(sentence), *sentence.nearest) if each not in left_out]
+    # A sentence in wholly other words is read beside the source's opening.
+    ranked = [*_numbered(sentence), *sentence.nearest] or sentence.index.statements[:ALWAYS_GIVEN]
+    nearest = [each for each in ranked if each not in left_out]
     first, rest = nearest[:ALWAYS_GIVEN], nearest[ALWAYS_GIVEN:]
     for statement in dict.fromkeys([*first, *sentence.index.aim, *rest]):
         text = _excerpt(statement, sentence)
@@ -34,7 +37,8 @@ def premise(sentence: Sentence) -> str:
             parts.append(f"{statement.heading}:")
         parts.append(chosen[statement])
         heading = statement.heading
-    return _glossed(sentence.abbreviations.spelt_out(" ".join(parts)), sentence.claim)
+    text = sentence.abbreviations.spelt_out(" ".join(parts))
+    return _glossed(with_long_forms_from(text, sentence.claim), sentence.claim)
 
 
 def _numbered(sentence: Sentence) -> Iterator[Statement]:

@@ -73,6 +73,8 @@ _OUT_OF = re.compile(
 _POWER_OF_A_UNIT = re.compile(r"(?<![a-z])c?m[\^(]2$", re.I)
 # The word after "this" or "the" needs no number to name it, so it is no label.
 _LAST_WORD = re.compile(r"(?:(?<!this )(?<!the )(?<!our )\b([a-z]+)\.? |(\d) )$", re.I)
+_AGE = re.compile(r"\baged (?:between |from |over |under )?(?:\d+(?: to | and | ?- ?))?$", re.I)
+_YEARS = unit_after(" years", 0)[0]
 _ITEM = re.compile(r"(?:^|(?<=[\s:;]))\(?(\d\d?)\)(?=\s)|^(\d\d?)\.(?= )", re.M | re.ASCII)
 
 
@@ -166,6 +168,8 @@ def _numbers(text: str, written: str) -> Iterator[Quantity]:
             continue
         sign = sign_before(text, written, start)
         own, end = unit_after(text, end)
+        if not own and _AGE.search(text, max(0, start - 24), start):
+            unit = _YEARS
         counts = "" if own or unit else counted_after(text, end)[0]
         if not counts and re.search(r"\b[nN] ?= ?$", text[near:start]):
             counts = "people"

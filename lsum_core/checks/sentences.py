@@ -44,7 +44,10 @@ _EXPLAINS = re.compile(
     r"|\b(?:is|are) (?:also )?(?:called|known as)\b",
     re.I,
 )
-_PRAISE = re.compile(r"\b(?:safe|effective|accurate|reliable|useful|better|best|good|cure|than)\b")
+# "It is a safe treatment" has the form of a definition, and is a finding.
+_VERDICT = re.compile(
+    r"\b(?:safe(?:ly)?|effective|accurate|reliable|better|best|cures?|will|do(?:es)? not|proven)\b"
+)
 _LEANS = re.compile(r"(?:it|they|this|these|that|those|both|however|but|also)\b", re.I)
 
 
@@ -89,9 +92,7 @@ class Sentence:
     def nearest(self) -> list[Statement]:
         """The source's sentences that bear most on it, the closest first."""
         carried = {term: CARRIED_OVER * weight for term, weight in self.context.items()}
-        is_finding = any(each.is_finding for each in self.clauses) and not _EXPLAINS.search(
-            self.text
-        )
+        is_finding = any(each.is_finding for each in self.clauses) and not self._is_explanation
         return self.index.nearest(carried | self.terms, is_finding)
 
     @cached_property
@@ -108,29 +109,33 @@ class Sentence:
     @cached_property
     def is_copy(self) -> bool:
         """Whether it has the very words of a sentence of the source, less its statistics."""
-        forms = ((each.plain, each.abbreviations.spelt_out(each.text)) for each in self.nearest)
-        return any(_letters(self.text) == _letters(form) for pair in forms for form in pair)
+        own = _letters(self.text)
+        for each in self.nearest:
+            # What follows a semicolon stands alone, unless it goes on with a list of doubts.
+            parts = [] if re.search(r"\b(?:whether|if)\b|:", each.plain) else each.plain.split("; ")
+            forms = (each.plain, each.abbreviations.spelt_out(each.text), *parts)
+            if any(own == _letters(self.abbreviations.spelt_out(form)) for form in forms):
+                return True
+        return False
 
     @cached_property
     def subject(self) -> Subject:
         if self.is_label or not self.terms:
             return "label"
-        is_hedged_finding = any(each.hedge and each.is_finding for each in self.clauses)
-        if _OF_THE_STUDY.search(self.claim) or is_hedged_finding:
+        if _OF_THE_STUDY.search(self.claim) or any(each.hedge for each in self.clauses):
             return "study"
-        explains = _EXPLAINS.search(self.text)
-        # "It is a safe and effective treatment" has the form of a definition, and is a finding.
-        if explains and not _PRAISE.search(self.claim):
-            return "general"
-        closest = self.index.nearest(self.terms, is_finding=False)[:1]
-        is_background = any(map(_is_background, closest))
-        return "general" if is_background else "study"
+        is_background = bool(self.nearest) and _is_background(self.nearest[0])
+        is_general = is_background or self._is_explanation
+        return "general" if is_general and not _VERDICT.search(self.claim) else "study"
 
-    def counterparts(self, clause: Clause) -> list[Match]:
+    @cached_property
+    def _is_explanation(self) -> bool:
+        return bool(_EXPLAINS.search(self.text)) and not _VERDICT.search(self.claim)
+
+    def counterparts(self, clause: Clause, least: float = SAME_TOPIC) -> list[Match]:
         """Return the source's findings that one of its clauses may be restating."""
         matches = [m for m in self.index.matches(clause.topic, self.nearest) if m.is_reported]
-        least = max(SAME_TOPIC, NEARLY * matches[0].score) if matches else 0
-        return [match for match in matches if match.score >= least]
+        return [each for each in matches if each.score >= max(least, NEARLY * matches[0].score)]
 
 
 def sentences(summary: str, index: SourceIndex, numbers: Sequence[Finding]) -> Iterator[Sentence]:

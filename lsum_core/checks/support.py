@@ -12,13 +12,13 @@ from lsum_core.checks.terms import terms
 
 # The model's suspicion of a sentence is the log-odds against entailment, plus a share of those for
 # contradiction. These few weights were set on the tuning half of `benchmarks/truth.py`.
-CONTRADICTION_WEIGHT = 0.8
-DOUBT_WEIGHT = 3.0  # for each doubt that a rule has
+CONTRADICTION_WEIGHT = 0.9
+DOUBT_WEIGHT = 4.0  # for each doubt that a rule has
 SMOOTHING = 0.002  # The model's probabilities mean nothing below this.
 # A sentence is flagged above one of these. The more a false one would mislead, the lower it is.
-LIMIT_FOR_A_FINDING = -1.0
+LIMIT_FOR_A_FINDING = -2.5
 LIMIT_FOR_OTHERS = 0.5  # on the studies, or on what is not known
-LIMIT_FOR_BACKGROUND = 5.0  # This may add to the source, so little but a contradiction passes it.
+LIMIT_FOR_BACKGROUND = 3.0  # This may add to the source, so little but a contradiction passes it.
 
 LIKELY = 0.5  # A flagged sentence is a contradiction if that is this probable.
 LEAST_COVERAGE = 0.25  # With no model, the evidence must have this share of a sentence's weight.
@@ -45,8 +45,10 @@ def judge(sentence: Sentence, doubts: Sequence[Doubt], verifier: Verifier | None
     """Return a sentence's gravest fault, if it has one."""
     if decisive := next((doubt.flag for doubt in doubts if doubt.is_decisive), None):
         return Judgement(decisive, False)
-    if verifier is None or not (evidence := premise(sentence)):
+    if verifier is None:
         return _by_shared_words(sentence)
+    if not (evidence := premise(sentence)):  # All of it is about other treatments, if there is any.
+        return Judgement(doubts[0].flag, False) if doubts else _by_shared_words(sentence)
     entailment, contradiction = verifier(evidence, sentence.claim)
     suspicion = CONTRADICTION_WEIGHT * _log_odds(contradiction) - _log_odds(entailment)
     suspicion += DOUBT_WEIGHT * len({doubt.flag.kind for doubt in doubts})

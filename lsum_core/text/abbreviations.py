@@ -32,6 +32,17 @@ class Abbreviations:
         return re.sub(r"\w+", lambda part: self._long(part[0]) or part[0], compound)
 
 
+def with_long_forms_from(text: str, other: str) -> str:
+    """Spell out the text's undefined abbreviations with words of `other` that have their initials."""
+
+    def spelt_out(short: re.Match[str]) -> str:
+        words = r"(?:[ -](?:and|of|in|the))?[ -]".join(rf"{letter}[a-z]+" for letter in short[0])
+        long = re.search(rf"\b{words}\b", other, re.I)
+        return long[0] if long else short[0]
+
+    return re.sub(r"\b[A-Z]{3,6}\b", spelt_out, text)
+
+
 def _long_form(short: str, before: str) -> str | None:
     """Return the fewest last words of `before` that hold the short form's letters in order."""
     before = _BOUNDARY.split(before)[-1]
