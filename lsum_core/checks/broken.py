@@ -35,7 +35,7 @@ def broken(summary: str, sentences: Sequence[Sentence]) -> Iterator[Flag]:
         heading = words if sentence.is_label else heading
         # Key messages may recur among the results, so a repeat counts only under one heading.
         seen[key := (*heading, "", *words)] += 1
-        is_repeat = seen[key] > (1 if len(words) >= SHORTEST_REPEAT else 2)
+        is_repeat = seen[key] > (2 if len(words) < SHORTEST_REPEAT or sentence.is_label else 1)
         if reason := "This repeats an earlier sentence." if is_repeat else _fault(sentence):
             yield Flag.at(sentence.span, summary, "broken", reason)
 

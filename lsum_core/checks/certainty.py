@@ -38,7 +38,7 @@ _GRADES = {
 _WORDED = {level: re.compile(rf"\b(?:{words})\b", re.I) for level, words in _WORDING.items()}
 _GRADED = {
     level: re.compile(
-        rf"\b{grade}[- ](?:certainty|quality(?! of life))"
+        rf"\b{grade}[- ](?:certainty|quality(?= evidence| of (?:the )?evidence|[),;.]))"
         rf"|\b(?:certainty|quality|confidence)(?: of| in)?(?: the)?(?: evidence)?"
         rf"(?::| is| was| as) {grade}\b",
         re.I,
@@ -47,7 +47,7 @@ _GRADED = {
 }
 # These words claim more than a plain statement does.
 EMPHATIC = re.compile(
-    r"\b(?<!not )(?<!not been )(?:prove[nsd]?|proof|definite(?:ly)?|certainly|conclusive(?:ly)?"
+    r"\b(?<!not )(?<!not been )(?:prove[ns]?|proof|definite(?:ly)?|certainly|conclusive(?:ly)?"
     r"|guarantee[sd]?|undoubtedly|(?:no|beyond|without) (?:a )?doubt|(?:is|are) (?:now )?"
     r"(?:clear|sure|certain|confident|established) (?:that|to)|always|completely safe)\b",
     re.I,

@@ -37,6 +37,13 @@ _EFFECT = re.compile(
     r"|sooner|faster|quicker|earlier|not (?:harm|damage)|(?-i:may)|might|probably|will)\b",
     re.I,
 )
+# A clause with these words is an aim, advice, a possibility or a remark on the studies.
+_UNASSERTED = re.compile(
+    r"\b(?:wanted|aim(?:ed)?|looked at|(?:investigate|decide|see|studied|out) (?:whether|if)|can"
+    r"|needed|required|should|future|will be assessed|confidence in|trust|less certain|too small"
+    r"|took part|studies say|(?:found|included|identified) \w+ (?:studies|trials))\b",
+    re.I,
+)
 _BREAK = re.compile(
     r";|,? (?:but|whereas|while|although|though)\b"
     r"|,? and (?=may|might|probably|likely|we |there |it )|(?<=\0),(?= \w)",
@@ -95,6 +102,11 @@ class Clause:
     @property
     def is_finding(self) -> bool:
         return bool(self.directions or _EFFECT.search(self.plain))
+
+    @property
+    def asserts(self) -> bool:
+        """Whether it gives a finding as the study's, however doubtfully."""
+        return self.is_finding and not _UNASSERTED.search(self.plain)
 
 
 def comparators(text: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Rules for a sentence that reverses a finding, or gives it to other treatments or people."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from lsum_core.checks.certainty import Certainty
@@ -19,29 +20,39 @@ _OPPOSITES: dict[Direction, set[Direction]] = {
     "worse": {"better", "same"},
     "same": {"down", "up", "better", "worse"},
 }
-# A source that has a term on the right may be about the group on the left.
+# For each group: the terms of a source that may be about it, and of one that is about others.
 _GROUPS = {
-    group: keys_of(f"{group}, {near}")
-    for group, near in {
-        "baby": "child, birth, preterm, pregnancy, fetus, fetal, breastfeeding",
-        "child": "baby, teenager, school, boy, girl, toddler, preschool",
-        "teenager": "young, student, school",
-        "adult": "woman, man, older, aged, years, people",
-        "woman": "mother, pregnancy, girl, breast, womb, ovary, menopause, postmenopausal, period",
-        "man": "father, boy, prostate",
-    }.items()
+    group: (keys_of(f"{group}, {near}"), keys_of(others))
+    for group, near, others in (
+        ("baby", "child, birth, preterm, pregnancy, fetus, fetal", "teenager, adult, woman, man"),
+        ("child", "baby, teenager, school, boy, girl, toddler, preschool", "adult, woman, man"),
+        ("teenager", "young, student, school", "baby, adult, woman, man"),
+        ("adult", "woman, man, older, mother, parent, worker", "baby, child, teenager"),
+        ("woman", "mother, pregnancy, girl, breast, womb, ovary, menopause, period", "man, child"),
+        ("man", "father, boy, prostate", "woman, child"),
+    )
 }
 
 
 def other_direction(sentence: Sentence) -> Iterator[Doubt]:
     """Doubt a finding if every clause of the source on its topic points the other way."""
+    if any(each.certainty == Certainty.UNCERTAIN and each.topic for each in sentence.clauses):
+        return
     for clause in sentence.clauses:
-        matches = sentence.counterparts(clause)
+        matches = sentence.counterparts(clause) if clause.asserts else []
         # In other words it may name the opposite outcome, as survival for death.
         if not matches or matches[0].statement.share_of(clause.topic) < RESTATED:
             continue
         if reason := _reversal(clause, matches):
-            yield Doubt(sentence.flag("contradiction", reason, matches[0].statement), True)
+            closest = matches[0].statement
+            flag = sentence.flag("contradiction", reason, closest)
+            is_one_clause = not _has_two_effects(matches[0].clause)
+            yield Doubt(flag, is_one_clause and sentence.restates(clause.topic, closest))
+
+
+def _has_two_effects(clause: Clause) -> bool:
+    """Return whether one effect acts on another, as in "blocked the increase"."""
+    return bool(re.search(r"\b(?:suppress|inhibit|block|revers|attenuat|abolish)", clause.plain))
 
 
 def _reversal(clause: Clause, matches: Sequence[Match]) -> str | None:
@@ -76,8 +87,8 @@ def other_treatment(sentence: Sentence) -> Iterator[Doubt]:
         if statement in sentence.nearest[:CLOSEST]:
             swapped = topic_of(ours)
             rest = {t: w for t, w in topic_of(sentence.claim).items() if t not in swapped}
-            share = statement.share_of(rest)
-            is_clear = share >= RESTATED and all(o.share_of(rest) < RESTATED for o in others)
+            is_only = all(each.share_of(rest) < RESTATED for each in others)
+            is_clear = is_only and sentence.restates(rest, statement)
             reason = f"This has {quoted(ours)} where the source's finding has {quoted(theirs)}."
             yield Doubt(sentence.flag("contradiction", reason, statement), is_clear)
 
@@ -85,9 +96,14 @@ def other_treatment(sentence: Sentence) -> Iterator[Doubt]:
 def other_people(sentence: Sentence) -> Iterator[Doubt]:
     """Doubt a claim about a group, such as children, if the source names only other groups."""
     index = sentence.index
-    if sentence.subject != "study" or not any(group in index for group in _GROUPS):
-        return
-    for term in terms(sentence.claim):
-        if term.key in _GROUPS and not any(near in index for near in _GROUPS[term.key]):
-            reason = f"The source is about other people than {quoted(term.of(sentence.claim))}."
-            yield Doubt(sentence.flag("contradiction", reason), True)
+    groups = [term for term in terms(sentence.claim) if term.key in _GROUPS]
+    for term in groups if sentence.subject == "study" else ():
+        near, others = ({key for key in keys if key in index} for keys in _GROUPS[term.key])
+        if others and not near:
+            named = (
+                t.of(s.plain) for s in index.statements for t in terms(s.plain) if t.key in others
+            )
+            theirs = quoted(next(named, "others"))
+            reason = f"This has {quoted(term.of(sentence.claim))} where the source has {theirs}."
+            # Beside the source's own group, it adds a detail and contradicts nothing.
+            yield Doubt(sentence.flag("contradiction", reason), others.isdisjoint(sentence.terms))

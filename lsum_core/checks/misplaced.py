@@ -8,7 +8,7 @@ from lsum_core.checks.clauses import topic_of
 from lsum_core.checks.flags import Flag, quoted
 from lsum_core.checks.numbers import Finding
 from lsum_core.checks.quantities import Quantity, quantities
-from lsum_core.checks.sentences import RESTATED, Doubt, Sentence
+from lsum_core.checks.sentences import Doubt, Sentence
 from lsum_core.checks.statements import Statement
 
 LEAD = 0.1  # A rival number must have this much more of the claim's words around it, by weight.
@@ -36,13 +36,15 @@ def misplaced_numbers(sentence: Sentence) -> Iterator[Doubt]:
                 right.append(score)
             else:
                 wrong.append((score, statement, quantity.of(statement.text)))
-        score, statement, rival = max(wrong, key=lambda each: each[0], default=(0, None, ""))
-        if statement and right and score - max(right) > LEAD:
-            reason = (
-                f"The source seems to give {quoted(rival)} for this, and that for something else."
-            )
-            flag = Flag.at(claim, sentence.summary, "number", reason, source=[statement.span])
-            yield Doubt(flag, score == 1 and statement.share_of(words) >= RESTATED)
+        if not wrong or not right:
+            continue
+        score, closest, rival = max(wrong, key=lambda each: each[0])
+        if score - max(right) > LEAD:
+            reason = f"For this, the source seems to give {quoted(rival)}."
+            flag = Flag.at(claim, sentence.summary, "number", reason, source=[closest.span])
+            # The clear case is a sentence with two groups' numbers, which the claim has swapped.
+            has_both = closest in sentence.index.holding(number.facts)
+            yield Doubt(flag, has_both and sentence.restates(words, closest))
 
 
 def _is_total(sentence: Sentence, number: Finding) -> bool:

@@ -7,10 +7,11 @@ from lsum_core.checks.certainty import Certainty
 from lsum_core.checks.clauses import topic_of
 from lsum_core.checks.evidence import SourceIndex
 from lsum_core.checks.flags import Flag
-from lsum_core.checks.sentences import FINDINGS, Sentence
+from lsum_core.checks.sentences import Sentence
 from lsum_core.checks.statements import Statement
 
-LEAST_SHARED = 0.3  # A summary's findings have at least this share of a conclusion that they give.
+REPORTING = ("results", "discussion", "conclusion", "abstract", None)
+LEAST_SHARED = 0.25  # A summary's findings have at least this share of a conclusion that they give.
 
 _CONCLUDES = re.compile(
     r"(?:in (?:conclusion|summary)|we conclude|overall|(?:taken )?together"
@@ -18,7 +19,9 @@ _CONCLUDES = re.compile(
     re.I,
 )
 _ADVICE = re.compile(
-    r"\b(?:future|further|more) (?:[\w-]+ ){0,3}(?:research|studies|trials|RCTs|work)\b", re.I
+    r"\b(?:future|further|more) (?:[\w-]+ ){0,3}(?:research|studies|trials|RCTs|work)\b"
+    r"|\b(?:(?:are|is) (?:\w+ly )?(?:needed|required)|we (?:\w+ly )?recommend|should)\b",
+    re.I,
 )
 _HARM = re.compile(
     r"\b(?:(?:adverse|side|unwanted|harmful|undesirable)[- ](?:drug )?(?:effect|event|reaction)s?"
@@ -39,7 +42,7 @@ _OF_CERTAINTY = re.compile(
 
 def omissions(summary: str, sentences: Sequence[Sentence], index: SourceIndex) -> Iterator[Flag]:
     claims = [each for each in sentences if each.subject != "label"]
-    reported = [each for each in index.statements if each.role in (*FINDINGS, None, "abstract")]
+    reported = [s for s in index.statements if s.role in REPORTING and not _ADVICE.search(s.text)]
     left_out = {
         "the source's main conclusion": _conclusion(claims, reported, index),
         "what the source says of harms": _harms(claims, reported, index),
@@ -58,7 +61,7 @@ def _conclusion(
     closing = [s for s in reported if s.role == "conclusion" or _CONCLUDES.match(s.text)]
     closing = [s for s in closing if s.role] or closing
     findings = (s for s in closing if any(c.is_finding for c in s.clauses))
-    main = next((s for s in findings if not _ADVICE.search(s.text)), None)
+    main = next((s for s in findings if not re.search("downgrad|been included", s.text)), None)
     if main is None:
         return None
     topic = index.telling(topic_of(main.plain))
@@ -69,9 +72,9 @@ def _conclusion(
 
 def _states_a_result(claim: Sentence) -> bool:
     is_aim = re.search(r"\b(?:want|aim|look(?:ed)? for|search|set out)", claim.text, re.I)
-    is_result = any(c.is_finding or c.certainty == Certainty.UNCERTAIN for c in claim.clauses)
-    near = claim.nearest[:2]
-    return not is_aim and is_result and any(s.role in (*FINDINGS, None, "abstract") for s in near)
+    is_result = any(c.is_finding or c.hedge or c.grade for c in claim.clauses)
+    is_result = is_result or re.search(r"\b(?:no|not|found|show\w*)\b", claim.text)
+    return bool(is_result and not is_aim and any(each.is_report for each in claim.nearest[:2]))
 
 
 def _harms(

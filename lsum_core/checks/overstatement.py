@@ -7,16 +7,11 @@ from lsum_core.checks.certainty import EMPHATIC, Certainty
 from lsum_core.checks.clauses import Clause
 from lsum_core.checks.evidence import Match
 from lsum_core.checks.flags import quoted
-from lsum_core.checks.sentences import RESTATED, Doubt, Sentence
+from lsum_core.checks.sentences import Doubt, Sentence
 
 RELATED = 0.25  # A finding of the source with this share of a claim's topic can raise a doubt.
 
-_NO_FINDING = re.compile(
-    r"\b(?:whether(?! or not)|if(?! they)|wanted|aim(?:ed)?|looked at|needed|should|future|can"
-    r"|confidence|trust|too small|took part|studies say"
-    r"|(?:found|included|identified) \w+ (?:studies|trials))\b",
-    re.I,
-)
+_UNASSERTED = re.compile(r"\b(?:not?|cannot|\w+n't|never|whether|if|needs?|needed|until)\b", re.I)
 _OF_BIAS = re.compile(r"\b(?:bias|blinded)\b")
 _PAST = re.compile(r"\b(?:was|were|had|did|fell|rose|found|led|made|got|(?!need)\w{3,}ed)\b", re.I)
 _PRESENT = re.compile(
@@ -45,11 +40,11 @@ _PEOPLE = re.compile(
 def other_certainty(sentence: Sentence) -> Iterator[Doubt]:
     """Doubt a finding that is on another rung than the source's, or makes a link a cause."""
     for clause in sentence.clauses if sentence.subject == "study" else ():
-        if matches := sentence.counterparts(clause, RELATED):
+        if clause.asserts and (matches := sentence.counterparts(clause, RELATED)):
             reason = _surer(sentence, clause, matches) or _less_sure(clause, matches)
             if reason := reason or _link_as_cause(sentence, clause, matches):
                 closest = matches[0].statement
-                is_clear = closest.share_of(clause.topic) >= RESTATED
+                is_clear = sentence.restates(clause.topic, closest)
                 yield Doubt(sentence.flag("overstated", reason, closest), is_clear)
 
 
@@ -57,6 +52,8 @@ def emphasis(sentence: Sentence) -> Iterator[Doubt]:
     """Doubt a word such as "proven", unless the source is as emphatic or its evidence is strong."""
     emphatic = EMPHATIC.search(sentence.claim)
     if not emphatic or sentence.subject != "study" or any(each.hedge for each in sentence.clauses):
+        return
+    if _UNASSERTED.search(sentence.claim[: emphatic.start()]):
         return
     grades = (clause.grade for each in sentence.evidence for clause in each.clauses)
     is_strong = any(grade and grade[0] == Certainty.SURE for grade in grades)
@@ -66,7 +63,7 @@ def emphasis(sentence: Sentence) -> Iterator[Doubt]:
 
 
 def _surer(sentence: Sentence, clause: Clause, matches: Sequence[Match]) -> str | None:
-    if not clause.is_finding or clause.grade or _NO_FINDING.search(clause.plain):
+    if clause.grade or re.search(r"\b(?:whether(?! or not)|if(?! they))\b", clause.plain):
         return None
     if not (matches := [each for each in matches if not _OF_BIAS.search(each.clause.plain)]):
         return None
@@ -95,7 +92,7 @@ def _less_sure(clause: Clause, matches: Sequence[Match]) -> str | None:
     """Give a reason if a claim is two rungs or more below a finding that the source has graded."""
     grades = [m.clause.grade for m in matches if m.clause.grade]
     levels = [*(level for level, _ in grades), *(m.clause.certainty for m in matches)]
-    if grades and clause.is_finding and not clause.grade and min(levels) - clause.certainty >= 2:
+    if grades and not clause.grade and min(levels) - clause.certainty >= 2:
         return f"This is less sure than the source, which says {quoted(grades[0][1])}."
     return None
 
@@ -122,5 +119,5 @@ def laboratory_as_people(sentence: Sentence) -> Iterator[Doubt]:
         subjects = next(filter(None, (_LABORATORY.search(each.plain) for each in scope)), None)
         if subjects and not any(_PEOPLE.search(each.plain) for each in scope):
             reason = f"The source found this in {quoted(subjects[0])}, not in {quoted(people[0])}."
-            is_speculation = all(each.hedge for each in sentence.clauses)
-            yield Doubt(sentence.flag("overstated", reason), not is_speculation)
+            is_asserted = any(each.directions and not each.hedge for each in sentence.clauses)
+            yield Doubt(sentence.flag("overstated", reason), is_asserted)

@@ -1,7 +1,7 @@
 """A summary's sentences: which of them claim something, and what the source has on each."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -23,13 +23,12 @@ from lsum_core.text.span import Span
 # A "label" is a title, a heading or a question. "General" is background, or a term's explanation.
 Subject = Literal["label", "general", "study"]
 
-FINDINGS = ("results", "discussion", "conclusion")
 LONGEST_TITLE = 30  # words
 CARRIED_OVER = 0.4  # A sentence that opens with "it" or "this" has the last one's terms at this.
 MOST_SHOWN = 3  # sentences of evidence
 LEAST_GAIN = 0.12  # Each one that is shown after the first adds this share of the terms' weight.
 NEARLY = 0.8  # A clause of the source that scores this share of the best may be the one meant.
-RESTATED = 0.7  # With this share of a claim's words in one sentence, a rule is sure what it means.
+RESTATED = 0.7  # A claim with this share of its words in one sentence may restate that sentence.
 SAME_TOPIC = 0.5  # A clause that shares less of a claim's topic is about something else.
 
 _BULLET = re.compile(r"(?:[-•*·▪◦]|\(?\d\d?[.)])\s*")
@@ -124,18 +123,37 @@ class Sentence:
             return "label"
         if _OF_THE_STUDY.search(self.claim) or any(each.hedge for each in self.clauses):
             return "study"
-        is_background = bool(self.nearest) and _is_background(self.nearest[0])
-        is_general = is_background or self._is_explanation
-        return "general" if is_general and not _VERDICT.search(self.claim) else "study"
+        if _VERDICT.search(self.claim):
+            return "study"
+        closest = self.nearest[0] if self.nearest else None
+        if self._is_explanation or (closest and _is_background(closest)):
+            return "general"
+        is_from_the_source = closest and closest.share_of(self.terms) >= SAME_TOPIC
+        has_an_effect = any(each.directions for each in self.clauses)
+        return "study" if is_from_the_source or has_an_effect or self.numbers else "general"
 
     @cached_property
     def _is_explanation(self) -> bool:
         return bool(_EXPLAINS.search(self.text)) and not _VERDICT.search(self.claim)
 
+    def restates(self, topic: Mapping[str, float], statement: Statement) -> bool:
+        """Return whether words of its own are so like a sentence that they can mean no other.
+
+        If they are not, a rule's doubt may come from reading them beside the wrong sentence.
+        """
+        scope = {term for each in (statement, *self.index.aim) for term in each.terms}
+        elsewhere = (term for term in topic if term in self.index and term not in scope)
+        return statement.share_of(topic) >= RESTATED and not any(elsewhere)
+
     def counterparts(self, clause: Clause, least: float = SAME_TOPIC) -> list[Match]:
         """Return the source's findings that one of its clauses may be restating."""
-        matches = [m for m in self.index.matches(clause.topic, self.nearest) if m.is_reported]
-        return [each for each in matches if each.score >= max(least, NEARLY * matches[0].score)]
+        matches = self.index.matches(clause.topic, self.nearest)
+        reported = [each for each in matches if each.is_reported]
+        if not reported or (
+            matches[0].statement is reported[0].statement and matches[0] != reported[0]
+        ):
+            return []  # It restates the part of that sentence which is no finding.
+        return [each for each in reported if each.score >= max(least, NEARLY * reported[0].score)]
 
 
 def sentences(summary: str, index: SourceIndex, numbers: Sequence[Finding]) -> Iterator[Sentence]:

@@ -35,7 +35,7 @@ class Swap(NamedTuple):
 
 def swaps(sentence: Sentence) -> Iterator[Swap]:
     """Yield those of the nearest sentences that are about something else than the claim."""
-    if sentence.subject != "study" or not any(each.is_finding for each in sentence.clauses):
+    if sentence.subject != "study" or not any(each.asserts for each in sentence.clauses):
         return
     for statement in sentence.nearest:
         if statement.is_report and (swap := _swap(sentence, statement)):

@@ -71,7 +71,7 @@ def _weight(word: str) -> int:
 @cache
 def _synonyms() -> dict[tuple[str, ...], tuple[str, int]]:
     """Return the key and the weight of each phrase, which are those of its line's first."""
-    table = {}
+    table: dict[tuple[str, ...], tuple[str, int]] = {}
     for line in SYNONYMS.read_text(encoding="utf-8").splitlines():
         phrases = [tuple(phrase.split()) for phrase in line.split(", ")]
         weight = max(10, *map(_weight, phrases[0]))
