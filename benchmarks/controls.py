@@ -35,7 +35,7 @@ def measures(summaries: list[str], documents: list[Document]) -> list[Measures]:
     for each in measure_all(summaries, documents):
         found = each.row.measures
         words, syllables = words_and_syllables(each.row.summary)
-        flags = found["unsupported_numbers"] + found["misplaced_numbers"]
+        flags = found.get("unsupported_numbers", 0) + found.get("misplaced_numbers", 0)
         more = {"sentence_words": words, "word_syllables": syllables, "number_flags": flags}
         rows.append(found | more)
     return rows

@@ -14,8 +14,10 @@ from collections import defaultdict
 from comparison import arguments, print_changes, print_verdicts
 from tqdm import trange
 
-from lsum_core.checks.counts import FlagCounter
+from lsum_core.checks.checker import Checker
+from lsum_core.checks.source import ParsedSource
 from lsum_core.documents.document import Document
+from lsum_core.evaluation.truth import truth_measures
 from lsum_core.metrics.rouge import rouge
 from lsum_core.models.settings import EngineSettings
 from lsum_core.summarizers.load import load_summarizer
@@ -30,7 +32,7 @@ SHOWN = [
 
 def measures(summary: Summary, document: Document) -> dict[str, float]:
     return {
-        **FlagCounter(summary.source).count(summary.text),
+        **truth_measures(Checker(), ParsedSource(summary.source), summary.text),
         **rouge(summary.text, document.summary, ["rouge1", "rouge2"]),
         "guarded": sum(flag.kind == "guarded" for flag in summary.flags),
         "tokens": summary.summary_tokens,

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from tiny import write_tiny_bart, write_tiny_entailment
+from tiny import write_tiny_bart, write_tiny_entailment, write_tiny_roberta
 
 # Ray reads this as it is imported, which a test module may do before `ray_cluster` starts.
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
@@ -30,6 +30,7 @@ def tiny_defaults(tmp_path_factory):
     with pytest.MonkeyPatch.context() as environment:
         verifier = write_tiny_entailment(folder / "entailment", "entailment")
         environment.setenv("LSUM_ENTAILMENT_MODEL", str(verifier))
+        environment.setenv("LSUM_BERTSCORE_MODEL", str(write_tiny_roberta(folder / "bertscore")))
         yield
 
 

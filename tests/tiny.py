@@ -71,6 +71,23 @@ def write_tiny_entailment(folder, answer):
     return folder
 
 
+def write_tiny_roberta(folder, layers=1):
+    """An encoder for BERTScore, with the tiny BART's tokenizer."""
+    from transformers import AutoTokenizer, RobertaConfig, RobertaModel
+
+    config = RobertaConfig(
+        vocab_size=len(AutoTokenizer.from_pretrained(write_tiny_bart(folder))),
+        hidden_size=16,
+        num_hidden_layers=layers,
+        num_attention_heads=2,
+        intermediate_size=32,
+        max_position_embeddings=66,
+        initializer_range=0.2,
+    )
+    RobertaModel(config, add_pooling_layer=False).save_pretrained(folder)
+    return folder
+
+
 def write_tiny_bert(folder):
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer

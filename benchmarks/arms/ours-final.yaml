@@ -3,4 +3,4 @@ extends: cochrane-cpu
 evaluation: {test_rows: 0}
 stages:
   - name: cochrane
-    validation: {rows: 100, decoded: 0, times: 1}
+    validation: {rows: 100, decoded: 0, times: 1, best: loss}

@@ -1,6 +1,6 @@
 """The result of an evaluation, as a model's card stores it and the commands print it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import BaseModel
@@ -15,12 +15,19 @@ _GRADES = {
 }
 _VERDICTS = ("unsupported", "misplaced", "supported")
 TITLES = {
+    "support": "Support",
+    "unflagged": "No truth flag",
+    "omissions": "Omissions",
+    "degenerate": "Degenerate",
+    "sari": "SARI",
+    "bertscore": "BERTScore",
     **_ROUGES,
     **{
         f"{key}_{part}": f"{title} {part}"
         for part in ("precision", "recall")
         for key, title in _ROUGES.items()
     },
+    "grade": "Corrected grade",
     **_GRADES,
     "words": "Words",
     **{f"novel_{n}grams": f"New {n}-grams, %" for n in (1, 2, 3)},
@@ -31,9 +38,32 @@ TITLES = {
     "jargon": "Jargon flags",
 }
 HEADLINES = (
-    *(*_ROUGES, *_GRADES, "words", "novel_2grams", "copied_sentences"),
+    *("support", "unflagged", "omissions", "sari", "bertscore"),
+    *(*_ROUGES, "grade", *_GRADES, "words", "novel_2grams", "copied_sentences"),
     *("flags", "unsupported_numbers"),
 )
+SHARES = ("support", "unflagged", "degenerate", "bertscore")  # These go from 0 to 1.
+BY_THE_CHECK = (
+    *("support", "unflagged", "omissions", "flags"),
+    *(*(f"{kind}_numbers" for kind in _VERDICTS), "unsupported_sentences", "jargon"),
+)
+CIRCULAR_MARK = "\u2020"
+
+
+def digits_of(measure: str) -> int:
+    """Return how many decimals a table gives a measure."""
+    return 3 if measure == "bertscore" else 2 if measure in (*SHARES, "omissions") else 1
+
+
+def circular_notes(circular: Mapping[str, str], keys: Iterable[str], whose: str = "") -> list[str]:
+    """Return a footnote for each reason why some of these measures are circular."""
+    titles: dict[str, list[str]] = {}
+    for key in filter(circular.__contains__, keys):
+        titles.setdefault(circular[key], []).append(TITLES[key])
+    return [
+        f"{CIRCULAR_MARK} Circular{whose and f' for {whose}'} ({', '.join(each)}): {reason}"
+        for reason, each in titles.items()
+    ]
 
 
 class Estimate(BaseModel):
@@ -44,9 +74,12 @@ class Estimate(BaseModel):
     high: float | None = None
 
     def __str__(self) -> str:
+        return self.text()
+
+    def text(self, digits: int = 1) -> str:
         if self.mean is None:
             return "-"
-        return f"{self.mean:z.1f} ({self.low:z.1f} to {self.high:z.1f})"
+        return f"{self.mean:z.{digits}f} ({self.low:z.{digits}f} to {self.high:z.{digits}f})"
 
 
 class Scores(BaseModel):
@@ -59,19 +92,42 @@ class Scores(BaseModel):
     reference: dict[str, Estimate] = {}
     libraries: dict[str, str] = {}
     settings: dict[str, Any] = {}
+    degenerate: bool = False  # whether most summaries are
+    circular: dict[str, str] = {}  # for each measure that the check flatters, the reason
+    not_checked: list[str] = []  # what was not looked at, as sentences
+
+    @property
+    def has_truth(self) -> bool:
+        """Whether truth, SARI and BERTScore were measured, which the first release did not do."""
+        return "support" in self.metrics
+
+    def degeneracy_note(self) -> str | None:
+        if not (share := self.metrics.get("degenerate", Estimate()).mean):
+            return None
+        some = (
+            f"{round(share * self.n)} of {self.n} summaries are degenerate: empty, or mostly marks "
+            "or repetition. They have support 0, and their flags are not counted."
+        )
+        return f"This system is degenerate, and ranks last. {some}" if self.degenerate else some
 
     def table(self, system: str = "model", keys: Iterable[str] = HEADLINES) -> str:
-        """Return a Markdown table of the system, best baseline, source and reference."""
-        compared = [(escaped(system), self.metrics), *self.baselines.items()]
+        """Return a Markdown table of the system, best baseline, source and reference, and notes."""
+        name = escaped(system) + " (degenerate)" * self.degenerate
+        compared = [(name, self.metrics), *self.baselines.items()]
         if best := self.best_baseline:
             baseline = f"best baseline: {best}", self.baselines[best]
             compared[1:] = [baseline, ("difference", self.differences)]
         texts = {"source": self.source, "reference": self.reference} if self.source else {}
         rows = [[f"n = {self.n}", *(title for title, _ in compared), *texts]]
-        for key in filter(self.metrics.__contains__, keys):
-            estimates = (str(column.get(key, Estimate())) for _, column in compared)
+        for key in (shown := list(filter(self.metrics.__contains__, keys))):
+            title, digits = (
+                TITLES[key] + f" {CIRCULAR_MARK}" * (key in self.circular),
+                digits_of(key),
+            )
+            estimates = (column.get(key, Estimate()).text(digits) for _, column in compared)
             means = (column.get(key, Estimate()).mean for column in texts.values())
             rows.append(
-                [TITLES[key], *estimates, *("" if x is None else f"{x:.1f}" for x in means)]
+                [title, *estimates, *("" if x is None else f"{x:.{digits}f}" for x in means)]
             )
-        return markdown_table(rows)
+        notes = [self.degeneracy_note(), *circular_notes(self.circular, shown), *self.not_checked]
+        return "\n\n".join([markdown_table(rows), *filter(None, notes)])

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from lsum_core.documents.document import Document
+from lsum_core.evaluation.settings import NO_MODELS, ScoringModels
 from lsum_core.models.settings import DecodingSettings
 from lsum_core.objectives.objective import Objective
 from lsum_core.settings import Settings
@@ -27,3 +28,4 @@ class StageJob:
     store: StageStore
     kind: ModelKind
     kind_settings: Settings | None = None  # The recipe's section for that kind, if it has one.
+    scoring: ScoringModels = NO_MODELS  # The models that its choice of a checkpoint needs.

@@ -12,6 +12,7 @@ import torch
 
 from lsum_core.devices import is_out_of_memory, matmul_peak
 from lsum_core.errors import UserError
+from lsum_core.evaluation.scorer import Scorer
 from lsum_core.models.trainable import Weights
 from lsum_core.training.batches import rows_of_update
 from lsum_core.training.curves import Curves
@@ -99,6 +100,8 @@ class _Stage:
         for checkpoint in damaged:
             self.emit(Warned(job.name, f"{checkpoint} is not whole, and is passed over."))
         self.state = state or TrainingState()
+        # The scorer comes first, since the trainer fills whatever memory a GPU has left.
+        self.scorer = Scorer.load(job.scoring, "cpu" if device.type == "cpu" else "gpu")
         self.trainer = self.load()
         resources.callback(self.trainer.close)
         self.curves = Curves(job.store.folder, self.state.step) if self.trainer.rank == 0 else None
@@ -136,6 +139,9 @@ class _Stage:
         self.saver.wait()
         on_first_rank(lambda: job.store.finish(state))
         self.emit(StageFinished(job.name, job.steps, state))
+        goal, chosen = job.settings.validation.goal, f"step {state.best.step}"
+        if warning := goal.warning(state.best.measures, "checkpoint", chosen):
+            self.emit(Warned(job.name, warning))
         return True
 
     def load(self) -> Trainer:
@@ -184,9 +190,10 @@ class _Stage:
             self.state.step,
             self.compute,
             self.trainer.budget,
+            self.scorer,
         )
         self.state.record(validation, self.job.settings.validation)
-        self.plot("validation", validation.model_dump(exclude={"step"}, exclude_none=True))
+        self.plot("validation", validation.measures)
         self.emit(Validated(self.job.name, validation))
 
     def save(self, weights: Weights) -> None:

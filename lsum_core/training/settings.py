@@ -9,6 +9,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from lsum_core.metrics.goal import Goal, GoalText
 from lsum_core.objectives.settings import ObjectiveSettings, Proportion
 from lsum_core.settings import Settings
 
@@ -33,16 +34,20 @@ class ValidationSettings(Settings):
     rows: int = Field(default=64, ge=1)  # The loss is of this many.
     decoded: int = Field(default=16, ge=0)  # This many of them are summarised and scored.
     times: int = Field(default=4, ge=1)  # They are evenly spaced, and the last ends the stage.
-    best: Literal["loss", "rouge1"] = "loss"
+    best: GoalText = "loss"
     patience: int | None = Field(default=None, ge=1)  # Validations with no gain before a stop.
 
     @model_validator(mode="after")
     def _decodes_what_it_needs(self) -> Self:
-        if self.best == "rouge1" and not self.decoded:
-            raise ValueError("best: rouge1 needs some decoded rows")
+        if self.goal.needs_summaries and not self.decoded:
+            raise ValueError(f"best: {self.best} needs some decoded rows; best: loss needs none")
         if "decoded" in self.chosen() and self.decoded > self.rows:
             raise ValueError(f"decoded is {self.decoded}, so rows must be at least that")
         return self
+
+    @property
+    def goal(self) -> Goal:
+        return Goal.parse(self.best)
 
 
 class StageSettings(ObjectiveSettings):
@@ -54,8 +59,11 @@ class StageSettings(ObjectiveSettings):
 
     @model_validator(mode="after")
     def _has_summaries_to_score(self) -> Self:
-        if self.objective == "denoise" and self.validation.best == "rouge1":
-            raise ValueError("a denoise stage has no summaries to choose by rouge1")
+        if self.objective == "denoise" and self.validation.goal.needs_summaries:
+            raise ValueError(
+                f"a denoise stage has no summaries to choose by {self.validation.best}; set "
+                "validation.best to loss"
+            )
         return self
 
     def total_steps(self, rows: int) -> int:

@@ -11,10 +11,23 @@ class Validation(BaseModel):
     # weights. For an extractor, it is the extractive loss per sentence.
     loss: float
     extractive_loss: float | None = None
+    # These are means over the decoded rows: the first two, and those that the stage's goal names.
     rouge1: float | None = None
+    degenerate: float | None = None
+    support: float | None = None
+    unflagged: float | None = None
+    omissions: float | None = None
+    sari: float | None = None
+    bertscore: float | None = None
+    rouge2: float | None = None
+    rougeL: float | None = None
+    rougeLsum: float | None = None
+    grade: float | None = None
+    copied_sentences: float | None = None
 
-    def merit(self, settings: ValidationSettings) -> float:
-        return (self.rouge1 or 0.0) if settings.best == "rouge1" else -self.loss
+    @property
+    def measures(self) -> dict[str, float]:
+        return self.model_dump(exclude={"step"}, exclude_none=True)
 
 
 class TrainingState(BaseModel):
@@ -28,8 +41,9 @@ class TrainingState(BaseModel):
 
     def record(self, validation: Validation, settings: ValidationSettings) -> None:
         # Step 0 shows where the stage began. It is never the stage's output.
+        rank = settings.goal.rank
         if validation.step and (
-            self.best_step is None or validation.merit(settings) > self.best.merit(settings)
+            self.best_step is None or rank(validation.measures) > rank(self.best.measures)
         ):
             self.best_step = validation.step
         self.validations.append(validation)

@@ -12,7 +12,7 @@ import torch
 import torch.distributed as dist
 
 from lsum_core.errors import Diverged
-from lsum_core.metrics.rouge import rouge
+from lsum_core.evaluation.scorer import Scorer
 from lsum_core.models.card import Card
 from lsum_core.models.example import Example
 from lsum_core.models.settings import EngineSettings
@@ -43,6 +43,7 @@ def validate(
     step: int,
     compute: ComputeSettings,
     budget: int,
+    scorer: Scorer,
 ) -> Validation:
     mine = slice(dist.get_rank(), None, dist.get_world_size())
     sums = torch.zeros(2)
@@ -54,20 +55,23 @@ def validate(
     if not math.isfinite(loss + extractive_loss):
         raise Diverged(f"The validation loss is {loss + extractive_loss} at step {step}.")
 
-    rouge1 = None
-    if job.settings.validation.best == "rouge1" and step > 0:
+    means, goal = {}, job.settings.validation.goal
+    if goal.needs_summaries and step > 0:
         decoded = job.validation_documents[: job.settings.validation.decoded][mine]
         settings = EngineSettings(precision=compute.precision)
         summarizer = summarizer_of(model, job, card, settings, model.device)
-        summaries = summarizer.summarize_all(decoded)
-        scores = [
-            rouge(summary.text, document.summary, ["rouge1"])["rouge1"]
+        summaries = list(summarizer.summarize_all(decoded))
+        measured = [
+            scorer.of(document)(summary.text)
             for summary, document in zip(summaries, decoded, strict=True)
         ]
-        rouge1 = fmean(score for ranks_scores in from_every_rank(scores) for score in ranks_scores)
+        rows = [row for ranks_rows in from_every_rank(measured) for row in ranks_rows]
+        for key in ("rouge1", "degenerate", *goal.measures):
+            if values := [row[key] for row in rows if key in row]:
+                means[key] = fmean(values)
     return Validation(
         step=step,
         loss=extractive_loss if job.settings.objective == "extract" else loss,
         extractive_loss=extractive_loss if job.settings.extractive_weight else None,
-        rouge1=rouge1,
+        **means,
     )

@@ -114,6 +114,15 @@ def test_a_report_shows_the_stored_scores_and_curves(lsum, folder):
     assert page.count("Stage lay: abstractive loss") == 2
 
 
+def test_a_report_shows_later_measures_as_absent(lsum, folder):
+    printed(lsum("evaluate", "validation.jsonl", "--baseline", "lead", "--out", "new"), folder)
+    table = printed(lsum("report", "finished", "new", "--out", "report"), folder)
+    truth, papers = (line.split() for line in table if line.startswith("| stored"))
+    assert (truth.count("-"), papers.count("-")) == (6, 0)
+    assert any(line.startswith("stored: An earlier release") for line in table)
+    assert "unsupported_numbers misplaced_numbers" in (folder / "report/table.csv").read_text()
+
+
 def test_a_rating_key_unblinds_its_sheets(lsum, folder):
     [line] = printed(lsum("rate", "results", "study", "--json", "--synthetic"), folder)
     results = json.loads(line)

@@ -75,6 +75,7 @@ def make_parser() -> ArgumentParser:
     evaluate.add_argument("--workers", type=_positive, metavar="N", help="on a cluster")
     _add_reading(evaluate, "text", "summary")
     _add_decoding(evaluate)
+    _add_scoring(evaluate)
 
     report = command("report", "Compare systems on one HTML page, and in tables.")
     report.add_argument("runs", metavar="RUN", nargs="+", help=RUN_HELP)
@@ -99,6 +100,16 @@ def make_parser() -> ArgumentParser:
 
     _add_data(command("data", "Describe a corpus, or clean and split it."))
     return parser
+
+
+def _add_scoring(parser: ArgumentParser) -> None:
+    for name, without, model in (
+        ("entailment", "judge truth by the fast rules alone", "another entailment model"),
+        ("bertscore", "leave BERTScore out", "default: FacebookAI/roberta-large"),
+    ):
+        choice = parser.add_mutually_exclusive_group()
+        choice.add_argument(f"--no-{name}", dest=name, action="store_false", help=without)
+        choice.add_argument(f"--{name}-model", metavar="MODEL", help=model)
 
 
 def _add_rate(parser: ArgumentParser) -> None:

@@ -6,6 +6,8 @@ import time
 
 from tqdm import tqdm
 
+from lsum_core.metrics.goal import CHOOSABLE, figure, title_of
+from lsum_core.metrics.scores import BY_THE_CHECK
 from lsum_core.training.events import Event, StageFinished, StageStarted, Updated, Validated, Warned
 from lsum_core.training.state import Validation
 
@@ -69,6 +71,11 @@ def _scores(validation: Validation) -> str:
     parts = [f"loss {validation.loss:.3f}"]
     if validation.extractive_loss is not None:
         parts.append(f"extractive loss {validation.extractive_loss:.3f}")
-    if validation.rouge1 is not None:
-        parts.append(f"ROUGE-1 {validation.rouge1:.1f}")
+    measures = validation.measures
+    for key in (key for key in CHOOSABLE if key in measures and key != "loss"):
+        # A validation has one of the check's measures only if it chooses the checkpoint by it.
+        note = " (circular, as it chooses the checkpoint)" * (key in BY_THE_CHECK)
+        parts.append(f"{title_of(key)} {figure(key, measures[key])}{note}")
+    if validation.degenerate:
+        parts.append(f"{validation.degenerate:.0%} degenerate")
     return ", ".join(parts)

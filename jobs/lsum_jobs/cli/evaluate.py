@@ -1,4 +1,4 @@
-"""`lsum evaluate`. Only a model needs PyTorch, and only a cluster Ray."""
+"""`lsum evaluate`. Only models need PyTorch, and only a cluster Ray."""
 
 import logging
 import sys
@@ -17,6 +17,7 @@ from lsum_core.errors import UserError
 from lsum_core.evaluation.baselines import BASELINES
 from lsum_core.evaluation.measure import evaluation
 from lsum_core.evaluation.predictions import by_id, read_predictions
+from lsum_core.evaluation.settings import ScoringModels, ScoringSettings
 from lsum_core.evaluation.stored import Evaluation
 from lsum_core.metrics.oracles import extract
 from lsum_core.metrics.scores import TITLES
@@ -25,7 +26,7 @@ from lsum_core.storage import Location, without_credentials
 from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_core.text.length import within_words
 from lsum_core.text.window import WindowSettings
-from lsum_jobs.cli.flags import card_under_flags, engine_settings, length_flags
+from lsum_jobs.cli.flags import card_under_flags, engine_settings, given, length_flags
 from lsum_jobs.cluster.connection import is_embedded
 from lsum_jobs.evaluation import output
 from lsum_jobs.evaluation.generate import evaluate_model
@@ -53,10 +54,12 @@ def evaluate(arguments: Namespace) -> None:
         result = _with_model(arguments, folder, documents, out, settings)
     else:
         result = _without_model(arguments, documents, out, settings)
-    if empty := sum(not row.summary for row in result.rows):
-        log.warning("%d empty summaries score 0 ROUGE and have no grade.", empty)
     scores = result.scores
     print(scores.model_dump_json() if arguments.json else scores.table(result.name, TITLES))
+
+
+def _scoring_models(arguments: Namespace) -> ScoringModels:
+    return ScoringSettings(**given(arguments, ScoringSettings)).models().at_hand()
 
 
 def _with_model(
@@ -76,6 +79,7 @@ def _with_model(
             name=arguments.name,
             setup=ModelSetup(folder.digest, card, engine_settings(arguments)),
             settings=settings,
+            models=_scoring_models(arguments),
         )
     if cut := result.scores.settings["summaries_cut"]:
         log.warning("%d summaries were cut at their limit; see %s.", cut, length_flags(folder))
@@ -105,7 +109,8 @@ def _without_model(
     if most := arguments.max_words:
         settings["decoding"] = {"max_words": most}
         summaries = [within_words(summary, most) for summary in summaries]
-    result = evaluation(arguments.name or name, summaries, documents, settings)
+    name, models = arguments.name or name, _scoring_models(arguments)
+    result = evaluation(name, summaries, documents, settings, models, arguments.device)
     if out:
         output.begin(out)
         output.finish(result, out)

@@ -32,6 +32,7 @@ def tune(arguments: Namespace) -> None:
 
 def _dry_run(space: Space, out: Location) -> None:
     plan = print_stages(space.recipe, out, space)
+    print(f"Objective: {space.recipe.search.objective}")
     for key, dimension in space.dimensions.items():
         print(f"Search {key}: {dimension}; first {space.first[key]}")
     trials = Search(space, plan, out).trial_log().in_order() if plan else []

@@ -12,8 +12,10 @@ from huggingface_hub import cached_assets_path
 from tqdm import tqdm
 
 from lsum_core.documents.document import Document
+from lsum_core.evaluation import circular
 from lsum_core.evaluation.measure import averaged, measure_all
 from lsum_core.evaluation.predictions import by_id
+from lsum_core.evaluation.settings import NO_MODELS, ScoringModels
 from lsum_core.evaluation.stored import ROWS_FILE, Evaluation
 from lsum_core.models.folder import ModelFolder
 from lsum_core.storage import Location
@@ -30,9 +32,14 @@ LIBRARIES = ("torch", "transformers", "tokenizers", "ray")
 DOCUMENTS_PER_NEW_WORKER = 250  # Fewer are summarised in less time than a node takes to start.
 
 
-def is_evaluated(folder: ModelFolder, documents: Sequence[Document], out: Location) -> bool:
+def is_evaluated(
+    folder: ModelFolder,
+    documents: Sequence[Document],
+    out: Location,
+    models: ScoringModels = NO_MODELS,
+) -> bool:
     """Return whether `out` holds these documents' scores under the model's own settings."""
-    return _finished(_fingerprint(ModelSetup.of(folder), documents), out) is not None
+    return _finished(_fingerprint(ModelSetup.of(folder), documents, models), out) is not None
 
 
 def evaluate_model(
@@ -44,6 +51,7 @@ def evaluate_model(
     name: str | None = None,
     setup: ModelSetup | None = None,
     settings: Mapping[str, Any] = {},
+    models: ScoringModels = NO_MODELS,
 ) -> Evaluation:
     """Summarise and score documents whose parts have been selected already.
 
@@ -52,8 +60,10 @@ def evaluate_model(
     """
     by_id(documents)
     setup = setup or ModelSetup.of(folder)
-    fingerprint = _fingerprint(setup, documents)
-    store = out or Location.of(cached_assets_path("lsum", "evaluations", fingerprint))
+    fingerprint = _fingerprint(setup, documents, models)
+    # The scoring models do not change the summaries, which may be kept here.
+    address = _fingerprint(setup, documents, NO_MODELS)
+    store = out or Location.of(cached_assets_path("lsum", "evaluations", address))
     if done := _finished(fingerprint, store):
         if name and name != done.name:
             output.begin(store)
@@ -71,21 +81,23 @@ def evaluate_model(
     with connected() if on_cluster else nullcontext():
         if on_cluster:
             from lsum_jobs.evaluation import spread
+
+            chosen = _workers(workers, setup, len(documents if models.names else texts))
         if texts and on_cluster:
-            chosen = _workers(workers, setup, len(texts))
             stream = spread.write_on_cluster(folder, setup, texts, chosen)
             found |= _keep_all(stream, len(texts), store)
         elif texts:
             found |= _keep_all(generate(setup.load(folder), texts), len(texts), store)
         summaries = [found[key].summary for key in keys]
         if on_cluster:
-            measured = spread.measure_on_cluster(summaries, documents)
+            measured = spread.measure_on_cluster(summaries, documents, models, chosen)
         else:
-            measured = measure_all(summaries, documents)
+            measured = measure_all(summaries, documents, models, setup.engine.device)
 
     record = {**settings, "model": folder.name, "fingerprint": fingerprint}
     record |= _record(setup, [found[key] for key in keys])
-    evaluation = averaged(name or folder.card.name, measured, record, LIBRARIES)
+    reasons = circular.of_model(setup.card, documents)
+    evaluation = averaged(name or folder.card.name, measured, record, models, reasons, LIBRARIES)
     if out:
         output.finish(evaluation, out, set(keys))
     else:
@@ -93,8 +105,9 @@ def evaluate_model(
     return evaluation
 
 
-def _fingerprint(setup: ModelSetup, documents: Sequence[Document]) -> str:
-    return setup.key([(each.id, each.text, each.summary) for each in documents])
+def _fingerprint(setup: ModelSetup, documents: Sequence[Document], models: ScoringModels) -> str:
+    rows = [(each.id, each.text, each.summary) for each in documents]
+    return setup.key([rows, models.entailment, models.bertscore])
 
 
 def _finished(fingerprint: str, out: Location) -> Evaluation | None:

@@ -6,6 +6,9 @@ from typing import Any
 
 import ray
 
+from lsum_core.documents.document import Document
+from lsum_core.evaluation import circular
+from lsum_core.evaluation.settings import NO_MODELS, ScoringModels
 from lsum_core.models.card import CARD_FILE
 from lsum_core.models.settings import EngineSettings
 from lsum_core.storage import SET_ASIDE, Location
@@ -28,15 +31,24 @@ def export(plan: Plan, out: Location, workers: Workers) -> None:
         _name_moved_files(swap.finish(out))
         if run_folder.is_exported(out, plan):
             return
+    last = plan.jobs[-1]
     origin = {
         "model": plan.start.name,
         "seed": plan.recipe.seed,
         "stages": [_origin_of(job, plan, out) for job in plan.jobs],
         "libraries": {name: version(name) for name in LIBRARIES},
+        **circular.choice_record(last.settings.validation.goal, _decoded(last)),
     }
+    models = plan.scoring.at_hand() if _decoded(last) else NO_MODELS
     task = ray.remote(num_cpus=workers.cpus, num_gpus=int(workers.gpu), max_calls=1)(_export)
-    moved = ray.get(task.remote(plan.jobs[-1], plan.recipe, plan.model_name, origin, out, workers))
+    moved = ray.get(task.remote(last, plan.recipe, plan.model_name, origin, out, workers, models))
     _name_moved_files(moved)
+
+
+def _decoded(job: StageJob) -> tuple[Document, ...]:
+    """Return the validation rows that are summarised and scored."""
+    count = 0 if job.settings.objective == "denoise" else job.settings.validation.decoded
+    return job.validation_documents[:count]
 
 
 def _name_moved_files(files: list[Location]) -> None:
@@ -62,6 +74,7 @@ def _export(
     origin: dict[str, Any],
     out: Location,
     workers: Workers,
+    models: ScoringModels,
 ) -> list[Location]:
     from lsum_core.devices import best_device
     from lsum_core.evaluation.measure import evaluation
@@ -73,14 +86,21 @@ def _export(
         card = card_of(job, data).model_copy(update={"name": name, "origin": origin})
 
     scored = None
-    decoded = 0 if job.settings.objective == "denoise" else job.settings.validation.decoded
-    if documents := job.validation_documents[:decoded]:
+    if documents := _decoded(job):
         # The engine has its defaults, so that these are the summaries that users will get.
         summarizer = summarizer_of(model, job, card, EngineSettings(), best_device(workers.device))
         summaries = [each.text for each in summarizer.summarize_all(documents)]
         precision = summarizer.method.precision
         settings = card.model_dump(include={"input", "decoding"}) | {"precision": precision}
-        scored = evaluation(recipe.name, summaries, documents, {"model": name, **settings})
+        scored = evaluation(
+            recipe.name,
+            summaries,
+            documents,
+            {"model": name, **settings},
+            models,
+            workers.device,
+            circular.of_model(card, documents),
+        )
         card.scores, card.origin["scored_in"] = scored.scores, precision
     kind = job.kind
     readme = card.markdown(kind.purpose, kind.output_length(card.decoding), kind.library)

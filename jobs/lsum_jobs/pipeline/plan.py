@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from lsum_core.evaluation.settings import ScoringModels
 from lsum_core.models.settings import DecodingSettings
 from lsum_core.objectives.objective import Objective
 from lsum_core.settings import fingerprint
@@ -23,6 +24,7 @@ class Plan:
     start: Start
     corpora: Mapping[str, Corpus]  # They are keyed by the stages' names.
     jobs: tuple[StageJob, ...]
+    scoring: ScoringModels
 
     @property
     def model_name(self) -> str:
@@ -44,11 +46,18 @@ def make_plan(
     corpora: Mapping[str, Corpus],
     store: Location,
     own: tuple[int, Location] | None = None,
+    scoring: ScoringModels | None = None,
 ) -> Plan:
-    """Plan the stages. For a trial, `own` is its first searched stage, and the folder for those."""
+    """Plan the stages.
+
+    For a trial, `own` is its first searched stage and the folder for those, and `scoring` has the
+    models as the search's driver named them.
+    """
+    scoring = scoring or recipe.evaluation.models()
     shared, folder = own or (len(recipe.stages), store)
     homes = [store / "stages" if index < shared else folder for index in range(len(recipe.stages))]
-    return Plan(recipe, start, corpora, tuple(_jobs(recipe, start, corpora, store, homes)))
+    jobs = tuple(_jobs(recipe, start, corpora, store, homes, scoring))
+    return Plan(recipe, start, corpora, jobs, scoring)
 
 
 def _jobs(
@@ -57,6 +66,7 @@ def _jobs(
     corpora: Mapping[str, Corpus],
     store: Location,
     homes: list[Location],
+    scoring: ScoringModels,
 ) -> Iterator[StageJob]:
     decoding = _decoding(recipe, start)
     address, previous = start.digest, None
@@ -77,12 +87,15 @@ def _jobs(
             cache = fingerprint(cache, "controls")
         if stage.augment:
             cache = fingerprint(cache, stage.augment.digest())
-        # Decoding shapes a stage only where it chooses the checkpoint.
-        by_rouge = stage.validation.best == "rouge1"
+        # Decoding and the scoring models shape a stage only where they choose its checkpoint.
+        goal = stage.validation.goal
+        decodes, models = goal.needs_summaries, scoring.needed_for(goal.measures)
         settings = stage.chosen(without={"name", "data", "augment"})
-        if not by_rouge:
+        if not decodes:
             settings["validation"] = stage.validation.chosen(without={"decoded"})
-        address = fingerprint(address, cache, recipe.seed, settings, by_rouge and decoding.chosen())
+        address = fingerprint(address, cache, recipe.seed, settings, decodes and decoding.chosen())
+        if models.names:
+            address = fingerprint(address, models.names)
         job = StageJob(
             name=stage.name,
             settings=stage,
@@ -97,6 +110,7 @@ def _jobs(
             store=StageStore(home / f"{stage.name}-{address}"),
             kind=recipe.model_kind,
             kind_settings=recipe.kind_settings,
+            scoring=models,
         )
         previous = job.store
         yield job

@@ -3,6 +3,7 @@
 import logging
 from functools import cache
 
+from lsum_core.errors import UserError
 from lsum_core.models.folder import ModelFolder
 from lsum_core.storage import Location
 from lsum_jobs.data.corpus import Corpus, read_corpora
@@ -33,7 +34,22 @@ def prepare(recipe: Recipe, out: Location, space: Searched | None = None) -> Pla
         log.info("%s: %s%s", job.name, rows_of(corpora[job.name]), done)
     for stage in stages_to_train(plan):
         warn_of_cut_targets(recipe, stage, corpora[stage.name], model(), space)
+    _fetch_scoring_models(plan)
     return plan
+
+
+def _fetch_scoring_models(plan: Plan) -> None:
+    """Download the models that choose checkpoints, and those that the user named."""
+    for job in plan.pending():
+        try:
+            job.scoring.fetch()
+        except UserError as error:
+            raise UserError(
+                f"Stage {job.name} is judged by {job.settings.validation.best}, which needs a "
+                f"model. {error} The recipe's evaluation section can name another model, or "
+                "turn entailment off."
+            ) from error
+    plan.scoring.without_defaults().fetch()
 
 
 def stages_to_train(plan: Plan) -> list[Stage]:

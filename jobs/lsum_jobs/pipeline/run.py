@@ -28,7 +28,8 @@ def run(spec: RunSpec, show: Callable[[Event], None]) -> None:
     plan = prepare(recipe, out)
     test = plan.corpora[plan.jobs[-1].name].test
     exported = not plan.pending() and run_folder.is_exported(out, plan)
-    if exported and (not test or is_evaluated(open_model(out.uri), test, out / "test")):
+    models = plan.scoring.at_hand() if test else plan.scoring
+    if exported and (not test or is_evaluated(open_model(out.uri), test, out / "test", models)):
         return
     with locked(out), connected():
         from lsum_jobs.pipeline.export import export
@@ -42,9 +43,8 @@ def run(spec: RunSpec, show: Callable[[Event], None]) -> None:
                 export(plan, out, workers)
         if test:
             log.info("Scoring %s test rows.", f"{len(test):,}")
-            evaluate_model(
-                open_model(out.uri), test, out / "test", workers=workers, name=recipe.name
-            )
+            model, name = open_model(out.uri), recipe.name
+            evaluate_model(model, test, out / "test", workers=workers, name=name, models=models)
 
 
 def record_and_train(

@@ -1,16 +1,21 @@
 """The folder that `--out` names: what was last run in it, and what came of that."""
 
 import json
+import logging
 from typing import Any
 
 from lsum_core.errors import UserError
+from lsum_core.evaluation import circular
 from lsum_core.evaluation.stored import Evaluation
+from lsum_core.metrics.scores import HEADLINES, circular_notes
 from lsum_core.runs import MODEL, SPLITS, STAGING, read_run
 from lsum_core.storage import FORMAT, Location, without_credentials
 from lsum_jobs.pipeline import swap
 from lsum_jobs.pipeline.plan import Plan
 from lsum_jobs.recipes.overrides import Tree, flattened
 from lsum_jobs.recipes.stored import with_installed_samples
+
+log = logging.getLogger(__name__)
 
 REPORT_FILE = "report.html"
 
@@ -90,6 +95,9 @@ def result(out: Location) -> str:
     """Return what the command prints: the first summary, the scores, and where the model is."""
     model = f"Model: {out / MODEL}"
     for split, scored in evaluations(out).items():
+        if not scored.scores.has_truth:  # The first release's table has no notes of its own.
+            for note in circular_notes(circular.of_stored(scored.scores), HEADLINES):
+                log.warning("%s", note)
         sample = f"Summary of {split} document {scored.rows[0].id}:"
         return "\n\n".join([sample, scored.rows[0].summary, scored.scores.table(), model])
     return model

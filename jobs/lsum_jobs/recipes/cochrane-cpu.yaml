@@ -20,4 +20,11 @@ stages:
     dropout: 0 # no pair is seen twice
     controls: true
     optimizer: {learning_rate: 8.0e-5}
-    validation: {rows: 64, decoded: 16, times: 4}
+    validation:
+      rows: 64
+      decoded: 16
+      times: 4
+      # Support alone would reward copying the source, or saying little.
+      best: &goal sari with support >= 0.8 and omissions <= 1 and copied_sentences <= 50
+
+search: {objective: *goal}

@@ -29,9 +29,15 @@ stages:
     steps: 140
     batch_size: 4
     optimizer: {learning_rate: 3.0e-5}
-    validation: {rows: 64, decoded: 16, times: 4}
+    validation:
+      rows: 64
+      decoded: 16
+      times: 4
+      # Support alone would reward copying the source, or saying little.
+      best: &goal sari with support >= 0.8 and omissions <= 1 and copied_sentences <= 50
 
 search:
+  objective: *goal
   space:
     stages.cnn.optimizer.learning_rate: {low: 3.0e-6, high: 3.0e-4, log: true}
     stages.pubmed.optimizer.learning_rate: {low: 3.0e-6, high: 3.0e-4, log: true}

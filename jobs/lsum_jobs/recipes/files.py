@@ -149,6 +149,10 @@ def _anchor_paths(tree: Tree, folder: Path) -> None:
 
     if isinstance(model := tree.get("model"), str) and (folder / model).is_dir():
         tree["model"] = anchored(model)
+    if isinstance(evaluation := tree.get("evaluation"), dict):
+        for key in ("entailment_model", "bertscore_model"):
+            if isinstance(model := evaluation.get(key), str) and (folder / model).is_dir():
+                evaluation[key] = anchored(model)
     for stage in tree.get("stages", []):
         if isinstance(data := stage.get("data"), dict):
             splits = data.keys() & {"train", "validation", "test"}

@@ -4,6 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from lsum_core.evaluation.settings import ScoringSettings
 from lsum_core.models.baselines.settings import ExtractorSettings, PointerSettings
 from lsum_core.models.settings import CONTROL_KEYS, DecodingSettings
 from lsum_core.objectives.augment import AugmentSettings
@@ -39,7 +40,7 @@ class Stage(StageSettings):
         return super().total_steps(rows * (1 + self.augment.copies) if self.augment else rows)
 
 
-class EvaluationSettings(Settings):
+class EvaluationSettings(ScoringSettings):
     test_rows: int = Field(default=0, ge=0)  # The first rows of the last stage's data.test.
 
 
@@ -82,6 +83,13 @@ class Recipe(Settings):
                 f"{keys[0]} needs controls: true in the last stage. To do without them, set "
                 f"{' and '.join(keys)} to null"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _goals_can_be_measured(self) -> Self:
+        by_bertscore = any("bertscore" in each.validation.goal.measures for each in self.stages)
+        if by_bertscore and not self.evaluation.bertscore:
+            raise ValueError("to choose by bertscore, set evaluation.bertscore to true")
         return self
 
     @model_validator(mode="after")

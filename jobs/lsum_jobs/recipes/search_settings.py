@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
+from lsum_core.metrics.goal import GoalText
 from lsum_core.settings import Settings
 
 
@@ -33,7 +34,7 @@ class SearchSettings(Settings):
     # These join the default space. A null takes a default key out of it.
     space: dict[str, Dimension | None] = Field(default={})
     first: dict[str, Any] = Field(default={})  # the first trial's values, in place of the papers'
-    objective: Literal["rouge1", "loss"] = "rouge1"
+    objective: GoalText = "rouge1"
     trials: int = Field(default=8, ge=1)
     hours: float | None = Field(default=None, gt=0)
     concurrent: int | None = Field(default=None, ge=1)

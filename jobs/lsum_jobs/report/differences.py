@@ -1,11 +1,10 @@
 """Paired differences: each system minus the first of its group, and minus the best baseline."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lsum_core.metrics.intervals import difference
-from lsum_core.metrics.scores import Estimate
-from lsum_jobs.report.formats import PAPERS_MEASURES
+from lsum_jobs.report.formats import PAPERS_MEASURES, TRUTH_MEASURES
 from lsum_jobs.report.groups import Group, TableRow
 from lsum_jobs.report.systems import System
 
@@ -23,14 +22,17 @@ class PairedDifference:
 
 def comparisons(group: Group) -> Iterator[PairedDifference]:
     if others := group.systems[1:]:
-        lines = [TableRow(system.name, "system", _minus(system, group.first)) for system in others]
-        yield PairedDifference(group.first.name, lines)
+        yield PairedDifference(group.first.name, [_minus(each, group.first) for each in others])
     for which, systems in group.inputs().items():
-        best = systems[0].evaluation.scores.best_baseline
-        lines = [TableRow(s.name, "system", s.evaluation.scores.differences) for s in systems]
-        yield PairedDifference(f"the best baseline, {best}{which}", lines)
+        lines = [TableRow.of(system, system.scores.differences) for system in systems]
+        yield PairedDifference(
+            f"the best baseline, {systems[0].scores.best_baseline}{which}", lines
+        )
 
 
-def _minus(system: System, first: System) -> dict[str, Estimate]:
+def _minus(system: System, first: System) -> TableRow:
+    """Return the differences in the measures that compare. Each is circular if either side is."""
     pairs = [(row.measures, first.rows[key].measures) for key, row in system.rows.items()]
-    return {key: difference(pairs, key) for key in PAPERS_MEASURES}
+    keys = (key for key in (*TRUTH_MEASURES, *PAPERS_MEASURES) if system.scored_alike(first, key))
+    line = TableRow.of(system, {key: difference(pairs, key) for key in keys})
+    return replace(line, circular=first.circular | system.circular)

@@ -6,7 +6,7 @@ from statistics import median
 
 import numpy as np
 
-from lsum_core.metrics.readability import GRADES, grades
+from lsum_core.metrics.readability import GRADES, paper_grades
 from lsum_jobs.report.groups import EXPERT, Group, Kind
 
 TOP_GRADE = 30  # Grades are capped, since a summary with no full stop can grade in the hundreds.
@@ -27,8 +27,12 @@ class Distribution:
 
 def distributions(group: Group) -> Iterator[Distribution]:
     for which, (system, *_) in group.inputs().items():
-        yield _of(f"source{which}", "source", [grades(r.source) for r in system.evaluation.rows])
-    yield _of(EXPERT, "reference", [grades(row.reference) for row in group.first.evaluation.rows])
+        yield _of(
+            f"source{which}", "source", [paper_grades(r.source) for r in system.evaluation.rows]
+        )
+    yield _of(
+        EXPERT, "reference", [paper_grades(row.reference) for row in group.first.evaluation.rows]
+    )
     for system in group.systems:
         yield _of(system.name, "system", [row.measures for row in system.evaluation.rows])
 

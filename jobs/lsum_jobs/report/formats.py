@@ -5,12 +5,12 @@ import io
 from collections.abc import Callable, Sequence
 
 from lsum_core.markdown import escaped, markdown_table
-from lsum_core.metrics.scores import TITLES, Estimate
+from lsum_core.metrics.scores import CIRCULAR_MARK, TITLES, Estimate, digits_of
 from lsum_core.spreadsheet import without_formula
-from lsum_jobs.report.groups import Group
+from lsum_jobs.report.groups import Group, TableRow
 
+TRUTH_MEASURES = ("support", "unflagged", "omissions", "sari", "bertscore", "grade")
 PAPERS_MEASURES = ("rouge1", "rouge2", "rougeLsum", "flesch_kincaid", "gunning_fog", "coleman_liau")
-HEADER = ("System", *(TITLES[key] for key in PAPERS_MEASURES))
 BOUNDS = ("mean", "low", "high")
 
 _LATEX = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
@@ -20,13 +20,21 @@ _LATEX = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
+    CIRCULAR_MARK: r"\dag{}",
 }
+
+
+def tables_of(group: Group) -> list[Sequence[str]]:
+    """Return the measures of each table. Truth comes first, unless no system has it."""
+    return [TRUTH_MEASURES, PAPERS_MEASURES] if group.has_truth else [PAPERS_MEASURES]
 
 
 def as_markdown(groups: Sequence[Group]) -> str:
     parts = []
     for group in groups:
-        parts += [escaped(_caption(group)), markdown_table(_cells(group, escaped, str))]
+        parts.append(escaped(_caption(group)))
+        parts += [markdown_table(_cells(group, k, escaped, _text_cell)) for k in tables_of(group)]
+        parts += map(escaped, _footnotes(group))
     return "\n\n".join(parts) + "\n"
 
 
@@ -35,13 +43,14 @@ def as_csv(groups: Sequence[Group]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     columns = [(key, bound) for key in TITLES for bound in BOUNDS]
-    writer.writerow(["system", "kind", "group", "n", "split", *map("_".join, columns)])
+    marks = ["degenerate", "circular", "not_checked"]
+    writer.writerow(["system", "kind", "group", "n", "split", *map("_".join, columns), *marks])
     for number, group in enumerate(groups, 1):
         for line in group.lines():
+            about = without_formula(line.name), line.kind, number, group.n, line.split
             values = (getattr(line.estimate(key), bound) for key, bound in columns)
-            writer.writerow(
-                [without_formula(line.name), line.kind, number, group.n, line.split, *values]
-            )
+            notes = " ".join(line.circular), " ".join(line.not_checked)
+            writer.writerow([*about, *values, "degenerate" * line.degenerate, *notes])
     return text.getvalue()
 
 
@@ -50,33 +59,52 @@ def as_latex(groups: Sequence[Group]) -> str:
 
 
 def _cells(
-    group: Group, name: Callable[[str], str], cell: Callable[[Estimate], str]
+    group: Group,
+    keys: Sequence[str],
+    name: Callable[[str], str],
+    cell: Callable[[Estimate, int, bool], str],
 ) -> list[Sequence[str]]:
     """Return a group's table with its header, as `name` and `cell` write the values."""
-    rows = ([name(r.name), *map(cell, map(r.estimate, PAPERS_MEASURES))] for r in group.lines())
-    return [HEADER, *rows]
+
+    def row(line: TableRow) -> list[str]:
+        cells = (cell(line.estimate(key), digits_of(key), key in line.circular) for key in keys)
+        return [name(line.name + " (degenerate)" * line.degenerate), *cells]
+
+    return [["System", *(TITLES[key] for key in keys)], *map(row, group.lines())]
+
+
+def _text_cell(estimate: Estimate, digits: int, is_circular: bool) -> str:
+    return estimate.text(digits) + f" {CIRCULAR_MARK}" * (is_circular and estimate.mean is not None)
 
 
 def _latex_table(group: Group) -> str:
-    # In braces, a name that opens with [ or * is not read as part of the \\ before it.
-    rows = _cells(group, lambda name: f"{{{_in_latex(name)}}}", _latex_cell)
-    header, *body = (" & ".join(row) + r" \\" for row in rows)
     lines = [
         r"\begin{table*}",
         r"\centering\footnotesize\renewcommand{\arraystretch}{1.4}\setlength{\tabcolsep}{3pt}",
-        rf"\caption{{{_in_latex(_caption(group))}}}",
-        rf"\begin{{tabular}}{{l{'r' * len(PAPERS_MEASURES)}}}",
-        *(r"\hline", header, r"\hline", *body, r"\hline"),
-        r"\end{tabular}",
+        rf"\caption{{{_in_latex(' '.join([_caption(group), *_footnotes(group)]))}}}",
+        "\n\\par\\medskip\n".join(_tabular(group, keys) for keys in tables_of(group)),
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"
 
 
-def _latex_cell(estimate: Estimate) -> str:
+def _tabular(group: Group, keys: Sequence[str]) -> str:
+    # In braces, a name that opens with [ or * is not read as part of the \\ before it.
+    rows = _cells(group, keys, lambda name: f"{{{_in_latex(name)}}}", _latex_cell)
+    header, *body = (" & ".join(row) + r" \\" for row in rows)
+    begin = rf"\begin{{tabular}}{{l{'r' * len(keys)}}}"
+    return "\n".join([begin, r"\hline", header, r"\hline", *body, r"\hline", r"\end{tabular}"])
+
+
+def _latex_cell(estimate: Estimate, digits: int, is_circular: bool) -> str:
     if estimate.mean is None:
         return "--"
-    return rf"${estimate.mean:.1f}_{{\,{estimate.low:.1f}}}^{{\,{estimate.high:.1f}}}$"
+    mean, low, high = (f"{getattr(estimate, bound):.{digits}f}" for bound in BOUNDS)
+    return rf"${mean}_{{\,{low}}}^{{\,{high}}}$" + _LATEX[CIRCULAR_MARK] * is_circular
+
+
+def _footnotes(group: Group) -> list[str]:
+    return group.footnotes(key for keys in tables_of(group) for key in keys)
 
 
 def _caption(group: Group) -> str:

@@ -1,14 +1,16 @@
 """Grouping the systems that can be compared: those scored against the same references."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, Self
 
-from lsum_core.metrics.scores import Estimate
+from lsum_core.metrics.scores import TITLES, Estimate, Scores, circular_notes
 from lsum_jobs.report.systems import System
 
 FEW_DOCUMENTS = 50  # On fewer, a bootstrap interval is itself too uncertain to rank by.
 EXPERT = "expert"
+
+EARLIER = "An earlier release scored this, without truth, SARI or BERTScore."
 
 Kind = Literal["system", "baseline", "source", "reference"]
 
@@ -19,6 +21,15 @@ class TableRow:
     kind: Kind
     estimates: dict[str, Estimate]
     split: str = ""
+    degenerate: bool = False
+    circular: dict[str, str] = field(default_factory=dict)
+    not_checked: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, system: System, estimates: dict[str, Estimate]) -> Self:
+        scores = system.scores
+        marks = scores.degenerate, system.circular, scores.not_checked
+        return cls(system.name, "system", estimates, system.split, *marks)
 
     def estimate(self, key: str) -> Estimate:
         return self.estimates.get(key, Estimate())
@@ -35,7 +46,7 @@ class Group:
 
     @property
     def n(self) -> int:
-        return self.first.evaluation.scores.n
+        return self.first.scores.n
 
     @property
     def is_small(self) -> bool:
@@ -56,25 +67,58 @@ class Group:
             notes.append("These few documents show that a system works, and rank nothing.")
         return notes
 
+    @property
+    def has_truth(self) -> bool:
+        return any(system.scores.has_truth for system in self.systems)
+
+    def footnotes(self, keys: Iterable[str]) -> list[str]:
+        """Return what a reader must know of a table of these measures, system by system."""
+        keys, notes = list(keys), []
+        for system in self.systems:
+            if degeneracy := system.scores.degeneracy_note():
+                notes.append(f"{system.name}: {degeneracy}")
+            notes += circular_notes(system.circular, keys, system.name)
+        whose: dict[str, list[str]] = {}
+        for system in self.systems:
+            for gap in system.scores.not_checked if system.scores.has_truth else [EARLIER]:
+                whose.setdefault(gap, []).append(system.name)
+        notes += [f"{', '.join(names)}: {gap}" for gap, names in whose.items()]
+        if unlike := [TITLES[key] for key in keys if not self._scored_alike(key)]:
+            notes.append(f"Scored with different models, so not comparable: {', '.join(unlike)}.")
+        return notes
+
+    def _scored_alike(self, key: str) -> bool:
+        having = [s for s in self.systems if s.scores.metrics.get(key, Estimate()).mean is not None]
+        return all(system.scored_alike(having[0], key) for system in having)
+
     def inputs(self) -> dict[str, list[System]]:
         """Group the systems by the source texts that they read, keyed by a suffix for labels."""
         alike = _split(self.systems, lambda s: frozenset((k, r.source) for k, r in s.rows.items()))
         return {f" (input of {each[0].name})" * (len(alike) > 1): each for each in alike}
 
     def lines(self) -> Iterator[TableRow]:
-        for system in self.systems:
-            yield TableRow(system.name, "system", system.evaluation.scores.metrics, system.split)
-        scores = {which: each[0].evaluation.scores for which, each in self.inputs().items()}
+        """Yield the table's rows. A degenerate system comes after all the others."""
+        systems = [TableRow.of(system, system.scores.metrics) for system in self.systems]
+        yield from (line for line in systems if not line.degenerate)
+        scores = {which: _fullest(each) for which, each in self.inputs().items()}
         for which in scores:
             for name, estimates in scores[which].baselines.items():
                 yield TableRow(f"{name} baseline{which}", "baseline", estimates)
         for which in scores:
             yield TableRow(f"source{which}", "source", scores[which].source)
-        yield TableRow(EXPERT, "reference", self.first.evaluation.scores.reference)
+        yield TableRow(EXPERT, "reference", _fullest(self.systems).reference)
+        yield from (line for line in systems if line.degenerate)
+
+
+def _fullest(systems: Sequence[System]) -> Scores:
+    """Return the first scores that leave out least, to take the baselines and the expert from."""
+    scores = (system.scores for system in systems)
+    return min(scores, key=lambda each: (not each.has_truth, len(each.not_checked)))
 
 
 def grouped(systems: Sequence[System]) -> list[Group]:
-    first, *others = _split(systems, lambda s: (s.evaluation.scores.n, frozenset(s.rows)))
+    ranked = sorted(systems, key=lambda system: system.scores.degenerate)
+    first, *others = _split(ranked, lambda s: (s.scores.n, frozenset(s.rows)))
     return [Group(first, ""), *(Group(each, _why_apart(each[0], first[0])) for each in others)]
 
 

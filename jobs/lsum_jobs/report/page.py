@@ -6,21 +6,26 @@ from pathlib import Path
 
 from lsum_core.metrics.copied_spans import SHORTEST_COPY
 from lsum_core.metrics.readability import GRADES
-from lsum_core.metrics.scores import TITLES
+from lsum_core.metrics.scores import CIRCULAR_MARK, TITLES, digits_of
 from lsum_jobs.recipes.overrides import flattened
 from lsum_jobs.report.differences import comparisons
 from lsum_jobs.report.distributions import TOP_GRADE, distributions
 from lsum_jobs.report.drawing import render
 from lsum_jobs.report.examples import examples
-from lsum_jobs.report.formats import PAPERS_MEASURES
+from lsum_jobs.report.formats import TRUTH_MEASURES, tables_of
 from lsum_jobs.report.groups import FEW_DOCUMENTS, Group
 from lsum_jobs.report.losses import loss_curves
 
 SIGNATURE = '<meta name="generator" content="lsum report">'
 ROUGES = ("rouge1", "rouge2", "rougeL", "rougeLsum")
+TRUTH_COLUMNS = {
+    "Truth, as the check sees it": ("support", "unflagged", "omissions"),
+    "Likeness to the expert": ("sari", "bertscore"),
+    "Lower is easier": ("grade",),
+}
 COLUMNS = {
     "Overlap with the expert": ROUGES,
-    "Reading grade: lower is easier": tuple(GRADES),
+    "Reading grades, as the papers computed them": tuple(GRADES),
     "Length and copying": ("words", "novel_1grams", "novel_2grams", "copied_sentences"),
 }
 FURTHER_COLUMNS = {
@@ -46,7 +51,11 @@ def page(groups: Sequence[Group], most_examples: int) -> str:
         titles=TITLES,
         columns=COLUMNS,
         further_columns=FURTHER_COLUMNS,
-        paired_measures=PAPERS_MEASURES,
+        truth_columns=TRUTH_COLUMNS,
+        truth_measures=TRUTH_MEASURES,
+        tables_of=tables_of,
+        digits_of=digits_of,
+        circular_mark=CIRCULAR_MARK,
         grades=GRADES,
         top_grade=TOP_GRADE,
         few_documents=FEW_DOCUMENTS,

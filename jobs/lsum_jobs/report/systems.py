@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from lsum_core.evaluation.circular import Reasons, of_stored
 from lsum_core.evaluation.stored import Evaluation, Row, find_evaluation
+from lsum_core.metrics.scores import BY_THE_CHECK, Scores
 from lsum_core.runs import RUN_FILE, SPLITS
 from lsum_core.storage import Location
 
@@ -16,6 +18,22 @@ class System:
     name: str
     folder: Location
     evaluation: Evaluation
+
+    @property
+    def scores(self) -> Scores:
+        return self.evaluation.scores
+
+    @cached_property
+    def circular(self) -> Reasons:
+        return of_stored(self.scores)
+
+    def scored_alike(self, other: "System", measure: str) -> bool:
+        """Return whether the same model, or none, gave both systems this measure."""
+        if measure != "bertscore" and measure not in BY_THE_CHECK:
+            return True
+        key = "bertscore_model" if measure == "bertscore" else "entailment_model"
+        ours, theirs = (each.scores.settings.get("scoring", {}).get(key) for each in (self, other))
+        return bool(ours == theirs)
 
     @property
     def run(self) -> Location | None:

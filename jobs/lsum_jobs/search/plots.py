@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from lsum_jobs.recipes.search_settings import Range
 from lsum_jobs.report.drawing import GREEN, GREY, ORANGE, STYLE, new_figure, svg
 from lsum_jobs.search.space import Space
-from lsum_jobs.search.trial_log import Trial, TrialLog
+from lsum_jobs.search.trial_log import Trial, TrialLog, standing_of
 
 WINNER, FIRST, OTHER = GREEN, ORANGE, GREY
 MARKERS = {"finished": "o", "stopped": "v", "diverged": "X", "failed": "s", "unfinished": "D"}
@@ -34,7 +34,7 @@ def trials_over_space(space: Space, trial_log: TrialLog, title: str) -> str:
 
     scores = [_score(trial, trial_log) for trial in trials]
     known = [score for score in scores if score is not None]
-    shades = "viridis" if trial_log.objective == "rouge1" else "viridis_r"
+    shades = "viridis" if trial_log.goal.is_maximised else "viridis_r"
     scale = Normalize(min(known, default=0), max(known, default=1))
     for trial, score, x, y in zip(trials, scores, across, up, strict=True):
         shaded = {"c": [score], "cmap": shades, "norm": scale}
@@ -42,7 +42,7 @@ def trials_over_space(space: Space, trial_log: TrialLog, title: str) -> str:
         dots = axes.scatter(x, y, s=110, marker=MARKERS[trial.status], edgecolors="#222", **fill)
         axes.annotate(str(trial.number), (x, y), xytext=(7, 6), textcoords="offset points")
         if trial is trial_log.winner():
-            figure.colorbar(dots, label=f"best validation {title}")
+            figure.colorbar(dots, label=f"{title} at the best checkpoint")
             axes.scatter(x, y, s=330, facecolors="none", edgecolors=WINNER, linewidths=2)
     shown = [status for status in MARKERS if any(trial.status == status for trial in trials)]
     key = [Line2D([], [], marker=MARKERS[s], linestyle="", color=OTHER, label=s) for s in shown]
@@ -58,12 +58,17 @@ def scores_by_key(space: Space, trial_log: TrialLog, title: str) -> str:
     figure = Figure(figsize=(10.4, 3.2 * rows), layout="constrained")
     trials = [trial for trial in trial_log.in_order() if _score(trial, trial_log) is not None]
     for number, key in enumerate(space.dimensions, 1):
-        axes = figure.add_subplot(rows, 2, number, ylabel=f"best validation {title}")
+        axes = figure.add_subplot(rows, 2, number, ylabel=f"{title} at the best checkpoint")
         positions = _axis(axes, "x", key, space, [trial.values[key] for trial in trials])
         for trial, position in zip(trials, positions, strict=True):
             point: Any = (position, _score(trial, trial_log))
             colour, _ = _colour_and_label(trial, trial_log)
-            axes.plot(*point, markersize=8, marker=MARKERS[trial.status], color=colour)
+            is_hollow = standing_of(trial_log.goal, trial.best(trial_log.goal))
+            marker: Any = {
+                "marker": MARKERS[trial.status],
+                "fillstyle": "none" if is_hollow else "full",
+            }
+            axes.plot(*point, markersize=8, color=colour, **marker)
             axes.annotate(str(trial.number), point, xytext=(7, -3), textcoords="offset points")
         axes.margins(0.08)
     return svg(figure)
@@ -74,7 +79,7 @@ def learning_curves(trial_log: TrialLog, title: str) -> str:
     figure, axes = new_figure()
     for trial in (trial for trial in trial_log.in_order() if trial.curve):
         steps = [point.step for point in trial.curve]
-        scores = [getattr(point, trial_log.objective) for point in trial.curve]
+        scores = [point.measures.get(trial_log.goal.objective, np.nan) for point in trial.curve]
         colour, label = _colour_and_label(trial, trial_log)
         axes.plot(steps, scores, ".-", color=colour, label=label, zorder=3 if label else 2)
         end = (steps[-1], scores[-1])

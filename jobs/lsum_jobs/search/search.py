@@ -41,7 +41,7 @@ class Search:
         if (recipe.model, recipe.kind_settings) != (base.model, base.kind_settings):
             start = open_start(recipe, self.base.corpora)
         own = (self.space.shared_stages, self.folder_of(trial))
-        return make_plan(recipe, start, self.base.corpora, self.out, own)
+        return make_plan(recipe, start, self.base.corpora, self.out, own, self.base.scoring)
 
     def remove_losers_weights(self, trial_log: TrialLog) -> None:
         """Free the weights of the trials that have ended and lost. Their curves stay."""

@@ -118,8 +118,9 @@ class Space:
 
     def _check(self) -> None:
         """Refuse a bad key or value now, and not hours into the search."""
+        goal = self.recipe.stages[-1].validation.goal
         for key, dimension in self.dimensions.items():
-            moves_loss = key in MOVE_THE_LOSS and self.recipe.search.objective == "loss"
+            moves_loss = key in MOVE_THE_LOSS and "loss" in goal.measures
             if moves_loss or key in FIXED or _within_stage(key).split(".")[0] in FIXED:
                 raise UserError(f"{key} cannot be searched: the trials would not be comparable.")
             extremes = dimension if isinstance(dimension, list) else [dimension.low, dimension.high]

@@ -6,15 +6,22 @@ from typing import Any
 from ray import tune
 
 from lsum_core.errors import Diverged, Failure
+from lsum_core.metrics.goal import Goal, Rank
 from lsum_core.training.events import Event, Validated
 from lsum_core.training.state import Validation
 from lsum_jobs.cluster.workers import Workers
 from lsum_jobs.pipeline.run import train_stages
 from lsum_jobs.search.search import Search
-from lsum_jobs.search.trial_log import Status, Trial
+from lsum_jobs.search.trial_log import Status, Trial, standing_of
 
 NUMBER = "trial"  # the key of the trial's number in a Tune configuration, beside its values
-WORST = {"rouge1": 0.0, "loss": math.inf}  # These steer Optuna away from values that diverge.
+MERIT = "merit"  # the key of the number that Optuna and ASHA maximise
+
+
+def merit(rank: Rank) -> float:
+    """Return one number that orders trials as their ranks do. No measure is as large as 1,000."""
+    missed = 1e4 * (1 - 1e4 * rank.nearness) if rank.nearness else 0
+    return max(rank.gain, -1e3) - missed - 1e12 * (not rank.is_prose)
 
 
 def trial_of(config: dict[str, Any]) -> Trial:
@@ -24,7 +31,7 @@ def trial_of(config: dict[str, Any]) -> Trial:
 
 def run_trial(config: dict[str, Any], search: Search, workers: Workers) -> None:
     trial, trial_log = trial_of(config), search.trial_log()
-    reporter = _Reporter(trial, trial_log.objective)
+    reporter = _Reporter(trial, trial_log.goal)
     if (earlier := trial_log.trials.get(trial.number)) and earlier.has_ended:
         # Replaying an ended trial gives Optuna, ASHA and the dashboards back what they knew.
         for validation in earlier.curve:
@@ -57,8 +64,8 @@ def _train(trial: Trial, search: Search, workers: Workers, reporter: "_Reporter"
 
 
 class _Reporter:
-    def __init__(self, trial: Trial, objective: str) -> None:
-        self._trial, self._objective = trial, objective
+    def __init__(self, trial: Trial, goal: Goal) -> None:
+        self._trial, self._goal = trial, goal
 
     def add(self, validation: Validation, *, is_last: bool) -> None:
         """Report a validation. The last waits for `end`, or ASHA could stop a trial as it saves."""
@@ -66,18 +73,26 @@ class _Reporter:
         if validation.step > (curve[-1].step if curve else 0):  # Restarted workers repeat steps.
             curve.append(validation)
             if not is_last:
-                self._report(self._trial.score(self._objective), len(curve))
+                self._report(len(curve))
 
     def end(self, status: Status, note: str = "") -> None:
         self._trial.status, self._trial.note = status, note
         if status in ("diverged", "failed"):
-            self._report(WORST[self._objective], validations=0, done=True)  # ASHA has no rung 0.
+            self._report(validations=0, done=True)  # ASHA has no rung 0.
         else:
-            self._report(self._trial.score(self._objective), len(self._trial.curve), done=True)
+            self._report(len(self._trial.curve), done=True)
 
-    def _report(self, score: float | None, validations: int, done: bool = False) -> None:
+    def _report(self, validations: int, done: bool = False) -> None:
         latest = self._trial.curve[-1].model_dump(exclude_none=True) if self._trial.curve else {}
-        standing = {"score": score, "validations": validations, "done": done}
+        best = self._trial.best(self._goal) if validations else {}
+        standing = {
+            "score": best.get(self._goal.objective),
+            # The worst merit steers Optuna away from values that diverge.
+            MERIT: merit(self._goal.rank(best)) if best else -math.inf,
+            "standing": standing_of(self._goal, best),
+            "validations": validations,
+            "done": done,
+        }
         outcome = self._trial.status if done else "training"
         record = self._trial.model_dump_json()  # The dashboards leave text alone.
         tune.report(latest | standing | {"outcome": outcome, "record": record})

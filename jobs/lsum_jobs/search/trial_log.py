@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
+from lsum_core.metrics.goal import Goal, GoalText
 from lsum_core.storage import FORMAT, Location, require_format
 from lsum_core.training.state import Validation
 
@@ -24,17 +25,33 @@ class Trial(BaseModel):
     def has_ended(self) -> bool:
         return self.status in ("finished", "stopped", "diverged")
 
+    def best(self, goal: Goal) -> dict[str, float]:
+        """Return the measures of the best checkpoint so far, which are the trial's result."""
+        return max((point.measures for point in self.curve), key=goal.rank, default={})
+
     def score(self, objective: str) -> float | None:
-        """Return the best score so far, since a trial's result is its best checkpoint."""
-        best = max if objective == "rouge1" else min
-        return best((getattr(point, objective) for point in self.curve), default=None)
+        """Return the best checkpoint's value of the measure that `objective` improves."""
+        goal = Goal.parse(objective)
+        return self.best(goal).get(goal.objective)
+
+
+def standing_of(goal: Goal, measures: dict[str, float]) -> str:
+    """Return why a trial with these measures ranks below others whatever its score, if it does."""
+    rank = goal.rank(measures)
+    if not rank.is_prose:
+        return "degenerate"
+    return "misses a constraint" if measures and rank.nearness else ""
 
 
 class TrialLog(BaseModel):
     format: int = FORMAT
-    objective: Literal["rouge1", "loss"]
+    objective: GoalText
     seconds: float = 0.0  # spent on trials, over all resumes
     trials: dict[int, Trial] = {}
+
+    @property
+    def goal(self) -> Goal:
+        return Goal.parse(self.objective)
 
     @classmethod
     def read(cls, folder: Location) -> Self | None:
@@ -51,6 +68,6 @@ class TrialLog(BaseModel):
         return [self.trials[number] for number in sorted(self.trials)]
 
     def winner(self) -> Trial | None:
-        best = max if self.objective == "rouge1" else min
+        goal = self.goal
         finished = [trial for trial in self.in_order() if trial.status == "finished"]
-        return best(finished, key=lambda trial: trial.score(self.objective) or 0, default=None)
+        return max(finished, key=lambda trial: goal.rank(trial.best(goal)), default=None)

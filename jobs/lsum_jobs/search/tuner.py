@@ -11,10 +11,11 @@ from ray import tune
 from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
+from lsum_core.metrics.scores import BY_THE_CHECK
 from lsum_jobs.cluster.connection import on_this_node
 from lsum_jobs.cluster.workers import Workers
 from lsum_jobs.search.search import Search
-from lsum_jobs.search.trial import NUMBER, run_trial, trial_of
+from lsum_jobs.search.trial import MERIT, NUMBER, run_trial, trial_of
 from lsum_jobs.search.trial_log import Trial, TrialLog
 
 RANDOM_TRIALS = 3  # Optuna learns from these first. More would use up a small search.
@@ -41,8 +42,8 @@ def run_trials(
     tuner = tune.Tuner(
         tune.with_resources(trainable, on_driver_node),
         tune_config=tune.TuneConfig(
-            metric="score",
-            mode=_mode(trial_log),
+            metric=MERIT,
+            mode="max",
             search_alg=_Proposer(search, trial_log, concurrent),
             scheduler=_Asha(
                 time_attr="validations",
@@ -63,7 +64,7 @@ def run_trials(
             verbose=1,
             progress_reporter=tune.CLIReporter(
                 parameter_columns=list(search.space.dimensions),
-                metric_columns={"step": "step", "score": trial_log.objective, "outcome": "outcome"},
+                metric_columns=_columns(trial_log),
                 max_column_length=40,
                 max_report_frequency=30,
             ),
@@ -82,8 +83,11 @@ def _name(trial: Any) -> str:
     return f"trial-{trial.config[NUMBER]:03}"
 
 
-def _mode(trial_log: TrialLog) -> str:
-    return "max" if trial_log.objective == "rouge1" else "min"
+def _columns(trial_log: TrialLog) -> dict[str, str]:
+    """Return the headings of the live table, by the keys that a trial reports."""
+    objective = trial_log.goal.objective
+    score = f"{objective} (circular)" if objective in BY_THE_CHECK else objective
+    return {"step": "step", "score": score, "outcome": "outcome", "standing": "standing"}
 
 
 class _Proposer(OptunaSearch):
@@ -96,8 +100,8 @@ class _Proposer(OptunaSearch):
         seed = search.space.recipe.seed + len(trial_log.trials)
         super().__init__(
             search.space.distributions(),
-            metric="score",
-            mode=_mode(trial_log),
+            metric=MERIT,
+            mode="max",
             points_to_evaluate=[trial.values for trial in trial_log.in_order()],
             sampler=optuna.samplers.TPESampler(n_startup_trials=startup, seed=seed),
         )

@@ -8,7 +8,6 @@ from tiny import write_tiny_entailment
 
 from lsum_core.checks.checker import Checker
 from lsum_core.checks.contradiction import dropped_hedge
-from lsum_core.checks.counts import FlagCounter
 from lsum_core.checks.glossary import Glossary
 from lsum_core.checks.settings import CheckSettings
 from lsum_core.checks.source import ParsedSource
@@ -178,18 +177,6 @@ def test_the_entailment_model_judges_what_is_not_copied(tmp_path, answer):
 def test_another_kind_of_model_is_refused(tiny_bart):
     with pytest.raises(UserError, match="not an entailment model"):
         Checker.load(CheckSettings(entailment=str(tiny_bart)))
-
-
-def test_an_evaluation_counts_the_same_flags():
-    summary = "We found 13 trials of LBP with 12 people over six weeks. Pools are costly to heat."
-    assert FlagCounter(SOURCE).count(summary) == {
-        "supported_numbers": 1,
-        "unsupported_numbers": 1,
-        "misplaced_numbers": 1,
-        "unsupported_sentences": 1,
-        "jargon": 1,
-        "flags": len(Checker().check(ParsedSource(SOURCE), summary).flags),
-    }
 
 
 WORDS = st.sampled_from([*SOURCE.split(), "\n", "\r\n", "RR", "(", "😀", "İ", "\u2212", "\xa0"])

@@ -12,7 +12,7 @@ from lsum_core.evaluation.measure import DOCUMENTS_A_PROCESS, evaluation, measur
 from lsum_core.evaluation.predictions import read_predictions
 from lsum_core.evaluation.stored import Evaluation
 from lsum_core.metrics.intervals import estimate
-from lsum_core.metrics.readability import grades
+from lsum_core.metrics.readability import paper_grades
 from lsum_core.metrics.rouge import rouge
 from lsum_core.metrics.scores import TITLES, Estimate
 from lsum_core.storage import Location
@@ -30,7 +30,7 @@ def test_several_processes_give_the_measures_of_one_in_order():
 def test_an_empty_summary_scores_0_and_has_no_grade():
     metrics = evaluation("half", ["Cats run.", ""], DOCUMENTS).scores.metrics
     assert metrics["rouge1"].mean == 50
-    assert metrics["flesch_kincaid"].mean == grades("Cats run.")["flesch_kincaid"]
+    assert metrics["flesch_kincaid"].mean == paper_grades("Cats run.")["flesch_kincaid"]
     scores = evaluation("none", ["", ""], DOCUMENTS).scores
     assert scores.metrics["gunning_fog"] == scores.differences["gunning_fog"] == Estimate()
     assert "| Gunning fog         | -  " in scores.table()

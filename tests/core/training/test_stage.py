@@ -18,6 +18,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 
 from lsum_core.documents.document import Document
 from lsum_core.errors import Diverged, UserError
+from lsum_core.evaluation.settings import ScoringSettings
 from lsum_core.models.settings import DecodingSettings
 from lsum_core.objectives.seq2seq import Denoise, Summarize
 from lsum_core.storage import Location
@@ -190,11 +191,14 @@ def test_a_stage_stops_early_and_hands_on_its_best_checkpoint(make_job):
     torch.testing.assert_close(weights_of(job), at_best, rtol=0, atol=0)
 
 
-def test_a_stage_chooses_by_rouge1_and_the_next_starts_from_its_output(make_job):
-    job = make_job(steps=30, validation={"best": "rouge1", "times": 6, "decoded": 2})
-    train(job)
-    progress = job.store.finished()
-    assert progress.best.rouge1 == max(each.rouge1 for each in progress.validations[1:]) > 0
+def test_a_stage_chooses_by_its_goal_and_the_next_starts_from_its_output(make_job):
+    goal = "rouge1 with bertscore >= 0 and support >= 0 and loss <= 0"
+    job = make_job(steps=30, validation={"best": goal, "times": 6, "decoded": 2})
+    *_, warning = train(replace(job, scoring=ScoringSettings().models()))
+    progress, rank = job.store.finished(), job.settings.validation.goal.rank
+    assert progress.best == max(progress.validations[1:], key=lambda each: rank(each.measures))
+    assert progress.best.rouge1 > 0 and {"bertscore", "support"} < progress.best.measures.keys()
+    assert isinstance(warning, Warned) and f"step {progress.best_step}" in warning.message
 
     following = replace(make_job(steps=1), previous=job.store)
     train(following)

@@ -17,6 +17,7 @@ from tiny import toy_pairs, write_jsonl, write_tiny_bart
 import lsum_core
 from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
+from lsum_core.evaluation.settings import ScoringSettings
 from lsum_core.evaluation.stored import Evaluation
 from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
@@ -26,6 +27,8 @@ from lsum_jobs.evaluation.generate import evaluate_model, is_evaluated
 
 QUICK = ("--max-tokens", 5, "--precision", "fp32")
 SLOW = ("--min-tokens", 60, "--max-tokens", 60, "--max-batch", 1, "--precision", "fp32")
+RULES_ALONE = ("--no-entailment", "--no-bertscore")
+SLOW += RULES_ALONE
 DOCUMENTS = [Document(row["id"], row["text"], row["summary"]) for row in toy_pairs(3)]
 
 
@@ -85,6 +88,14 @@ def test_a_model_scores_as_its_predictions_do(lsum, no_cluster, model, pairs, tm
     assert stored(tmp_path / "out").scores.model_dump() == scores
 
 
+def test_dots_are_degenerate_and_the_output_says_what_was_not_looked_at(lsum, pairs, tmp_path):
+    dots = write_jsonl(tmp_path / "dots.jsonl", [row | {"summary": "...."} for row in toy_pairs(2)])
+    arguments = ("evaluate", pairs, "--predictions", dots, "--limit", 2, *RULES_ALONE)
+    scores, table = json.loads(lsum(*arguments, "--json").stdout), lsum(*arguments).stdout
+    assert scores["degenerate"] and "This system is degenerate" in table
+    assert len(scores["not_checked"]) == 2 and all(note in table for note in scores["not_checked"])
+
+
 def test_a_limit_in_words_holds_for_a_baseline_too(lsum, pairs, tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "out/.DS_Store").touch()
@@ -100,6 +111,7 @@ def test_a_cluster_gives_what_one_process_does(
     alone = lsum("evaluate", pairs, "--model", model, *QUICK, "--out", tmp_path / "alone")
     assert spread.stdout == alone.stdout and "best baseline" in alone.stdout
     assert stored(tmp_path / "spread") == stored(tmp_path / "alone")
+    assert stored(tmp_path / "spread").scores.metrics["bertscore"].mean
     assert len({row.summary for row in stored(tmp_path / "alone").rows}) > 10
 
 
@@ -168,6 +180,7 @@ def test_a_finished_evaluation_is_not_made_again(no_cluster, model, tiny_bart, t
 
     evaluate_model(folder, DOCUMENTS, out, name="renamed")
     assert stored(tmp_path) == replace(first, name="renamed")
+    assert not is_evaluated(folder, DOCUMENTS, out, ScoringSettings().models())
     assert not is_evaluated(open_model(str(tiny_bart)), DOCUMENTS, out)
     assert not is_evaluated(folder, [replace(each, summary="New.") for each in DOCUMENTS], out)
 
@@ -177,7 +190,7 @@ def test_an_evaluation_is_made_again_once_the_code_has_changed(no_cluster, model
     with (later / "evaluation/rouge.py").open("a") as file:
         file.write("# A later release.\n")
     out = tmp_path / "out"
-    arguments = (pairs, "--model", model, "--limit", 2, *QUICK, "--out", out)
+    arguments = (pairs, "--model", model, "--limit", 2, *QUICK, *RULES_ALONE, "--out", out)
     assert main(["evaluate", *map(str, arguments)]) == 0
     first = stored(out)
     subprocess.run(command(*arguments), cwd=later.parent, check=True)  # It imports that copy.

@@ -15,6 +15,7 @@ from markdown_it import MarkdownIt
 from tiny import toy_pairs, write_jsonl
 
 from lsum_core.documents.document import Document
+from lsum_core.evaluation.circular import by_guard
 from lsum_core.evaluation.measure import evaluation
 from lsum_core.evaluation.stored import find_evaluation
 from lsum_core.metrics.copied_spans import SHORTEST_COPY, copied_spans
@@ -142,7 +143,7 @@ def test_the_tables_and_the_differences_hold_the_evaluations_figures(report, tmp
 
     before = {row.id: row.measures["rouge1"] for row in first.rows}
     gain = estimate([row.measures["rouge1"] - before[row.id] for row in second.rows])
-    cell = page.xpath("//*[@id='differences']//td")[0]
+    cell = page.xpath("//*[@id='differences']//table[.//th='ROUGE-1']//td")[0]
     assert texts(cell, ".") == [f"{gain.mean:+.2f} {gain.low:+.2f} to {gain.high:+.2f}"]
     assert "clear" in cell.classes and gain.low > 0
     graded = texts(page, "//*[@id='readability']//th[@scope='row']")
@@ -155,8 +156,31 @@ def test_few_documents_rank_nothing_and_empty_summaries_have_no_grade(report, tm
         scored(tmp_path / "a", "whole"), scored(tmp_path / "b", "mute", write=lambda _: "")
     )
     assert "rank nothing" in texts(page, "//*[@class='note']")[0] and not page.find_class("clear")
-    assert (table(out)[1]["rouge1_mean"], table(out)[1]["gunning_fog_mean"]) == ("0.0", "")
+    assert (table(out)[-1]["rouge1_mean"], table(out)[-1]["gunning_fog_mean"]) == ("0.0", "")
     assert len(page.find_class("example")) == len(FEW)
+
+
+def test_every_format_puts_a_degenerate_system_last_and_marks_circular_figures(
+    report, tmp_path, out
+):
+    guarded = evaluation("guarded", [each.summary for each in FEW], FEW, circular=by_guard())
+    guarded.scores.settings["scoring"]["entailment_model"] = "another"
+    guarded.save(Location.of(tmp_path / "b"))
+    dots = scored(tmp_path / "a", "dots", write=lambda _: "....")
+    page, rows = report(dots, tmp_path / "b"), table(out)
+    assert [(row["system"], row["degenerate"]) for row in (rows[0], rows[-1])] == [
+        ("guarded", ""),
+        ("dots", "degenerate"),
+    ]
+    assert "support" in rows[0]["circular"].split() and not rows[-1]["circular"]
+    assert texts(page, "(//table)[1]//th[@scope='row']")[-1] == "dots degenerate"
+    assert texts(page, "(//table)[1]//td/span")[0] == "1.00\u2020"
+    assert texts(page, "(//table[.//th='Against guarded'])[1]//td")[0] == ""
+    markdown, latex = ((out / f"table.{ending}").read_text() for ending in ("md", "tex"))
+    assert "1.00 (1.00 to 1.00) \u2020" in markdown and r"{\,1.00}$\dag{}" in latex
+    for text in (page.text_content(), markdown, latex):
+        assert "Circular for guarded (Support, No truth flag)" in text
+        assert "dots: This system is degenerate" in text and "not comparable: Support" in text
 
 
 def test_systems_on_other_documents_are_set_apart(report, tmp_path, out):
@@ -165,7 +189,7 @@ def test_systems_on_other_documents_are_set_apart(report, tmp_path, out):
     page = report(*(scored(tmp_path / name, name, documents) for name, documents in data.items()))
     systems = [(r["system"], r["group"], r["n"]) for r in table(out) if r["kind"] == "system"]
     assert systems == [("a", "1", "4"), ("b", "1", "4"), ("fewer", "2", "3"), ("other", "3", "4")]
-    against_first = "//table[.//th='Against a']//th[@scope='row']"
+    against_first = "(//table[.//th='Against a'])[1]//th[@scope='row']"
     assert texts(page, against_first) == ["b"]
     for text in (page.text_content(), *((out / f"table.{e}").read_text() for e in ("md", "tex"))):
         assert "Not comparable with a: its 4 documents and these 3 have 3 in common" in text
@@ -175,7 +199,7 @@ def test_systems_on_other_documents_are_set_apart(report, tmp_path, out):
 def test_other_inputs_of_the_same_papers_pair_and_keep_their_baselines(report, tmp_path, out):
     longer = [replace(d, text=f"{d.text} Four more words follow.") for d in FEW]
     page = report(scored(tmp_path / "a", "short"), scored(tmp_path / "b", "long", longer))
-    assert texts(page, "//table[.//th='Against short']//th[@scope='row']") == ["long"]
+    assert texts(page, "(//table[.//th='Against short'])[1]//th[@scope='row']") == ["long"]
     words = {row["system"]: float(row["words_mean"]) for row in table(out)}
     for line in ("source", "copy baseline"):
         assert words[f"{line} (input of long)"] == words[f"{line} (input of short)"] + 4

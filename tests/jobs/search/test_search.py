@@ -13,12 +13,15 @@ from lsum_core.errors import UserError
 from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
 from lsum_jobs.cli.main import main
-from lsum_jobs.recipes.files import load_recipe, parse_assignment
+from lsum_jobs.recipes.files import built_in_names, load_recipe, parse_assignment
 from lsum_jobs.search import plots
+from lsum_jobs.search.report import finding
 from lsum_jobs.search.space import Space
+from lsum_jobs.search.trial import merit
 from lsum_jobs.search.trial_log import TrialLog
 
 RATE, WEIGHT = "optimizer.learning_rate", "extractive_weight"
+GOAL = "rouge1 with support >= 0.5"
 
 
 def space_of(recipe, *assignments):
@@ -30,7 +33,16 @@ def test_the_default_space_starts_from_the_papers_settings():
     assert space.first == {RATE: 3e-5, WEIGHT: 0.1}
     assert space.distributions()[RATE].log and 0 in space.distributions()[WEIGHT].choices
     assert (space.shared_stages, space_of("demo").shared_stages) == (0, 2)
-    assert space.recipe.stages[-1].validation.best == "rouge1"
+
+
+def test_only_the_papers_recipes_are_searched_by_rouge():
+    for name in built_in_names():
+        last = space_of(name).recipe.stages[-1].validation
+        if name.startswith(("guo", "yu")):
+            assert last.best == "rouge1"
+        else:
+            assert "support" in last.goal.measures
+            assert last.best == load_recipe(name).stages[-1].validation.best
 
 
 def test_the_second_search_varies_the_first_two_stages_rates():
@@ -106,6 +118,7 @@ def command(tmp_path_factory):
         f"search.space.{RATE}=[1e5, 1e-7]",
         f"search.first.{RATE}=0.01",
         f"search.space.{WEIGHT}=[0, 0.1]",
+        f"search.objective={GOAL}",
     )
     return ["tune", str(recipe), *space, "--out", str(folder / "out")]
 
@@ -135,7 +148,10 @@ def test_weak_trials_stop_wild_ones_are_recorded_and_the_best_is_exported(search
     assert outcomes == {0.01: "finished", 1e-7: "stopped", 1e5: "diverged"}
     card = open_model(searched.path).card
     assert card.origin["stages"][-1]["optimizer"]["learning_rate"] == 0.01
-    assert card.scores.metrics["rouge1"].mean == pytest.approx(trial_log.winner().score("rouge1"))
+    assert card.scores.metrics["rouge1"].mean == pytest.approx(trial_log.winner().score(GOAL))
+    support = trial_log.winner().best(trial_log.goal)["support"]
+    assert card.scores.metrics["support"].mean == support >= 0.5
+    assert "chosen by its support on these rows" in card.scores.circular["support"]
 
 
 def test_early_stages_run_once_and_only_the_winner_keeps_weights(searched):
@@ -180,6 +196,7 @@ def test_tensorboard_gets_hyperparameters_and_the_report_needs_no_other_file(sea
     assert RATE.encode() in events.PluginTagToContent("hparams")["_hparams_/session_start_info"]
     page = (searched / "report.html").read_bytes().decode()
     assert page.count("<svg") == 3 and f"lsum serve {searched}" in page
+    assert "\u2020 Circular (Support)" in page
     assert "src=" not in page and 'href="http' not in page
 
 
@@ -194,7 +211,7 @@ def test_both_trackers_get_each_trial_where_their_variables_say(searched, record
         assert run["succeeded"] == (trial.status != "diverged")
         assert run["values"][RATE] == str(trial.values[RATE])
         assert [step for step, _ in run["scores"]] == [point.step for point in trial.curve]
-        assert max((score for _, score in run["scores"]), default=None) == trial.score("rouge1")
+        assert [score for _, score in run["scores"][-1:]] == [trial.score(GOAL)][: len(trial.curve)]
 
 
 def test_a_spent_budget_runs_nothing_more(searched, command, lsum):
@@ -203,7 +220,33 @@ def test_a_spent_budget_runs_nothing_more(searched, command, lsum):
     for budget in (["--trials", 3], ["--trials", 9, "--hours", 0.001]):
         done = lsum(*command, *budget)
         assert "No trial beat the first" in done.stdout and "| diverged " in done.stdout
+        assert "\u2020 Circular (Support)" in done.stdout
         assert trials_of(searched.path)[1] == before
+
+
+def log_of(*results):
+    """Return a log of finished trials, each with its SARI, support and degenerate share."""
+    trials = {}
+    for number, result in enumerate(results, 1):
+        point = dict(zip(("sari", "support", "degenerate"), result, strict=True))
+        curve = [{"step": 5, "loss": 2.0, **point}]
+        trials[number] = {"number": number, "values": {}, "status": "finished", "curve": curve}
+    return TrialLog(objective="sari with support >= 0.9", trials=trials)
+
+
+def test_tune_is_given_the_order_that_chooses_the_winner():
+    worst_first = [(60, 0, 1), (50, 0, 0), (70, 0.88, 0), (9, 0.89, 0), (8, 1, 0), (40, 0.9, 0)]
+    trial_log = log_of(*worst_first)
+    goal = trial_log.goal
+    merits = [merit(goal.rank(trial.best(goal))) for trial in trial_log.in_order()]
+    assert merits == sorted(set(merits))
+    assert finding(trial_log) == (
+        "Trial 6 wins with validation SARI 40.00, and meets support >= 0.9. The first trial is "
+        "degenerate."
+    )
+    assert finding(log_of(*worst_first[:4])).startswith(
+        "No finished trial meets support >= 0.9. The nearest is chosen: trial 4, with support 0.89."
+    )
 
 
 def test_a_log_axis_has_five_labels_and_a_diverged_trial_has_no_score():
@@ -223,4 +266,6 @@ def test_a_format_1_trial_log_opens_whole(tmp_path):
     trial = {"number": 1, "values": {RATE: 3e-5}, "status": "finished", "curve": curve, "note": ""}
     stored = {"format": 1, "objective": "rouge1", "seconds": 9.0, "trials": {"1": trial}}
     (tmp_path / "trials.json").write_text(json.dumps(stored))
-    assert TrialLog.read(Location.of(tmp_path)).model_dump(mode="json") == stored
+    assert (
+        TrialLog.read(Location.of(tmp_path)).model_dump(mode="json", exclude_unset=True) == stored
+    )
