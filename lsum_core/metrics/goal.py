@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import BeforeValidator
 
 from lsum_core.metrics.degeneracy import MOST_DEGENERATE
-from lsum_core.metrics.scores import SHARES, TITLES, digits_of
+from lsum_core.metrics.scores import BY_THE_CHECK, SHARES, TITLES, digits_of
 
 HIGHER_IS_BETTER = (
     *("support", "unflagged", "sari", "bertscore"),
@@ -32,6 +32,12 @@ def title_of(measure: str) -> str:
 def figure(measure: str, value: float) -> str:
     """Return a measure's value with enough digits to tell close checkpoints apart."""
     return f"{value:.{3 if measure == 'loss' else max(2, digits_of(measure))}f}"
+
+
+def describe(measure: str, value: float | None) -> str:
+    """Return a goal's measure and its value, which is circular if the check gave it."""
+    text = f"{title_of(measure)} {'-' if value is None else figure(measure, value)}"
+    return f"{text} (circular)" if measure in BY_THE_CHECK else text
 
 
 @dataclass(frozen=True)
@@ -114,7 +120,7 @@ class Goal:
         if not rank.nearness:
             return None
         missed = (each.measure for each in self.constraints if each.shortfall(measures))
-        has = (f"{key} {figure(key, measures[key]) if key in measures else '-'}" for key in missed)
+        has = (describe(key, measures.get(key)) for key in missed)
         return (
             f"No {candidate} meets {' and '.join(map(str, self.constraints))}. The nearest is "
             f"chosen: {chosen}, with {' and '.join(has)}."

@@ -6,8 +6,7 @@ import time
 
 from tqdm import tqdm
 
-from lsum_core.metrics.goal import CHOOSABLE, figure, title_of
-from lsum_core.metrics.scores import BY_THE_CHECK
+from lsum_core.metrics.goal import CHOOSABLE, describe
 from lsum_core.training.events import Event, StageFinished, StageStarted, Updated, Validated, Warned
 from lsum_core.training.state import Validation
 
@@ -72,10 +71,9 @@ def _scores(validation: Validation) -> str:
     if validation.extractive_loss is not None:
         parts.append(f"extractive loss {validation.extractive_loss:.3f}")
     measures = validation.measures
-    for key in (key for key in CHOOSABLE if key in measures and key != "loss"):
-        # A validation has one of the check's measures only if it chooses the checkpoint by it.
-        note = " (circular, as it chooses the checkpoint)" * (key in BY_THE_CHECK)
-        parts.append(f"{title_of(key)} {figure(key, measures[key])}{note}")
+    parts += (
+        describe(key, measures[key]) for key in CHOOSABLE if key in measures and key != "loss"
+    )
     if validation.degenerate:
         parts.append(f"{validation.degenerate:.0%} degenerate")
     return ", ".join(parts)

@@ -31,7 +31,8 @@ def test_if_none_meets_it_the_nearest_wins_with_a_warning():
     pairs = [(50, 0.6), (30, 0.8), (35, 0.8)]
     assert chosen(TRUE_ENOUGH, *({"sari": a, "support": b} for a, b in pairs)) == (
         3,
-        "No checkpoint meets support >= 0.9. The nearest is chosen: this, with support 0.80.",
+        "No checkpoint meets support >= 0.9. The nearest is chosen: this, with Support 0.80 "
+        "(circular).",
     )
 
 

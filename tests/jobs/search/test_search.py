@@ -245,7 +245,7 @@ def test_tune_is_given_the_order_that_chooses_the_winner():
         "degenerate."
     )
     assert finding(log_of(*worst_first[:4])).startswith(
-        "No finished trial meets support >= 0.9. The nearest is chosen: trial 4, with support 0.89."
+        "No finished trial meets support >= 0.9. The nearest is chosen: trial 4, with Support 0.89"
     )
 
 
