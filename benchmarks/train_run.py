@@ -41,7 +41,7 @@ def start(scratch: Path, steps: int, minutes: float) -> psutil.Popen:
         "steps": steps,
         "controls": False,  # as in the bare step
         "batch_size": BATCH_SIZE,
-        "validation": "{rows: 1, decoded: 0, times: 1}",
+        "validation": "{rows: 1, decoded: 0, times: 1, best: loss}",
         "compute.checkpoint_minutes": 0.8 * minutes,
     }
     command = [sys.executable, "-m", "lsum_jobs", "run", "finetune", f"--out={scratch / 'run'}"]

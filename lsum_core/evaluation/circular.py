@@ -41,7 +41,7 @@ def of_stored(scores: Scores) -> Reasons:
 
 def by_guard() -> Reasons:
     reason = "The number guard kept out numbers that the check would flag."
-    in_part = "They count flags for numbers, which the number guard prevents."
+    in_part = "Flags for numbers count in this, and the number guard prevents those."
     return dict.fromkeys(_NUMBERS, reason) | dict.fromkeys(_OF_TRUTH, in_part)
 
 

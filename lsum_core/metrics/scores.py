@@ -108,7 +108,8 @@ class Scores(BaseModel):
             f"{round(share * self.n)} of {self.n} summaries are degenerate: empty, or mostly marks "
             "or repetition. They have support 0, and their flags are not counted."
         )
-        return f"This system is degenerate, and ranks last. {some}" if self.degenerate else some
+        whole = "This system is degenerate, and ranks last whatever its SARI or its grades."
+        return f"{whole} {some}" if self.degenerate else some
 
     def table(self, system: str = "model", keys: Iterable[str] = HEADLINES) -> str:
         """Return a Markdown table of the system, best baseline, source and reference, and notes."""
