@@ -31,7 +31,7 @@ class BertScore:
     def load(cls, name: str, device: torch.device) -> Self:
         folder = open_model(name)
         options: dict[str, Any] = {"num_hidden_layers": bertscore_layer(folder)}
-        model_class = MODEL_MAPPING[type(AutoConfig.from_pretrained(folder.path))]
+        model_class: Any = MODEL_MAPPING[type(AutoConfig.from_pretrained(folder.path))]
         if "add_pooling_layer" in inspect.signature(model_class).parameters:
             options["add_pooling_layer"] = False  # RoBERTa's checkpoints have no weights for it.
         model = load_pretrained(model_class, folder.path, **options)
