@@ -90,7 +90,12 @@ def test_the_command_checks_a_summary_and_reports_on_a_baseline(installed_lsum, 
     assert {"98765", "placebo"} <= {flag["text"] for flag in json.loads(checked)["flags"]}
 
     installed_lsum(
-        "evaluate", samples / "reviews-validation.jsonl", "--baseline=lead", "--out=lead"
+        "evaluate",
+        samples / "reviews-validation.jsonl",
+        "--baseline=lead",
+        "--out=lead",
+        "--no-entailment",
+        "--no-bertscore",
     )
     installed_lsum("report", "lead")
     page = (tmp_path / "report/index.html").read_text()

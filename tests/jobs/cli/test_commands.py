@@ -16,8 +16,8 @@ def pairs(tmp_path):
 
 def test_commands_that_need_no_model_import_neither_pytorch_nor_ray(tiny_bart, pairs):
     commands = [
-        ["evaluate", str(pairs), "--baseline", "oracle"],
-        ["evaluate", str(pairs), "--predictions", str(pairs)],
+        ["evaluate", str(pairs), "--baseline", "oracle", "--no-entailment", "--no-bertscore"],
+        ["evaluate", str(pairs), "--predictions", str(pairs), "--no-entailment", "--no-bertscore"],
         ["run", "demo", "--dry-run", "--set", f"model={tiny_bart}"],
     ]
     program = (
