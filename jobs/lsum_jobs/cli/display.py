@@ -6,6 +6,7 @@ import time
 
 from tqdm import tqdm
 
+from lsum_core.metrics.goal import CHOOSABLE, describe
 from lsum_core.training.events import Event, StageFinished, StageStarted, Updated, Validated, Warned
 from lsum_core.training.state import Validation
 
@@ -69,6 +70,10 @@ def _scores(validation: Validation) -> str:
     parts = [f"loss {validation.loss:.3f}"]
     if validation.extractive_loss is not None:
         parts.append(f"extractive loss {validation.extractive_loss:.3f}")
-    if validation.rouge1 is not None:
-        parts.append(f"ROUGE-1 {validation.rouge1:.1f}")
+    measures = validation.measures
+    parts += (
+        describe(key, measures[key]) for key in CHOOSABLE if key in measures and key != "loss"
+    )
+    if validation.degenerate:
+        parts.append(f"{validation.degenerate:.0%} degenerate")
     return ", ".join(parts)
