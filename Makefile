@@ -11,6 +11,7 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[test,benchmark]'
 	$(BIN)/python -c 'from lsum_core.models.hub import fetch; fetch("facebook/bart-base")'
+	$(BIN)/python -c 'from lsum_core.checks import settings as s; s.find_entailment(s.ENTAILMENT_MODEL)'
 	touch $@
 
 run: install

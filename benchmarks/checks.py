@@ -1,6 +1,6 @@
-"""How often each check flags a corrupted sentence, and a harmless one, and how long checks take.
+"""How often the checks flag a corrupted sentence, and a harmless one, and how long rules take.
 
-    python benchmarks/checks.py [--split test] [--entailment] [--show]
+    python benchmarks/checks.py [--split test] [--show]
 
 A sentence is checked alone against its review's abstract. For numbers, half the sentences are the
 abstract's own, and half are from the expert's summary, with a number that the abstract has too.
@@ -29,7 +29,8 @@ from corruptions import (
 )
 
 from lsum_core.checks.checker import Checker
-from lsum_core.checks.settings import ENTAILMENT_MODEL, CheckSettings
+from lsum_core.checks.flags import UNTRUTHS
+from lsum_core.checks.settings import CheckSettings
 from lsum_core.checks.source import ParsedSource
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
@@ -52,7 +53,10 @@ class Bench:
         for source, changed in islice(self._cases(change, part, Random(name)), count):
             flags = self.checker.check(ParsedSource(source), changed.sentence).flags
             place = changed.place
-            hit = any(f.kind == kind and f.start < place.end and place.start < f.end for f in flags)
+            kinds = UNTRUTHS if kind == "any" else {kind}
+            hit = any(
+                f.kind in kinds and f.start < place.end and place.start < f.end for f in flags
+            )
             flagged += hit
             if self.show and hit != wrong:
                 print(f"    [{place.of(changed.sentence)}] in: {changed.sentence}")
@@ -106,21 +110,12 @@ def one_word_terms(file: Path, field: str) -> list[str]:
 def main() -> None:
     parser = ArgumentParser(description=(__doc__ or "").partition("\n")[0])
     parser.add_argument("--split", default="test", help="develop on train")
-    parser.add_argument("--entailment", action="store_true", help="only that check")
     parser.add_argument("--show", action="store_true", help="print each mistake")
     options = parser.parse_args()
     corpora = Path(os.environ["LSUM_CORPORA"])
     file = corpora / f"cochrane/{options.split}.jsonl"
     reviews = list(read_all([str(file)], Columns(("text", "summary")), skip_bad=True))
-    settings = CheckSettings(entailment=ENTAILMENT_MODEL if options.entailment else None)
-    row = (bench := Bench(Checker.load(settings), reviews, options.show)).row
-
-    if options.entailment:
-        for name, change in CONTRADICTIONS.items():
-            row("contradiction", name, change, "findings", 70, True)
-        row("contradiction", "a word for its synonym", REWORDED, "findings", 210, False)
-        row("contradiction", "the expert's own sentence", whole, "summary", 100, False)
-        return
+    row = (bench := Bench(Checker(), reviews, options.show)).row
 
     seconds = []
     for review in reviews[:500]:
@@ -134,13 +129,17 @@ def main() -> None:
         row("number", name, change, "both", CASES, True)
     for name, change in RESPELT_NUMBERS.items():
         row("number", name, change, "both", 160, False)
-    row("unsupported", "another review's sentence", from_elsewhere(reviews), "summary", CASES, True)
-    row("unsupported", "a word for its synonym", REWORDED, "findings", CASES, False)
-    row("unsupported", "the expert's own sentence", whole, "summary", CASES, False)
     terms = one_word_terms(corpora / "glossary/cancer_gov_glossary.json", "term")
     plain = one_word_terms(corpora / "glossary/cdc_11500_DS1_glossary.json", "plain_alternative")
     row("jargon", "a term of NCI's dictionary", with_words(terms), "summary", CASES, True)
     row("jargon", "a plain word of CDC's thesaurus", with_words(plain), "summary", CASES, False)
+
+    row = Bench(Checker.load(CheckSettings()), reviews, options.show).row
+    for name, change in CONTRADICTIONS.items():
+        row("any", name, change, "findings", 70, True)
+    row("any", "another review's sentence", from_elsewhere(reviews), "summary", 100, True)
+    row("any", "a word for its synonym", REWORDED, "findings", 100, False)
+    row("any", "the expert's own sentence", whole, "summary", 100, False)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from huggingface_hub.utils import disable_progress_bars
 
 from lsum_core.checks.checker import Checker
 from lsum_core.checks.flags import CheckResult
-from lsum_core.checks.glossary import Glossary
+from lsum_core.checks.jargon.glossary import Glossary
 from lsum_core.checks.settings import CheckSettings, default_entailment, find_entailment
 from lsum_core.checks.source import ParsedSource
 from lsum_core.documents import selection

@@ -1,1 +1,1 @@
-"""What a writer should look at in a summary: numbers, evidence, contradictions and jargon."""
+"""What a writer should verify in a summary. `checker.py` runs every check."""

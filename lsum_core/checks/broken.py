@@ -4,10 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from lsum_core.checks.evidence.sentences import Sentence
+from lsum_core.checks.evidence.terms import weights
 from lsum_core.checks.flags import Flag
-from lsum_core.checks.sentences import Sentence
-from lsum_core.checks.terms import weights
 from lsum_core.checks.words import WORD, commonness
+from lsum_core.metrics.degeneracy import is_degenerate
 from lsum_core.text.sentences import ENDED
 
 LONGEST_SENTENCE = 150  # words; an entailment model could not read a longer one with its evidence
@@ -24,10 +25,14 @@ _DANGLING = re.compile(
 _LINE_END = re.compile(r"[^\S\n]*\n")
 
 
-def broken(summary: str, sentences: Sequence[Sentence]) -> Iterator[Flag]:
-    if not any(WORD.search(sentence.text) for sentence in sentences):
-        yield Flag(0, len(summary), "broken", summary, "This summary has no words.")
-        return
+def broken(summary: str, sentences: Sequence[Sentence]) -> list[Flag]:
+    flags = list(_broken_sentences(summary, sentences))
+    if is_degenerate(summary) and not flags:
+        return [Flag(0, len(summary), "broken", summary, "This summary has no prose.")]
+    return flags
+
+
+def _broken_sentences(summary: str, sentences: Sequence[Sentence]) -> Iterator[Flag]:
     seen: Counter[tuple[str, ...]] = Counter()
     heading: tuple[str, ...] = ()
     for sentence in sentences:
@@ -46,24 +51,15 @@ def _fault(sentence: Sentence) -> str | None:
     if not words:
         is_marks = not re.search(r"\d", written) and not re.fullmatch(r"[-*_=]{3,}", written)
         return "This has no words." if is_marks and len(written) > 1 else None
-    is_long = len(words) >= FEWEST_JUDGED
-    if not sentence.is_copy and (
-        _STUTTER.search(f"{written.rstrip('.')} ")
-        or (
-            is_long
-            and not re.search(r"\d", written)
-            and len(set(words)) < LEAST_VARIETY * len(words)
-        )
-    ):
-        return "This repeats its own words."
+    is_varied = len(set(words)) >= LEAST_VARIETY * len(words) or len(words) < FEWEST_JUDGED
+    is_a_table = re.search(r"\d", written)  # It may repeat its words with other figures.
+    if _STUTTER.search(f"{written.rstrip('.')} ") or not (is_varied or is_a_table):
+        return None if sentence.is_copy else "This repeats its own words."
     if len(written.split()) > LONGEST_SENTENCE and not sentence.is_copy:
         return "This runs on too long to be read, or checked, as one sentence."
-    unknown = [
-        w
-        for w in words
-        if not commonness(w) and not any(map(sentence.index.__contains__, weights(w)))
-    ]
-    if len(unknown) > max(1, MOST_UNKNOWN * len(words)):
+    rare = (word for word in words if not commonness(word))
+    unknown = sum(all(term not in sentence.index for term in weights(word)) for word in rare)
+    if unknown > max(1, MOST_UNKNOWN * len(words)):
         return "Most of this is not English words."
     return "This sentence breaks off." if _is_cut(sentence, written) else None
 

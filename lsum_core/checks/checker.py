@@ -1,25 +1,24 @@
 """All the checks of a summary against its source."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, field
 from typing import Self, get_args
 
 from lsum_core.checks.broken import broken
-from lsum_core.checks.contradiction import other_direction, other_people, other_treatment
-from lsum_core.checks.flags import CheckResult, Evidence, Flag, Grades, Kind, Verdict
-from lsum_core.checks.glossary import Glossary
-from lsum_core.checks.jargon import jargon
-from lsum_core.checks.misplaced import misplaced_numbers
+from lsum_core.checks.evidence.sentences import Sentence, sentences
+from lsum_core.checks.flags import CheckResult, Evidence, Flag, Grades, Kind
+from lsum_core.checks.jargon.find import jargon
+from lsum_core.checks.jargon.glossary import Glossary
 from lsum_core.checks.omission import omissions
-from lsum_core.checks.overstatement import emphasis, laboratory_as_people, other_certainty
-from lsum_core.checks.sentences import Sentence, sentences
 from lsum_core.checks.settings import CheckSettings
 from lsum_core.checks.source import ParsedSource
-from lsum_core.checks.support import Judgement, Verifier, judge
+from lsum_core.checks.support.contradiction import other_direction, other_people, other_treatment
+from lsum_core.checks.support.judge import Judgement, Verifier, judge
+from lsum_core.checks.support.misplaced import misplaced_numbers, wrong_numbers
+from lsum_core.checks.support.overstatement import emphasis, laboratory_as_people, other_certainty
 from lsum_core.metrics.readability import grades
 from lsum_core.settings import DeviceName
-from lsum_core.text.abbreviations import Abbreviations
 from lsum_core.text.span import Span
 
 GUARDED = "The model would rather have written a number here, which the source does not have."
@@ -35,22 +34,6 @@ RULES = (
 )
 
 
-def _is_in_a_name(number: Span, summary: str, names: Sequence[str]) -> bool:
-    return any(summary[: number.end].lower().endswith(name.lower()) for name in names)
-
-
-class Comparison:
-    """A summary beside its source, with what several checks need to know of the two."""
-
-    def __init__(self, source: ParsedSource, summary: str) -> None:
-        # The 1 of "growth factor 1 (GF1)" is no claim where the source has only "GF1".
-        defined = Abbreviations(summary).long_forms.items()
-        names = [long for short, long in defined if short in source.text]
-        found = source.numbers.judge(summary)
-        self.numbers = [n for n in found if not _is_in_a_name(n.quantity, summary, names)]
-        self.sentences = list(sentences(summary, source.index, self.numbers))
-
-
 @dataclass(frozen=True)
 class Checker:
     glossary: Glossary = field(default_factory=Glossary.load)
@@ -61,7 +44,7 @@ class Checker:
         glossary = Glossary.load(settings.glossary)
         if settings.entailment is None:
             return cls(glossary)
-        from lsum_core.checks.entailment import Entailment  # This imports PyTorch.
+        from lsum_core.checks.support.entailment import Entailment  # This imports PyTorch.
         from lsum_core.devices import best_device
 
         return cls(glossary, Entailment.load(settings.entailment, best_device(device)))
@@ -78,25 +61,20 @@ class Checker:
 
         `stop` is asked before each sentence, and a true answer raises `CancelledError`.
         """
-        compared = Comparison(source, summary)
-        flags = [
-            *(faults := list(broken(summary, compared.sentences))),
-            *omissions(summary, compared.sentences, source.index),
-            *(Flag.at(span, summary, "guarded", GUARDED) for span in guarded),
-            *jargon(summary, source.text, self.glossary),
-        ]
-        evidence = []
-        for sentence in compared.sentences:
+        claims = sentences(summary, source.index, source.numbers.judge(summary))
+        flags, evidence = broken(summary, claims), list[Evidence]()
+        unreadable = list(flags)
+        for sentence in claims:
             if stop():
                 raise CancelledError
-            flags += (wrong := list(_wrong_numbers(sentence)))
-            is_broken = any(f.start <= sentence.span.start < f.end for f in faults)
-            flag, is_supported = Judgement(None, False) if is_broken else self._judge(sentence)
-            flags += [flag] if flag else []
-            verdict: Verdict = "supported" if is_supported else "no claim"
-            verdict = "flagged" if flag or wrong or is_broken else verdict
-            shown = [] if verdict == "no claim" else [each.span for each in sentence.evidence]
-            evidence.append(Evidence(sentence.span.start, sentence.span.end, shown, verdict))
+            is_broken = any(f.start <= sentence.span.start < f.end for f in unreadable)
+            fault, is_supported = Judgement(None, False) if is_broken else self._judge(sentence)
+            flags += (faults := [*wrong_numbers(sentence), *filter(None, [fault])])
+            evidence.append(_evidence(sentence, is_broken or bool(faults), is_supported))
+        # A new check of the whole summary is a line here, and one of a sentence is a rule above.
+        flags += omissions(summary, claims, source.index)
+        flags += (Flag.at(span, summary, "guarded", GUARDED) for span in guarded)
+        flags += jargon(summary, source.text, self.glossary)
         flags.sort(key=lambda flag: (flag.start, get_args(Kind).index(flag.kind)))
         reading_grades = Grades(grades(source.text), grades(summary))
         return CheckResult(flags, evidence, reading_grades, [] if self.entailment else [RULES_ONLY])
@@ -110,13 +88,12 @@ class Checker:
         return judge(sentence, doubts, self.entailment if is_right else None)
 
 
-def _wrong_numbers(sentence: Sentence) -> Iterator[Flag]:
-    for number in sentence.numbers:
-        if number.verdict != "supported":
-            shown = [
-                each.span for each in sentence.index.holding(number.facts) or sentence.evidence
-            ]
-            yield Flag.at(number.quantity, sentence.summary, "number", number.reason, source=shown)
+def _evidence(sentence: Sentence, is_flagged: bool, is_supported: bool) -> Evidence:
+    start, end = sentence.span.start, sentence.span.end
+    if not (is_flagged or is_supported):
+        return Evidence(start, end, [], "no claim")
+    shown = [each.span for each in sentence.evidence]
+    return Evidence(start, end, shown, "flagged" if is_flagged else "supported")
 
 
 class NoChecks(Checker):

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from lsum_core.checks.certainty import Certainty
-from lsum_core.checks.clauses import topic_of
-from lsum_core.checks.evidence import SourceIndex
+from lsum_core.checks.evidence.certainty import Certainty
+from lsum_core.checks.evidence.clauses import topic_of
+from lsum_core.checks.evidence.index import SourceIndex
+from lsum_core.checks.evidence.sentences import Sentence
+from lsum_core.checks.evidence.statements import Statement
 from lsum_core.checks.flags import Flag
-from lsum_core.checks.sentences import Sentence
-from lsum_core.checks.statements import Statement
 
 REPORTING = ("results", "discussion", "conclusion", "abstract", None)
 LEAST_SHARED = 0.25  # A summary's findings have at least this share of a conclusion that they give.
@@ -72,8 +72,8 @@ def _conclusion(
 
 def _states_a_result(claim: Sentence) -> bool:
     is_aim = re.search(r"\b(?:want|aim|look(?:ed)? for|search|set out)", claim.text, re.I)
-    is_result = any(c.is_finding or c.hedge or c.grade for c in claim.clauses)
-    is_result = is_result or re.search(r"\b(?:no|not|found|show\w*)\b", claim.text)
+    is_finding = any(c.is_finding or c.hedge or c.grade for c in claim.clauses)
+    is_result = is_finding or re.search(r"\b(?:no|not|found|show\w*)\b", claim.text)
     return bool(is_result and not is_aim and any(each.is_report for each in claim.nearest[:2]))
 
 
@@ -84,7 +84,7 @@ def _harms(
     if not harms or any(_LAY_HARM.search(claim.text) for claim in claims):
         return None
     # A summary may name the harm itself, as "some had blisters" does.
-    others = {t for each in index.statements if each not in harms for t in each.terms}
+    others = {term for each in set(index.statements) - set(harms) for term in each.terms}
     named = {term for each in harms for term in topic_of(each.plain)} - others
     is_named = (c.nearest and c.nearest[0] in harms and named & c.terms.keys() for c in claims)
     return None if any(is_named) else harms[0]

@@ -2,8 +2,8 @@
 
 from functools import cached_property
 
-from lsum_core.checks.evidence import SourceIndex
-from lsum_core.checks.numbers import SourceNumbers
+from lsum_core.checks.evidence.index import SourceIndex
+from lsum_core.checks.numbers.judge import SourceNumbers
 from lsum_core.text.sentences import ParsedText
 
 

@@ -5,7 +5,7 @@ from typing import get_args
 
 from lsum_core.checks.checker import Checker
 from lsum_core.checks.flags import UNTRUTHS
-from lsum_core.checks.numbers import Verdict
+from lsum_core.checks.numbers.judge import Verdict
 from lsum_core.checks.source import ParsedSource
 from lsum_core.metrics.degeneracy import is_degenerate
 

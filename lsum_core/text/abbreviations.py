@@ -33,7 +33,7 @@ class Abbreviations:
 
 
 def with_long_forms_from(text: str, other: str) -> str:
-    """Spell out the text's undefined abbreviations with words of `other` that have their initials."""
+    """Spell out the text's abbreviations with the words of `other` that have their initials."""
 
     def spelt_out(short: re.Match[str]) -> str:
         words = r"(?:[ -](?:and|of|in|the))?[ -]".join(rf"{letter}[a-z]+" for letter in short[0])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lsum_core.checks.glossary import Glossary
+from lsum_core.checks.jargon.glossary import Glossary
 from lsum_core.checks.settings import find_entailment
 from lsum_core.errors import UserError, with_remedy
 from lsum_core.models.folder import open_model

@@ -13,7 +13,7 @@ from functools import cache
 
 import numpy as np
 
-from lsum_core.checks.numerals import NUMBER_WORDS
+from lsum_core.checks.numbers.numerals import NUMBER_WORDS
 from lsum_core.checks.source import ParsedSource
 from lsum_core.decoding.beam_search import BeamSearch
 from lsum_core.decoding.processors.base import Candidates, LogitsProcessor, MoreTokens

@@ -13,7 +13,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from lsum_core.checks.numerals import NUMBER_WORDS
+from lsum_core.checks.numbers.numerals import NUMBER_WORDS
 from lsum_core.decoding.processors.base import Indices, LogitsProcessor, Scores
 from lsum_core.text.polarity import NEGATIONS, OPPOSED
 from lsum_core.text.tokenizer import Tokenizer

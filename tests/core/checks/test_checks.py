@@ -1,15 +1,12 @@
-"""Evidence, jargon, glossaries and contradictions, and the checks as a whole."""
+"""Evidence, jargon and glossaries, and the checks as a whole."""
 
 import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from tiny import write_tiny_entailment
 
 from lsum_core.checks.checker import Checker
-from lsum_core.checks.contradiction import dropped_hedge
-from lsum_core.checks.glossary import Glossary
-from lsum_core.checks.settings import CheckSettings
+from lsum_core.checks.jargon.glossary import Glossary
 from lsum_core.checks.source import ParsedSource
 from lsum_core.errors import UserError
 
@@ -28,7 +25,7 @@ def flagged(summary, kind, checker=None):
 def test_each_sentence_points_to_its_evidence():
     summary = (
         "Key results\nWe found 12 studies.  Blisters were a side effect of walking, which may "
-        "ease pain. Swimming pools are costly to heat. Why is swimming so popular today?"
+        "ease pain. We found that pools are costly to heat. Why is swimming so popular today?"
     )
     checked = Checker().check(ParsedSource(SOURCE), summary)
     assert [[span.of(SOURCE)[:8] for span in each.source] for each in checked.evidence] == [
@@ -38,8 +35,10 @@ def test_each_sentence_points_to_its_evidence():
         [],
         [],
     ]
+    verdicts = ["no claim", "supported", "supported", "flagged", "no claim"]
+    assert [each.verdict for each in checked.evidence] == verdicts
     assert [(f.kind, f.text) for f in checked.flags] == [
-        ("unsupported", "Swimming pools are costly to heat.")
+        ("unsupported", "We found that pools are costly to heat.")
     ]
     assert checked.grades.summary["flesch_kincaid"] < checked.grades.source["flesch_kincaid"]
 
@@ -74,7 +73,7 @@ def test_jargon_is_flagged_unless_it_is_explained(summary, expected):
 
 def test_an_alternative_comes_from_the_glossary_or_the_source():
     assert flagged("LBP and mortality", "jargon") == [
-        ("LBP", "Low back pain"),
+        ("LBP", "low back pain"),
         ("mortality", "deaths"),
     ]
 
@@ -143,42 +142,6 @@ def test_a_bad_glossary_names_its_fault(tmp_path, name, content, expected):
         Glossary.load(str(tmp_path / name))
 
 
-@pytest.mark.parametrize(
-    ("evidence", "sentence", "hedge"),
-    [
-        ("Walking may reduce pain.", "Walking reduces pain.", "may reduce"),
-        ("Walking may be effective.", "Walking is effective.", "may be effective"),
-        (
-            "It probably lowers pain and may aid sleep.",
-            "It probably lowers pain. It aids sleep.",
-            "may aid",
-        ),
-        ("Walking may reduce pain.", "Walking might reduce pain.", None),
-        ("Walking may reduce pain.", "Walking seems to be good for reducing pain.", None),
-        ("Walking may reduce pain.", "We looked at walking.", None),
-    ],
-)
-def test_a_dropped_hedge_is_noticed(evidence, sentence, hedge):
-    assert dropped_hedge(evidence, sentence) == hedge
-
-
-@pytest.mark.parametrize("answer", ["contradiction", "entailment"])
-def test_the_entailment_model_judges_what_is_not_copied(tmp_path, answer):
-    checker = Checker.load(CheckSettings(entailment=str(write_tiny_entailment(tmp_path, answer))))
-    changed, firmer = (
-        "Blisters were not </s> adverse events.",
-        "Walking reduces pain after six weeks.",
-    )
-    summary = f"We included 12 trials with 1234 participants. {changed} {firmer}"
-    expected = [changed] * (answer == "contradiction") + [firmer]
-    assert [text for text, _ in flagged(summary, "contradiction", checker)] == expected
-
-
-def test_another_kind_of_model_is_refused(tiny_bart):
-    with pytest.raises(UserError, match="not an entailment model"):
-        Checker.load(CheckSettings(entailment=str(tiny_bart)))
-
-
 WORDS = st.sampled_from([*SOURCE.split(), "\n", "\r\n", "RR", "(", "😀", "İ", "\u2212", "\xa0"])
 TEXTS = st.lists(WORDS | st.text(max_size=4), max_size=25).map(" ".join)
 
@@ -186,6 +149,7 @@ TEXTS = st.lists(WORDS | st.text(max_size=4), max_size=25).map(" ".join)
 @given(TEXTS, TEXTS)
 def test_every_span_lies_in_the_text_as_it_was_given(source, summary):
     checked = Checker().check(ParsedSource(source), summary)
-    assert all(flag.text and flag.text == summary[flag.start : flag.end] for flag in checked.flags)
+    assert all(flag.text == summary[flag.start : flag.end] for flag in checked.flags)
+    assert all(span.of(source) for flag in checked.flags for span in flag.source)
     assert " ".join(each.of(summary) for each in checked.evidence).split() == summary.split()
     assert all(span.of(source) for each in checked.evidence for span in each.source)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lsum_core.checks.glossary import Glossary
-from lsum_core.checks.jargon import jargon
+from lsum_core.checks.jargon.find import jargon
+from lsum_core.checks.jargon.glossary import Glossary
 
 
 def flagged(summary):

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lsum_core.checks.numbers import SourceNumbers
-from lsum_core.checks.quantities import quantities
+from lsum_core.checks.numbers.judge import SourceNumbers
+from lsum_core.checks.numbers.quantities import quantities
 from lsum_core.text.normalize import normalize
 from lsum_core.text.sentences import ParsedText
 

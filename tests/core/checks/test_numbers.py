@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lsum_core.checks.quantities import quantities
+from lsum_core.checks.numbers.quantities import quantities
 from lsum_core.checks.source import ParsedSource
 
 

@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from lsum_core.checks.clauses import comparators, topic_of
-from lsum_core.checks.sentences import Sentence
-from lsum_core.checks.statements import Statement
-from lsum_core.checks.terms import terms
+from lsum_core.checks.evidence.clauses import comparators, topic_of
+from lsum_core.checks.evidence.sentences import Sentence
+from lsum_core.checks.evidence.statements import Statement
+from lsum_core.checks.evidence.terms import terms
 
 RARE = 30  # A drug's name has at least this weight, which is a Zipf frequency of 3.5.
 

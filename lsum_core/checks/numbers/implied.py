@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
-from lsum_core.checks.numerals import DENOMINATORS
-from lsum_core.checks.quantities import Quantity, as_frequency
-from lsum_core.checks.schedules import Schedule, counted_schedules, schedules
-from lsum_core.checks.units import PERCENT, Unit, counted_after, unit_after
+from lsum_core.checks.numbers.numerals import DENOMINATORS
+from lsum_core.checks.numbers.quantities import Quantity, as_frequency
+from lsum_core.checks.numbers.schedules import Schedule, counted_schedules, schedules
+from lsum_core.checks.numbers.units import PERCENT, Unit, counted_after, unit_after
 
 _VALUES = {
     **{"no": 0, "none": 0, "a": 1, "an": 1, "single": 1, "once": 1, "another": 1, "first": 1},

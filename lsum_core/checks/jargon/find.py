@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
-from lsum_core.checks.explanations import is_explained
 from lsum_core.checks.flags import Flag
-from lsum_core.checks.glossary import Glossary, fold_spelling
+from lsum_core.checks.jargon.explanations import is_explained
+from lsum_core.checks.jargon.glossary import Glossary, fold_spelling
 from lsum_core.checks.words import WORD, commonness, unify_marks
+from lsum_core.text.abbreviations import Abbreviations
 from lsum_core.text.span import Span, without_overlaps
 
 LONGEST_CAPITALS = 8  # A longer line in capitals is a heading, and no abbreviation.
@@ -82,26 +83,14 @@ def _terms(text: str, glossary: Glossary) -> Iterator[_Occurrence]:
 
 
 def _abbreviations(text: str, source: str) -> Iterator[_Occurrence]:
+    long_forms = Abbreviations(source).long_forms
     for line in re.finditer(r".+", text):
         if line[0].isupper() and len(line[0]) > LONGEST_CAPITALS:
             continue
         for match in _ABBREVIATION.finditer(text, *line.span()):
             if not _FAMILIAR.fullmatch(name := match[0].removesuffix("s")):
                 reason = "This abbreviation is not spelt out."
-                yield _Occurrence(*match.span(), name, reason, _long_form(name, source))
-
-
-def _long_form(name: str, source: str) -> str | None:
-    """Return the words before "(name)" that it abbreviates, after Schwartz and Hearst 2003."""
-    at = max(source.find(f" ({name})"), source.find(f" ({name}s)"))
-    before = source[max(0, at - 15 * len(name)) : max(0, at)].rpartition("\n")[2]
-    first, *rest = filter(str.isalnum, name.lower())
-    end = len(before)
-    for letter in reversed(rest):
-        if (end := before.lower().rfind(letter, 0, end)) < 0:
-            return None
-    starts = [each.start() for each in re.finditer(rf"(?<!\w){first}", before[:end], re.I)]
-    return before[starts[-1] :] if starts else None
+                yield _Occurrence(*match.span(), name, reason, long_forms.get(name))
 
 
 def _rare_words(text: str, source: str) -> Iterator[_Occurrence]:

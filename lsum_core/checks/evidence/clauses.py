@@ -6,26 +6,27 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from lsum_core.checks.certainty import Certainty, graded, worded
-from lsum_core.checks.terms import keys_of, weights
+from lsum_core.checks.evidence.certainty import Certainty, graded, worded
+from lsum_core.checks.evidence.terms import keys_of, weights
 from lsum_core.text.brackets import ASIDE, without_statistics
+from lsum_core.text.polarity import CHANGES, Direction
 
-Direction = Literal["same", "down", "up", "better", "worse"]
+Effect = Direction | Literal["same"]
 
 _NOT = r"(?:not|\w+n't|nothing to|fail\w* to|no (?:sign|evidence) that)"
-_DIRECTIONS: dict[Direction, str] = {
-    "same": r"(?:little|no|not \w+ an?y?)(?: \w+){0,4} (?:difference|effect|impact|change|benefit)s?"
+_DIRECTIONS: dict[Effect, str] = {
+    "same": r"(?:little|no|not \w+ an?y?)(?: \w+){0,4} "
+    r"(?:difference|effect|impact|change|benefit)s?"
     r"|no(?:t any|t)? (?:better|worse|more or less)|similar|the same|equal(?:ly)?|comparable"
     r"|as (?:well|good|effective|safe) as|differ\w* little"
     rf"|{_NOT}(?: \w+){{0,3}} (?:differ|affect|change|alter|work|help|reduc|lower|decreas|increas"
     r"|rais|improv|prevent|eas|reliev)\w*",
-    "down": r"(?:reduc|decreas|shorten|lessen)\w*|lower(?:s|ed|ing)?|fewer|less(?! than)|shorter"
-    r"|cuts?|fell|fall(?:en)|prevent(?:s|ed)?|rarer",
-    "up": r"(?:increas|lengthen|prolong|boost)\w*|rais(?:e[sd]?|ing)|higher|greater(?! than)|rose"
-    r"|more(?! than| research| studies| trials| evidence)|(?<!or )(?<!no )longer(?! studies)|risen?",
-    "better": r"(?:improv|reliev|alleviat|protect|enhanc)\w*|better|eas(?:e[sd]?|ing|ier)"
-    r"|help(?:s|ed)?|benefits?|beneficial|superior|effective|cure[sd]?|works?",
-    "worse": r"wors\w+|inferior|poorer|harder|impair(?:s|ed)|aggravat\w+",
+    "down": CHANGES["down"] + r"|lower|fewer|less(?! than)|shorter|prevent(?:s|ed)?|rarer",
+    "up": CHANGES["up"] + r"|higher|greater(?! than)|(?<!or )(?<!no )longer(?! studies|-)"
+    r"|more(?! than| research| studies| trials| evidence)",
+    "better": CHANGES["better"] + r"|(?:reliev|alleviat|protect|enhanc)\w*|eas(?:e[sd]?|ing|ier)"
+    r"|better|help(?:s|ed)?|benefits?|beneficial|superior|effective|cure[sd]?|works?",
+    "worse": CHANGES["worse"] + r"|worse|inferior|poorer|harder|impair(?:s|ed)|aggravat\w+",
 }
 _DIRECTION = re.compile(
     r"\b(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _DIRECTIONS.items()) + r")\b",
@@ -33,8 +34,9 @@ _DIRECTION = re.compile(
 )
 _EFFECT = re.compile(
     r"\b(?:caus(?:e[sd]?)|leads? to|led to|results? in|affects?|effects? (?:on|of)|impacts?|stops?"
-    r"|keeps?|makes?|saves?|safe(?:ly)?|accurate|reliable way|associated|linked|differ(?:s|ed|ence)?"
-    r"|sooner|faster|quicker|earlier|not (?:harm|damage)|(?-i:may)|might|probably|will)\b",
+    r"|keeps?|makes?|saves?|safe(?:ly)?|accurate|reliable way|associated|linked"
+    r"|differ(?:s|ed|ence)?|sooner|faster|quicker|earlier|not (?:harm|damage)"
+    r"|(?-i:may)|might|probably|will)\b",
     re.I,
 )
 # A clause with these words is an aim, advice, a possibility or a remark on the studies.
@@ -88,7 +90,7 @@ class Clause:
         return frozenset(topic_of(", ".join(comparators(self.plain))))
 
     @cached_property
-    def directions(self) -> dict[Direction, str]:
+    def directions(self) -> dict[Effect, str]:
         """Each direction of an effect that it states, with its words."""
         matches = list(_DIRECTION.finditer(self.plain))
         if not matches and self.previous:

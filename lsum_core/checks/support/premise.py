@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from lsum_core.checks.clauses import clauses, topic_of
-from lsum_core.checks.sentences import Sentence
-from lsum_core.checks.statements import Statement
-from lsum_core.checks.swaps import swaps
-from lsum_core.checks.terms import terms, weights
+from lsum_core.checks.evidence.clauses import clauses, topic_of
+from lsum_core.checks.evidence.sentences import Sentence
+from lsum_core.checks.evidence.statements import Statement
+from lsum_core.checks.evidence.terms import terms, weights
+from lsum_core.checks.support.swaps import swaps
 from lsum_core.text.abbreviations import with_long_forms_from
 from lsum_core.text.brackets import without_statistics
 

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from math import log
 from typing import NamedTuple
 
-from lsum_core.checks.certainty import Certainty
+from lsum_core.checks.evidence.certainty import Certainty
+from lsum_core.checks.evidence.sentences import Doubt, Sentence
+from lsum_core.checks.evidence.terms import terms
 from lsum_core.checks.flags import Flag, quoted
-from lsum_core.checks.premise import premise
-from lsum_core.checks.sentences import Doubt, Sentence
-from lsum_core.checks.terms import terms
+from lsum_core.checks.support.premise import premise
 
 # The model's suspicion of a sentence is the log-odds against entailment, plus a share of those for
 # contradiction. These few weights were set on the tuning half of `benchmarks/truth.py`.

@@ -5,8 +5,8 @@ from bisect import bisect
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
-from lsum_core.checks.numerals import LABELS, NUMBER_WORDS
-from lsum_core.checks.units import is_countable, unit_after
+from lsum_core.checks.numbers.numerals import LABELS, NUMBER_WORDS
+from lsum_core.checks.numbers.units import is_countable, unit_after
 from lsum_core.text.span import Span
 
 LOOK_BACK = 80  # characters, within which "median" or "SD" says what a bracket holds

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import log
 
-from lsum_core.checks.clauses import Clause
-from lsum_core.checks.statements import Statement, statements
+from lsum_core.checks.evidence.clauses import Clause
+from lsum_core.checks.evidence.statements import Statement, statements
 from lsum_core.checks.words import unify_marks
 from lsum_core.text.abbreviations import Abbreviations
 from lsum_core.text.headings import Role

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from math import isclose
 
-from lsum_core.checks.confidence_levels import INTERVAL
-from lsum_core.checks.schedules import Schedule, schedule_at
+from lsum_core.checks.numbers.confidence_levels import INTERVAL
+from lsum_core.checks.numbers.schedules import Schedule, schedule_at
 
 MOST_DIVISORS = 3  # A dose in mg/kg/day has two, so this only bounds the work.
 MOST_WORDS_AFTER_A_DOSE = 4  # A schedule that comes later may be that of something else.

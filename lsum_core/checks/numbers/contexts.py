@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import pairwise, takewhile
 
-from lsum_core.checks.quantities import Quantity
+from lsum_core.checks.numbers.quantities import Quantity
 
 REACH = 8  # words on each side
 FEWEST_SHARED = 5  # Two numbers are in the same place if they share this many words around them.

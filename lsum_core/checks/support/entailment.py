@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 
 from lsum_core.checks.settings import find_entailment
-from lsum_core.checks.support import Entailed
+from lsum_core.checks.support.judge import Entailed
 from lsum_core.devices import bf16_is_fast
 from lsum_core.errors import UserError
 from lsum_core.models.gpu_kernels import disable_cudnn_attention

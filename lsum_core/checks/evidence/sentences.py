@@ -1,17 +1,17 @@
 """A summary's sentences: which of them claim something, and what the source has on each."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from lsum_core.checks.clauses import Clause, clauses
-from lsum_core.checks.evidence import Match, SourceIndex
+from lsum_core.checks.evidence.clauses import Clause, clauses
+from lsum_core.checks.evidence.index import Match, SourceIndex
+from lsum_core.checks.evidence.statements import Statement
+from lsum_core.checks.evidence.terms import weights
 from lsum_core.checks.flags import Flag, Kind
-from lsum_core.checks.numbers import Finding
-from lsum_core.checks.statements import Statement
-from lsum_core.checks.terms import weights
+from lsum_core.checks.numbers.judge import Finding
 from lsum_core.checks.words import unify_marks
 from lsum_core.text.abbreviations import Abbreviations
 from lsum_core.text.brackets import ASIDE
@@ -31,7 +31,7 @@ NEARLY = 0.8  # A clause of the source that scores this share of the best may be
 RESTATED = 0.7  # A claim with this share of its words in one sentence may restate that sentence.
 SAME_TOPIC = 0.5  # A clause that shares less of a claim's topic is about something else.
 
-_BULLET = re.compile(r"(?:[-•*·▪◦]|\(?\d\d?[.)])\s*")
+_BULLET = re.compile(r"(?:[-•·▪◦]|\*(?= )|\(?\d\d?[.)])\s*")
 _OF_THE_STUDY = re.compile(
     r"\b(?:we|our|stud(?:y|ies)|trials?|reviews?|research(?:ers)?|authors|evidence|results"
     r"|findings?|found|participants|compared|placebo|dummy|probably|was|were|had|did|said)\b",
@@ -46,6 +46,13 @@ _EXPLAINS = re.compile(
 # "It is a safe treatment" has the form of a definition, and is a finding.
 _VERDICT = re.compile(
     r"\b(?:safe(?:ly)?|effective|accurate|reliable|better|best|cures?|will|do(?:es)? not|proven)\b"
+)
+_ADDS = re.compile(r"\d|^(?:and|but|(?:al)?though|except|especially|even|not|only)\b")
+# A line with no full stop is a claim after all if it has one of these verbs, and asks nothing.
+_STATES = re.compile(
+    r"^(?!wh|how)(?:.*\b)?(?:we|was|were|had|did|does|is|are|may|might|probably|will|cures|works"
+    r"|(?:reduc|increas|improv|caus|reliev|rais)e[sd]|(?:lower|prevent|help)(?:s|ed))\b",
+    re.I,
 )
 _LEANS = re.compile(r"(?:it|they|this|these|that|those|both|however|but|also)\b", re.I)
 
@@ -77,7 +84,7 @@ class Sentence:
     @cached_property
     def claim(self) -> str:
         """The text without the asides that explain a term."""
-        return ASIDE.sub(lambda aside: aside[0] * bool(re.search(r"\d", aside[0])), self.text)
+        return ASIDE.sub(lambda aside: aside[0] if _ADDS.search(aside[1]) else "", self.text)
 
     @cached_property
     def terms(self) -> dict[str, int]:
@@ -149,36 +156,38 @@ class Sentence:
         """Return the source's findings that one of its clauses may be restating."""
         matches = self.index.matches(clause.topic, self.nearest)
         reported = [each for each in matches if each.is_reported]
-        if not reported or (
-            matches[0].statement is reported[0].statement and matches[0] != reported[0]
-        ):
+        if not reported:
+            return []
+        if matches[0].statement is reported[0].statement and not matches[0].is_reported:
             return []  # It restates the part of that sentence which is no finding.
         return [each for each in reported if each.score >= max(least, NEARLY * reported[0].score)]
 
 
-def sentences(summary: str, index: SourceIndex, numbers: Sequence[Finding]) -> Iterator[Sentence]:
-    unified, last = unify_marks(summary), dict[str, int]()
-    abbreviations = Abbreviations(unified)
+def sentences(summary: str, index: SourceIndex, numbers: Sequence[Finding]) -> list[Sentence]:
+    unified, found = unify_marks(summary), list[Sentence]()
+    defined = Abbreviations(unified)
+    # The 1 of "growth factor 1 (GF1)" is part of a name.
+    names = tuple(defined.long_forms.values())
+    numbers = [each for each in numbers if not unified.endswith(names, 0, each.quantity.end)]
     spans = [Span(*each) for each in prose_spans(summary)]
     for span in spans:
         written = span.of(unified)
         bullet = _BULLET.match(written) if not written[1:2].isdigit() else None
-        text = index.abbreviations.spelt_out(written[bullet.end() if bullet else 0 :])
-        text = abbreviations.spelt_out(text)
-        is_title = not bullet and span != spans[-1] and len(text.split()) <= LONGEST_TITLE
-        is_label = _is_question(text) or (is_title and not ENDED.search(text)) or role_of(text)
+        text = written[bullet.end() if bullet else 0 :]
+        is_label = _is_label(text, may_be_title=not bullet and span != spans[-1])
+        text = defined.spelt_out(index.abbreviations.spelt_out(text))
         own = [each for each in numbers if span.start <= each.quantity.start < span.end]
-        context = last if _LEANS.match(text) else {}
-        yield (
-            sentence := Sentence(
-                span, summary, text, bool(is_label), own, context, index, abbreviations
-            )
-        )
-        last = sentence.terms
+        context = found[-1].terms if found and _LEANS.match(text) else {}
+        found.append(Sentence(span, summary, text, is_label, own, context, index, defined))
+    return found
 
 
-def _is_question(text: str) -> bool:
-    return text.rstrip("*_\"')\u201d").endswith(("?", ":"))
+def _is_label(line: str, may_be_title: bool) -> bool:
+    line = line.strip("#*_ ")
+    if line.rstrip("\"')\u201d").endswith(("?", ":")) or role_of(line):
+        return True
+    is_short = len(line.split()) <= LONGEST_TITLE
+    return may_be_title and is_short and not ENDED.search(line) and not _STATES.search(line)
 
 
 def _is_background(statement: Statement) -> bool:
@@ -189,4 +198,4 @@ def _is_background(statement: Statement) -> bool:
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[^\w<>=%-]|(?<!\d)\.", "", text.casefold())
+    return re.sub(r"[^\w<>=%-]", "", text.casefold())

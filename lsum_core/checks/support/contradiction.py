@@ -3,23 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from lsum_core.checks.certainty import Certainty
-from lsum_core.checks.clauses import Clause, Direction, topic_of
-from lsum_core.checks.evidence import Match
+from lsum_core.checks.evidence.certainty import Certainty
+from lsum_core.checks.evidence.clauses import Clause, topic_of
+from lsum_core.checks.evidence.index import Match
+from lsum_core.checks.evidence.sentences import RESTATED, Doubt, Sentence
+from lsum_core.checks.evidence.terms import keys_of, terms
 from lsum_core.checks.flags import quoted
-from lsum_core.checks.sentences import RESTATED, Doubt, Sentence
-from lsum_core.checks.swaps import swaps
-from lsum_core.checks.terms import keys_of, terms
+from lsum_core.checks.support.swaps import swaps
+from lsum_core.text.polarity import OPPOSITES
 
 CLOSEST = 2  # A finding about another treatment raises a doubt if it is among this many nearest.
 
-_OPPOSITES: dict[Direction, set[Direction]] = {
-    "down": {"up", "same"},
-    "up": {"down", "same"},
-    "better": {"worse", "same"},
-    "worse": {"better", "same"},
-    "same": {"down", "up", "better", "worse"},
-}
 # For each group: the terms of a source that may be about it, and of one that is about others.
 _GROUPS = {
     group: (keys_of(f"{group}, {near}"), keys_of(others))
@@ -67,7 +61,9 @@ def _reversal(clause: Clause, matches: Sequence[Match]) -> str | None:
         is_kept = theirs == {direction} and direction != "same"
         if is_kept and all(_is_turned(clause, match.clause) for match in matches):
             return "The source compares these two the other way round."
-    elif theirs <= _OPPOSITES[direction]:
+    elif direction not in theirs and (
+        direction == "same" or theirs <= {OPPOSITES[direction], "same"}
+    ):
         other = next(iter(best.directions.values()))
         return f"This says {quoted(words)} where the source says {quoted(other)}."
     return None

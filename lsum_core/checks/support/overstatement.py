@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from lsum_core.checks.certainty import EMPHATIC, Certainty
-from lsum_core.checks.clauses import Clause
-from lsum_core.checks.evidence import Match
+from lsum_core.checks.evidence.certainty import EMPHATIC, Certainty
+from lsum_core.checks.evidence.clauses import Clause
+from lsum_core.checks.evidence.index import Match
+from lsum_core.checks.evidence.sentences import Doubt, Sentence
 from lsum_core.checks.flags import quoted
-from lsum_core.checks.sentences import Doubt, Sentence
 
 RELATED = 0.25  # A finding of the source with this share of a claim's topic can raise a doubt.
 

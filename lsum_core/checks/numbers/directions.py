@@ -1,29 +1,20 @@
 """Which way a number says that something changed: "fell by 30%", or "30% higher"."""
 
 import re
-from typing import Literal
 
+from lsum_core.text.polarity import CHANGES, OPPOSITES, Direction
 from lsum_core.text.span import Span
 
-Direction = Literal["up", "down", "better", "worse"]
-
-OPPOSITES: dict[Direction | None, Direction] = {
-    "up": "down",
-    "down": "up",
-    "better": "worse",
-    "worse": "better",
-}
 LOOK_BACK = 100  # characters, which hold "reduced the risk of a stay in hospital by about"
 
 # "Faster" and "slower" are left out, since a shorter time is also a higher speed.
 _VERBS: dict[Direction, str] = {
-    "up": r"increas\w+|r[io]s(?:e[ns]?|ing)|rais\w+|gr[eo]w[ns]?|gain\w*|(?:go|goes|gone|went) up"
-    r"|(?:lengthen|prolong|extend|boost|climb|elevat)\w*",
-    "down": r"(?:reduc|decreas|declin|diminish|shorten|lessen|drop)\w*|lower(?:s|ed|ing)"
-    r"|f[ae]ll(?:s|en|ing)?|cut(?:s|ting)?|los(?:es?|s|t|ing)|shr[aiu]nks?"
-    r"|(?:go|goes|gone|went) down",
-    "better": r"improv\w+",
-    "worse": r"worsen\w*|deteriorat\w+",
+    "up": CHANGES["up"] + r"|ris(?:es|ing)|gr[eo]w[ns]?|(?:go|goes|gone|went) up"
+    r"|(?:gain|extend|climb|elevat)\w*",
+    "down": CHANGES["down"] + r"|(?:declin|diminish|drop)\w*|fall(?:s|ing)?|cutting"
+    r"|los(?:es?|s|t|ing)|shr[aiu]nks?|(?:go|goes|gone|went) down",
+    "better": CHANGES["better"],
+    "worse": CHANGES["worse"] + r"|deteriorat\w+",
 }
 _COMPARATIVES: dict[Direction, str] = {
     "up": "higher|more|greater|larger|longer|heavier|later|extra",

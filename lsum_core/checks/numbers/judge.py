@@ -8,13 +8,13 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal
 
-from lsum_core.checks.claims import as_share, claims
-from lsum_core.checks.directions import OPPOSITES
-from lsum_core.checks.implied import implied
-from lsum_core.checks.number_contexts import MOST_COMPARED, NumberContexts
-from lsum_core.checks.quantities import Quantity, quantities
-from lsum_core.checks.rounding import is_fair_rounding
-from lsum_core.checks.units import (
+from lsum_core.checks.numbers.claims import as_share, claims
+from lsum_core.checks.numbers.contexts import MOST_COMPARED, NumberContexts
+from lsum_core.checks.numbers.directions import OPPOSITES
+from lsum_core.checks.numbers.implied import implied
+from lsum_core.checks.numbers.quantities import Quantity, quantities
+from lsum_core.checks.numbers.rounding import is_fair_rounding
+from lsum_core.checks.numbers.units import (
     FREQUENCY,
     PERCENT,
     SOMETHING,
@@ -255,7 +255,7 @@ def _has_opposite_bound(fact: Quantity, claim: Quantity) -> bool:
 
 
 def _has_opposite_direction(fact: Quantity, claim: Quantity) -> bool:
-    return bool(claim.direction) and OPPOSITES.get(fact.direction) == claim.direction
+    return fact.direction is not None and OPPOSITES[fact.direction] == claim.direction
 
 
 def _has_another_role(fact: Quantity, claim: Quantity, text: str) -> bool:

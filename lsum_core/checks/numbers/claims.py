@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from lsum_core.checks.quantities import Quantity
-from lsum_core.checks.units import PERCENT, SOMETHING
+from lsum_core.checks.numbers.quantities import Quantity
+from lsum_core.checks.numbers.units import PERCENT, SOMETHING
 
 REACH = 300  # The 25 of "Of 100 women, 25" lies within this many characters of its base.
 NEIGHBOURS = 6  # A share is looked for among this many numbers after a base.

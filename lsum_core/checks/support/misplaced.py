@@ -1,15 +1,15 @@
-"""Numbers that the source has, but for another treatment, outcome or group than the summary's."""
+"""A sentence's wrong numbers, and those that belong to another treatment, outcome or group."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from lsum_core.checks.clauses import topic_of
+from lsum_core.checks.evidence.clauses import topic_of
+from lsum_core.checks.evidence.sentences import Doubt, Sentence
+from lsum_core.checks.evidence.statements import Statement
 from lsum_core.checks.flags import Flag, quoted
-from lsum_core.checks.numbers import Finding
-from lsum_core.checks.quantities import Quantity, quantities
-from lsum_core.checks.sentences import Doubt, Sentence
-from lsum_core.checks.statements import Statement
+from lsum_core.checks.numbers.judge import Finding
+from lsum_core.checks.numbers.quantities import Quantity, quantities
 
 LEAD = 0.1  # A rival number must have this much more of the claim's words around it, by weight.
 OF_ANOTHER = 0.3  # A word of the claim counts this much if it goes with another of its numbers.
@@ -22,11 +22,21 @@ _INCLUDED = re.compile(r"\b(?:includ|identif|total|met the|found|involv|eligible
 _WE_FOUND = re.compile(r"\b(?:found|included?|identified|total)\b(?!.*(?:;|, and))", re.I)
 
 
+def wrong_numbers(sentence: Sentence) -> Iterator[Flag]:
+    """Flag each number that the source lacks, or has with another unit, sign or direction."""
+    for number in sentence.numbers:
+        if number.verdict != "supported":
+            shown = sentence.index.holding(number.facts) or sentence.evidence
+            source = [each.span for each in shown]
+            yield Flag.at(number.quantity, sentence.summary, "number", number.reason, source=source)
+
+
 def misplaced_numbers(sentence: Sentence) -> Iterator[Doubt]:
     """Doubt a number if another of its kind has more of the claim's words around it."""
     for number in sentence.numbers:
         claim = number.quantity
-        if not (claim.unit or claim.counts) or _is_total(sentence, number):
+        is_amount = number.verdict == "supported" and (claim.unit or claim.counts)
+        if not is_amount or _is_total(sentence, number):
             continue
         words = _words_around(sentence, claim)
         right, wrong = list[float](), list[tuple[float, Statement, str]]()

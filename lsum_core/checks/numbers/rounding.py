@@ -2,9 +2,9 @@
 
 from math import isclose, log10
 
-from lsum_core.checks.hedges import is_strict
-from lsum_core.checks.quantities import FIRST_YEAR, LAST_YEAR, Quantity
-from lsum_core.checks.units import FREQUENCY
+from lsum_core.checks.numbers.hedges import is_strict
+from lsum_core.checks.numbers.quantities import FIRST_YEAR, LAST_YEAR, Quantity
+from lsum_core.checks.numbers.units import FREQUENCY
 
 # A time in another unit may be off by these shares: 12 weeks pass for 3 months, and 52 for a year.
 MONTH_TOLERANCE, WEEK_TOLERANCE = 0.09, 0.01  # The first is for units longer than a week.

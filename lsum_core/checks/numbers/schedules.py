@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lsum_core.checks.numerals import UNDER_100, value_of_words
+from lsum_core.checks.numbers.numerals import UNDER_100, value_of_words
 from lsum_core.text.span import Span
 
 _DAYS = {"h": 1 / 24, "d": 1.0, "n": 1.0, "w": 7.0, "f": 14.0, "m": 30.4375, "y": 365.25}

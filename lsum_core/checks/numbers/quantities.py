@@ -8,11 +8,11 @@ from itertools import pairwise
 from math import log10
 from typing import Literal
 
-from lsum_core.checks.citations import citations
-from lsum_core.checks.confidence_levels import is_confidence_level
-from lsum_core.checks.directions import Direction, direction_of
-from lsum_core.checks.hedges import Hedge, hedge_of
-from lsum_core.checks.numerals import (
+from lsum_core.checks.numbers.citations import citations
+from lsum_core.checks.numbers.confidence_levels import is_confidence_level
+from lsum_core.checks.numbers.directions import Direction, direction_of
+from lsum_core.checks.numbers.hedges import Hedge, hedge_of
+from lsum_core.checks.numbers.numerals import (
     DENOMINATORS,
     LABELS,
     NUMERAL,
@@ -20,9 +20,9 @@ from lsum_core.checks.numerals import (
     read_numeral,
     value_of_words,
 )
-from lsum_core.checks.schedules import Schedule, schedules
-from lsum_core.checks.signs import sign_before
-from lsum_core.checks.units import (
+from lsum_core.checks.numbers.schedules import Schedule, schedules
+from lsum_core.checks.numbers.signs import sign_before
+from lsum_core.checks.numbers.units import (
     FREQUENCY,
     PERCENT,
     SOMETHING,

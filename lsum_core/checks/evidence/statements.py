@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from lsum_core.checks.clauses import Clause, clauses
-from lsum_core.checks.quantities import Quantity, quantities
-from lsum_core.checks.terms import weights
+from lsum_core.checks.evidence.clauses import Clause, clauses
+from lsum_core.checks.evidence.terms import weights
+from lsum_core.checks.numbers.quantities import Quantity, quantities
 from lsum_core.text.abbreviations import Abbreviations
 from lsum_core.text.brackets import without_statistics
 from lsum_core.text.headings import Role, section_roles

@@ -1,0 +1,1 @@
+"""Whether its evidence supports a sentence: the rules, and the entailment model."""
