@@ -84,7 +84,7 @@ def _allowed(clause: Clause, is_report: bool) -> tuple[Certainty, str]:
         return Certainty.SURE, ""
     grade = clause.grade or (Certainty.UNCERTAIN, "")
     if clause.hedge or not clause.grade or is_report or _PRESENT.search(clause.plain):
-        return max((clause.certainty, clause.hedge), grade)
+        return grade if grade[0] > clause.certainty else (clause.certainty, clause.hedge)
     return max(grade[0], Certainty.MAY), grade[1]
 
 

@@ -31,7 +31,8 @@ children; moderate-certainty evidence). It may improve school attendance (low-ce
 We are uncertain whether dorazepine improves sleep (very low-certainty evidence). There was no \
 evidence of an effect on anxiety. Nausea occurred in 12% with dorazepine, and in 4% with placebo.
 Lumaprofen versus dorazepine
-Lumaprofen shortens attacks more than dorazepine (high-certainty evidence). Adverse events were mild.
+Lumaprofen shortens attacks more than dorazepine (high-certainty evidence).
+Adverse events were mild.
 Authors' conclusions
 Dorazepine probably reduces headache frequency in children."""
 COHORT = "In a cohort of 900 nurses, night work was associated with a higher risk of migraine."
@@ -118,7 +119,7 @@ def test_a_title_a_question_and_an_explanation_need_no_support(text):
 @pytest.mark.parametrize(
     ("summary", "reason"),
     [
-        *(("", "no prose"), (". . . . . .", "no prose"), ("women women women", "its own words")),
+        *(("", "no prose"), (". . . . . .", "no words"), ("women women women", "its own words")),
         ("We found trials in the children in the children in schools.", "its own words"),
         ("We included 9 trials in all. We included 9 trials in all.", "an earlier sentence"),
         ("We included 9 trials. Dorazepine probably reduces", "breaks off"),

@@ -7,7 +7,7 @@ from test_packed import MODELS, assert_near, example_of, gradients, model_of, pa
 from tiny import write_tiny_bert, write_tiny_entailment
 from torch.nn.functional import cross_entropy
 
-from lsum_core.checks.support.contradiction import Entailment
+from lsum_core.checks.support.entailment import Entailment
 from lsum_core.decoding.padded import PaddedBatch
 from lsum_core.decoding.ragged import RaggedBatch
 from lsum_core.models.bart.vocabulary import token_loss
