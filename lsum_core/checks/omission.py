@@ -8,6 +8,7 @@ from lsum_core.checks.evidence.clauses import topic_of
 from lsum_core.checks.evidence.index import SourceIndex
 from lsum_core.checks.evidence.sentences import Sentence
 from lsum_core.checks.evidence.statements import Statement
+from lsum_core.checks.evidence.terms import keys_of
 from lsum_core.checks.flags import Flag
 
 REPORTING = ("results", "discussion", "conclusion", "abstract", None)
@@ -27,6 +28,9 @@ _HARM = re.compile(
     r"\b(?:(?:adverse|side|unwanted|harmful|undesirable)[- ](?:drug )?(?:effect|event|reaction)s?"
     r"|harms|toxicit(?:y|ies)|well[- ]tolerated)\b",
     re.I,
+)
+_SYMPTOMS = keys_of(
+    "nausea, vomiting, diarrhoea, constipation, rash, headache, dizziness, drowsiness, bleeding"
 )
 _LAY_HARM = re.compile(
     r"\b(?:adverse|side[- ]effect|unwanted|undesir|harm|toxic|tolera|(?:un)?safe|complication"
@@ -80,14 +84,24 @@ def _states_a_result(claim: Sentence) -> bool:
 def _harms(
     claims: Sequence[Sentence], reported: Sequence[Statement], index: SourceIndex
 ) -> Statement | None:
-    harms = [each for each in reported if _HARM.search(f"{each.heading} {each.plain}")]
+    harms = [each for each in reported if _reports_harm(each, index)]
     if not harms or any(_LAY_HARM.search(claim.text) for claim in claims):
         return None
     # A summary may name the harm itself, as "some had blisters" does.
     others = {term for each in set(index.statements) - set(harms) for term in each.terms}
     named = {term for each in harms for term in topic_of(each.plain)} - others
-    is_named = (c.nearest and c.nearest[0] in harms and named & c.terms.keys() for c in claims)
+    named |= _SYMPTOMS & {term for each in harms for term in each.terms}
+    is_named = (named & c.terms.keys() for c in claims if set(c.evidence) & set(harms))
     return None if any(is_named) else harms[0]
+
+
+def _reports_harm(statement: Statement, index: SourceIndex) -> bool:
+    """Return whether it speaks of harms, or of more of a symptom that the study did not treat."""
+    symptoms = _SYMPTOMS - {term for each in index.aim for term in each.terms}
+    is_up = (symptoms & c.topic.keys() for c in statement.clauses if "up" in c.directions)
+    return bool(
+        _HARM.search(f"{statement.heading} {statement.plain}") or (index.aim and any(is_up))
+    )
 
 
 def _certainty(claims: Sequence[Sentence], reported: Sequence[Statement]) -> Statement | None:

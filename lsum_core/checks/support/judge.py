@@ -10,14 +10,13 @@ from lsum_core.checks.evidence.terms import terms
 from lsum_core.checks.flags import Flag, quoted
 from lsum_core.checks.support.premise import premise
 
-# The model's suspicion of a sentence is the log-odds against entailment, plus a share of those for
-# contradiction. These few weights were set on the tuning half of `benchmarks/truth.py`.
-CONTRADICTION_WEIGHT = 0.9
-DOUBT_WEIGHT = 4.0  # for each doubt that a rule has
+# The model's suspicion of a sentence is the log-odds of contradiction, less those of entailment.
+# This weight and the three limits were set on the tuning half of `benchmarks/truth.py`.
+DOUBT_WEIGHT = 5.0  # is added for each kind of doubt that the rules have
 SMOOTHING = 0.002  # The model's probabilities mean nothing below this.
 # A sentence is flagged above one of these. The more a false one would mislead, the lower it is.
-LIMIT_FOR_A_FINDING = -2.5
-LIMIT_FOR_OTHERS = 0.5  # on the studies, or on what is not known
+LIMIT_FOR_A_FINDING = -3.0
+LIMIT_FOR_OTHERS = -0.1  # on the studies, or on what is not known
 LIMIT_FOR_BACKGROUND = 3.0  # This may add to the source, so little but a contradiction passes it.
 
 LIKELY = 0.5  # A flagged sentence is a contradiction if that is this probable.
@@ -50,7 +49,7 @@ def judge(sentence: Sentence, doubts: Sequence[Doubt], verifier: Verifier | None
     if not (evidence := premise(sentence)):  # All of it is about other treatments, if there is any.
         return Judgement(doubts[0].flag, False) if doubts else _by_shared_words(sentence)
     entailment, contradiction = verifier(evidence, sentence.claim)
-    suspicion = CONTRADICTION_WEIGHT * _log_odds(contradiction) - _log_odds(entailment)
+    suspicion = _log_odds(contradiction) - _log_odds(entailment)
     suspicion += DOUBT_WEIGHT * len({doubt.flag.kind for doubt in doubts})
     if suspicion <= _limit(sentence):
         return Judgement(None, sentence.subject == "study" or entailment > LIKELY)
@@ -68,7 +67,7 @@ def _limit(sentence: Sentence) -> float:
     if sentence.subject == "general":
         return LIMIT_FOR_BACKGROUND
     is_doubtful = any(each.certainty == Certainty.UNCERTAIN for each in sentence.clauses)
-    is_finding = any(each.is_finding for each in sentence.clauses)
+    is_finding = any(each.asserts for each in sentence.clauses)
     return LIMIT_FOR_A_FINDING if is_finding and not is_doubtful else LIMIT_FOR_OTHERS
 
 

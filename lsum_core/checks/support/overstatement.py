@@ -7,6 +7,7 @@ from lsum_core.checks.evidence.certainty import EMPHATIC, Certainty
 from lsum_core.checks.evidence.clauses import Clause
 from lsum_core.checks.evidence.index import Match
 from lsum_core.checks.evidence.sentences import Doubt, Sentence
+from lsum_core.checks.evidence.terms import terms
 from lsum_core.checks.flags import quoted
 
 RELATED = 0.25  # A finding of the source with this share of a claim's topic can raise a doubt.
@@ -45,7 +46,16 @@ def other_certainty(sentence: Sentence) -> Iterator[Doubt]:
             if reason := reason or _link_as_cause(sentence, clause, matches):
                 closest = matches[0].statement
                 is_clear = sentence.restates(clause.topic, closest)
+                is_clear = is_clear and not _hedges_another_part(sentence, matches[0].clause)
                 yield Doubt(sentence.flag("overstated", reason, closest), is_clear)
+
+
+def _hedges_another_part(sentence: Sentence, source: Clause) -> bool:
+    """Return whether "seems" or the like goes with words that the sentence does not have."""
+    if not source.hedge.startswith(("appear", "seem", "suggest")):
+        return False
+    hedged = next(terms(source.plain.partition(source.hedge)[2]), None)
+    return hedged is not None and hedged.key not in sentence.terms
 
 
 def emphasis(sentence: Sentence) -> Iterator[Doubt]:

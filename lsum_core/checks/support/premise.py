@@ -21,7 +21,11 @@ _OF_CERTAINTY = re.compile(r"certain|confiden|sure\b|quality|trust|know", re.I)
 def premise(sentence: Sentence) -> str:
     """Return as many of the nearest sentences as fit, in their order and under their headings."""
     chosen, room = dict[Statement, str](), PREMISE_WORDS
-    left_out = {swap.statement for swap in swaps(sentence)}
+    # A name that the source lacks may be another for the same treatment, so the model decides.
+    known = (
+        swap for swap in swaps(sentence) if any(t in sentence.index for t in weights(swap.ours))
+    )
+    left_out = {swap.statement for swap in known}
     # A sentence in wholly other words is read beside the source's opening.
     ranked = [*_numbered(sentence), *sentence.nearest] or sentence.index.statements[:ALWAYS_GIVEN]
     nearest = [each for each in ranked if each not in left_out]

@@ -12,8 +12,9 @@ from lsum_core.checks.evidence.clauses import comparators, topic_of
 from lsum_core.checks.evidence.sentences import Sentence
 from lsum_core.checks.evidence.statements import Statement
 from lsum_core.checks.evidence.terms import terms
+from lsum_core.checks.words import commonness
 
-RARE = 30  # A drug's name has at least this weight, which is a Zipf frequency of 3.5.
+RARE = 3.5  # A drug's name is under this Zipf frequency, unlike "urine" or "hormone".
 
 # These are the commonest endings of drugs' international names.
 _DRUG = re.compile(
@@ -62,8 +63,8 @@ def _is_absent(named: Mapping[str, str], among: Mapping[str, int]) -> bool:
 
 
 def _drugs(text: str) -> dict[str, str]:
-    rare = (term for term in terms(text) if term.weight >= RARE)
-    return {term.key: term.of(text) for term in rare if _DRUG.fullmatch(term.of(text))}
+    words = ((term.key, term.of(text)) for term in terms(text))
+    return {key: w for key, w in words if _DRUG.fullmatch(w) and commonness(w.lower()) < RARE}
 
 
 def _compared(text: str) -> dict[str, str]:

@@ -159,6 +159,14 @@ def test_an_omission_points_to_what_is_left_out(summary, left_out):
     assert all(flag.start == flag.end == len(summary) for flag in flags)
 
 
+def test_a_harm_may_go_by_its_own_name():
+    source = "Objectives\nTo treat cough.\nResults\nIt eased cough. It increased diarrhoea."
+    assert ["harms" in f.reason for f in faults("It eased cough.", source, kinds=["omission"])] == [
+        True
+    ]
+    assert faults("It eased cough, and more had loose stools.", source, kinds=["omission"]) == []
+
+
 def test_a_source_cannot_lack_what_it_has_itself():
     assert faults(REVIEW, kinds=UNTRUTHS | {"omission"}) == []
 
