@@ -30,7 +30,7 @@ def code_version() -> str:
     It is made from the files themselves, since a number that is raised by hand gets forgotten.
     """
     root = Path(lsum_core.__file__).parent
-    files = sorted([*root.rglob("*.py"), *root.rglob("*.csv")])
+    files = sorted(file for end in ("py", "csv", "txt") for file in root.rglob(f"*.{end}"))
     sources = [file.read_text(encoding="utf-8") for file in files]
     return fingerprint(sources, list(map(version, DECIDING_LIBRARIES)))
 
