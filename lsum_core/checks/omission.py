@@ -14,12 +14,12 @@ from lsum_core.checks.flags import Flag
 REPORTING = ("results", "discussion", "conclusion", "abstract", None)
 LEAST_SHARED = 0.25  # A summary's findings have at least this share of a conclusion that they give.
 
-_CONCLUDES = re.compile(
+CONCLUDES = re.compile(
     r"(?:in (?:conclusion|summary)|we conclude|overall|(?:taken )?together"
     r"|(?:these|our) (?:results|findings|data) (?:suggest|show|indicate|demonstrate))\b",
     re.I,
 )
-_ADVICE = re.compile(
+ADVICE = re.compile(
     r"\b(?:future|further|more) (?:[\w-]+ ){0,3}(?:research|studies|trials|RCTs|work)\b"
     r"|\b(?:(?:are|is) (?:\w+ly )?(?:needed|required)|we (?:\w+ly )?recommend|should)\b",
     re.I,
@@ -46,7 +46,7 @@ _OF_CERTAINTY = re.compile(
 
 def omissions(summary: str, sentences: Sequence[Sentence], index: SourceIndex) -> Iterator[Flag]:
     claims = [each for each in sentences if each.subject != "label"]
-    reported = [s for s in index.statements if s.role in REPORTING and not _ADVICE.search(s.text)]
+    reported = [s for s in index.statements if s.role in REPORTING and not ADVICE.search(s.text)]
     left_out = {
         "the source's main conclusion": _conclusion(claims, reported, index),
         "what the source says of harms": _harms(claims, reported, index),
@@ -62,7 +62,7 @@ def _conclusion(
     claims: Sequence[Sentence], reported: Sequence[Statement], index: SourceIndex
 ) -> Statement | None:
     """Return the first finding of the source's conclusion, unless the summary gives it."""
-    closing = [s for s in reported if s.role == "conclusion" or _CONCLUDES.match(s.text)]
+    closing = [s for s in reported if s.role == "conclusion" or CONCLUDES.match(s.text)]
     closing = [s for s in closing if s.role] or closing
     findings = (s for s in closing if any(c.is_finding for c in s.clauses))
     main = next((s for s in findings if not re.search("downgrad|been included", s.text)), None)
@@ -84,7 +84,7 @@ def _states_a_result(claim: Sentence) -> bool:
 def _harms(
     claims: Sequence[Sentence], reported: Sequence[Statement], index: SourceIndex
 ) -> Statement | None:
-    harms = [each for each in reported if _reports_harm(each, index)]
+    harms = [each for each in reported if reports_harm(each, index)]
     if not harms or any(_LAY_HARM.search(claim.text) for claim in claims):
         return None
     # A summary may name the harm itself, as "some had blisters" does.
@@ -95,7 +95,7 @@ def _harms(
     return None if any(is_named) else harms[0]
 
 
-def _reports_harm(statement: Statement, index: SourceIndex) -> bool:
+def reports_harm(statement: Statement, index: SourceIndex) -> bool:
     """Return whether it speaks of harms, or of more of a symptom that the study did not treat."""
     symptoms = _SYMPTOMS - {term for each in index.aim for term in each.terms}
     is_up = (symptoms & c.topic.keys() for c in statement.clauses if "up" in c.directions)

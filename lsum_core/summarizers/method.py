@@ -27,6 +27,7 @@ class Task:
     decoding: DecodingSettings
     # A method must call this before `submit` returns, and may call it again as it steps.
     on_progress: Callable[[PartialSummary], None] | None = None
+    title: str = ""
 
 
 class Method(Protocol):
@@ -49,9 +50,9 @@ class OneAtATime(ABC):
 
     precision = "fp32"
 
-    def __init__(self, model: Any, tokenizer: Any) -> None:
+    def __init__(self, model: Any, tokenizer: Any, positions: int | None = None) -> None:
         self.model, self.tokenizer = model, tokenizer
-        self.positions: int = model.architecture.max_position_embeddings
+        self.positions: int = positions or model.architecture.max_position_embeddings
         self._turns: deque[Future[None]] = deque()  # Finishing one writes its draft.
 
     @abstractmethod

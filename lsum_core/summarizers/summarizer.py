@@ -148,7 +148,7 @@ class Summarizer:
                 model=self.card.name,
             )
 
-        task = Task(source, self.card.input, decoding, on_progress)
+        task = Task(source, self.card.input, decoding, on_progress, document.title)
         self._open.add(future := then(self.method.submit(task), checked, check_on))
         future.add_done_callback(self._open.discard)
         future.add_done_callback(lambda _: is_over.set())

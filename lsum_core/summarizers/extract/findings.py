@@ -1,0 +1,74 @@
+"""A sentence without its statistics, and with the doubt that they carried put into words."""
+
+import re
+
+from lsum_core.checks.evidence.certainty import Certainty
+from lsum_core.checks.evidence.clauses import Clause, clauses
+from lsum_core.text.brackets import ASIDE, without_statistics
+
+# GRADE's standard wording for each certainty, where the verb can be changed safely.
+_HEDGES = {Certainty.PROBABLY: "probably {}s", Certainty.MAY: "may {}"}
+_NOTES = {
+    Certainty.PROBABLY: "we are moderately sure of this",
+    Certainty.MAY: "we have little confidence in this",
+    Certainty.UNCERTAIN: "this is very uncertain",
+}
+_BY_CHANCE = "this could be due to chance"
+_ACTIVE = re.compile(
+    r"^(?P<treatment>(?:[\w-]+ ){1,4}?)(?:significantly )?"
+    r"(?P<verb>reduce|increase|improve|decrease|lower|shorten|prevent)(?:s|d|ed) (?!in\b|by\b|from\b)"
+)
+_NOT_A_SINGLE_TREATMENT = re.compile(
+    r"\b(?:was|were|is|are|has|have|had|not|no|with|of|an?|in|and|showed|found|\w+[^sui]s)\b", re.I
+)
+_NUMBER = r"([-+]?\d*\.?\d+)"
+_INTERVAL = re.compile(rf"(?:Cr?I|interval)[)\]]?[:,]? {_NUMBER}%? ?(?:to|,) ?{_NUMBER}")
+_RATIO = re.compile(r"\b(?:a?[ROH]R|IRR)s?\b|ratio")
+_ESTIMATE = r"(?:[SW]?MD|a?[ROH]R|RD|NNT[BH]?|[Pp]|I ?[2²]|n)"
+_LOOSE = re.compile(rf"[,;:] {_ESTIMATE} ?[=<>]? ?{_NUMBER}(?: [a-z]{{1,4}})?(?=[,;.]( |$))")
+_NOTATION = re.compile(
+    rf"\b{_ESTIMATE} ?(?:[=<>≤≥]|of|was)? ?-?[\d.]*\d|\b(?:Cr?I|SD|[SW]?MD|[ROH]R)s?\b|±|\bI ?[2²]"
+    r"|(?i:(?:odds|risk|hazard) ratios?|mean difference|(?:confidence|credible) intervals?)"
+    r"(?: \(\w+\))?(?: [\w-]+){0,3}:? -?\d"
+)
+
+
+def in_words(sentence: str) -> str | None:
+    """Return the sentence without statistics, or None if it makes no sense without them."""
+    parts = list(clauses(sentence))
+    is_doubted = any(each.certainty == Certainty.UNCERTAIN for each in parts)
+    text = "".join(each.plain if is_doubted else _clause_in_words(each) for each in parts)
+    text = _LOOSE.sub("", text)
+    is_whole = text.count("(") == text.count(")")
+    return text if is_whole and not _NOTATION.search(text) else None
+
+
+def _clause_in_words(clause: Clause) -> str:
+    verb = _ACTIVE.match(clause.plain)
+    is_simple = verb and not clause.hedge and not _NOT_A_SINGLE_TREATMENT.search(verb["treatment"])
+    asides = [each for each in ASIDE.finditer(clause.text) if not without_statistics(each[0])]
+    doubts = [_doubt(aside[0], clause) for aside in asides]
+    if verb and is_simple and len(asides) == 1 and doubts[0] in _HEDGES:
+        stated = _HEDGES[doubts[0]].format(verb["verb"])
+        return f"{verb['treatment']}{stated} {clause.plain[verb.end() :]}"
+    text = clause.text
+    for aside, doubt in reversed(list(zip(asides, doubts, strict=True))):
+        note = _NOTES[doubt] if doubt in _NOTES else ""
+        if not note and not clause.hedge and _may_be_chance(aside[0], clause):
+            note = _BY_CHANCE
+        text = text[: aside.start()] + (note and f" ({note})") + text[aside.end() :]
+    return text
+
+
+def _doubt(aside: str, clause: Clause) -> Certainty:
+    """Return the grade in an aside, if it is lower than the clause's own words are."""
+    grade = Clause(aside, Certainty.SURE, "").grade
+    return grade[0] if grade and grade[0] < clause.certainty else Certainty.SURE
+
+
+def _may_be_chance(aside: str, clause: Clause) -> bool:
+    """Return whether an effect's interval takes in no effect, which the words alone would hide."""
+    interval = _INTERVAL.search(aside)
+    if not interval or not clause.directions or "same" in clause.directions:
+        return False
+    return float(interval[1]) < bool(_RATIO.search(aside)) < float(interval[2])

@@ -1,0 +1,66 @@
+"""Choosing what a lay reader needs, within a number of words."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from lsum_core.checks.evidence.clauses import topic_of
+from lsum_core.summarizers.extract.topics import Item, Topic
+
+KEY_MESSAGES = 3  # sentences of the conclusion
+
+
+def select(items: Sequence[Item], words_of: Callable[[Item], int | None], most: int) -> list[Item]:
+    """Return the items that fit, in the source's order, each with the items of its scope.
+
+    `words_of` gives None for an item that cannot be put plainly. The first that can is always kept.
+    """
+    chosen: set[Item] = set()
+    for item in _by_need(items):
+        added = _with_scope(item) - chosen
+        lengths = [words_of(each) for each in added]
+        if None not in lengths and ((words := sum(filter(None, lengths))) <= most or not chosen):
+            chosen, most = chosen | added, most - words
+    return [item for item in items if item in chosen]
+
+
+def _with_scope(item: Item) -> set[Item]:
+    found, waiting = set[Item](), [item]
+    while waiting:
+        if (each := waiting.pop()) not in found:
+            found.add(each)
+            waiting += each.scope
+    return found
+
+
+def _by_need(items: Sequence[Item]) -> Iterator[Item]:
+    def on(topic: Topic) -> list[Item]:
+        return [item for item in items if item.topic == topic]
+
+    conclusions = [item for item in on("conclusion") if not item.is_advice] or on("conclusion")
+    findings = _by_weight(on("finding"), conclusions)
+    harms = [item for item in (*findings, *conclusions) if item.is_harm]
+    yield from conclusions[:1]
+    yield from on("question")[:1]
+    yield from (item for item in on("question") if item.statement.text[0] in "-•·")
+    yield from conclusions[1:KEY_MESSAGES]
+    yield from harms[:1]
+    yield from on("studies")[:1] or on("methods")[:1]
+    yield from sorted(on("certainty"), key=lambda item: "bias" in item.statement.text)[:1]
+    yield from findings[:1]
+    yield from on("problem")[:1]
+    yield from (*findings[1:3], *harms[1:3], *on("problem")[1:2], *conclusions[KEY_MESSAGES:])
+    yield from findings[3:]
+    if not findings:  # Such a text, like a narrative review, is all background.
+        yield from on("problem")
+
+
+def _by_weight(findings: Sequence[Item], conclusions: Sequence[Item]) -> list[Item]:
+    """Return the findings that state an effect, those which the conclusion rests on first."""
+    concluded = {term for item in conclusions for term in topic_of(item.statement.plain)}
+
+    def weight(item: Item) -> float:
+        own = topic_of(item.statement.plain)
+        shared = sum(w for term, w in own.items() if term in concluded) / (sum(own.values()) or 1)
+        return shared + any(clause.grade for clause in item.statement.clauses)
+
+    stated = [i for i in findings if i.is_harm or any(c.is_finding for c in i.statement.clauses)]
+    return sorted(stated or findings, key=weight, reverse=True)

@@ -1,0 +1,136 @@
+"""What each of a source's sentences tells a lay reader, and which others it cannot do without."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from lsum_core.checks.evidence.statements import Statement
+from lsum_core.checks.omission import ADVICE, CONCLUDES, reports_harm
+from lsum_core.checks.source import ParsedSource
+from lsum_core.text.headings import role_of
+
+Topic = Literal["problem", "question", "methods", "studies", "finding", "certainty", "conclusion"]
+
+_LEANS = re.compile(
+    r"^(?:it|its|they|their|that|those|both|neither|however|but|also|similarly|likewise|besides"
+    r"|further(?:more)?|moreover|additionally|in (?:addition|contrast)|by contrast|conversely|yet"
+    r"|therefore|thus|hence|consequently|nevertheless|specifically|secondly|of (?:these|them)"
+    r"|for (?:example|instance)|on the other hand|another|the (?:other|remaining|second|same))\b"
+    r"(?! is (?:\w+ )?(?:uncertain|unclear|likely|possible|important|not known))"
+    r"|\b(?:these|such(?! as)|the (?:former|latter)|this(?! (?:\w+ )?(?:review|study|update|trial"
+    r"|paper|article)\b))\b",
+    re.I,
+)
+_AIM = re.compile(
+    r"^To \w+|\b(?:aim|objective|purpose|goal)\w* (?:of|was|is|to)\b|\b(?:we|study|review|article)"
+    r" (?:\w+ly )?(?:aim|sought|examin|investigat|evaluat|assess|compar|test|review|describ|stud"
+    r"|present|discuss|summari|focus|explor|analy|conduct|perform)",
+    re.I,
+)
+_DONE = re.compile(
+    r"\b(?:were|was) (?:\w+ly )?(?:enrolled|recruited|randomi[sz]ed|assigned|included|divided"
+    r"|measured|assessed|determined|analy[sz]ed|performed|conducted|collected|used|evaluated"
+    r"|studied|examined|reviewed|searched|given|administered)\b|\bwe used\b",
+    re.I,
+)
+_COUNTS = re.compile(
+    r"\b(?:includ\w+|identif\w+|found|met|fulfil\w+|involving|eligible)\b(?! studies)", re.I
+)
+_OF_CERTAINTY = re.compile(
+    r"(?:certainty|quality) of (?:the )?(?:\w+ )?evidence|evidence (?:certainty|quality)|downgrad"
+    r"|evidence (?:was|is|ranged) (?:\w+ ){0,4}(?:low|moderate|high)|our confidence|risk of bias",
+    re.I,
+)
+
+
+@dataclass(eq=False)
+class Item:
+    """A sentence of the source, with its place in a lay summary."""
+
+    statement: Statement
+    topic: Topic
+    is_harm: bool
+    opens_paragraph: bool
+    scope: list["Item"] = field(default_factory=list)  # It would mislead without these.
+
+    @property
+    def is_advice(self) -> bool:
+        return bool(ADVICE.search(self.statement.plain))
+
+
+def items(source: ParsedSource) -> list[Item]:
+    """Return the sentences that a lay summary may use, in the source's order."""
+    found: list[Item] = []
+    opening = previous = None
+    for statement, topic in _topics(source):
+        start = statement.span.start
+        opens = source.text[start - 1 : start] in ("", "\n")
+        item = Item(statement, topic, reports_harm(statement, source.index), opens)
+        is_item = statement.text[0] in "-•·" or statement.text[0].islower()
+        opening = item if opens or not previous or previous.statement.role != statement.role else opening
+        if previous and (is_item or _LEANS.search(statement.plain[:80])):
+            item.scope.append(previous)
+        if opening and opening is not item and topic == opening.topic == "finding":
+            item.scope.append(opening)
+        found.append(previous := item)
+    return found
+
+
+def _topics(source: ParsedSource) -> Iterator[tuple[Statement, Topic]]:
+    statements = source.index.statements
+    has_headings = any(each.role in ("results", "conclusion") for each in statements)
+    last: Topic = "problem"
+    for statement in statements:
+        role = statement.role
+        if has_headings and role in ("search", "keywords", "references", "back matter", "lay summary"):
+            continue
+        if not has_headings or role in (None, "abstract"):
+            last = _by_wording(statement, last, is_last=statement is statements[-1])
+        elif role == "results":
+            last = _of_a_result(statement)
+        elif role == "methods":
+            last = "studies" if _counts_studies(statement) else "methods"
+        else:
+            by_role: dict[str | None, Topic] = {"background": "problem", "question": "question"}
+            last = by_role.get(role, "conclusion")
+            last = "question" if last == "problem" and _AIM.search(statement.text) else last
+        yield statement, last
+
+
+def _by_wording(statement: Statement, last: Topic, is_last: bool) -> Topic:
+    """Return a sentence's topic where no heading gives it. Topics come in the usual order."""
+    text = statement.plain
+    if last == "conclusion" or CONCLUDES.match(text) or (is_last and last == "finding"):
+        return "conclusion"
+    if last == "problem":
+        is_result = re.search(r"\bwe (?:show|found|find|report|demonstrate)\b", text, re.I)
+        if not (is_result or _AIM.search(text) or _DONE.search(text)):
+            return "problem"
+        return "finding" if is_result else "question"
+    has_effect = any(clause.directions for clause in statement.clauses)
+    is_method = (_DONE.search(text) or _AIM.search(text)) and not has_effect
+    return "methods" if is_method and last != "finding" else "finding"
+
+
+def _of_a_result(statement: Statement) -> Topic:
+    has_effect = any(clause.asserts or clause.hedge for clause in statement.clauses)
+    if statement.heading:
+        return "finding"
+    if _OF_CERTAINTY.search(statement.plain) and not any(c.directions for c in statement.clauses):
+        return "certainty"
+    return "studies" if _counts_studies(statement) and not has_effect else "finding"
+
+
+def _counts_studies(statement: Statement) -> bool:
+    has_count = any(each.counts == "studies" for each in statement.quantities)
+    has_none = re.search(r"\b(?:no|not \w+ any)\b.*\b(?:studies|trials|RCTs)\b", statement.text)
+    is_screening = re.search(r"\b(?:exclud|ongoing|awaiting|records|publications)", statement.plain)
+    return bool((has_count or has_none) and _COUNTS.search(statement.plain) and not is_screening)
+
+
+def without_label(sentence: str) -> str:
+    """Return a sentence without a run-in heading, such as "RESULTS:"."""
+    label, colon, rest = sentence.partition(":")
+    rest = rest.strip()
+    return rest[:1].upper() + rest[1:] if colon and rest and role_of(label) else sentence
