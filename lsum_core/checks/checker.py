@@ -71,7 +71,7 @@ class Checker:
             fault, is_supported = Judgement(None, False) if is_broken else self._judge(sentence)
             flags += (faults := [*wrong_numbers(sentence), *filter(None, [fault])])
             evidence.append(_evidence(sentence, is_broken or bool(faults), is_supported))
-        # A new check of the whole summary is a line here, and one of a sentence is a rule above.
+        # A new check is a line here, unless it is one of the rules of support above.
         flags += omissions(summary, claims, source.index)
         flags += (Flag.at(span, summary, "guarded", GUARDED) for span in guarded)
         flags += jargon(summary, source.text, self.glossary)

@@ -8,7 +8,8 @@ from lsum_core.text.span import Span
 
 # A flag of one of these kinds says that its sentence may be untrue.
 Untruth = Literal["broken", "contradiction", "number", "overstated", "unsupported"]
-Kind = Literal[Untruth, "omission", "guarded", "jargon"]  # gravest first
+# The gravest is first. `lsum_serve/legend.py` describes each kind for the page and the API.
+Kind = Literal[Untruth, "omission", "guarded", "jargon"]
 UNTRUTHS = frozenset(get_args(Untruth))
 
 # A title, a question or the explanation of a term makes no claim about the study.

@@ -12,10 +12,13 @@ _BOUNDARY = re.compile(r"[\n.;:(\[\])]")
 class Abbreviations:
     def __init__(self, text: str) -> None:
         self.long_forms: dict[str, str] = {}
+        self._plurals: set[str] = set()
         for match in _DEFINED.finditer(text):
             short = match[1].removesuffix("s")
             before = text[max(0, match.start() - LETTERS_A_CAPITAL * len(short)) : match.start()]
             if sum(map(str.isupper, short)) > 1 and (long := _long_form(short, before)):
+                if short != match[1] and short not in self.long_forms:
+                    self._plurals.add(short)
                 is_capitalised = long[1:].islower()  # It opened its sentence.
                 self.long_forms.setdefault(short, long.lower() if is_capitalised else long)
 
@@ -26,7 +29,16 @@ class Abbreviations:
         return _SHORT_FORM.sub(lambda m: self._long(m[0]) or self._in_parts(m[0]), text)
 
     def _long(self, short: str) -> str | None:
-        return self.long_forms.get(short.removesuffix("s"))
+        long = self.long_forms.get(short.removesuffix("s"))
+        if long and short.endswith("s"):
+            return (
+                long
+                if long.endswith("s") or " of " in long
+                else re.sub("(?<![ae])y$", "ie", long) + "s"
+            )
+        # "Catheters (ACs)" defines the singular too.
+        is_regular = short in self._plurals and long and not long.endswith(("ies", "ses", "ches"))
+        return long.removesuffix("s") if long and is_regular else long
 
     def _in_parts(self, compound: str) -> str:
         return re.sub(r"\w+", lambda part: self._long(part[0]) or part[0], compound)

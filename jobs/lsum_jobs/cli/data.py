@@ -11,9 +11,10 @@ from lsum_jobs.cli.read import read_arguments
 
 def stats(arguments: Namespace) -> None:
     from lsum_core.models.folder import open_model
+    from lsum_core.summarizers.kinds import summarizing_checkpoints
     from lsum_jobs.data.stats import stats, stats_table
 
-    folder = open_model(arguments.model, "bart")
+    folder = open_model(arguments.model, summarizing_checkpoints())
     window = folder.card.input
     documents = (
         select(each, arguments.select or window.select) for each in read_arguments(arguments)

@@ -61,7 +61,7 @@ def stats(documents: Iterable[Document], tokenizer: Tokenizer, window: int) -> d
         count += 1
         for side, tally in tallies.items():
             if text := getattr(document, side):
-                tally.add(text, len(tokenizer.encode(text)) + 2, window)  # The 2 are <s> and </s>.
+                tally.add(text, len(tokenizer.encode(text)) + tokenizer.special_tokens, window)
     return {"n": count, "window": window} | {side: tallies[side].result() for side in SIDES}
 
 

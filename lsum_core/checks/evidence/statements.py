@@ -18,7 +18,10 @@ from lsum_core.text.span import Span
 LONGEST_SUBHEADING = 25  # words
 
 _COMPARISON = re.compile(r"\b(?:versus|vs|compar(?:ed|ing|ison))\b", re.I)
-_RUN_IN = re.compile(r"(?!We )([^:]{3,200}):(?!\d)")
+# A run-in heading has no verb, and its colon is in no bracket.
+_RUN_IN = re.compile(
+    r"(?!We )((?:(?!\b(?:is|are|was|were|may|showed|found)\b)[^:()]|\([^:()]*\)){3,200}):(?!\d)"
+)
 
 
 @dataclass(frozen=True, eq=False)

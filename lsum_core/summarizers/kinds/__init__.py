@@ -1,5 +1,7 @@
 """The table of model kinds. To add one, subclass `ModelKind` and list it here."""
 
+from dataclasses import replace
+
 from lsum_core.errors import UserError
 from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.models.hub import Accepted
@@ -12,8 +14,12 @@ KINDS: dict[str, ModelKind] = {kind.name: kind for kind in (Bart(), BertExtracti
 
 def open_summarizing_model(model: str) -> ModelFolder:
     """Open a model that lsum trained, or a plain checkpoint whose `model_type` names a kind."""
-    plain = {name: kind.example for name, kind in KINDS.items() if name == kind.model_type}
-    return open_model(model, Accepted(plain, or_trained=True))
+    return open_model(model, replace(summarizing_checkpoints(), or_trained=True))
+
+
+def summarizing_checkpoints() -> Accepted:
+    """Return the architectures that can summarise with no training by lsum."""
+    return Accepted({name: kind.example for name, kind in KINDS.items() if name == kind.model_type})
 
 
 def kind_named(name: str) -> ModelKind:

@@ -45,7 +45,7 @@ Start = ModelFolder | RandomStart
 
 
 class ModelKind(ABC):
-    """A kind of model. The defaults are those of a pretrained encoder-decoder."""
+    """A kind of model. The defaults are those of a pretrained encoder-decoder, such as BART."""
 
     name: str  # As a recipe's `kind` and `lsum.json` give it.
     purpose: str  # The model card opens with these words.
