@@ -26,6 +26,8 @@ from lsum_core.text.window import InputSettings
 
 _UNREADABLE = (OSError, EOFError, KeyError, RuntimeError, SafetensorError, pickle.PickleError)
 
+EXTRACT = Path(__file__).with_name("extract")  # This built-in model's folder has only settings.
+
 Schema = TypeVar("Schema", bound=BaseModel)
 
 
@@ -125,6 +127,10 @@ def open_model(model: str, architecture: str | hub.Accepted | None = None) -> Mo
     where = Location.of(model)
     if _holds_a_run(where):
         where /= MODEL
+    elif model == EXTRACT.name and not (where / "config.json").is_file():
+        folder = ModelFolder(EXTRACT, model, model)
+        hub.require(architecture, folder.config, model, trained=True)
+        return folder
     source = readable_folder(where)
     if where.name == MODEL and run_of(where) and not (source / MANIFEST).is_file():
         raise UserError(f"{where.parent} has no finished model yet. Run its command again.")

@@ -16,7 +16,8 @@ _NOTES = {
 _BY_CHANCE = "this could be due to chance"
 _ACTIVE = re.compile(
     r"^(?P<treatment>(?:[\w-]+ ){1,4}?)(?:significantly )?"
-    r"(?P<verb>reduce|increase|improve|decrease|lower|shorten|prevent)(?:s|d|ed) (?!in\b|by\b|from\b)"
+    r"(?P<verb>reduce|increase|improve|decrease|lower|shorten|prevent)(?:s|d|ed) "
+    r"(?!in\b|by\b|from\b|to\b|with\b)"
 )
 _NOT_A_SINGLE_TREATMENT = re.compile(
     r"\b(?:was|were|is|are|has|have|had|not|no|with|of|an?|in|and|showed|found|\w+[^sui]s)\b", re.I
@@ -27,8 +28,8 @@ _RATIO = re.compile(r"\b(?:a?[ROH]R|IRR)s?\b|ratio")
 _ESTIMATE = r"(?:[SW]?MD|a?[ROH]R|RD|NNT[BH]?|[Pp]|I ?[2²]|n)"
 _LOOSE = re.compile(rf"[,;:] {_ESTIMATE} ?[=<>]? ?{_NUMBER}(?: [a-z]{{1,4}})?(?=[,;.]( |$))")
 _NOTATION = re.compile(
-    rf"\b{_ESTIMATE} ?(?:[=<>≤≥]|of|was)? ?-?[\d.]*\d|\b(?:Cr?I|SD|[SW]?MD|[ROH]R)s?\b|±|\bI ?[2²]"
-    r"|(?i:(?:odds|risk|hazard) ratios?|mean difference|(?:confidence|credible) intervals?)"
+    r"\b[Ppn] ?[=<>≤≥]|\b(?:Cr?I|SD|[SW]?MD|a?[ROH]R|NNT[BH]?)s?\b|±|\bI ?[2²]\b|\((?:Table|Fig)"
+    r"|(?i:(?:odds|risk|hazard|rate) ratios?|mean difference|(?:confidence|credible) intervals?)"
     r"(?: \(\w+\))?(?: [\w-]+){0,3}:? -?\d"
 )
 
@@ -53,7 +54,7 @@ def _clause_in_words(clause: Clause) -> str:
         return f"{verb['treatment']}{stated} {clause.plain[verb.end() :]}"
     text = clause.text
     for aside, doubt in reversed(list(zip(asides, doubts, strict=True))):
-        note = _NOTES[doubt] if doubt in _NOTES else ""
+        note = _NOTES.get(doubt, "")
         if not note and not clause.hedge and _may_be_chance(aside[0], clause):
             note = _BY_CHANCE
         text = text[: aside.start()] + (note and f" ({note})") + text[aside.end() :]
@@ -69,6 +70,8 @@ def _doubt(aside: str, clause: Clause) -> Certainty:
 def _may_be_chance(aside: str, clause: Clause) -> bool:
     """Return whether an effect's interval takes in no effect, which the words alone would hide."""
     interval = _INTERVAL.search(aside)
-    if not interval or not clause.directions or "same" in clause.directions:
+    if not interval or len(clause.directions) != 1 or "same" in clause.directions:
+        return False
+    if re.search(r"certainty|significan", clause.plain):
         return False
     return float(interval[1]) < bool(_RATIO.search(aside)) < float(interval[2])

@@ -1,7 +1,8 @@
 """The `extract` method, which arranges the chosen sentences under a lay summary's headings."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from functools import cache
 
 from lsum_core.checks.source import ParsedSource
@@ -11,10 +12,12 @@ from lsum_core.summarizers.extract.topics import Item, Topic, items, without_lab
 from lsum_core.summarizers.extract.wording import everyday, explained, plain
 from lsum_core.summarizers.method import OneAtATime, Task
 from lsum_core.summarizers.summary import Draft
+from lsum_core.text.abbreviations import Abbreviations
 from lsum_core.text.window import EncodedSource
 
-USUAL_WORDS = 400  # Cochrane's template asks for 400 to 850.
-FOR_SENTENCES = 0.8  # This share of the words goes to sentences, and the rest to headings and terms.
+FOR_SENTENCES = (
+    0.8  # This share of the words goes to sentences, and the rest to headings and terms.
+)
 
 # A review follows Cochrane's template of 2022.
 REVIEW: dict[str, tuple[Topic, ...]] = {
@@ -30,12 +33,15 @@ PAPER: dict[str, tuple[Topic, ...]] = {
     "What was found?": ("finding", "certainty"),
     "What does it mean?": ("conclusion",),
 }
+ESSAY: dict[str, tuple[Topic, ...]] = {"What does the paper say?": ("problem",)}
+# A long form is no easier if it has over four words, or is a chemical's name.
+_SAYABLE = re.compile(r"(?:[A-Za-z']{1,16}[ -]){0,3}[A-Za-z']{1,16}")
 _MONTH_AND_YEAR = re.compile(r"[A-Z][a-z]+(?: \d\d?,)? \d{4}")
 
 
-class Extract(OneAtATime):
+class Extraction(OneAtATime):
     def write(self, task: Task) -> Draft:
-        most = task.decoding.words or USUAL_WORDS
+        most = task.decoding.words or len(task.source.text.split())
         budget = round(FOR_SENTENCES * most)
         while True:
             text = summary_of(task.source, task.title, budget)
@@ -47,24 +53,44 @@ class Extract(OneAtATime):
 
 
 def summary_of(source: ParsedSource, title: str, words: int) -> str:
-    worded = cache(_worded)
-    every = items(source)
-    chosen = select(every, lambda item: len(text.split()) if (text := worded(item)) else None, words)
+    abbreviations, kept = _sayable(source.index.abbreviations)
+
+    @cache
+    def worded(item: Item) -> str:
+        text = in_words(without_label(item.statement.text)) or ""
+        return _capitalised(plain(abbreviations.spelt_out(text)))
+
+    chosen = select(items(source), lambda item: len(worded(item).split()) or None, words)
     is_review = any(each.role == "search" for each in source.index.statements)
+    is_narrative = all(item.topic == "problem" for item in chosen)
     lines = []
-    for heading, topics in (REVIEW if is_review else PAPER).items():
+    for heading, topics in (REVIEW if is_review else ESSAY if is_narrative else PAPER).items():
         if section := [item for item in chosen if item.topic in topics]:
-            lines += [heading, *_paragraphs(section, [worded(item) or "" for item in section])]
+            lines += [heading, *_paragraphs(section, list(map(worded, section)))]
     if date := is_review and _search_date(source):
         lines += ["How up to date is the evidence?", f"We searched for studies up to {date}."]
-    done: set[str] = set()
-    return "\n".join([*filter(None, [title]), *(explained(line, done) for line in lines)])
+    text, done = _defined("\n".join(lines), kept.long_forms), set[str]()
+    return "\n".join(
+        [*filter(None, [title]), *(explained(each, done) for each in text.split("\n"))]
+    )
 
 
-def _worded(item: Item) -> str | None:
-    statement = item.statement
-    text = in_words(without_label(statement.text))
-    return text and _capitalised(plain(statement.abbreviations.spelt_out(text)))
+def _sayable(abbreviations: Abbreviations) -> tuple[Abbreviations, Abbreviations]:
+    """Split abbreviations into those that are easier spelt out, and those that are not."""
+    easy, hard = copy(abbreviations), copy(abbreviations)
+    every = abbreviations.long_forms
+    hard.long_forms = {s: long for s, long in every.items() if not _SAYABLE.fullmatch(long)}
+    easy.long_forms = {s: long for s, long in every.items() if s not in hard.long_forms}
+    return easy, hard
+
+
+def _defined(text: str, long_forms: Mapping[str, str]) -> str:
+    """Put each abbreviation's long form after its first use, unless the text has that already."""
+    for short, long in long_forms.items():
+        first = re.search(rf"(?<![\w-]){re.escape(short)}s?(?![\w-])", text)
+        if first and long.lower() not in text[: first.end()].lower():
+            text = f"{text[: first.end()]} ({long}){text[first.end() :]}"
+    return text
 
 
 def _paragraphs(section: Sequence[Item], sentences: Sequence[str]) -> Iterator[str]:
@@ -85,7 +111,9 @@ def _paragraphs(section: Sequence[Item], sentences: Sequence[str]) -> Iterator[s
 def _search_date(source: ParsedSource) -> str | None:
     """Return the month in which the search ended, unless the source gives more than one."""
     searches = " ".join(each.text for each in source.index.statements if each.role == "search")
-    ends = (m for m in _MONTH_AND_YEAR.finditer(searches) if not searches.startswith(" to", m.end()))
+    ends = (
+        m for m in _MONTH_AND_YEAR.finditer(searches) if not searches.startswith(" to", m.end())
+    )
     dates = {re.sub(r" \d\d?,", "", match[0]) for match in ends}
     dates = {date for date in dates if re.match("Jan|Feb|Mar|Apr|May|Ju|Aug|Sep|Oct|Nov|Dec", date)}
     return dates.pop() if len(dates) == 1 else None

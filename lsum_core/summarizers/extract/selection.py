@@ -1,5 +1,6 @@
 """Choosing what a lay reader needs, within a number of words."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from lsum_core.checks.evidence.clauses import topic_of
@@ -39,18 +40,22 @@ def _by_need(items: Sequence[Item]) -> Iterator[Item]:
     findings = _by_weight(on("finding"), conclusions)
     harms = [item for item in (*findings, *conclusions) if item.is_harm]
     yield from conclusions[:1]
-    yield from on("question")[:1]
+    yield from harms[:1]
+    yield from sorted(on("question"), key=lambda item: not item.is_aim)[:1]
     yield from (item for item in on("question") if item.statement.text[0] in "-•·")
     yield from conclusions[1:KEY_MESSAGES]
-    yield from harms[:1]
     yield from on("studies")[:1] or on("methods")[:1]
-    yield from sorted(on("certainty"), key=lambda item: "bias" in item.statement.text)[:1]
+    yield from sorted(on("certainty"), key=_is_ungraded)[:1]
     yield from findings[:1]
     yield from on("problem")[:1]
     yield from (*findings[1:3], *harms[1:3], *on("problem")[1:2], *conclusions[KEY_MESSAGES:])
     yield from findings[3:]
     if not findings:  # Such a text, like a narrative review, is all background.
         yield from on("problem")
+
+
+def _is_ungraded(item: Item) -> bool:
+    return not re.search(r"\b(?:low|moderate|high)\b(?! risk)", item.statement.plain)
 
 
 def _by_weight(findings: Sequence[Item], conclusions: Sequence[Item]) -> list[Item]:

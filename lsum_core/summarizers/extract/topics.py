@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from lsum_core.checks.evidence.clauses import topic_of
 from lsum_core.checks.evidence.statements import Statement
 from lsum_core.checks.omission import ADVICE, CONCLUDES, reports_harm
 from lsum_core.checks.source import ParsedSource
@@ -22,8 +23,13 @@ _LEANS = re.compile(
     r"|paper|article)\b))\b",
     re.I,
 )
+# Such a sentence sets the group or the comparison for those that follow it.
+_NARROWS = re.compile(
+    r"(?:In|For|Among|With|When|Compared)\b[^,]{3,90},|\w+ (?:stud(?:y|ies)|trials?)\b.*\bcompar"
+)
 _AIM = re.compile(
-    r"^To \w+|\b(?:aim|objective|purpose|goal)\w* (?:of|was|is|to)\b|\b(?:we|study|review|article)"
+    r"^To (?!date|our)\w+|\b(?:aim|objective|purpose|goal)\w* (?:of|was|is|to)\b"
+    r"|\b(?:we|study|review|article)"
     r" (?:\w+ly )?(?:aim|sought|examin|investigat|evaluat|assess|compar|test|review|describ|stud"
     r"|present|discuss|summari|focus|explor|analy|conduct|perform)",
     re.I,
@@ -39,7 +45,7 @@ _COUNTS = re.compile(
 )
 _OF_CERTAINTY = re.compile(
     r"(?:certainty|quality) of (?:the )?(?:\w+ )?evidence|evidence (?:certainty|quality)|downgrad"
-    r"|evidence (?:was|is|ranged) (?:\w+ ){0,4}(?:low|moderate|high)|our confidence|risk of bias",
+    r"|evidence (?:was|is|ranged) (?:\w+ ){0,4}(?:low|moderate|high)|our confidence",
     re.I,
 )
 
@@ -55,6 +61,10 @@ class Item:
     scope: list["Item"] = field(default_factory=list)  # It would mislead without these.
 
     @property
+    def is_aim(self) -> bool:
+        return bool(_AIM.search(without_label(self.statement.text)))
+
+    @property
     def is_advice(self) -> bool:
         return bool(ADVICE.search(self.statement.plain))
 
@@ -62,19 +72,35 @@ class Item:
 def items(source: ParsedSource) -> list[Item]:
     """Return the sentences that a lay summary may use, in the source's order."""
     found: list[Item] = []
-    opening = previous = None
+    opening: Item | None = None
+    # Some files have a line for each sentence, which then marks no paragraph.
+    has_paragraphs = len(source.spans) > source.text.count("\n") + 1
+    studied = {term for each in source.index.aim for term in topic_of(each.plain)}
     for statement, topic in _topics(source):
-        start = statement.span.start
-        opens = source.text[start - 1 : start] in ("", "\n")
+        previous = found[-1] if found and found[-1].statement.role == statement.role else None
+        is_listed = statement.text[0] in "-•·" or statement.text.split()[0].islower()
+        opens_line = source.text[statement.span.start - 1 : statement.span.start] == "\n"
+        opens = not previous or (opens_line and (has_paragraphs or is_listed))
         item = Item(statement, topic, reports_harm(statement, source.index), opens)
-        is_item = statement.text[0] in "-•·" or statement.text[0].islower()
-        opening = item if opens or not previous or previous.statement.role != statement.role else opening
-        if previous and (is_item or _LEANS.search(statement.plain[:80])):
+        # A finding that names nothing of what was studied goes on from the sentence before it.
+        is_bare = topic == "finding" and not opens and studied.isdisjoint(topic_of(statement.plain))
+        # "In three studies there was ..." does not say which comparison it is about.
+        is_bare = is_bare or (topic == "finding" and _names_no_treatment(statement))
+        is_in_order = previous and previous.topic == topic == "problem"
+        if previous and (
+            is_listed or is_bare or is_in_order or _LEANS.search(statement.plain[:80])
+        ):
             item.scope.append(previous)
-        if opening and opening is not item and topic == opening.topic == "finding":
+        if opens or _NARROWS.match(statement.plain):
+            opening = item
+        elif opening and topic == opening.topic == "finding":
             item.scope.append(opening)
-        found.append(previous := item)
+        found.append(item)
     return found
+
+
+def _names_no_treatment(statement: Statement) -> bool:
+    return not statement.heading and bool(re.match(r"(?:In \w+ \w+,? t|T)here w", statement.plain))
 
 
 def _topics(source: ParsedSource) -> Iterator[tuple[Statement, Topic]]:
@@ -83,7 +109,13 @@ def _topics(source: ParsedSource) -> Iterator[tuple[Statement, Topic]]:
     last: Topic = "problem"
     for statement in statements:
         role = statement.role
-        if has_headings and role in ("search", "keywords", "references", "back matter", "lay summary"):
+        if has_headings and role in (
+            "search",
+            "keywords",
+            "references",
+            "back matter",
+            "lay summary",
+        ):
             continue
         if not has_headings or role in (None, "abstract"):
             last = _by_wording(statement, last, is_last=statement is statements[-1])
@@ -94,7 +126,8 @@ def _topics(source: ParsedSource) -> Iterator[tuple[Statement, Topic]]:
         else:
             by_role: dict[str | None, Topic] = {"background": "problem", "question": "question"}
             last = by_role.get(role, "conclusion")
-            last = "question" if last == "problem" and _AIM.search(statement.text) else last
+            if last == "problem" and not source.index.aim and _AIM.search(statement.text):
+                last = "question"
         yield statement, last
 
 

@@ -14,15 +14,17 @@ EXPLANATIONS = Path(__file__).with_name("explanations.csv")
 LONG_SENTENCE = 22  # words; a shorter one is not split
 
 _AIM = re.compile(r"^To (?:assess|evaluate|determine|examine|investigate|establish|estimate) ")
+_DOUBLED = re.compile(r"\b(?!that|had)([a-z]{3,}) \1\b", re.I)  # as in "EPDS scale", spelt out
 _JOINT = re.compile(r"[,;] (?P<word>but|however,) (?=(?:the|we|there|this|it|these|they|no)\b)")
 _SPEAKS = re.compile(r"\b(?:is|are|was|were|may|might|probably|has|have|had|did|found|\w+ed)\b")
 
 
 def plain(sentence: str) -> str:
     """Return the sentence in everyday words, and split if it is long and has a safe joint."""
-    sentence = _AIM.sub("We wanted to find out ", sentence)
-    sentence = re.sub(r"^To (?=[a-z]+ [^,]*$)", "We wanted to ", sentence)
-    return _split(everyday(sentence))
+    if not re.search(r", we\b", sentence):
+        sentence = _AIM.sub("We wanted to find out ", sentence)
+    sentence = re.sub(r"^To (?!date|our)(?=[a-z]+ )(?!.*\bwe\b)", "We wanted to ", sentence)
+    return _split(_DOUBLED.sub(r"\1", everyday(sentence)))
 
 
 def everyday(text: str) -> str:
@@ -44,7 +46,9 @@ def explained(text: str, done: set[str]) -> str:
     for match in reversed(_first_uses(pattern, masked, meanings, done)):
         end = match.end()
         # The source may define the term itself, in brackets or as "X is a ...".
-        if not re.match(r" \0|,? (?:is|are) (?:an?|the|one)\b|, (?:an?|the|or|which)\b", masked[end:]):
+        if not re.match(
+            r" \0|,? (?:is|are) (?:an?|the|one)\b|, (?:an?|the|or|which)\b", masked[end:]
+        ):
             text = f"{text[:end]} ({meanings[match['term'].lower()]}){text[end:]}"
     return text
 
@@ -77,4 +81,4 @@ def _table(file: Path) -> tuple[re.Pattern[str], dict[str, str]]:
     rows = list(csv.reader(file.read_text(encoding="utf-8").splitlines()))[1:]
     table = {term: words for terms, words in rows for term in terms.split("|")}
     terms = "|".join(map(re.escape, sorted(table, key=len, reverse=True)))
-    return re.compile(rf"(?<![\w-])(?P<article>an? )?(?P<term>{terms})(?![\w-])", re.I), table
+    return re.compile(rf"(?<![\w-])(?P<article>an? )?(?P<term>{terms})(?![\w-]|'s?\s)", re.I), table

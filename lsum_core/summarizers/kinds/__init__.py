@@ -6,8 +6,9 @@ from lsum_core.errors import UserError
 from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.models.hub import Accepted
 from lsum_core.summarizers.kinds.bart import Bart
-from lsum_core.summarizers.kinds.base import ModelKind
+from lsum_core.summarizers.kinds.base import ModelKind, SummarizingKind
 from lsum_core.summarizers.kinds.baselines import BertExtractive, Pointer
+from lsum_core.summarizers.kinds.extract import Extract
 
 KINDS: dict[str, ModelKind] = {kind.name: kind for kind in (Bart(), BertExtractive(), Pointer())}
 
@@ -22,7 +23,9 @@ def summarizing_checkpoints() -> Accepted:
     return Accepted({name: kind.example for name, kind in KINDS.items() if name == kind.model_type})
 
 
-def kind_named(name: str) -> ModelKind:
+def kind_named(name: str) -> SummarizingKind:
+    if name == Extract.name:
+        return Extract()
     if name not in KINDS:
         raise UserError(f"This release has no kind of model called {name!r}. Upgrade lsum.")
     return KINDS[name]

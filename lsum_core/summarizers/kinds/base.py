@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from lsum_core.errors import UserError
 from lsum_core.models.card import Card
 from lsum_core.models.folder import ModelFolder
-from lsum_core.models.hub import Accepted
+from lsum_core.models.hub import Accepted, require
 from lsum_core.models.settings import DEFAULT_WINDOW, BeamSettings, DecodingSettings, EngineSettings
 from lsum_core.objectives.objective import Objective
 from lsum_core.objectives.settings import ObjectiveSettings
@@ -44,10 +44,25 @@ class RandomStart:
 Start = ModelFolder | RandomStart
 
 
-class ModelKind(ABC):
-    """A kind of model. The defaults are those of a pretrained encoder-decoder, such as BART."""
+class SummarizingKind(ABC):
+    """What is needed to summarise with a kind of model, whether or not it can be trained."""
 
     name: str  # As a recipe's `kind` and `lsum.json` give it.
+
+    @abstractmethod
+    def open(self, folder: ModelFolder, settings: EngineSettings) -> "Method":
+        """Return what writes the drafts with the model in a folder."""
+
+    def fitted_to_gpu(
+        self, settings: EngineSettings, folder: ModelFolder, memory: float, *, has_bf16: bool
+    ) -> dict[str, float]:
+        """Return the engine's settings that fit a GPU with `memory` bytes."""
+        return {"max_batch": 1}
+
+
+class ModelKind(SummarizingKind):
+    """A kind that lsum trains. The defaults are those of a pretrained encoder-decoder like BART."""
+
     purpose: str  # The model card opens with these words.
     # That of the checkpoint which it starts from, as in `config.json`. If it is also the kind's
     # name, such a checkpoint can summarise as it is.
@@ -117,11 +132,12 @@ class ModelKind(ABC):
     ) -> "Method":
         """Return what writes the drafts, with a model from `build` or from `load`."""
 
-    def fitted_to_gpu(
-        self, settings: EngineSettings, folder: ModelFolder, memory: float, *, has_bf16: bool
-    ) -> dict[str, float]:
-        """Return the engine's settings that fit a GPU with `memory` bytes."""
-        return {"max_batch": 1}
+    def open(self, folder: ModelFolder, settings: EngineSettings) -> "Method":
+        from lsum_core.devices import best_device
+
+        require(self.accepted, folder.config, folder.name)
+        device = best_device(settings.device)
+        return self.method(self.load(folder), self.tokenizer(folder), settings, device)
 
     def output_length(self, decoding: DecodingSettings) -> str:
         """Return the model card's phrase for a summary's length, such as "writes 50 to 400"."""
