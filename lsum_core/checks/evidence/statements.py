@@ -9,7 +9,7 @@ from lsum_core.checks.evidence.clauses import Clause, clauses
 from lsum_core.checks.evidence.terms import weights
 from lsum_core.checks.numbers.quantities import Quantity, quantities
 from lsum_core.text.abbreviations import Abbreviations
-from lsum_core.text.brackets import without_statistics
+from lsum_core.text.brackets import ASIDE, without_statistics
 from lsum_core.text.headings import Role, section_roles
 from lsum_core.text.prose import prose_spans
 from lsum_core.text.sentences import ENDED
@@ -98,6 +98,6 @@ def statements(text: str, abbreviations: Abbreviations) -> Iterator[Statement]:
 
 
 def _is_subheading(line: str) -> bool:
-    words = without_statistics(line).split()
+    words = ASIDE.sub("", line).split()
     is_item = line[0] in "-•*" or line[0].islower() or line.endswith((";", ","))
     return not ENDED.search(line) and not is_item and len(words) <= LONGEST_SUBHEADING
