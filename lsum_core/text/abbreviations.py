@@ -19,7 +19,7 @@ class Abbreviations:
             if sum(map(str.isupper, short)) > 1 and (long := _long_form(short, before)):
                 if short != match[1] and short not in self.long_forms:
                     self._plurals.add(short)
-                is_capitalised = long[1:].islower()  # It opened its sentence.
+                is_capitalised = long[1:].islower() and "'" not in long  # It opened its sentence.
                 self.long_forms.setdefault(short, long.lower() if is_capitalised else long)
 
     def spelt_out(self, text: str) -> str:

@@ -39,9 +39,14 @@ def in_words(sentence: str) -> str | None:
     parts = list(clauses(sentence))
     is_doubted = any(each.certainty == Certainty.UNCERTAIN for each in parts)
     text = "".join(each.plain if is_doubted else _clause_in_words(each) for each in parts)
-    text = _LOOSE.sub("", text)
+    text = ASIDE.sub(lambda aside: "" if _is_figures(aside[1]) else aside[0], _LOOSE.sub("", text))
     is_whole = text.count("(") == text.count(")")
     return text if is_whole and not _NOTATION.search(text) else None
+
+
+def _is_figures(aside: str) -> bool:
+    """Return whether an aside only gives the groups' figures, as "12/80 versus 19/78" does."""
+    return bool(re.search(r"\d/\d|\d%? (?:versus|vs\.?|compared (?:with|to)) \d", aside))
 
 
 def _clause_in_words(clause: Clause) -> str:

@@ -62,6 +62,8 @@ def summary_of(source: ParsedSource, title: str, words: int) -> str:
 
     chosen = select(items(source), lambda item: len(worded(item).split()) or None, words)
     is_review = any(each.role == "search" for each in source.index.statements)
+    if not chosen:  # No sentence does without its statistics, so the first keeps them.
+        return source.sentences[0]
     is_narrative = all(item.topic == "problem" for item in chosen)
     lines = []
     for heading, topics in (REVIEW if is_review else ESSAY if is_narrative else PAPER).items():

@@ -4,9 +4,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from lsum_core.checks.evidence.clauses import topic_of
+from lsum_core.checks.words import WORD, commonness
 from lsum_core.summarizers.extract.topics import Item, Topic
 
 KEY_MESSAGES = 3  # sentences of the conclusion
+# An easy sentence has at most so many words, and so many under the Zipf frequency `RARE`.
+LONGEST_EASY, MOST_RARE, RARE = 40, 2, 3.0
 
 
 def select(items: Sequence[Item], words_of: Callable[[Item], int | None], most: int) -> list[Item]:
@@ -46,12 +49,19 @@ def _by_need(items: Sequence[Item]) -> Iterator[Item]:
     yield from conclusions[1:KEY_MESSAGES]
     yield from on("studies")[:1] or on("methods")[:1]
     yield from sorted(on("certainty"), key=_is_ungraded)[:1]
-    yield from findings[:1]
     yield from on("problem")[:1]
-    yield from (*findings[1:3], *harms[1:3], *on("problem")[1:2], *conclusions[KEY_MESSAGES:])
-    yield from findings[3:]
+    # The key messages have the main finding, so one in hard words adds little for a lay reader.
+    easy = [item for item in findings if all(map(_is_easy, _with_scope(item)))]
+    yield from easy[:1] or findings[:1]
+    yield from (*easy[1:3], *on("problem")[1:2], *easy[3:])
     if not findings:  # Such a text, like a narrative review, is all background.
         yield from on("problem")
+
+
+def _is_easy(item: Item) -> bool:
+    words = WORD.findall(item.statement.plain.lower())
+    rare = {word for word in words if commonness(word) < RARE}
+    return len(words) <= LONGEST_EASY and len(rare) <= MOST_RARE
 
 
 def _is_ungraded(item: Item) -> bool:

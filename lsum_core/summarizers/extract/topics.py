@@ -13,20 +13,23 @@ from lsum_core.text.headings import role_of
 
 Topic = Literal["problem", "question", "methods", "studies", "finding", "certainty", "conclusion"]
 
+# A sentence with these words leans on the one before it.
 _LEANS = re.compile(
     r"^(?:it|its|they|their|that|those|both|neither|however|but|also|similarly|likewise|besides"
     r"|further(?:more)?|moreover|additionally|in (?:addition|contrast)|by contrast|conversely|yet"
     r"|therefore|thus|hence|consequently|nevertheless|specifically|secondly|of (?:these|them)"
-    r"|for (?:example|instance)|on the other hand|another|the (?:other|remaining|second|same))\b"
+    r"|for (?:example|instance)|on the other hand|another"
+    r"|the (?:other|remaining|second|same|study|studies|trials?))\b"
     r"(?! is (?:\w+ )?(?:uncertain|unclear|likely|possible|important|not known))"
-    r"|\b(?:these|such(?! as)|the (?:former|latter)|this(?! (?:\w+ )?(?:review|study|update|trial"
-    r"|paper|article)\b))\b",
+    r"|\b(?:these|such(?! as)|the (?:former|latter)"
+    r"|this(?! (?:\w+ )?(?:review|study|update|trial|paper|article)\b))\b",
     re.I,
 )
 # Such a sentence sets the group or the comparison for those that follow it.
 _NARROWS = re.compile(
     r"(?:In|For|Among|With|When|Compared)\b[^,]{3,90},|\w+ (?:stud(?:y|ies)|trials?)\b.*\bcompar"
 )
+_UPDATE = re.compile(r"This (?:review )?is an update[^,]*$")
 _AIM = re.compile(
     r"^To (?!date|our)\w+|\b(?:aim|objective|purpose|goal)\w* (?:of|was|is|to)\b"
     r"|\b(?:we|study|review|article)"
@@ -91,12 +94,27 @@ def items(source: ParsedSource) -> list[Item]:
             is_listed or is_bare or is_in_order or _LEANS.search(statement.plain[:80])
         ):
             item.scope.append(previous)
+            item.topic = previous.topic if _LEANS.match(statement.plain) else topic
+        # The sentence after a finding may be the one that grades it, or the list that it opens.
+        is_graded = any(clause.grade for clause in statement.clauses)
+        if previous and (
+            previous.statement.text.endswith(":")
+            or (is_graded and _is_bald(previous) and not opens)
+        ):
+            previous.scope.append(item)
         if opens or _NARROWS.match(statement.plain):
             opening = item
         elif opening and topic == opening.topic == "finding":
             item.scope.append(opening)
         found.append(item)
     return found
+
+
+def _is_bald(item: Item) -> bool:
+    """Return whether it states a finding with nothing on how sure that is."""
+    parts = item.statement.clauses
+    is_qualified = any(each.hedge or each.grade for each in parts)
+    return item.topic == "finding" and any(each.asserts for each in parts) and not is_qualified
 
 
 def _names_no_treatment(statement: Statement) -> bool:
@@ -116,6 +134,8 @@ def _topics(source: ParsedSource) -> Iterator[tuple[Statement, Topic]]:
             "back matter",
             "lay summary",
         ):
+            continue
+        if _UPDATE.match(statement.text):
             continue
         if not has_headings or role in (None, "abstract"):
             last = _by_wording(statement, last, is_last=statement is statements[-1])
