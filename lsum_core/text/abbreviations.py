@@ -66,4 +66,7 @@ def _long_form(short: str, before: str) -> str | None:
         ) < 0:
             return None
     starts = [each.start() for each in re.finditer(rf"(?<!\w){first}", before[:end], re.I)]
-    return before[starts[-1] :] if starts else None
+    words = before[starts[-1] :].split() if starts else [""]
+    # The letters of "MMR" are also in "mumps strains", whose last word gives none its initial.
+    is_chance = len(words) > 1 and words[-1][0].lower() not in short.lower()
+    return None if is_chance else " ".join(words) or None

@@ -243,6 +243,11 @@ def test_an_abbreviation_is_spelt_out_and_its_definition_goes():
     )
 
 
+def test_a_plural_defines_its_singular_and_chance_letters_define_nothing():
+    text = "Nasal masks (NMs) and mumps strains (MMR)"
+    assert Abbreviations(text).spelt_out("NM fit, NMs, MMR") == "nasal mask fit, nasal masks, MMR"
+
+
 PIECES = ["may", "but", "reduce", "pain", "(", ")", "[", "]", ";", ",", "(RR 0.5)", "(AB)", "a b"]
 SENTENCES = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=15).map(" ".join)
 
