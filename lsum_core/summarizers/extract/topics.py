@@ -87,6 +87,7 @@ def items(source: ParsedSource) -> list[Item]:
         item = Item(statement, topic, reports_harm(statement, source.index), opens)
         # A finding that names nothing of what was studied goes on from the sentence before it.
         is_bare = topic == "finding" and not opens and studied.isdisjoint(topic_of(statement.plain))
+        is_bare = is_bare and not (item.is_harm and statement.heading)
         # "In three studies there was ..." does not say which comparison it is about.
         is_bare = is_bare or (topic == "finding" and _names_no_treatment(statement))
         is_in_order = previous and previous.topic == topic == "problem"
@@ -94,7 +95,8 @@ def items(source: ParsedSource) -> list[Item]:
             is_listed or is_bare or is_in_order or _LEANS.search(statement.plain[:80])
         ):
             item.scope.append(previous)
-            item.topic = previous.topic if _LEANS.match(statement.plain) else topic
+            if topic == "certainty" and _LEANS.match(statement.plain):
+                item.topic = previous.topic  # It stays beside the sentence that it leans on.
         # The sentence after a finding may be the one that grades it, or the list that it opens.
         is_graded = any(clause.grade for clause in statement.clauses)
         if previous and (
