@@ -17,6 +17,8 @@ from lsum_core.text.span import Span
 
 LONGEST_SUBHEADING = 25  # words
 
+# These headings of Cochrane's newer abstracts are read as the older ones.
+_NEWER = {"Included studies": "Main results", "Risk of bias": "Methods"}
 _COMPARISON = re.compile(r"\b(?:versus|vs|compar(?:ed|ing|ison))\b", re.I)
 # A run-in heading has no verb, and its colon is in no bracket.
 _RUN_IN = re.compile(
@@ -74,7 +76,7 @@ def statements(text: str, abbreviations: Abbreviations) -> Iterator[Statement]:
     """Yield each sentence that is no heading."""
     comparison = topic = run_in = ""
     spans = [Span(*each) for each in prose_spans(text)]
-    roles = section_roles(span.of(text) for span in spans)
+    roles = section_roles(_NEWER.get(span.of(text), span.of(text)) for span in spans)
     for span, (role, named, is_heading) in zip(spans, roles, strict=True):
         sentence, opens_line = span.of(text), text[span.start - 1 : span.start] in ("", "\n")
         if named and named == role:
