@@ -22,6 +22,8 @@ _STUTTER = re.compile(r"\b(\w+)(?:,? \1\b){2}|\b((?:[^\W\d]+ ){2,8})\2", re.I)
 _DANGLING = re.compile(
     r"(?:\b(?:the|an|and|or|but|than|because|whether|although|compared (?:with|to))| a|,)\.?$"
 )
+_RULE = re.compile(r"[-*_=]{3,}|\|[-:| ]+")  # Markdown's, alone or in a table
+_UNFINISHED = re.compile(r"\b(?:of|with|in|to|for|by|was|were|is|are|may)$")
 _LINE_END = re.compile(r"[^\S\n]*\n")
 
 
@@ -49,7 +51,7 @@ def _fault(sentence: Sentence) -> str | None:
     written = sentence.span.of(sentence.summary)
     words = WORD.findall(written.lower())
     if not words:
-        is_marks = not re.search(r"\d", written) and not re.fullmatch(r"[-*_=]{3,}", written)
+        is_marks = not re.search(r"\d", written) and not _RULE.fullmatch(written)
         return "This has no words." if is_marks and len(written) > 1 else None
     is_varied = len(set(words)) >= LEAST_VARIETY * len(words) or len(words) < FEWEST_JUDGED
     is_a_table = re.search(r"\d", written)  # It may repeat its words with other figures.
@@ -72,4 +74,8 @@ def _is_cut(sentence: Sentence, written: str) -> bool:
         return False
     follows_a_sentence = bool(before.rpartition("\n")[2].strip())
     is_open = written.count("(") > written.count(")")
-    return follows_a_sentence or is_open or bool(_DANGLING.search(written))
+    return (
+        follows_a_sentence
+        or is_open
+        or bool(_DANGLING.search(written) or _UNFINISHED.search(written))
+    )

@@ -13,10 +13,20 @@ from lsum_core.checks.jargon.glossary import Glossary
 from lsum_core.checks.omission import omissions
 from lsum_core.checks.settings import CheckSettings
 from lsum_core.checks.source import ParsedSource
-from lsum_core.checks.support.contradiction import other_direction, other_people, other_treatment
+from lsum_core.checks.support.contradiction import (
+    other_direction,
+    other_people,
+    other_treatment,
+    refuted_belief,
+)
 from lsum_core.checks.support.judge import Judgement, Verifier, judge
 from lsum_core.checks.support.misplaced import misplaced_numbers, wrong_numbers
-from lsum_core.checks.support.overstatement import emphasis, laboratory_as_people, other_certainty
+from lsum_core.checks.support.overstatement import (
+    emphasis,
+    laboratory_as_people,
+    observation_as_trial,
+    other_certainty,
+)
 from lsum_core.metrics.readability import grades
 from lsum_core.settings import DeviceName
 from lsum_core.text.span import Span
@@ -28,8 +38,8 @@ RULES_ONLY = (
 )
 # Each rule yields its doubts of a sentence. If several have one, the first gives the reason.
 RULES = (
-    *(other_direction, other_people, other_treatment),
-    *(other_certainty, emphasis, laboratory_as_people),
+    *(other_direction, refuted_belief, other_people, other_treatment),
+    *(other_certainty, emphasis, observation_as_trial, laboratory_as_people),
     misplaced_numbers,
 )
 
@@ -55,7 +65,7 @@ class Checker:
         summary: str,
         guarded: Sequence[Span] = (),
         *,
-        stop: Callable[[], bool] = bool,
+        stop: Callable[[], bool] = lambda: False,
     ) -> CheckResult:
         """Check a summary. The spans that it returns are of the two texts exactly as given.
 

@@ -14,12 +14,12 @@ from lsum_core.checks.flags import Flag
 REPORTING = ("results", "discussion", "conclusion", "abstract", None)
 LEAST_SHARED = 0.25  # A summary's findings have at least this share of a conclusion that they give.
 
-_CONCLUDES = re.compile(
+CONCLUDES = re.compile(
     r"(?:in (?:conclusion|summary)|we conclude|overall|(?:taken )?together"
     r"|(?:these|our) (?:results|findings|data) (?:suggest|show|indicate|demonstrate))\b",
     re.I,
 )
-_ADVICE = re.compile(
+ADVICE = re.compile(
     r"\b(?:future|further|more) (?:[\w-]+ ){0,3}(?:research|studies|trials|RCTs|work)\b"
     r"|\b(?:(?:are|is) (?:\w+ly )?(?:needed|required)|we (?:\w+ly )?recommend|should)\b",
     re.I,
@@ -30,8 +30,10 @@ _HARM = re.compile(
     re.I,
 )
 _SYMPTOMS = keys_of(
-    "nausea, vomiting, diarrhoea, constipation, rash, headache, dizziness, drowsiness, bleeding"
+    """nausea, vomiting, diarrhoea, constipation, rash, headache, dizziness, drowsiness, bleeding,
+    damage, allergy"""
 )
+_BEFELL = re.compile(r"\b(?:occurred|caused)\b")
 _LAY_HARM = re.compile(
     r"\b(?:adverse|side[- ]effect|unwanted|undesir|harm|toxic|tolera|(?:un)?safe|complication"
     r"|reaction|danger)",
@@ -46,7 +48,7 @@ _OF_CERTAINTY = re.compile(
 
 def omissions(summary: str, sentences: Sequence[Sentence], index: SourceIndex) -> Iterator[Flag]:
     claims = [each for each in sentences if each.subject != "label"]
-    reported = [s for s in index.statements if s.role in REPORTING and not _ADVICE.search(s.text)]
+    reported = [s for s in index.statements if s.role in REPORTING and not ADVICE.search(s.text)]
     left_out = {
         "the source's main conclusion": _conclusion(claims, reported, index),
         "what the source says of harms": _harms(claims, reported, index),
@@ -62,29 +64,45 @@ def _conclusion(
     claims: Sequence[Sentence], reported: Sequence[Statement], index: SourceIndex
 ) -> Statement | None:
     """Return the first finding of the source's conclusion, unless the summary gives it."""
-    closing = [s for s in reported if s.role == "conclusion" or _CONCLUDES.match(s.text)]
+    closing = [s for s in reported if s.role == "conclusion" or CONCLUDES.match(s.text)]
     closing = [s for s in closing if s.role] or closing
-    findings = (s for s in closing if any(c.is_finding for c in s.clauses))
-    main = next((s for s in findings if not re.search("downgrad|been included", s.text)), None)
+    main = next((each for each in closing if _is_finding(each)), None)
     if main is None:
         return None
+    results = [claim for claim in claims if _states_a_result(claim)]
+    # A summary in its own words may be closer to the first result, which the conclusion restates.
+    first = [s for s in reported if _is_finding(s) and s.role == "results"][:1]
+    if any(claim.nearest[0] in (main, *first) and _has_effect(claim) for claim in results):
+        return None
     topic = index.telling(topic_of(main.plain))
-    said = {term for claim in claims if _states_a_result(claim) for term in claim.terms}
+    said = {term for claim in results for term in claim.terms}
     shared = sum(weight for term, weight in topic.items() if term in said)
     return main if shared < LEAST_SHARED * sum(topic.values()) else None
+
+
+def _is_finding(statement: Statement) -> bool:
+    is_of_method = re.search(r"\b(?:downgrad|been included)", statement.text)
+    return any(clause.is_finding for clause in statement.clauses) and not is_of_method
+
+
+def _has_effect(claim: Sentence) -> bool:
+    return any(clause.directions for clause in claim.clauses) and not _LAY_HARM.search(claim.text)
 
 
 def _states_a_result(claim: Sentence) -> bool:
     is_aim = re.search(r"\b(?:want|aim|look(?:ed)? for|search|set out)", claim.text, re.I)
     is_finding = any(c.is_finding or c.hedge or c.grade for c in claim.clauses)
     is_result = is_finding or re.search(r"\b(?:no|not|found|show\w*)\b", claim.text)
-    return bool(is_result and not is_aim and any(each.is_report for each in claim.nearest[:2]))
+    # Background on the same treatment has many of a finding's words, and is closer to its own.
+    closest = max(claim.nearest, key=lambda each: each.share_of(claim.terms), default=None)
+    is_background = not closest or closest.role == "background"
+    return bool(is_result and claim.subject == "study" and not (is_aim or is_background))
 
 
 def _harms(
     claims: Sequence[Sentence], reported: Sequence[Statement], index: SourceIndex
 ) -> Statement | None:
-    harms = [each for each in reported if _reports_harm(each, index)]
+    harms = [each for each in reported if reports_harm(each, index)]
     if not harms or any(_LAY_HARM.search(claim.text) for claim in claims):
         return None
     # A summary may name the harm itself, as "some had blisters" does.
@@ -95,13 +113,12 @@ def _harms(
     return None if any(is_named) else harms[0]
 
 
-def _reports_harm(statement: Statement, index: SourceIndex) -> bool:
+def reports_harm(statement: Statement, index: SourceIndex) -> bool:
     """Return whether it speaks of harms, or of more of a symptom that the study did not treat."""
-    symptoms = _SYMPTOMS - {term for each in index.aim for term in each.terms}
-    is_up = (symptoms & c.topic.keys() for c in statement.clauses if "up" in c.directions)
-    return bool(
-        _HARM.search(f"{statement.heading} {statement.plain}") or (index.aim and any(is_up))
-    )
+    treated = {term for each in index.aim or index.statements[:1] for term in each.terms}
+    more = (c for c in statement.clauses if "up" in c.directions or _BEFELL.search(c.plain))
+    has_symptom = any((_SYMPTOMS - treated) & clause.topic.keys() for clause in more)
+    return has_symptom or bool(_HARM.search(f"{statement.heading} {statement.plain}"))
 
 
 def _certainty(claims: Sequence[Sentence], reported: Sequence[Statement]) -> Statement | None:

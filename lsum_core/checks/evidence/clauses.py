@@ -33,17 +33,18 @@ _DIRECTION = re.compile(
     re.I,
 )
 _EFFECT = re.compile(
-    r"\b(?:caus(?:e[sd]?)|leads? to|led to|results? in|affects?|effects? (?:on|of)|impacts?|stops?"
-    r"|keeps?|makes?|saves?|safe(?:ly)?|accurate|reliable way|associated|linked"
+    r"\b(?:caus(?:e[sd]?)|leads? to|led to|because of|results? in|affects?|effects? (?:on|of)"
+    r"|impacts?|stops?|keeps?|makes?|saves?|safe(?:ly)?|accurate|reliable way|associated|linked"
     r"|differ(?:s|ed|ence)?|sooner|faster|quicker|earlier|not (?:harm|damage)"
     r"|(?-i:may)|might|probably|will)\b",
     re.I,
 )
-# A clause with these words is an aim, advice, a possibility or a remark on the studies.
+# A clause with these words is an aim, advice, a possibility, an old belief or a remark on studies.
 _UNASSERTED = re.compile(
-    r"\b(?:wanted|aim(?:ed)?|looked at|(?:investigate|decide|see|studied|out) (?:whether|if)|can"
-    r"|needed|required|should|future|will be assessed|confidence in|trust|less certain|too small"
-    r"|took part|studies say|(?:found|included|identified) \w+ (?:studies|trials))\b",
+    r"\b(?:wanted|aim(?:ed)?|looked at|(?:asked|investigate|decide|see|studied|out) (?:whether|if)"
+    r"|needed|required|should|future|will be assessed|can|earlier studies|previously|thought"
+    r"|confidence in|trust|less certain|too small|took part|studies say"
+    r"|(?:found|included|identified) \w+ (?:studies|trials))\b",
     re.I,
 )
 _BREAK = re.compile(

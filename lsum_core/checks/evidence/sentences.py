@@ -12,7 +12,7 @@ from lsum_core.checks.evidence.statements import Statement
 from lsum_core.checks.evidence.terms import weights
 from lsum_core.checks.flags import Flag, Kind
 from lsum_core.checks.numbers.judge import Finding
-from lsum_core.checks.words import unify_marks
+from lsum_core.checks.words import WORD, unify_marks
 from lsum_core.text.abbreviations import Abbreviations
 from lsum_core.text.brackets import ASIDE
 from lsum_core.text.headings import role_of
@@ -45,14 +45,21 @@ _EXPLAINS = re.compile(
 )
 # "It is a safe treatment" has the form of a definition, and is a finding.
 _VERDICT = re.compile(
-    r"\b(?:safe(?:ly)?|effective|accurate|reliable|better|best|cures?|will|do(?:es)? not|proven)\b"
+    r"\b(?:safe(?:ly)?|effective|accurate|reliable|better|best|cures?|will|do(?:es)? not|proven"
+    r"|(?:no|few) (?:side|unwanted) effects)\b"
 )
-_ADDS = re.compile(r"\d|^(?:and|but|(?:al)?though|except|especially|even|not|only)\b")
-# A line with no full stop is a claim after all if it has one of these verbs, and asks nothing.
+# An aside with a number or one of these openings adds to the claim, and explains no term.
+_ADDS = re.compile(
+    r"\d|^(?:and|but|(?:al)?though|except|especially|even|not|only|it|they|we|this|for|among|than"
+    r"|in(?! which| other)|with(?! no known)|which(?! is| are| means))\b"
+)
+# A line with no full stop is a claim after all if it has these words, and asks nothing.
+_EFFECT = (
+    r"(?:reduc|increas|improv|caus|reliev|rais|cur)e[sd]|(?:lower|prevent|help)(?:s|ed)|works|beats"
+    r"|may|might|probably|will|than|(?:more|less) (?:common|likely|often)"
+)
 _STATES = re.compile(
-    r"^(?!wh|how)(?:.*\b)?(?:we|was|were|had|did|does|is|are|may|might|probably|will|cures|works"
-    r"|(?:reduc|increas|improv|caus|reliev|rais)e[sd]|(?:lower|prevent|help)(?:s|ed))\b",
-    re.I,
+    rf"^(?!wh|how)(?:no\b|.*\b(?:we|was|were|had|did|does|is|are|{_EFFECT})\b)", re.I
 )
 _LEANS = re.compile(r"(?:it|they|this|these|that|those|both|however|but|also)\b", re.I)
 
@@ -126,6 +133,7 @@ class Sentence:
 
     @cached_property
     def subject(self) -> Subject:
+        """What it is about, which decides how strictly it is judged. A label is not judged."""
         if self.is_label or not self.terms:
             return "label"
         if _OF_THE_STUDY.search(self.claim) or any(each.hedge for each in self.clauses):
@@ -133,6 +141,10 @@ class Sentence:
         if _VERDICT.search(self.claim):
             return "study"
         closest = self.nearest[0] if self.nearest else None
+        # "It is a remedy that shortens coughs" has a finding in the form of a definition.
+        effects = (each for each in self.clauses if each.directions or "caused by" in each.plain)
+        if self._is_explanation and any(self._restates_a_finding(each) for each in effects):
+            return "study"
         if self._is_explanation or (closest and _is_background(closest)):
             return "general"
         is_from_the_source = closest and closest.share_of(self.terms) >= SAME_TOPIC
@@ -142,6 +154,12 @@ class Sentence:
     @cached_property
     def _is_explanation(self) -> bool:
         return bool(_EXPLAINS.search(self.text)) and not _VERDICT.search(self.claim)
+
+    def _restates_a_finding(self, clause: Clause) -> bool:
+        matches = self.index.matches(clause.topic, self.nearest)[:1]
+        return any(
+            m.statement.is_report and m.clause.directions and m.score > SAME_TOPIC for m in matches
+        )
 
     def restates(self, topic: Mapping[str, float], statement: Statement) -> bool:
         """Return whether words of its own are so like a sentence that they can mean no other.
@@ -177,6 +195,7 @@ def sentences(summary: str, index: SourceIndex, numbers: Sequence[Finding]) -> l
         is_label = _is_label(text, may_be_title=not bullet and span != spans[-1])
         text = defined.spelt_out(index.abbreviations.spelt_out(text))
         own = [each for each in numbers if span.start <= each.quantity.start < span.end]
+        own = [] if re.fullmatch(r"[#*]+ ?\d\d?\.", written) else own  # It numbers a heading.
         context = found[-1].terms if found and _LEANS.match(text) else {}
         found.append(Sentence(span, summary, text, is_label, own, context, index, defined))
     return found
@@ -184,8 +203,10 @@ def sentences(summary: str, index: SourceIndex, numbers: Sequence[Finding]) -> l
 
 def _is_label(line: str, may_be_title: bool) -> bool:
     line = line.strip("#*_ ")
-    if line.rstrip("\"')\u201d").endswith(("?", ":")) or role_of(line):
+    if line.rstrip("\"')\u201d").endswith("?") or role_of(line) or not WORD.search(line):
         return True
+    if line.endswith(":"):  # It leads into a list, and claims something only if it has an effect.
+        return not re.search(rf"\b(?:{_EFFECT})\b(?:\W+\w+){{2}}", line)
     is_short = len(line.split()) <= LONGEST_TITLE
     return may_be_title and is_short and not ENDED.search(line) and not _STATES.search(line)
 

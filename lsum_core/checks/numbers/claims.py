@@ -27,7 +27,10 @@ def claims(text: str, stated: Sequence[Quantity]) -> Iterator[Quantity]:
         words, before = each.of(text).lower(), text[max(0, each.start - 8) : each.start]
         counts_nothing = each.counts in ("", SOMETHING, "groups") and not each.unit
         is_pronoun = counts_nothing and (words == "one" or (words == "two" and _THE.search(before)))
-        if not is_pronoun and not _is_base(text, each, stated[at + 1 : at + 1 + NEIGHBOURS]):
+        is_idiom = words == "one day" and re.search(r"(?:ould|may|ght|will|can) $", before)
+        if not (is_pronoun or is_idiom) and not _is_base(
+            text, each, stated[at + 1 : at + 1 + NEIGHBOURS]
+        ):
             yield each
 
 

@@ -35,6 +35,8 @@ def is_fair_rounding(claim: Quantity, fact: Quantity, exact: float) -> bool:
     rounds = off <= claim.step * HALF_STEP
     if claim.is_rate and rounds:
         return True
+    if claim.is_rate and claim.hedge == "about" and off <= ROUND_STEP * said <= 2:
+        return True  # "About 1 in 5" is a fair word for 18%.
     if claim.hedge:
         is_round = claim.is_rate or round(said / claim.step) % 5 == 0 or claim.step > 1
         reach = RATE_STEP if claim.is_rate and claim.hedge != "about" else ROUND_STEP

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from lsum_core.checks.evidence.certainty import Certainty
 from lsum_core.checks.evidence.clauses import Clause, topic_of
 from lsum_core.checks.evidence.index import Match
-from lsum_core.checks.evidence.sentences import RESTATED, Doubt, Sentence
+from lsum_core.checks.evidence.sentences import RESTATED, SAME_TOPIC, Doubt, Sentence
 from lsum_core.checks.evidence.terms import keys_of, terms
 from lsum_core.checks.flags import quoted
 from lsum_core.checks.support.swaps import swaps
@@ -42,6 +42,16 @@ def other_direction(sentence: Sentence) -> Iterator[Doubt]:
             flag = sentence.flag("contradiction", reason, closest)
             is_one_clause = not _has_two_effects(matches[0].clause)
             yield Doubt(flag, is_one_clause and sentence.restates(clause.topic, closest))
+
+
+def refuted_belief(sentence: Sentence) -> Iterator[Doubt]:
+    """Doubt what the source gives as background, if one of its findings points the other way."""
+    for clause in sentence.clauses if sentence.subject == "general" else ():
+        matches = sentence.counterparts(clause, least=0) if clause.asserts else []
+        finding = matches[0].clause.topic if matches else {}
+        shared = sum(weight for term, weight in finding.items() if term in clause.topic)
+        if shared > SAME_TOPIC * sum(finding.values()) and (reason := _reversal(clause, matches)):
+            yield Doubt(sentence.flag("contradiction", reason, matches[0].statement), False)
 
 
 def _has_two_effects(clause: Clause) -> bool:

@@ -46,12 +46,14 @@ def judge(sentence: Sentence, doubts: Sequence[Doubt], verifier: Verifier | None
         return Judgement(decisive, False)
     if verifier is None:
         return _by_shared_words(sentence)
-    if not (evidence := premise(sentence)):  # All of it is about other treatments, if there is any.
+    if not (
+        evidence := premise(sentence, is_doubted=bool(doubts))
+    ):  # All of it is about other treatments, if there is any.
         return Judgement(doubts[0].flag, False) if doubts else _by_shared_words(sentence)
     entailment, contradiction = verifier(evidence, sentence.claim)
     suspicion = _log_odds(contradiction) - _log_odds(entailment)
     suspicion += DOUBT_WEIGHT * len({doubt.flag.kind for doubt in doubts})
-    if suspicion <= _limit(sentence):
+    if suspicion <= _limit(sentence, doubts):
         return Judgement(None, sentence.subject == "study" or entailment > LIKELY)
     if doubts:  # A rule's reason says more than the model's.
         return Judgement(doubts[0].flag, False)
@@ -63,8 +65,8 @@ def judge(sentence: Sentence, doubts: Sequence[Doubt], verifier: Verifier | None
     return Judgement(sentence.flag("unsupported", reason), False)
 
 
-def _limit(sentence: Sentence) -> float:
-    if sentence.subject == "general":
+def _limit(sentence: Sentence, doubts: Sequence[Doubt]) -> float:
+    if sentence.subject == "general" and not doubts:
         return LIMIT_FOR_BACKGROUND
     is_doubtful = any(each.certainty == Certainty.UNCERTAIN for each in sentence.clauses)
     is_finding = any(each.asserts for each in sentence.clauses)

@@ -7,6 +7,7 @@ from lsum_core.checks.evidence.certainty import EMPHATIC, Certainty
 from lsum_core.checks.evidence.clauses import Clause
 from lsum_core.checks.evidence.index import Match
 from lsum_core.checks.evidence.sentences import Doubt, Sentence
+from lsum_core.checks.evidence.statements import Statement
 from lsum_core.checks.evidence.terms import terms
 from lsum_core.checks.flags import quoted
 
@@ -22,9 +23,12 @@ _PRESENT = re.compile(
 )
 _LINK = re.compile(r"\b(?:associat|correlat|link|relat(?:ed|ion)|predict|tied)\w*", re.I)
 _CAUSE = re.compile(
-    r"\b(?:caus(?:es?|ed)|leads? to|led to|results? in|makes?|(?:protect|prevent|lower|cut)s?"
-    r"|(?:reduc|increas|rais|improv)es?)\b",
+    r"\b(?:(?:caus|reduc|increas|rais|improv)e[sd]?|(?:protect|prevent|lower)(?:s|ed)|cuts?|makes?"
+    r"|leads? to|led to|result(?:s|ed)? in|because of|due to)\b",
     re.I,
+)
+_OBSERVED = re.compile(
+    r"\b(?:cohort|case-control|cross-sectional|observational|retrospective|we followed)\b", re.I
 )
 _LABORATORY = re.compile(
     r"\b(?:mice|mouse|murine|rats?|rodents?|rabbits?|pigs?|monkeys?|macaques?|zebrafish|animals?"
@@ -113,9 +117,26 @@ def _link_as_cause(sentence: Sentence, clause: Clause, matches: Sequence[Match])
     # A randomised trial shows a cause, though its authors may write "was associated with".
     if not (cause and links[0] and all(links)) or clause.hedge or sentence.index.is_randomised:
         return None
-    if _LINK.search(sentence.claim):
+    if _LINK.search(sentence.claim) or _UNASSERTED.search(clause.plain[: cause.start()]):
         return None
     return f"The source has only a link ({quoted(links[0][0])}), and this gives a cause."
+
+
+def observation_as_trial(sentence: Sentence) -> Iterator[Doubt]:
+    """Doubt that people were treated at random in a study that only observed them."""
+    at_random = re.search(r"\brandom\w*", sentence.claim, re.I)
+    if at_random and not sentence.index.is_randomised and not _UNASSERTED.search(sentence.claim):
+        for statement in sentence.index.statements:
+            if design := _OBSERVED.search(statement.text):
+                reason = f"The source says {quoted(design[0])}, and never {quoted(at_random[0])}."
+                yield Doubt(sentence.flag("overstated", reason, statement), True)
+                return
+
+
+def _is_what_was_done(statement: Statement) -> bool:
+    if statement.role in (None, "abstract"):
+        return bool(re.search(r"\b(?:[Ww]e|were|was)\b", statement.text))
+    return statement.role in ("methods", "results")
 
 
 def laboratory_as_people(sentence: Sentence) -> Iterator[Doubt]:
@@ -123,11 +144,14 @@ def laboratory_as_people(sentence: Sentence) -> Iterator[Doubt]:
     people = _PEOPLE.search(sentence.claim)
     if not people or _LABORATORY.search(sentence.claim) or sentence.subject != "study":
         return
+    # "It has not been tested in people" and "It could help people" claim nothing of them.
+    if _UNASSERTED.search(sentence.claim) or all(each.hedge for each in sentence.clauses):
+        return
     closest = sentence.nearest[:1]
-    done = [each for each in sentence.index.statements if each.role in ("methods", "results")]
+    done = [each for each in sentence.index.statements if _is_what_was_done(each)]
     for scope in (closest, done + closest):
         subjects = next(filter(None, (_LABORATORY.search(each.plain) for each in scope)), None)
         if subjects and not any(_PEOPLE.search(each.plain) for each in scope):
             reason = f"The source found this in {quoted(subjects[0])}, not in {quoted(people[0])}."
-            is_asserted = any(each.directions and not each.hedge for each in sentence.clauses)
+            is_asserted = any(each.directions for each in sentence.clauses)
             yield Doubt(sentence.flag("overstated", reason), is_asserted)

@@ -18,7 +18,7 @@ ALWAYS_GIVEN = 2  # This many of the nearest sentences are given however long th
 _OF_CERTAINTY = re.compile(r"certain|confiden|sure\b|quality|trust|know", re.I)
 
 
-def premise(sentence: Sentence) -> str:
+def premise(sentence: Sentence, *, is_doubted: bool = False) -> str:
     """Return as many of the nearest sentences as fit, in their order and under their headings."""
     chosen, room = dict[Statement, str](), PREMISE_WORDS
     # A name that the source lacks may be another for the same treatment, so the model decides.
@@ -26,6 +26,8 @@ def premise(sentence: Sentence) -> str:
         swap for swap in swaps(sentence) if any(t in sentence.index for t in weights(swap.ours))
     )
     left_out = {swap.statement for swap in known}
+    if is_doubted:  # The background may state the very belief that the study refuted.
+        left_out |= {each for each in sentence.nearest if each.role == "background"}
     # A sentence in wholly other words is read beside the source's opening.
     ranked = [*_numbered(sentence), *sentence.nearest] or sentence.index.statements[:ALWAYS_GIVEN]
     nearest = [each for each in ranked if each not in left_out]

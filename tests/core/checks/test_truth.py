@@ -58,6 +58,9 @@ def faults(summary, source=REVIEW, checker=None, kinds=UNTRUTHS):
         ("Dorazepine improves sleep\nWe included 9 trials.", "overstated", "uncertain"),
         ("Dorazepine has no effect on anxiety.", "overstated", "no evidence"),
         ("We do not know whether lumaprofen shortens attacks.", "overstated", "high-certainty"),
+        ("Dorazepine improves sleep in these ways:", "overstated", "uncertain"),
+        ("Dorazepine is a drug that improves sleep.", "overstated", "uncertain"),
+        ("The trials were small (in adults).", "contradiction", "children"),
         ("It is proven that dorazepine helps with school attendance.", "overstated", ""),
         ("Nausea occurred in 4% with dorazepine.", "number", "12%"),
         ("We found that kites fly well in autumn gales.", "unsupported", "kites"),
@@ -90,6 +93,15 @@ def test_the_rules_pass_a_true_sentence(sentence):
         (COHORT, "Night work causes a higher risk of migraine in nurses.", True),
         (COHORT, "Night work was linked to a higher risk of migraine in nurses.", False),
         (f"{COHORT} They were randomised.", "Night work raises the risk of migraine.", False),
+        (COHORT, "Night work increased the risk of migraine in nurses.", True),
+        (COHORT, "This cannot prove that night work causes migraine in nurses.", False),
+        (COHORT, "The nurses were randomly given night work.", True),
+        (MICE, "The salty diet has not been tested on blood pressure in people.", False),
+        (
+            "We fed mice salt. Salt increased blood pressure.",
+            "Salt raises your blood pressure.",
+            True,
+        ),
         (MICE, "A salty diet increased blood pressure in people.", True),
         (MICE, "A salty diet increased blood pressure in mice.", False),
     ],
@@ -124,6 +136,7 @@ def test_a_title_a_question_and_an_explanation_need_no_support(text):
         ("We included 9 trials in all. We included 9 trials in all.", "an earlier sentence"),
         ("We included 9 trials. Dorazepine probably reduces", "breaks off"),
         ("We included 9 trials and compared them with the.", "breaks off"),
+        ("Dorazepine reduced the number of", "breaks off"),
         ("Blorft zanquil vemmit drobnix.", "not English"),
         (f"We found {' and '.join(map(str, range(100)))} trials.", "runs on"),
     ],
@@ -147,16 +160,29 @@ CONCLUSION, HARMS = "Dorazepine probably lowers headache frequency.", "Side effe
     ("summary", "left_out"),
     [
         (f"{CONCLUSION} {HARMS}", []),
-        (CONCLUSION, ["Adverse events"]),
+        (CONCLUSION, ["Nausea occurre"]),
         (f"{HARMS} We have little confidence in the evidence.", ["Dorazepine pro"]),
         (f"Dorazepine lowered headache frequency. {HARMS}", ["Dorazepine pro"]),
-        ("We found 9 trials.", ["Dorazepine pro", "Adverse events", "Dorazepine pro"]),
+        ("We found 9 trials.", ["Dorazepine pro", "Nausea occurre", "Dorazepine pro"]),
     ],
 )
 def test_an_omission_points_to_what_is_left_out(summary, left_out):
     flags = faults(summary, kinds=["omission"])
     assert [flag.source[0].of(REVIEW)[:14] for flag in flags] == left_out
     assert all(flag.start == flag.end == len(summary) for flag in flags)
+
+
+def test_markdown_and_idioms_raise_no_flag():
+    summary = (
+        "### 1. Results\n| Drug | Trials |\n|---|---|\nDorazepine could one day help children."
+    )
+    assert faults(summary) == []
+    assert faults("Nausea occurred in about 1 in 5.", "Nausea occurred in 18%.") == []
+
+
+def test_a_conclusion_in_other_words_is_not_left_out():
+    source = "Results\nThe belt eased pain no more than a sham.\nConclusions\nIt offers no benefit."
+    assert faults("The belt eased pain no more than a dummy.", source, kinds=["omission"]) == []
 
 
 def test_a_harm_may_go_by_its_own_name():
@@ -222,6 +248,9 @@ def test_the_default_model_sees_what_the_rules_cannot():
         "The trials found that the side effects were life-threatening.",
         "Dorazepine may improve school attendance (and cures asthma).",
     ]
+    belief = "Rest reduces falls in older people, some say."
+    refuted = f"Background\n{belief}\nResults\nRest did not reduce falls."
+    assert faults("Rest reduces falls in older people.", refuted, checker)
     assert [each for each in false if faults(each)] == []
     assert [each for each in false + TRUE[:6] if faults(each, checker=checker)] == false
 
