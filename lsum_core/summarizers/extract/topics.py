@@ -85,24 +85,11 @@ def items(source: ParsedSource) -> list[Item]:
         opens_line = source.text[statement.span.start - 1 : statement.span.start] == "\n"
         opens = not previous or (opens_line and (has_paragraphs or is_listed))
         item = Item(statement, topic, reports_harm(statement, source.index), opens)
-        # A finding that names nothing of what was studied goes on from the sentence before it.
-        is_bare = topic == "finding" and not opens and studied.isdisjoint(topic_of(statement.plain))
-        is_bare = is_bare and not (item.is_harm and statement.heading)
-        # "In three studies there was ..." does not say which comparison it is about.
-        is_bare = is_bare or (topic == "finding" and _names_no_treatment(statement))
-        is_in_order = previous and previous.topic == topic == "problem"
-        if previous and (
-            is_listed or is_bare or is_in_order or _LEANS.search(statement.plain[:80])
-        ):
+        if previous and (is_listed or _leans_on(item, previous, studied)):
             item.scope.append(previous)
             if topic == "certainty" and _LEANS.match(statement.plain):
                 item.topic = previous.topic  # It stays beside the sentence that it leans on.
-        # The sentence after a finding may be the one that grades it, or the list that it opens.
-        is_graded = any(clause.grade for clause in statement.clauses)
-        if previous and (
-            previous.statement.text.endswith(":")
-            or (is_graded and _is_bald(previous) and not opens)
-        ):
+        if previous and _is_completed_by(previous, item):
             previous.scope.append(item)
         if opens or _NARROWS.match(statement.plain):
             opening = item
@@ -112,15 +99,25 @@ def items(source: ParsedSource) -> list[Item]:
     return found
 
 
-def _is_bald(item: Item) -> bool:
-    """Return whether it states a finding with nothing on how sure that is."""
+def _leans_on(item: Item, previous: Item, studied: set[str]) -> bool:
+    """Return whether a sentence needs the one before it. `studied` has the terms of the aim."""
+    statement = item.statement
+    if _LEANS.search(statement.plain[:80]) or item.topic == previous.topic == "problem":
+        return True
+    if item.topic != "finding" or (item.is_harm and statement.heading):
+        return False
+    # A finding that names nothing of what was studied does not say which comparison it is about.
+    if not statement.heading and re.match(r"(?:In \w+ \w+,? t|T)here w", statement.plain):
+        return True
+    return not item.opens_paragraph and studied.isdisjoint(topic_of(statement.plain))
+
+
+def _is_completed_by(item: Item, following: Item) -> bool:
+    """Return whether the next sentence is the list that it opens, or grades its bald finding."""
     parts = item.statement.clauses
-    is_qualified = any(each.hedge or each.grade for each in parts)
-    return item.topic == "finding" and any(each.asserts for each in parts) and not is_qualified
-
-
-def _names_no_treatment(statement: Statement) -> bool:
-    return not statement.heading and bool(re.match(r"(?:In \w+ \w+,? t|T)here w", statement.plain))
+    is_bald = any(c.asserts for c in parts) and not any(c.hedge or c.grade for c in parts)
+    is_graded = any(c.grade for c in following.statement.clauses) and not following.opens_paragraph
+    return item.statement.text.endswith(":") or (item.topic == "finding" and is_bald and is_graded)
 
 
 def _topics(source: ParsedSource) -> Iterator[tuple[Statement, Topic]]:

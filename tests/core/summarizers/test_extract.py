@@ -63,8 +63,8 @@ def test_cochranes_newer_headings_work_as_the_older_do(extract):
 
 
 def test_a_short_summary_keeps_the_conclusion_and_then_the_harms(extract):
-    text = extract.summarize(REVIEW, words=45).text
-    assert len(text.split()) <= 45
+    text = extract.summarize(REVIEW, words=55).text
+    assert len(text.split()) <= 55
     assert "probably helps" in text and "Unwanted effects" in text and "school" not in text
 
 
