@@ -47,7 +47,7 @@ class Extraction(OneAtATime):
             text = summary_of(task.source, task.title, budget)
             if (excess := len(text.split()) - most) <= 0 or budget <= 0:
                 break
-            budget -= excess
+            budget -= 1 + excess // 3  # A sentence that goes may take a heading with it.
         unread = EncodedSource([], [], [])  # It has no tokens, and no window to leave anything out.
         return Draft.cut_to_length(text, unread, task.decoding, lambda kept: len(kept.split()))
 
