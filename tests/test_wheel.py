@@ -126,7 +126,7 @@ from lsum_jobs import run
 
 [paper] = read({str(site_packages(prefix) / "lsum_jobs/samples/review.txt")!r})
 summary = load({str(tiny_bart)!r}).summarize(paper, min_tokens=5, max_tokens=5)
-print(summary.summary_tokens, check(source=paper, summary="It had 98765 people.").flags[0].text)
+print(summary.summary_tokens, check(source=paper, summary="It had 98765 women.").flags[0].text)
 try:
     run("finetune", data="absent.xlsx")
 except UserError as error:

@@ -79,8 +79,9 @@ def _log_odds(probability: float) -> float:
 
 def _by_shared_words(sentence: Sentence) -> Judgement:
     shared = {term for each in sentence.evidence for term in each.terms}
-    covered = sum(weight for term, weight in sentence.terms.items() if term in shared)
-    is_covered = covered >= LEAST_COVERAGE * sum(sentence.terms.values())
+    words = {term: w for term, w in sentence.terms.items() if not term[0].isdigit()}
+    covered = sum(weight for term, weight in words.items() if term in shared)
+    is_covered = covered >= LEAST_COVERAGE * sum(words.values())
     if is_covered or sentence.subject != "study":
         return Judgement(None, is_covered)
     reason = "No sentence of the source says much of this." + _new_words(sentence)

@@ -99,7 +99,7 @@ def test_support_is_the_share_of_claims_with_no_flag(summary, support, unflagged
 
 
 def test_flags_are_counted_by_kind():
-    measured = measure(TRUE.replace("12", "13") + " Pools are costly to heat.", REVIEW)
+    measured = measure(TRUE.replace("12", "13") + " Our pools were costly to heat.", REVIEW)
     counts = measured.row.measures
     assert (counts["unsupported_numbers"], counts["unsupported_sentences"]) == (1, 1)
     assert counts["flags"] == 2 + counts["omissions"] + counts["jargon"]
