@@ -22,6 +22,7 @@ from lsum_core.checks.support.contradiction import (
 from lsum_core.checks.support.judge import Judgement, Verifier, judge
 from lsum_core.checks.support.misplaced import misplaced_numbers, wrong_numbers
 from lsum_core.checks.support.overstatement import (
+    dropped_hedge,
     emphasis,
     laboratory_as_people,
     observation_as_trial,
@@ -39,7 +40,7 @@ RULES_ONLY = (
 # Each rule yields its doubts of a sentence. If several have one, the first gives the reason.
 RULES = (
     *(other_direction, refuted_belief, other_people, other_treatment),
-    *(other_certainty, emphasis, observation_as_trial, laboratory_as_people),
+    *(other_certainty, dropped_hedge, emphasis, observation_as_trial, laboratory_as_people),
     misplaced_numbers,
 )
 

@@ -29,6 +29,7 @@ MOST_SHOWN = 3  # sentences of evidence
 LEAST_GAIN = 0.12  # Each one that is shown after the first adds this share of the terms' weight.
 NEARLY = 0.8  # A clause of the source that scores this share of the best may be the one meant.
 RESTATED = 0.7  # A claim with this share of its words in one sentence may restate that sentence.
+NEARLY_ALL = 0.9  # One with this share is that sentence, give or take a word.
 SAME_TOPIC = 0.5  # A clause that shares less of a claim's topic is about something else.
 
 _BULLET = re.compile(r"(?:[-•·▪◦]|\*(?= )|\(?\d\d?[.)])\s*")

@@ -6,14 +6,19 @@ from collections.abc import Iterator, Sequence
 from lsum_core.checks.evidence.certainty import EMPHATIC, Certainty
 from lsum_core.checks.evidence.clauses import Clause
 from lsum_core.checks.evidence.index import Match
-from lsum_core.checks.evidence.sentences import Doubt, Sentence
+from lsum_core.checks.evidence.sentences import NEARLY_ALL, Doubt, Sentence
 from lsum_core.checks.evidence.statements import Statement
-from lsum_core.checks.evidence.terms import terms
+from lsum_core.checks.evidence.terms import terms, weights
 from lsum_core.checks.flags import quoted
+from lsum_core.text.brackets import without_statistics
 
 RELATED = 0.25  # A finding of the source with this share of a claim's topic can raise a doubt.
 
 _UNASSERTED = re.compile(r"\b(?:not?|cannot|\w+n't|never|whether|if|needs?|needed|until)\b", re.I)
+_MODAL = re.compile(r"\b(?:may|might|probably|possibly)\b")
+_OTHER_HEDGE = re.compile(
+    r"\b(?:can|could|likely|seem|appear|suggest|perhaps|possib|un[cs]|know)\w*"
+)
 _OF_BIAS = re.compile(r"\b(?:bias|blinded)\b")
 _PAST = re.compile(r"\b(?:was|were|had|did|fell|rose|found|led|made|got|(?!need)\w{3,}ed)\b", re.I)
 _PRESENT = re.compile(
@@ -60,6 +65,24 @@ def _hedges_another_part(sentence: Sentence, source: Clause) -> bool:
         return False
     hedged = next(terms(source.plain.partition(source.hedge)[2]), None)
     return hedged is not None and hedged.key not in sentence.terms
+
+
+def dropped_hedge(sentence: Sentence) -> Iterator[Doubt]:
+    """Doubt a sentence that has a source sentence's words, and lacks one of its "may"s."""
+    words = weights(without_statistics(sentence.claim))
+    for statement in sentence.nearest[:1]:
+        hedged = (
+            (m[0], next(terms(statement.plain[m.end() :]), None))
+            for m in _MODAL.finditer(statement.plain)
+        )
+        needed = [hedge for hedge, term in hedged if term and term.key in words]
+        others = (
+            each for each in _OTHER_HEDGE.findall(sentence.claim) if each not in statement.plain
+        )
+        is_dropped = len(_MODAL.findall(sentence.claim)) < len(needed) and not any(others)
+        if is_dropped and statement.is_report and statement.share_of(words) >= NEARLY_ALL:
+            reason = f"This is surer than the source, which says {quoted(needed[-1])}."
+            yield Doubt(sentence.flag("overstated", reason, statement), True)
 
 
 def emphasis(sentence: Sentence) -> Iterator[Doubt]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from lsum_core.checks.evidence.clauses import clauses, topic_of
-from lsum_core.checks.evidence.sentences import Sentence
+from lsum_core.checks.evidence.sentences import NEARLY_ALL, Sentence
 from lsum_core.checks.evidence.statements import Statement
 from lsum_core.checks.evidence.terms import terms, weights
 from lsum_core.checks.support.swaps import swaps
@@ -32,11 +32,14 @@ def premise(sentence: Sentence, *, is_doubted: bool = False) -> str:
     ranked = [*_numbered(sentence), *sentence.nearest] or sentence.index.statements[:ALWAYS_GIVEN]
     nearest = [each for each in ranked if each not in left_out]
     first, rest = nearest[:ALWAYS_GIVEN], nearest[ALWAYS_GIVEN:]
-    for statement in dict.fromkeys([*first, *sentence.index.aim, *rest]):
+    words = weights(hypothesis(sentence))
+    # If one sentence has nearly all its words, the others only confuse the model.
+    alone = [each for each in nearest if each.share_of(words) >= NEARLY_ALL][:1]
+    for statement in alone or dict.fromkeys([*first, *sentence.index.aim, *rest]):
         text = _excerpt(statement, sentence)
-        words = len(f"{statement.heading} {text}".split())
-        if words <= room or len(chosen) < ALWAYS_GIVEN:
-            chosen[statement], room = text, room - words
+        length = len(f"{statement.heading} {text}".split())
+        if length <= room or len(chosen) < ALWAYS_GIVEN:
+            chosen[statement], room = text, room - length
     parts, heading = [], ""
     for statement in sorted(chosen, key=lambda each: each.span.start):
         if statement.heading not in ("", heading):
@@ -45,6 +48,11 @@ def premise(sentence: Sentence, *, is_doubted: bool = False) -> str:
         heading = statement.heading
     text = sentence.abbreviations.spelt_out(" ".join(parts))
     return _glossed(with_long_forms_from(text, sentence.claim), sentence.claim)
+
+
+def hypothesis(sentence: Sentence) -> str:
+    """Return the claim without its statistics in brackets, whose numbers the rules have checked."""
+    return without_statistics(sentence.claim)
 
 
 def _numbered(sentence: Sentence) -> Iterator[Statement]:

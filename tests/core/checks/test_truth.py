@@ -172,6 +172,15 @@ def test_an_omission_points_to_what_is_left_out(summary, left_out):
     assert all(flag.start == flag.end == len(summary) for flag in flags)
 
 
+def test_a_sentence_with_one_word_changed_is_read_beside_its_original_alone():
+    assert premise_of("Dorazepine probably lowers headache frequency in children.") == (
+        "Dorazepine probably reduces headache frequency in children."
+    )
+    source = "The trials suggest that rest may be safe, and it may suit nurses."
+    assert [f.kind for f in faults(source.replace("may be", "is"), source)] == ["overstated"]
+    assert faults(source.replace("may be", "seems to be"), source) == []
+
+
 def test_markdown_and_idioms_raise_no_flag():
     summary = (
         "### 1. Results\n| Drug | Trials |\n|---|---|\nDorazepine could one day help children."
@@ -203,7 +212,7 @@ def premise_of(sentence):
 
 
 def test_the_premise_has_headings_and_full_words_and_only_the_statistics_needed():
-    text = premise_of("Compared with a dummy pill, dorazepine cuts headache frequency.")
+    text = premise_of("Compared with a dummy pill, dorazepine cuts headache frequency in kids.")
     assert "Dorazepine versus placebo (dummy pill): Dorazepine probably reduces headache" in text
     assert "children with tension headache." in text
     assert "600" not in text and "Lumaprofen shortens" not in text
