@@ -88,6 +88,8 @@ def test_the_command_checks_a_summary_and_reports_on_a_baseline(installed_lsum, 
     (tmp_path / "lay.txt").write_text("The placebo helped 98765 people.")
     checked = installed_lsum("check", samples / "review.txt", "--summary", "lay.txt", "--json")
     assert {"98765", "placebo"} <= {flag["text"] for flag in json.loads(checked)["flags"]}
+    plain = installed_lsum("summarize", "extract", samples / "review.txt", "--no-entailment")
+    assert "We wanted to find out the benefits and harms of uroquessin" in plain
 
     installed_lsum(
         "evaluate",
