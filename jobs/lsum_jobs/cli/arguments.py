@@ -10,7 +10,7 @@ from lsum_core.checks.settings import default_entailment
 from lsum_core.settings import DeviceName
 from lsum_core.text.window import Selection
 
-MODEL_HELP = "a model folder, a run's folder, or a name on the Hugging Face Hub"
+MODEL_HELP = "a model folder, a run's folder, a name on the Hugging Face Hub, or extract"
 RUN_HELP = "a run, a search, or a folder from `lsum evaluate --out`"
 BASELINES = {
     "copy": "The whole source.",

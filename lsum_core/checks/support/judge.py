@@ -12,12 +12,12 @@ from lsum_core.checks.support.premise import hypothesis, premise
 
 # The model's suspicion of a sentence is the log-odds of contradiction, less those of entailment.
 # This weight and the three limits were set on the tuning half of `benchmarks/truth.py`.
-DOUBT_WEIGHT = 5.0  # is added for each kind of doubt that the rules have
+DOUBT_WEIGHT = 5.0  # Each kind of doubt that the rules have adds this.
 SMOOTHING = 0.002  # The model's probabilities mean nothing below this.
 # A sentence is flagged above one of these. The more a false one would mislead, the lower it is.
 LIMIT_FOR_A_FINDING = -3.0
 LIMIT_FOR_OTHERS = -0.1  # on the studies, or on what is not known
-LIMIT_FOR_BACKGROUND = 3.0  # This may add to the source, so little but a contradiction passes it.
+LIMIT_FOR_BACKGROUND = 3.0  # Background may add to the source, so only a contradiction fails.
 
 LIKELY = 0.5  # A flagged sentence is a contradiction if that is this probable.
 LEAST_COVERAGE = 0.25  # With no model, the evidence must have this share of a sentence's weight.
@@ -46,9 +46,8 @@ def judge(sentence: Sentence, doubts: Sequence[Doubt], verifier: Verifier | None
         return Judgement(decisive, False)
     if verifier is None:
         return _by_shared_words(sentence)
-    if not (
-        evidence := premise(sentence, is_doubted=bool(doubts))
-    ):  # All of it is about other treatments, if there is any.
+    evidence = premise(sentence, is_doubted=bool(doubts))
+    if not evidence:  # All of it is about other treatments, if there is any.
         return Judgement(doubts[0].flag, False) if doubts else _by_shared_words(sentence)
     entailment, contradiction = verifier(evidence, hypothesis(sentence))
     suspicion = _log_odds(contradiction) - _log_odds(entailment)
@@ -58,11 +57,11 @@ def judge(sentence: Sentence, doubts: Sequence[Doubt], verifier: Verifier | None
     if doubts:  # A rule's reason says more than the model's.
         return Judgement(doubts[0].flag, False)
     if contradiction > LIKELY:
-        return Judgement(
-            sentence.flag("contradiction", "The source seems to say otherwise."), False
-        )
-    reason = "The source does not seem to say this." + _new_words(sentence)
-    return Judgement(sentence.flag("unsupported", reason), False)
+        flag = sentence.flag("contradiction", "The source seems to say otherwise.")
+    else:
+        reason = "The source does not seem to say this." + _new_words(sentence)
+        flag = sentence.flag("unsupported", reason)
+    return Judgement(flag, False)
 
 
 def _limit(sentence: Sentence, doubts: Sequence[Doubt]) -> float:
@@ -90,12 +89,9 @@ def _by_shared_words(sentence: Sentence) -> Judgement:
 
 def _new_words(sentence: Sentence) -> str:
     """Return a sentence that names the rarest words which the source lacks, if there are any."""
-    unknown = (
-        t for t in terms(sentence.claim) if t.key not in sentence.index and t.key[0].isalpha()
-    )
-    new = {term.key: term for term in unknown if term.weight >= NOTABLE}.values()
+    unknown = (term for term in terms(sentence.claim) if term.key not in sentence.index)
+    new = {t.key: t for t in unknown if t.weight >= NOTABLE and t.key[0].isalpha()}.values()
     rarest = sorted(new, key=lambda term: -term.weight)[:MOST_NAMED]
     words = [quoted(term.of(sentence.claim)) for term in new if term in rarest]
-    return (
-        f" It does not have the word{'s' * (len(words) > 1)} {', '.join(words)}." if words else ""
-    )
+    noun = "words" if len(words) > 1 else "word"
+    return f" It does not have the {noun} {', '.join(words)}." if words else ""

@@ -15,9 +15,7 @@ from lsum_core.summarizers.summary import Draft
 from lsum_core.text.abbreviations import Abbreviations
 from lsum_core.text.window import EncodedSource
 
-FOR_SENTENCES = (
-    0.8  # This share of the words goes to sentences, and the rest to headings and terms.
-)
+FOR_SENTENCES = 0.8  # Sentences get this share of the words, and headings and terms the rest.
 
 # A review follows Cochrane's template of 2022.
 REVIEW: dict[str, tuple[Topic, ...]] = {
@@ -36,7 +34,9 @@ PAPER: dict[str, tuple[Topic, ...]] = {
 ESSAY: dict[str, tuple[Topic, ...]] = {"What does the paper say?": ("problem",)}
 # A long form is no easier if it has over four words, or is a chemical's name.
 _SAYABLE = re.compile(r"(?:[A-Za-z']{1,16}[ -]){0,3}[A-Za-z']{1,16}")
-_MONTH_AND_YEAR = re.compile(r"[A-Z][a-z]+(?: \d\d?,)? \d{4}")
+_SEARCHED_UNTIL = re.compile(
+    r"((?:Jan|Feb|Mar|Apr|May|Ju|Aug|Sep|Oct|Nov|Dec)[a-z]*)(?: \d\d?,)? (\d{4})(?! to)"
+)
 
 
 class Extraction(OneAtATime):
@@ -72,9 +72,8 @@ def summary_of(source: ParsedSource, title: str, words: int) -> str:
     if date := is_review and _search_date(source):
         lines += ["How up to date is the evidence?", f"We searched for studies up to {date}."]
     text, done = _defined("\n".join(lines), kept.long_forms), set[str]()
-    return "\n".join(
-        [*filter(None, [title]), *(explained(each, done) for each in text.split("\n"))]
-    )
+    lines = [explained(line, done) for line in text.split("\n")]
+    return "\n".join([title, *lines] if title else lines)
 
 
 def _sayable(abbreviations: Abbreviations) -> tuple[Abbreviations, Abbreviations]:
@@ -113,11 +112,7 @@ def _paragraphs(section: Sequence[Item], sentences: Sequence[str]) -> Iterator[s
 def _search_date(source: ParsedSource) -> str | None:
     """Return the month in which the search ended, unless the source gives more than one."""
     searches = " ".join(each.text for each in source.index.statements if each.role == "search")
-    ends = (
-        m for m in _MONTH_AND_YEAR.finditer(searches) if not searches.startswith(" to", m.end())
-    )
-    dates = {re.sub(r" \d\d?,", "", match[0]) for match in ends}
-    dates = {date for date in dates if re.match("Jan|Feb|Mar|Apr|May|Ju|Aug|Sep|Oct|Nov|Dec", date)}
+    dates = {f"{month} {year}" for month, year in _SEARCHED_UNTIL.findall(searches)}
     return dates.pop() if len(dates) == 1 else None
 
 
