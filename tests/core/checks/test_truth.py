@@ -212,7 +212,9 @@ def premise_of(sentence):
 
 
 def test_the_premise_has_headings_and_full_words_and_only_the_statistics_needed():
-    text = premise_of("Compared with a dummy pill, dorazepine cuts throbbing headaches in children.")
+    text = premise_of(
+        "Compared with a dummy pill, dorazepine cuts throbbing headaches in children."
+    )
     assert "Dorazepine versus placebo (dummy pill): Dorazepine probably reduces headache" in text
     assert "children with tension headache." in text
     assert "600" not in text and "Lumaprofen shortens" not in text
