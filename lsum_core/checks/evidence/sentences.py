@@ -149,7 +149,9 @@ class Sentence:
         if self._is_explanation or (closest and _is_background(closest)):
             return "general"
         is_from_the_source = closest and closest.share_of(self.terms) >= SAME_TOPIC
-        has_an_effect = any(each.directions for each in self.clauses)
+        # "Stretching makes people taller" gives an effect to what was studied.
+        is_on_the_aim = any(each.share_of(self.terms) for each in self.index.aim)
+        has_an_effect = any(c.directions or (c.is_finding and is_on_the_aim) for c in self.clauses)
         return "study" if is_from_the_source or has_an_effect or self.numbers else "general"
 
     @cached_property

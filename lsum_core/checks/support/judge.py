@@ -21,7 +21,7 @@ LIMIT_FOR_BACKGROUND = 3.0  # Background may add to the source, so only a contra
 
 LIKELY = 0.5  # A flagged sentence is a contradiction if that is this probable.
 LEAST_COVERAGE = 0.25  # With no model, the evidence must have this share of a sentence's weight.
-NOTABLE = 20  # A word of this weight, which is a Zipf frequency of 4.5, is named if it is new.
+NOTABLE = 15  # A word of this weight, which is a Zipf frequency of 5, is named if it is new.
 MOST_NAMED = 3
 
 
@@ -51,10 +51,13 @@ def judge(sentence: Sentence, doubts: Sequence[Doubt], verifier: Verifier | None
         return Judgement(doubts[0].flag, False) if doubts else _by_shared_words(sentence)
     entailment, contradiction = verifier(evidence, hypothesis(sentence))
     suspicion = _log_odds(contradiction) - _log_odds(entailment)
-    suspicion += DOUBT_WEIGHT * len({doubt.flag.kind for doubt in doubts})
-    if suspicion <= _limit(sentence, doubts):
+    limit = _limit(sentence, doubts)
+    if suspicion + DOUBT_WEIGHT * len({doubt.flag.kind for doubt in doubts}) <= limit:
         return Judgement(None, sentence.subject == "study" or entailment > LIKELY)
-    if doubts:  # A rule's reason says more than the model's.
+    # A rule's reason says more than the model's, unless the claim is about something new: a hedge
+    # would not mend an invented finding.
+    is_invented = suspicion > limit and contradiction <= LIKELY and _new_words(sentence)
+    if doubts and not is_invented:
         return Judgement(doubts[0].flag, False)
     if contradiction > LIKELY:
         flag = sentence.flag("contradiction", "The source seems to say otherwise.")

@@ -256,9 +256,12 @@ def test_the_default_model_sees_what_the_rules_cannot():
     checker = Checker.load(CheckSettings(entailment=ENTAILMENT_MODEL))
     false = [
         "Children who take dorazepine may grow more slowly.",
+        "Dorazepine makes children taller.",
         "The trials found that the side effects were life-threatening.",
         "Dorazepine may improve school attendance (and cures asthma).",
     ]
+    [invented] = faults(false[1], checker=checker)
+    assert (invented.kind, "taller" in invented.reason) == ("unsupported", True)
     belief = "Rest reduces falls in older people, some say."
     refuted = f"Background\n{belief}\nResults\nRest did not reduce falls."
     assert faults("Rest reduces falls in older people.", refuted, checker)
