@@ -14,7 +14,7 @@ from lsum_core.checks.flags import Flag, Kind
 from lsum_core.checks.numbers.judge import Finding
 from lsum_core.checks.words import WORD, unify_marks
 from lsum_core.text.abbreviations import Abbreviations
-from lsum_core.text.brackets import ASIDE
+from lsum_core.text.brackets import ASIDE, without_statistics
 from lsum_core.text.headings import role_of
 from lsum_core.text.prose import prose_spans
 from lsum_core.text.sentences import ENDED
@@ -93,6 +93,11 @@ class Sentence:
     def claim(self) -> str:
         """The text without the asides that explain a term."""
         return ASIDE.sub(lambda aside: aside[0] if _ADDS.search(aside[1]) else "", self.text)
+
+    @cached_property
+    def hypothesis(self) -> str:
+        """The claim without its statistics in brackets, whose numbers the rules check."""
+        return without_statistics(self.claim)
 
     @cached_property
     def terms(self) -> dict[str, int]:

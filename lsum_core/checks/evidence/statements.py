@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lsum_core.checks.evidence.clauses import Clause, clauses
-from lsum_core.checks.evidence.terms import weights
+from lsum_core.checks.evidence.terms import share, weights
 from lsum_core.checks.numbers.quantities import Quantity, quantities
 from lsum_core.text.abbreviations import Abbreviations
 from lsum_core.text.brackets import ASIDE, without_statistics
@@ -43,9 +43,7 @@ class Statement:
 
     def share_of(self, topic: Mapping[str, float]) -> float:
         """Return the share of these terms' weight that the sentence or its heading has."""
-        return sum(w for term, w in topic.items() if term in self.terms) / (
-            sum(topic.values()) or 1
-        )
+        return share(topic, self.terms)
 
     def has(self, span: Span) -> bool:
         return self.span.start <= span.start < self.span.end

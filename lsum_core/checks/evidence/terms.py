@@ -1,7 +1,7 @@
 """What a sentence is about: its numbers and content words, in one form for lay and expert."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -43,6 +43,11 @@ def terms(sentence: str) -> Iterator[Term]:
 def weights(sentence: str) -> dict[str, int]:
     """Return the weight of each of a sentence's terms."""
     return {term.key: term.weight for term in terms(sentence)}
+
+
+def share(topic: Mapping[str, float], among: Container[str]) -> float:
+    """Return the share of a topic's weight whose terms are among these, or 0 if it has none."""
+    return sum(w for term, w in topic.items() if term in among) / (sum(topic.values()) or 1)
 
 
 def keys_of(words: str) -> frozenset[str]:

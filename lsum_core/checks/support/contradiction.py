@@ -7,7 +7,7 @@ from lsum_core.checks.evidence.certainty import Certainty
 from lsum_core.checks.evidence.clauses import Clause, topic_of
 from lsum_core.checks.evidence.index import Match
 from lsum_core.checks.evidence.sentences import RESTATED, SAME_TOPIC, Doubt, Sentence
-from lsum_core.checks.evidence.terms import keys_of, terms
+from lsum_core.checks.evidence.terms import keys_of, share, terms
 from lsum_core.checks.flags import quoted
 from lsum_core.checks.support.swaps import swaps
 from lsum_core.text.polarity import OPPOSITES
@@ -49,8 +49,7 @@ def refuted_belief(sentence: Sentence) -> Iterator[Doubt]:
     for clause in sentence.clauses if sentence.subject == "general" else ():
         matches = sentence.counterparts(clause, least=0) if clause.asserts else []
         finding = matches[0].clause.topic if matches else {}
-        shared = sum(weight for term, weight in finding.items() if term in clause.topic)
-        if shared > SAME_TOPIC * sum(finding.values()) and (reason := _reversal(clause, matches)):
+        if share(finding, clause.topic) > SAME_TOPIC and (reason := _reversal(clause, matches)):
             yield Doubt(sentence.flag("contradiction", reason, matches[0].statement), False)
 
 

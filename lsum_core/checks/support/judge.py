@@ -8,7 +8,7 @@ from lsum_core.checks.evidence.certainty import Certainty
 from lsum_core.checks.evidence.sentences import Doubt, Sentence
 from lsum_core.checks.evidence.terms import terms
 from lsum_core.checks.flags import Flag, quoted
-from lsum_core.checks.support.premise import hypothesis, premise
+from lsum_core.checks.support.premise import premise
 
 # The model's suspicion of a sentence is the log-odds of contradiction, less those of entailment.
 # This weight and the three limits were set on the tuning half of `benchmarks/truth.py`.
@@ -49,7 +49,7 @@ def judge(sentence: Sentence, doubts: Sequence[Doubt], verifier: Verifier | None
     evidence = premise(sentence, is_doubted=bool(doubts))
     if not evidence:  # All of it is about other treatments, if there is any.
         return Judgement(doubts[0].flag, False) if doubts else _by_shared_words(sentence)
-    entailment, contradiction = verifier(evidence, hypothesis(sentence))
+    entailment, contradiction = verifier(evidence, sentence.hypothesis)
     suspicion = _log_odds(contradiction) - _log_odds(entailment)
     limit = _limit(sentence, doubts)
     if suspicion + DOUBT_WEIGHT * len({doubt.flag.kind for doubt in doubts}) <= limit:

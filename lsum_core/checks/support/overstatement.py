@@ -10,7 +10,6 @@ from lsum_core.checks.evidence.sentences import NEARLY_ALL, Doubt, Sentence
 from lsum_core.checks.evidence.statements import Statement
 from lsum_core.checks.evidence.terms import terms, weights
 from lsum_core.checks.flags import quoted
-from lsum_core.text.brackets import without_statistics
 
 RELATED = 0.25  # A finding of the source with this share of a claim's topic can raise a doubt.
 
@@ -69,7 +68,7 @@ def _hedges_another_part(sentence: Sentence, source: Clause) -> bool:
 
 def dropped_hedge(sentence: Sentence) -> Iterator[Doubt]:
     """Doubt a sentence that has a source sentence's words, and lacks one of its "may"s."""
-    words = weights(without_statistics(sentence.claim))
+    words = weights(sentence.hypothesis)
     for statement in sentence.nearest[:1]:
         hedged = (
             (m[0], next(terms(statement.plain[m.end() :]), None))

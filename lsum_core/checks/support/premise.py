@@ -32,7 +32,7 @@ def premise(sentence: Sentence, *, is_doubted: bool = False) -> str:
     ranked = [*_numbered(sentence), *sentence.nearest] or sentence.index.statements[:ALWAYS_GIVEN]
     nearest = [each for each in ranked if each not in left_out]
     first, rest = nearest[:ALWAYS_GIVEN], nearest[ALWAYS_GIVEN:]
-    words = weights(hypothesis(sentence))
+    words = weights(sentence.hypothesis)
     # If one sentence has nearly all its words, the others only confuse the model.
     alone = [each for each in nearest if each.share_of(words) >= NEARLY_ALL][:1]
     for statement in alone or dict.fromkeys([*first, *sentence.index.aim, *rest]):
@@ -48,11 +48,6 @@ def premise(sentence: Sentence, *, is_doubted: bool = False) -> str:
         heading = statement.heading
     text = sentence.abbreviations.spelt_out(" ".join(parts))
     return _glossed(with_long_forms_from(text, sentence.claim), sentence.claim)
-
-
-def hypothesis(sentence: Sentence) -> str:
-    """Return the claim without its statistics in brackets, whose numbers the rules have checked."""
-    return without_statistics(sentence.claim)
 
 
 def _numbered(sentence: Sentence) -> Iterator[Statement]:

@@ -2,7 +2,7 @@
 
 import re
 
-from lsum_core.checks.evidence.certainty import Certainty
+from lsum_core.checks.evidence.certainty import Certainty, graded
 from lsum_core.checks.evidence.clauses import Clause, clauses
 from lsum_core.text.brackets import ASIDE, without_statistics
 
@@ -68,7 +68,7 @@ def _clause_in_words(clause: Clause) -> str:
 
 def _doubt(aside: str, clause: Clause) -> Certainty:
     """Return the grade in an aside, if it is lower than the clause's own words are."""
-    grade = Clause(aside, Certainty.SURE, "").grade
+    grade = graded(aside)
     return grade[0] if grade and grade[0] < clause.certainty else Certainty.SURE
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from lsum_core.checks.evidence.clauses import topic_of
+from lsum_core.checks.evidence.terms import share
 from lsum_core.checks.words import WORD, commonness
 from lsum_core.summarizers.extract.topics import Item, Topic
 
@@ -73,8 +74,7 @@ def _by_weight(findings: Sequence[Item], conclusions: Sequence[Item]) -> list[It
     concluded = {term for item in conclusions for term in topic_of(item.statement.plain)}
 
     def weight(item: Item) -> float:
-        own = topic_of(item.statement.plain)
-        shared = sum(w for term, w in own.items() if term in concluded) / (sum(own.values()) or 1)
+        shared = share(topic_of(item.statement.plain), concluded)
         return shared + any(clause.grade for clause in item.statement.clauses)
 
     stated = [i for i in findings if i.is_harm or any(c.is_finding for c in i.statement.clauses)]
