@@ -5,8 +5,9 @@ from nltk import trigrams
 
 from lsum_core.decoding.beam_search import BeamSearch, Request
 from lsum_core.models.baselines.settings import SENTENCES
-from lsum_core.summarizers.method import OneAtATime, Task
+from lsum_core.summarizers.method import OneAtATime
 from lsum_core.summarizers.summary import Draft
+from lsum_core.summarizers.task import Task
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.window import EncodedSource
 from lsum_core.text.wordpieces import candidates

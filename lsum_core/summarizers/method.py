@@ -6,46 +6,38 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, InvalidStateError
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
-from lsum_core.checks.source import ParsedSource
 from lsum_core.errors import UserError
-from lsum_core.models.settings import DecodingSettings
 from lsum_core.summarizers.summary import Draft, PartialSummary
-from lsum_core.text.window import InputSettings
+from lsum_core.summarizers.task import Task
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Task:
-    """One text to summarise."""
-
-    source: ParsedSource
-    input: InputSettings
-    decoding: DecodingSettings
-    # A method must call this before `submit` returns, and may call it again as it steps.
-    on_progress: Callable[[PartialSummary], None] | None = None
-    title: str = ""
-
-
-class Method(Protocol):
+class Method(ABC):
     """A way to write drafts. Any thread may `submit` and cancel, and one at a time may `step`."""
 
     precision: str
     positions: int  # The model reads, and writes, at most this many tokens.
 
+    @abstractmethod
     def submit(self, task: Task) -> Future[Draft]: ...
 
+    @abstractmethod
     def step(self) -> bool:
         """Do a little of the work, and return whether any is left."""
 
+    @abstractmethod
     def wants_more(self) -> bool:
         """Return whether another task now would keep the model busier."""
 
+    def verified(self, task: Task, draft: Draft) -> Draft:
+        """Return the draft with `extract`'s wording in the place of each sentence that fails."""
+        return draft
 
-class OneAtATime(ABC):
+
+class OneAtATime(Method):
     """A `Method` for a model that writes a whole draft in one call, and has no number guard."""
 
     precision = "fp32"

@@ -17,8 +17,9 @@ from lsum_core.documents.prose import read_pasted
 from lsum_core.documents.selection import select, unselected
 from lsum_core.errors import Failure, UserError
 from lsum_core.models.card import Card
-from lsum_core.summarizers.method import Method, Task, then
+from lsum_core.summarizers.method import Method, then
 from lsum_core.summarizers.summary import Draft, PartialSummary, Summary
+from lsum_core.summarizers.task import Task
 from lsum_core.text.normalize import normalize
 
 TURN_SECONDS = 0.3  # After decoding for this long, other work may use the decoder's thread.
@@ -148,7 +149,7 @@ class Summarizer:
                 model=self.card.name,
             )
 
-        task = Task(source, self.card.input, decoding, on_progress, document.title)
+        task = Task(source, self.card.input, decoding, on_progress, document.title, checker)
         self._open.add(future := then(self.method.submit(task), checked, check_on))
         future.add_done_callback(self._open.discard)
         future.add_done_callback(lambda _: is_over.set())

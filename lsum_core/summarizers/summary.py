@@ -1,11 +1,12 @@
 """What a model writes (`Draft`), and what a user gets once that is checked (`Summary`)."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 from lsum_core.checks.flags import Evidence, Flag, Grades
 from lsum_core.models.settings import DecodingSettings
+from lsum_core.summarizers.layout import Origin, Piece, laid_out
 from lsum_core.text.length import within_words
 from lsum_core.text.normalize import normalize
 from lsum_core.text.span import Span
@@ -56,6 +57,18 @@ class Draft:
     tokens: int
     hit_length_limit: bool
     guarded: list[Span] = field(default_factory=list)  # Where the number guard stepped in.
+    origins: list[Origin] = field(default_factory=list)  # Only a verified draft has these.
+    fell_back: bool = False  # The model's draft mostly failed, and this is `extract`'s.
+
+    def of_pieces(self, pieces: Iterable[Piece], decoding: DecodingSettings) -> Self:
+        """Return this draft with the text of verified pieces, within `max_words`."""
+        whole, origins = laid_out(pieces)
+        text = within_words(whole, decoding.max_words) if decoding.max_words else whole
+        kept = [replace(o, end=min(o.end, len(text))) for o in origins if o.start < len(text)]
+        return replace(self, text=text, origins=kept, guarded=[], hit_length_limit=text != whole)
+
+    def with_words_as_tokens(self) -> Self:
+        return replace(self, tokens=len(self.text.split()))
 
     @classmethod
     def cut_to_length(

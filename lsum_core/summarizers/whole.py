@@ -8,8 +8,9 @@ from lsum_core.decoding.engine import Engine
 from lsum_core.decoding.processors.length import LengthControl
 from lsum_core.decoding.processors.number_guard import NumberGuard
 from lsum_core.decoding.processors.repetition import RepetitionPenalty
-from lsum_core.summarizers.method import Task, then
+from lsum_core.summarizers.method import Method, then
 from lsum_core.summarizers.summary import Draft, PartialSummary
+from lsum_core.summarizers.task import Task
 from lsum_core.text.normalize import normalize
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import encode_source
@@ -17,7 +18,7 @@ from lsum_core.text.window import encode_source
 PROGRESS_TOKENS = 4  # Progress is reported once in this many tokens.
 
 
-class WholeDocument:
+class WholeDocument(Method):
     def __init__(self, engine: Engine, tokenizer: Tokenizer) -> None:
         self.engine, self.tokenizer = engine, tokenizer
         self.precision: str = engine.network.precision.name

@@ -1,7 +1,8 @@
 """Choosing what a lay reader needs, within a number of words."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from math import inf
 
 from lsum_core.checks.evidence.clauses import topic_of
 from lsum_core.checks.evidence.terms import share
@@ -13,13 +14,19 @@ KEY_MESSAGES = 3  # sentences of the conclusion
 LONGEST_EASY, MOST_RARE, RARE = 40, 2, 3.0
 
 
-def select(items: Sequence[Item], words_of: Callable[[Item], int | None], most: int) -> list[Item]:
+def select(
+    items: Sequence[Item],
+    words_of: Callable[[Item], int | None],
+    most: int,
+    priorities: Mapping[Item, float] | None = None,
+) -> list[Item]:
     """Return the items that fit, in the source's order, each with the items of its scope.
 
     `words_of` gives None for an item that cannot be put plainly. The first that can is always kept.
+    A planner's `priorities` order the findings in place of the rules.
     """
     chosen: set[Item] = set()
-    for item in _by_need(items):
+    for item in by_need(items, priorities):
         added = _with_scope(item) - chosen
         lengths = [words_of(each) for each in added]
         if None not in lengths and ((words := sum(filter(None, lengths))) <= most or not chosen):
@@ -36,12 +43,18 @@ def _with_scope(item: Item) -> set[Item]:
     return found
 
 
-def _by_need(items: Sequence[Item]) -> Iterator[Item]:
+def by_need(
+    items: Sequence[Item], priorities: Mapping[Item, float] | None = None
+) -> Iterator[Item]:
+    """Yield the items that a lay reader may need, the most needed first. Some come twice."""
+
     def on(topic: Topic) -> list[Item]:
         return [item for item in items if item.topic == topic]
 
     conclusions = [item for item in on("conclusion") if not item.is_advice] or on("conclusion")
     findings = _by_weight(on("finding"), conclusions)
+    if priorities:
+        findings.sort(key=lambda item: priorities.get(item, -inf), reverse=True)
     harms = [item for item in (*findings, *conclusions) if item.is_harm]
     yield from conclusions[:1]
     yield from harms[:1]

@@ -21,7 +21,7 @@ from lsum_core.decoding.processors.repetition import (
 )
 from lsum_core.models.folder import open_model
 from lsum_core.summarizers.load import load_summarizer
-from lsum_core.summarizers.method import Task
+from lsum_core.summarizers.task import Task
 
 SOURCE = "Amoxicillin was tested. We gave amoxicillin to children, and amoxicillin to adults."
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lsum_core import load
+from lsum_core.checks.evidence.in_words import in_words
 from lsum_core.checks.flags import UNTRUTHS
 from lsum_core.documents.document import Document
-from lsum_core.summarizers.extract.findings import in_words
 from lsum_core.summarizers.extract.wording import explained, plain
 
 REVIEW = """Background

@@ -1,0 +1,158 @@
+"""One source's sentences, chosen, worded and arranged under a lay summary's headings."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+
+from lsum_core.checks.evidence.in_words import in_words
+from lsum_core.checks.jargon.glossary import Glossary
+from lsum_core.checks.source import ParsedSource
+from lsum_core.summarizers.extract.selection import select
+from lsum_core.summarizers.extract.topics import Item, Topic, items, without_label
+from lsum_core.summarizers.extract.wording import everyday, explained, plain
+from lsum_core.summarizers.layout import Piece
+from lsum_core.text.abbreviations import Abbreviations
+
+FOR_SENTENCES = 0.8  # Sentences get this share of the words, and headings and terms the rest.
+
+# A review follows Cochrane's template of 2022.
+REVIEW: dict[str, tuple[Topic, ...]] = {
+    "Key messages": ("conclusion",),
+    "What is the problem?": ("problem",),
+    "What did we want to find out?": ("question",),
+    "What did we find?": ("studies", "finding"),
+    "What are the limits of the evidence?": ("certainty",),
+}
+PAPER: dict[str, tuple[Topic, ...]] = {
+    "Why does this matter?": ("problem",),
+    "What was done?": ("question", "methods", "studies"),
+    "What was found?": ("finding", "certainty"),
+    "What does it mean?": ("conclusion",),
+}
+ESSAY: dict[str, tuple[Topic, ...]] = {"What does the paper say?": ("problem",)}
+# A long form is no easier if it has over four words, or is a chemical's name.
+_SAYABLE = re.compile(r"(?:[A-Za-z']{1,16}[ -]){0,3}[A-Za-z']{1,16}")
+_SEARCHED_UNTIL = re.compile(
+    r"((?:Jan|Feb|Mar|Apr|May|Ju|Aug|Sep|Oct|Nov|Dec)[a-z]*)(?: \d\d?,)? (\d{4})(?! to)"
+)
+
+Priorities = Mapping[Item, float]  # a trained planner's score of each sentence
+
+
+class Composer:
+    def __init__(self, source: ParsedSource, title: str, glossary: Glossary) -> None:
+        self.source, self.title, self.glossary = source, title, glossary
+        self.items = items(source)
+        self._sayable, self._unsayable = _sayable(source.index.abbreviations)
+        self._worded: dict[Item, str] = {}
+
+    def stated(self, item: Item) -> str:
+        """Return the source's own words without the statistics, or "" if they need those."""
+        text = in_words(without_label(item.statement.text)) or ""
+        return _capitalised(self._sayable.spelt_out(text))
+
+    def worded(self, item: Item) -> str:
+        """Return a sentence as plainly as the rules can put it, or "" if they cannot."""
+        if item not in self._worded:
+            self._worded[item] = _capitalised(plain(self.stated(item)))
+        return self._worded[item]
+
+    def choose(
+        self,
+        words: int,
+        priorities: Priorities | None = None,
+        among: Sequence[Item] | None = None,
+        rewrites: Mapping[Item, str] = {},
+    ) -> list[Item]:
+        """Return the most needed sentences whose summary has at most so many words."""
+
+        def length(item: Item) -> int | None:
+            if among is not None and item not in among:
+                return None
+            return len((rewrites.get(item) or self.worded(item)).split()) or None
+
+        budget = round(FOR_SENTENCES * words) if among is None else words
+        while True:
+            chosen = select(self.items, length, budget, priorities)
+            excess = sum(len(each.text.split()) for each in self.compose(chosen, rewrites)) - words
+            if excess <= 0 or budget <= 0:
+                return chosen
+            budget -= 1 + excess // 3  # A sentence that goes may take a heading with it.
+
+    def compose(self, chosen: Sequence[Item], rewrites: Mapping[Item, str] = {}) -> list[Piece]:
+        """Return the summary of these sentences, with a model's verified `rewrites` of some."""
+        source = self.source
+        if not chosen:  # No sentence does without its statistics, so the first keeps them.
+            return [Piece(source.sentences[0], True, "extract", (source.spans[0],))]
+        is_review = any(each.role == "search" for each in source.index.statements)
+        is_narrative = all(item.topic == "problem" for item in chosen)
+        pieces = []
+        for heading, topics in (REVIEW if is_review else ESSAY if is_narrative else PAPER).items():
+            if section := [item for item in chosen if item.topic in topics]:
+                pieces += [Piece(heading), *self._section(section, rewrites)]
+        if is_review:
+            pieces += self._search_date()
+        return [*([Piece(self.title)] if self.title else []), *self.explain(pieces)]
+
+    def piece(self, item: Item, rewrite: str | None = None) -> Piece:
+        """Return one sentence, in a model's verified words if there are any."""
+        text = everyday(rewrite) if rewrite else self.worded(item)
+        wording = "model" if rewrite else "extract"
+        return Piece(text, item.opens_paragraph, wording, (item.statement.span,))
+
+    def subheading(self, item: Item) -> Piece:
+        """Return the line that says which comparison or outcome a finding is about."""
+        return Piece(_capitalised(everyday(item.statement.heading or "Other findings")) + ":")
+
+    def explain(self, pieces: Sequence[Piece]) -> list[Piece]:
+        """Return the pieces with each abbreviation and hard term explained at its first use."""
+        undefined, done, result = dict(self._unsayable.long_forms), set[str](), []
+        for piece in pieces:
+            result.append(replace(piece, text=explained(_defined(piece.text, undefined), done)))
+        return result
+
+    def _section(self, section: Sequence[Item], rewrites: Mapping[Item, str]) -> Iterator[Piece]:
+        """Yield a section's pieces. Findings stay under their own comparison, as in the source."""
+        heading = ""
+        for item in section:
+            if item.statement.heading != heading:
+                heading = item.statement.heading
+                yield self.subheading(item)
+            yield self.piece(item, rewrites.get(item))
+
+    def _search_date(self) -> Iterator[Piece]:
+        """Yield the month in which the search ended, unless the source gives more than one."""
+        searches = (each for each in self.source.index.statements if each.role == "search")
+        dates = {
+            " ".join(date): each.span
+            for each in searches
+            for date in _SEARCHED_UNTIL.findall(each.text)
+        }
+        if len(dates) == 1:
+            [(date, span)] = dates.items()
+            yield Piece("How up to date is the evidence?")
+            yield Piece(f"We searched for studies up to {date}.", True, "extract", (span,))
+
+
+def _sayable(abbreviations: Abbreviations) -> tuple[Abbreviations, Abbreviations]:
+    """Split abbreviations into those that are easier spelt out, and those that are not."""
+    easy, hard = copy(abbreviations), copy(abbreviations)
+    every = abbreviations.long_forms
+    hard.long_forms = {s: long for s, long in every.items() if not _SAYABLE.fullmatch(long)}
+    easy.long_forms = {s: long for s, long in every.items() if s not in hard.long_forms}
+    return easy, hard
+
+
+def _defined(text: str, undefined: dict[str, str]) -> str:
+    """Put each abbreviation's long form after its first use, and take it out of `undefined`."""
+    for short, long in list(undefined.items()):
+        if first := re.search(rf"(?<![\w-]){re.escape(short)}s?(?![\w-])", text):
+            del undefined[short]
+            if long.lower() not in text[: first.end()].lower():
+                text = f"{text[: first.end()]} ({long}){text[first.end() :]}"
+    return text
+
+
+def _capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:] if text[1:2].islower() else text
