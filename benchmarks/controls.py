@@ -69,7 +69,7 @@ def main() -> None:
     summarizer = load_summarizer(folder)
 
     def write(some: list[Document], **asked: Any) -> list[str]:
-        summaries = summarizer.summarize_all((each.text for each in some), **asked)
+        summaries = summarizer.summarize_all((each.text for each in some), repair=False, **asked)
         return [each.text for each in tqdm(summaries, str(asked or "default"), len(some))]
 
     easiest, default = write(documents, grade=EASIEST_GRADE), write(documents)

@@ -76,7 +76,9 @@ def run_decoder(job: Job) -> Run:
 def run_command(texts: Sequence[str], scratch: Path) -> Run:
     file = scratch / "texts.jsonl"
     file.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
-    output, seconds, memory = finish([*LSUM, "summarize", MODEL, str(file), "--json"])
+    output, seconds, memory = finish(
+        [*LSUM, "summarize", MODEL, str(file), "--json", "--no-repair"]
+    )
     tokens = sum(json.loads(line)["summary_tokens"] for line in output.strip().split("\n"))
     return Run(seconds, tokens, seconds, memory)
 
@@ -92,7 +94,7 @@ def run_server(texts: Sequence[str], lengths: Sequence[int]) -> Run:
         client = httpx.Client(base_url=server.stdout.readline().strip(), timeout=None)
 
         def ask(text: str, length: int) -> tuple[int, float]:
-            body = {"text": text, "min_tokens": length, "max_tokens": length}
+            body = {"text": text, "min_tokens": length, "max_tokens": length, "repair": False}
             response = client.post("/v1/summarize", json=body).raise_for_status()
             return response.json()["summary_tokens"], response.elapsed.total_seconds()
 

@@ -60,7 +60,7 @@ def same_tokens(folder: ModelFolder, documents: Sequence[Document]) -> bool:
     config = generation_config(bart, decoding)
     for document, source, future in zip(documents, sources, futures, strict=True):
         output = bart.generate(torch.tensor([source]), generation_config=config)
-        theirs, ours = output[0, OPENING_TOKENS:-1].tolist(), future.result()
+        theirs, ours = output[0, OPENING_TOKENS:-1].tolist(), future.result()[0].tokens
         agreed.append(ours == theirs)
         print(f"{document.id}: {len(theirs)} tokens, {'equal' if agreed[-1] else 'not equal'}")
         for text in () if agreed[-1] else (ours, theirs):  # a tie shows as equal scores
@@ -120,7 +120,7 @@ def quality(
     """The loss, and each document's ROUGE-1."""
     summarizer = load_summarizer(folder, EngineSettings(precision=precision))
     forced = loss(engine_of(summarizer), folder, documents)
-    summaries = summarizer.summarize_all((d.text for d in documents), guard=False)
+    summaries = summarizer.summarize_all((d.text for d in documents), guard=False, repair=False)
     pairs = zip(summaries, tqdm(documents, "summaries", mininterval=30), strict=True)
     scores = [rouge(s.text, d.summary, ["rouge1"])["rouge1"] for s, d in pairs]
     name = summarizer.method.precision

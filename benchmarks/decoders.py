@@ -49,7 +49,7 @@ def random_bart() -> Any:
 def lsum(job: Job) -> Decoder:
     import torch
 
-    from lsum_core.decoding.beam_search import Request
+    from lsum_core.decoding.beam_search import Hypothesis, Request
     from lsum_core.decoding.engine import Engine
     from lsum_core.devices import best_device
     from lsum_core.models.bart.checkpoint import Checkpoint
@@ -69,7 +69,7 @@ def lsum(job: Job) -> Decoder:
         settings = (DecodingSettings(**decoding) for decoding in job.decodings)
         requests = list(map(Request, job.sources, settings))
         clients = job.options.get("clients", len(requests))
-        asked: dict[Future[list[int]], float] = {}
+        asked: dict[Future[list[Hypothesis]], float] = {}
         waits, tokens, clock = [], 0, [time.perf_counter()]
         while requests or asked:
             while requests and len(asked) < clients:
@@ -78,7 +78,7 @@ def lsum(job: Job) -> Decoder:
             clock.append(time.perf_counter())
             for future in [future for future in asked if future.done()]:
                 waits.append(clock[-1] - asked.pop(future))
-                tokens += len(future.result())
+                tokens += len(future.result()[0].tokens)
         step = (clock[-1] - clock[1]) / (len(clock) - 2)
         return Run(clock[-1] - clock[0], tokens, sum(waits) / len(waits), step=step, device=device)
 

@@ -148,7 +148,12 @@ def serve(step: Step) -> str:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         flags = [f"--port={probe.getsockname()[1]}", f"--device={step.device}"]
     text = (SAMPLES / "review.txt").read_text(encoding="utf-8")
-    body = {"text": text, "min_tokens": SUMMARY_TOKENS, "max_tokens": SUMMARY_TOKENS}
+    body = {
+        "text": text,
+        "min_tokens": SUMMARY_TOKENS,
+        "max_tokens": SUMMARY_TOKENS,
+        "repair": False,
+    }
     with step.start(*LSUM, "serve", served, *flags) as server:
         url, seconds = f"{server.first_line()}/v1/summarize", step.deadline - time.monotonic()
         response = httpx.post(url, json=body, timeout=seconds, trust_env=False)

@@ -49,7 +49,7 @@ def main() -> None:
         texts = [document.text for document in documents[turn : turn + TURN]]
         for guard in (False, True) if turn // TURN % 2 else (True, False):
             began = time.perf_counter()
-            written[guard] += summarizer.summarize_all(texts, guard=guard)
+            written[guard] += summarizer.summarize_all(texts, guard=guard, repair=False)
             seconds[guard] += time.perf_counter() - began
 
     if keep:

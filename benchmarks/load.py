@@ -106,6 +106,7 @@ def main() -> None:
     documents = islice(read_all([options.data], Columns(("text",))), 500)
     bodies: list[dict[str, object]] = [
         {"text": document.text, "max_tokens": options.max_tokens, "stream": bool(number % 2)}
+        | {"repair": False}
         for number, document in enumerate(documents)
     ]
     command = [sys.executable, "-m", "lsum_jobs", "serve", options.model]

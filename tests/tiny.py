@@ -58,7 +58,16 @@ def write_tiny_bart(folder, *, mask_row=True, seed=0, init_std=0.02, positions=9
     return folder
 
 
-def write_tiny_entailment(folder, answer):
+def without_repair(folder):
+    """Make a plain checkpoint give its raw output, all of which the repair would replace."""
+    from lsum_core.models.folder import open_model
+
+    (folder / "lsum.json").unlink(missing_ok=True)
+    (folder / "lsum.json").write_text(open_model(str(folder)).card.raw().model_dump_json())
+    return folder
+
+
+def write_tiny_entailment(folder, answer, sure=9):
     """It gives the same answer for every pair."""
     from transformers import BartForSequenceClassification
 
@@ -66,7 +75,7 @@ def write_tiny_entailment(folder, answer):
     model = BartForSequenceClassification.from_pretrained(
         write_tiny_bart(folder), id2label=dict(enumerate(labels))
     )
-    model.classification_head.out_proj.bias.data[labels.index(answer)] = 9
+    model.classification_head.out_proj.bias.data[labels.index(answer)] = sure
     model.save_pretrained(folder)
     return folder
 

@@ -1,6 +1,7 @@
 description: lsum's method with bart-base, on about 250,000 tokens.
 model: facebook/bart-base
 decoding: {beams: 2, no_repeat_ngram: 0, repetition_cost: 1.7}
+evaluation: {repair: false}
 
 stages:
   - name: cochrane

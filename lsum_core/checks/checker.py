@@ -105,10 +105,3 @@ def _evidence(sentence: Sentence, is_flagged: bool, is_supported: bool) -> Evide
         return Evidence(start, end, [], "no claim")
     shown = [each.span for each in sentence.evidence]
     return Evidence(start, end, shown, "flagged" if is_flagged else "supported")
-
-
-class NoChecks(Checker):
-    """Saves the checks' time where only a summary's text is used, as in validation."""
-
-    def check(self, *_: object, **__: object) -> CheckResult:
-        return CheckResult([], [], Grades({}, {}))

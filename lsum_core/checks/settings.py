@@ -5,12 +5,16 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
+from lsum_core.errors import UserError
 from lsum_core.settings import Settings
 
 if TYPE_CHECKING:
     from lsum_core.models.folder import ModelFolder
 
 ENTAILMENT_MODEL = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
+
+_ENTAILS = {"entailment", "entails", "entailed", "supports", "supported", "consistent"}
+_CONTRADICTS = {"contradiction", "contradicts", "contradicted", "refutes", "refuted"}
 
 
 def default_entailment() -> str:
@@ -28,3 +32,18 @@ def find_entailment(name: str) -> "ModelFolder":
     from lsum_core.models.folder import open_model
 
     return open_model(name)
+
+
+def entailment_classes(folder: "ModelFolder") -> tuple[int, int | None]:
+    """Return the indices of entailment and contradiction, by the names of a model's labels."""
+    labels = {str(v).lower(): int(k) for k, v in (folder.config.get("id2label") or {}).items()}
+    entails, contradicts = (
+        next((labels[label] for label in labels if label in names), None)
+        for names in (_ENTAILS, _CONTRADICTS)
+    )
+    if entails is None:
+        raise UserError(
+            f"{folder.name} is not an entailment model: no label under id2label in its "
+            "config.json is 'entailment' or 'supported'."
+        )
+    return entails, contradicts

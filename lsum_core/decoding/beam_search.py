@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,6 +38,11 @@ class Request:
         """The most steps that it takes. The first reads the start token, and </s> needs none."""
         assert self.settings.max_tokens is not None
         return self.settings.max_tokens + 1
+
+
+class Hypothesis(NamedTuple):
+    tokens: list[int]  # without those that frame it
+    score: float  # its log-probability, divided by its length to the power of `length_penalty`
 
 
 class BeamSearch:
@@ -130,9 +136,12 @@ class BeamSearch:
         same = np.append((rows == rows[0]).all(0), False)
         return rows[0, OPENING_TOKENS : same.argmin()].tolist()
 
-    def best(self) -> list[int]:
-        """Return the winner's tokens, without those that frame it."""
+    def hypotheses(self) -> list[Hypothesis]:
+        """Return the finished hypotheses, the best first."""
         if not self.finished:
             raise Failure("No summary meets the decoding settings: every next token is ruled out.")
-        _, tokens = max(self.finished, key=lambda hypothesis: hypothesis[0])
-        return tokens[OPENING_TOKENS:].tolist()
+        ranked = sorted(self.finished, key=lambda hypothesis: -hypothesis[0])
+        return [Hypothesis(tokens[OPENING_TOKENS:].tolist(), score) for score, tokens in ranked]
+
+    def best(self) -> list[int]:
+        return self.hypotheses()[0].tokens

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 import torch
 
-from lsum_core.decoding.beam_search import BeamSearch, Request
+from lsum_core.decoding.beam_search import BeamSearch, Hypothesis, Request
 from lsum_core.decoding.network import Network
 from lsum_core.decoding.padded import PaddedBatch
 from lsum_core.decoding.precision import Precision
@@ -36,17 +36,17 @@ class Engine:
         self.most_requests = settings.batch_on(gpu=on_gpu)
         default = free_gib(device) / 2 if on_gpu else CPU_CACHE_GIB
         self.most_tokens = (settings.cache_gib or default) * 2**30 // network.empty_cache(1).nbytes
-        self.waiting: deque[tuple[BeamSearch, Future[list[int]]]] = deque()
-        self.running: dict[BeamSearch, Future[list[int]]] = {}
+        self.waiting: deque[tuple[BeamSearch, Future[list[Hypothesis]]]] = deque()
+        self.running: dict[BeamSearch, Future[list[Hypothesis]]] = {}
 
     @classmethod
     def load(cls, checkpoint: Checkpoint, settings: EngineSettings, device: torch.device) -> Self:
         precision = Precision.choose(settings.precision, device, checkpoint.architecture.d_model)
         return cls(Network(checkpoint, precision), settings)
 
-    def submit(self, request: Request) -> Future[list[int]]:
-        """Return the future of the summary's tokens. Cancelling it frees its place in the batch."""
-        future: Future[list[int]] = Future()
+    def submit(self, request: Request) -> Future[list[Hypothesis]]:
+        """Return the future of the ranked outputs. Cancelling it frees its place in the batch."""
+        future: Future[list[Hypothesis]] = Future()
         self.waiting.append((BeamSearch(request, self.network.architecture), future))
         return future
 
@@ -72,7 +72,7 @@ class Engine:
             with self._failing(search):
                 search.advance(best[span], tokens[span], partial(_more_tokens, scores[span]))
                 if search.is_done:
-                    self._retire(search, search.best())
+                    self._retire(search, search.hypotheses())
 
     def _admit(self) -> None:
         """Start waiting requests in order of arrival, so that a large one is never passed over."""
@@ -106,7 +106,9 @@ class Engine:
             if (device := self.network.precision.device).type == "cuda":
                 torch.cuda.synchronize(device)  # This raises if the GPU is lost for good.
 
-    def _retire(self, search: BeamSearch, outcome: list[int] | Exception | None = None) -> None:
+    def _retire(
+        self, search: BeamSearch, outcome: list[Hypothesis] | Exception | None = None
+    ) -> None:
         future = self.running.pop(search)
         self.batch.remove(search)
         if outcome is None or not future.set_running_or_notify_cancel():

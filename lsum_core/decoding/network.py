@@ -11,8 +11,9 @@ from torch.nn import functional
 from lsum_core.decoding.precision import Precision
 from lsum_core.devices import keep_few_kernels
 from lsum_core.errors import UserError
-from lsum_core.models.bart.checkpoint import CONTROLS, INPUT_GAIN, OUTPUT_GAIN, Checkpoint
+from lsum_core.models.bart.checkpoint import CONTROLS, HEAD, INPUT_GAIN, OUTPUT_GAIN, Checkpoint
 from lsum_core.models.bart.layers import Attention, DecoderLayer, EncoderLayer, Residual, Rowwise
+from lsum_core.models.bart.planner import sentence_means
 from lsum_core.models.controls import CONDITIONING_WIDTH
 from lsum_core.models.gpu_kernels import disable_cudnn_attention, pad_vocabulary
 from lsum_core.models.plain_attention import PlainAttention
@@ -35,6 +36,7 @@ class Network:
             weight = parts.tensor(CONTROLS, 2 * parts.width, CONDITIONING_WIDTH)
             before, after = weight.T.chunk(2, dim=1)
             self.controls = torch.stack([INPUT_GAIN * before, OUTPUT_GAIN * after])
+        self.head = parts.tensor(HEAD, 1, parts.width)[0] if HEAD in checkpoint.readers else None
         with ThreadPoolExecutor(LOADERS) as pool:
             logits = pool.submit(parts.logits)
             encoder = pool.map(partial(EncoderLayer, parts), range(shape.encoder_layers))
@@ -49,14 +51,20 @@ class Network:
 
     def encode(self, source: Sequence[int]) -> Tensor:
         """Encode a source, and return each decoder layer's cross-attention keys and values."""
-        tokens = torch.tensor(source, device=self.precision.device)
         cache = self.empty_cache(len(source))
-        rows = self.embed_source(tokens, torch.arange(len(tokens), device=tokens.device))
-        for layer in self.encoder:
-            rows = layer(rows, self._attend_to_all)
+        rows = self._encoder_states(torch.tensor(source, device=self.precision.device))
         for decoder_layer, entry in zip(self.decoder, cache, strict=True):
             entry.copy_(decoder_layer.kv(rows).movedim(0, 2))
         return cache
+
+    @torch.inference_mode()
+    def plan(self, source: Sequence[int]) -> list[float]:
+        """Return the planner's score of each sentence, in a source with <s> before every one."""
+        assert self.head is not None, "The model was trained with no extractive weight."
+        tokens = torch.tensor(source, device=self.precision.device)
+        logits = self._encoder_states(tokens).float() @ self.head.float()
+        scores = sentence_means(logits, tokens, self.architecture)
+        return scores[tokens == self.architecture.bos_token_id].tolist()
 
     def decode(
         self, tokens: Tensor, positions: Tensor, conditioning: Tensor, attention: Attention[Tensor]
@@ -71,6 +79,12 @@ class Network:
             rows = rows + shifts[1]
         logits = self.logits(rows)[:, : self.architecture.vocab_size]  # This drops the padding.
         return logits.log_softmax(-1, dtype=torch.float32)
+
+    def _encoder_states(self, tokens: Tensor) -> Tensor:
+        rows = self.embed_source(tokens, torch.arange(len(tokens), device=tokens.device))
+        for layer in self.encoder:
+            rows = layer(rows, self._attend_to_all)
+        return rows
 
     def _attend_to_all(self, qkv: Tensor) -> Tensor:
         plain = self.precision.plain_attention

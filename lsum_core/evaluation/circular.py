@@ -24,6 +24,7 @@ _OF_TRUTH = ("support", "unflagged", "flags")  # Every kind of flag for truth co
 def of_model(card: Card, documents: Sequence[Document]) -> Reasons:
     """Return what is circular in the scores of this model's summaries of these documents."""
     causes = [by_guard()] if card.decoding.guard else []
+    causes += [by_repair()] if card.decoding.repair and card.kind != "extract" else []
     if record := card.origin.get(CHOSEN_BY):
         rows = set(record["rows"])
         if seen := sum(fingerprint(each.text) in rows for each in documents):
@@ -43,6 +44,11 @@ def by_guard() -> Reasons:
     reason = "The number guard kept out numbers that the check would flag."
     in_part = "Flags for numbers count in this, and the number guard prevents those."
     return dict.fromkeys(_NUMBERS, reason) | dict.fromkeys(_OF_TRUTH, in_part)
+
+
+def by_repair() -> Reasons:
+    reason = "Only sentences that passed verification were kept, and essentials were added."
+    return dict.fromkeys((*_OF_TRUTH, *_NUMBERS, "unsupported_sentences", "omissions"), reason)
 
 
 def by_choice(goal: Goal, chosen: str, rows: str = "these rows") -> Reasons:

@@ -1,12 +1,12 @@
 """What lsum knows of a model beyond its weights: `lsum.json`, and the card written from it."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from lsum_core.errors import UserError
 from lsum_core.metrics.scores import Scores
-from lsum_core.models.settings import CONTROL_KEYS, DecodingSettings
+from lsum_core.models.settings import CONTROL_KEYS, DecodingSettings, MethodName
 from lsum_core.text.window import InputSettings
 
 CARD_FILE = "lsum.json"
@@ -17,7 +17,8 @@ class Card(BaseModel):
     format: int = CARD_FORMAT
     kind: str = "bart"  # A stored card that names no kind is a BART's.
     name: str
-    controls: bool = False  # Whether it can be asked for a grade and a length.
+    method: MethodName = "whole"
+    controls: bool = False  # Whether its weights follow a grade and a length.
     # This many surround a text: <s> and </s>, or only </s>. lsum's lengths leave them out, and
     # transformers' count them, and the decoder's start token too.
     special_tokens: int = 2
@@ -26,21 +27,32 @@ class Card(BaseModel):
     origin: dict[str, Any] = {}  # The starting model, and each stage's settings and result.
     scores: Scores | None = None  # These are of validation data.
 
+    @property
+    def takes_controls(self) -> bool:
+        """Whether it can be asked for a grade and a length."""
+        return self.controls or self.method == "sentences"
+
+    def raw(self) -> Self:
+        """Return the card under which the model's output is not repaired."""
+        decoding = self.decoding.model_copy(update={"repair": False})
+        return self.model_copy(update={"decoding": decoding})
+
     def decoding_with(self, positions: int, /, **options: Any) -> DecodingSettings:
         """Return the model's settings under a user's options, of which None means unset."""
         own, most = self.decoding, positions - self.special_tokens
         assert own.min_tokens is not None and own.max_tokens is not None
         given = {key: value for key, value in options.items() if value is not None}
-        if not self.controls and (asked := [key for key in CONTROL_KEYS if key in given]):
+        if not self.takes_controls and (asked := [key for key in CONTROL_KEYS if key in given]):
             raise UserError(
                 f"{self.name} was trained without controls, so it cannot be asked for "
                 f"{' or '.join(asked)}. Train a model with controls: true in its last stage."
             )
         settings = own.parse(**own.model_dump(exclude={"min_tokens", "max_tokens"}) | given)
         # The model's own lengths are those of its usual summary, and give way to one asked for.
-        if "words" in given:
+        if "words" in given and self.method == "whole":
             settings = settings.with_lengths_for_words(most, self.name)
-        settings = settings.with_lengths(own.min_tokens, own.max_tokens)
+        # A model that may not end pads its summary, so only raw output keeps the model's minimum.
+        settings = settings.with_lengths(0 if settings.repair else own.min_tokens, own.max_tokens)
         if own.style and own.grade and settings.grade and "style" not in given:
             eased = own.style.eased(max(own.grade - settings.grade, 0))
             settings = settings.model_copy(update={"style": eased})
@@ -48,38 +60,25 @@ class Card(BaseModel):
             raise UserError(f"{self.name} can write at most {most} tokens.")
         return settings
 
-    def markdown(self, purpose: str, output_length: str, library: str | None) -> str:
+    def markdown(self, purpose: str, usage: str, pipeline: str, library: str | None) -> str:
         """Return the folder's README. The arguments come from the model's `ModelKind`."""
         stages = "\n".join(
             f"| {stage['name']} | {stage['objective']} | {stage['rows']} | {stage['best_step']} |"
             for stage in self.origin["stages"]
         )
-        markers = (
-            " It was trained with `<s>` before every source sentence: lsum adds those, and a plain"
-            " tokenizer call does not."
-        )
-        words = self.decoding.words
-        length = f"at {words} words" if words else "takes its length from the source's"
-        controls = (
-            f" Unless it is asked for another `grade` or `words`, it aims at grade"
-            f" {self.decoding.grade} and {length}. Only lsum applies"
-            " those controls: in plain transformers it writes without them."
-        )
         library = f"library_name: {library}\n" if library else ""
         return f"""\
 ---
-{library}pipeline_tag: summarization
+{library}pipeline_tag: {pipeline}
 language: en
 ---
 
 # {self.name}
 
 {purpose}, trained with lsum from
-`{self.origin["model"]}`. Its summaries are drafts: they can state a wrong number or reverse a
-finding, so check each against its source.
+`{self.origin["model"]}`.
 
-It reads up to {self.input.max_tokens} tokens, and {output_length}.\
-{markers if self.input.sentence_markers else ""}{controls if self.controls else ""}
+{usage}
 
 ## Training
 

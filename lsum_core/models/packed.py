@@ -14,6 +14,9 @@ from torch.nn.functional import scaled_dot_product_attention
 from lsum_core.devices import bf16_is_fast
 from lsum_core.models.plain_attention import PlainAttention
 
+# Up to this many tokens, a CPU attends in fp32. In bf16 each new length compiles its own kernels.
+SHORT = 128
+
 
 @dataclass(frozen=True)
 class Packed:
@@ -79,7 +82,9 @@ class PackedAttention:
 
     def _attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         if queries.is_cpu and queries.dtype == torch.bfloat16 and not self.dropout:
-            return PlainAttention.apply(queries, keys, values, self.causal)
+            if keys.shape[2] > SHORT:
+                return PlainAttention.apply(queries, keys, values, self.causal)
+            return self._attend(queries.float(), keys.float(), values.float()).bfloat16()
         return scaled_dot_product_attention(
             queries, keys, values, dropout_p=self.dropout, is_causal=self.causal
         )

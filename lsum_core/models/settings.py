@@ -25,6 +25,8 @@ _PLAIN = {"source_words": 0.74, "source_phrases": 0.12, "numbers": 2.0}
 _GRADES_TO_PLAIN = 6  # A grade this far below the model's own gets that style in full.
 
 PrecisionName = Literal["auto", "fp32", "bf16", "int8"]
+# A model writes a whole summary at once, as in the papers, or rewrites a sentence at a time.
+MethodName = Literal["whole", "sentences"]
 
 
 class TokenSpace(BaseModel):
@@ -106,6 +108,7 @@ class DecodingSettings(BeamSettings):
     words: int | None = Field(default=None, ge=FEWEST_WORDS)  # This overrides `length`.
     style: StyleSettings | None = None
     guard: bool = True  # Write no number that the source lacks.
+    repair: bool = True  # Keep only the model's sentences that pass verification.
     sentences: int | None = Field(default=None, ge=1)  # The BERT extractive picks this many.
 
     def with_guard_beams(self) -> Self:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from lsum_core.documents.document import Document
 from lsum_core.metrics.oracles import best_set
 from lsum_core.models.example import Record
-from lsum_core.objectives.objective import Objective
+from lsum_core.objectives.objective import DocumentObjective
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.wordpieces import WordPieces, candidates
 from lsum_core.text.words import Words, split_words
 
 
 @dataclass(frozen=True)
-class Extract(Objective):
+class Extract(DocumentObjective):
     """Labels each sentence in BERT's window by whether the oracle picks it from the whole text."""
 
     tokenizer: WordPieces
@@ -32,7 +32,7 @@ class Extract(Objective):
 
 
 @dataclass(frozen=True)
-class Point(Objective):
+class Point(DocumentObjective):
     """Targets the summary's words. An unknown word points into the source, if it is there."""
 
     tokenizer: Words

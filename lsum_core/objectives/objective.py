@@ -17,9 +17,19 @@ class Objective(ABC):
     input: InputSettings
 
     @abstractmethod
-    def tokenize(self, document: Document) -> Record:
-        """Return a document's row of the cache. This runs once, before training."""
+    def records(self, document: Document) -> list[Record]:
+        """Return a document's rows of the cache. This runs once, before training."""
 
     def example(self, record: Record, rng: np.random.Generator) -> Example:
         """Return what the model learns from a row, with new noise in each epoch."""
         return Example(record["source"], record["target"], record.get("labels") or [])
+
+
+class DocumentObjective(Objective):
+    """An objective with one example for each document, so its updates can be counted beforehand."""
+
+    @abstractmethod
+    def tokenize(self, document: Document) -> Record: ...
+
+    def records(self, document: Document) -> list[Record]:
+        return [self.tokenize(document)]

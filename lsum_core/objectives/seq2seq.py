@@ -9,7 +9,7 @@ from lsum_core.documents.document import Document
 from lsum_core.models.example import Example, Record
 from lsum_core.objectives.denoise import NoiseSettings, add_noise
 from lsum_core.objectives.labels import oracle_labels
-from lsum_core.objectives.objective import Objective
+from lsum_core.objectives.objective import DocumentObjective
 from lsum_core.objectives.passages import passages, target_conditioning
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.tokenizer import Tokenizer
@@ -20,7 +20,7 @@ UNCONTROLLED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Summarize(Objective):
+class Summarize(DocumentObjective):
     tokenizer: Tokenizer
     max_target_tokens: int
     controls: bool = False
@@ -53,7 +53,7 @@ class Summarize(Objective):
 
 
 @dataclass(frozen=True)
-class Denoise(Objective):
+class Denoise(DocumentObjective):
     tokenizer: Tokenizer
     noise: NoiseSettings
 

@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from lsum_core.errors import UserError
+from lsum_core.summarizers.repair import Repair
 from lsum_core.summarizers.summary import Draft, PartialSummary
 from lsum_core.summarizers.task import Task
 
@@ -34,7 +35,7 @@ class Method(ABC):
 
     def verified(self, task: Task, draft: Draft) -> Draft:
         """Return the draft with `extract`'s wording in the place of each sentence that fails."""
-        return draft
+        return Repair(task).repaired(draft)
 
 
 class OneAtATime(Method):

@@ -5,12 +5,19 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, InvalidStateError, ThreadPoolExecutor
+from concurrent.futures import (
+    CancelledError,
+    Executor,
+    Future,
+    InvalidStateError,
+    ThreadPoolExecutor,
+)
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypedDict, Unpack
 
 from lsum_core.checks.checker import Checker
+from lsum_core.checks.flags import CheckResult, Grades
 from lsum_core.checks.source import ParsedSource
 from lsum_core.documents.document import Document
 from lsum_core.documents.prose import read_pasted
@@ -35,6 +42,7 @@ class DecodingOptions(TypedDict, total=False):
     max_tokens: int | None
     max_words: int | None
     guard: bool | None
+    repair: bool | None
 
 
 @dataclass
@@ -45,6 +53,7 @@ class Summarizer:
     method: Method
     checker: Checker = field(default_factory=Checker)
     thread: Executor = field(default_factory=lambda: ThreadPoolExecutor(1, "decoder"))
+    flags: bool = True  # Without them it is quicker, where only a summary's text is used.
 
     def __post_init__(self) -> None:
         self.failure: Exception | None = None  # What stopped `thread`, such as a lost GPU.
@@ -133,7 +142,16 @@ class Summarizer:
                 between_sentences()
             return is_over.is_set()
 
+        def pause() -> None:
+            if stop():
+                raise CancelledError
+
         def checked(draft: Draft) -> Summary:
+            if decoding.repair:
+                draft = self.method.verified(task, draft)
+            result = CheckResult([], [], Grades({}, {}))
+            if self.flags:
+                result = checker.check(source, draft.text, draft.guarded, stop=stop)
             return Summary(
                 text=draft.text,
                 source=text,
@@ -143,13 +161,15 @@ class Summarizer:
                 unseen=draft.window.unseen,
                 summary_tokens=draft.tokens,
                 hit_length_limit=draft.hit_length_limit,
-                **vars(checker.check(source, draft.text, draft.guarded, stop=stop)),
+                **vars(result),
+                origins=draft.origins,
+                fell_back=draft.fell_back,
                 unselected=unselected(document),
                 notes=list(document.notes),
                 model=self.card.name,
             )
 
-        task = Task(source, self.card.input, decoding, on_progress, document.title, checker)
+        task = Task(source, self.card.input, decoding, on_progress, document.title, checker, pause)
         self._open.add(future := then(self.method.submit(task), checked, check_on))
         future.add_done_callback(self._open.discard)
         future.add_done_callback(lambda _: is_over.set())

@@ -29,6 +29,8 @@ class Summary:
     evidence: list[Evidence] = field(repr=False)
     grades: Grades
     not_checked: list[str]  # What no check looked for.
+    origins: list[Origin] = field(repr=False)  # Raw output of a whole draft has none.
+    fell_back: bool  # The model's draft mostly failed verification, so this is `extract`'s.
     unselected: str = field(repr=False)  # The rest of a paper, which the model is not given.
     notes: list[str]  # What the model should have read, and the file lacks.
     model: str
@@ -47,7 +49,7 @@ class PartialSummary:
     unseen: list[Span]
     max_tokens: int
     tokens: int = 0  # This many are written.
-    text: str = ""  # The whole words on which all beams agree.
+    text: str = ""  # The sentences that have passed, or of raw output the words that are settled.
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Draft:
     tokens: int
     hit_length_limit: bool
     guarded: list[Span] = field(default_factory=list)  # Where the number guard stepped in.
-    origins: list[Origin] = field(default_factory=list)  # Only a verified draft has these.
+    origins: list[Origin] = field(default_factory=list)
     fell_back: bool = False  # The model's draft mostly failed, and this is `extract`'s.
 
     def of_pieces(self, pieces: Iterable[Piece], decoding: DecodingSettings) -> Self:

@@ -36,6 +36,11 @@ class Task:
         """The ceiling that was asked for, if any."""
         return min(filter(None, (self.decoding.words, self.decoding.max_words)), default=None)
 
+    @property
+    def words(self) -> int:
+        """The most words of a summary that is made of the source's sentences."""
+        return self.most_words or DEFAULT_WORDS
+
     def extract(self) -> list[Piece]:
         """Return the summary of `extract`, which every other method falls back to."""
-        return self.composer.compose(self.composer.choose(self.most_words or DEFAULT_WORDS))
+        return self.composer.compose(self.composer.choose(self.words))

@@ -2,13 +2,15 @@
 
 from concurrent.futures import Future
 from dataclasses import replace
+from functools import cache
 
-from lsum_core.decoding.beam_search import BeamSearch, Request
+from lsum_core.decoding.beam_search import BeamSearch, Hypothesis, Request
 from lsum_core.decoding.engine import Engine
 from lsum_core.decoding.processors.length import LengthControl
 from lsum_core.decoding.processors.number_guard import NumberGuard
 from lsum_core.decoding.processors.repetition import RepetitionPenalty
 from lsum_core.summarizers.method import Method, then
+from lsum_core.summarizers.repair import Repair
 from lsum_core.summarizers.summary import Draft, PartialSummary
 from lsum_core.summarizers.task import Task
 from lsum_core.text.normalize import normalize
@@ -39,14 +41,17 @@ class WholeDocument(Method):
         if task.on_progress:
             task.on_progress(started)
 
+        repair = cache(lambda: Repair(task))
+
         def report(search: BeamSearch) -> None:
             if task.on_progress and search.position % PROGRESS_TOKENS == 0 and not search.is_done:
                 text = detokenize(search.agreed())
                 words = normalize(text[: max(text.rfind(" "), text.rfind("\n"), 0)])
-                task.on_progress(replace(started, tokens=search.position - 1, text=words))
+                shown = repair().passed(words) if decoding.repair else words
+                task.on_progress(replace(started, tokens=search.position - 1, text=shown))
 
-        def finish(tokens: list[int]) -> Draft:
-            text = detokenize(tokens)
+        def finish(hypotheses: list[Hypothesis]) -> Draft:
+            text = detokenize(tokens := hypotheses[0].tokens)
             limits = length.with_word_cap(decoding, text) if length else decoding
             draft = Draft.cut_to_length(
                 text, window, limits, lambda kept: len(tokenizer.encode(kept)), len(tokens)

@@ -74,3 +74,10 @@ def section_roles(sentences: Iterable[str]) -> Iterator[tuple[Role | None, Role 
 def numbered_level(heading: str) -> int | None:
     """Return the depth of a numbered heading, such as 2 for "3.1 Patients", or else None."""
     return number[1].count(".") + 1 if (number := _NUMBER.match(heading)) else None
+
+
+def without_label(sentence: str) -> str:
+    """Return a sentence without a run-in heading, such as "RESULTS:"."""
+    label, colon, rest = sentence.partition(":")
+    rest = rest.strip()
+    return rest[:1].upper() + rest[1:] if colon and rest and role_of(label) else sentence

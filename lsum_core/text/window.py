@@ -43,6 +43,12 @@ class EncodedSource:
     def truncated(self) -> bool:
         return bool(self.unseen)
 
+    def seen(self, parsed: ParsedText) -> list[Span]:
+        """Return the place in the text of each of `sentences`. The last may be cut short."""
+        unseen = set(self.unseen)
+        whole = [span for span in parsed.spans if span not in unseen]
+        return [*whole, *self.unseen][: len(self.sentences)]
+
 
 def encode_source(
     parsed: ParsedText, tokenizer: Tokenizer, settings: InputSettings

@@ -17,7 +17,7 @@ PREPROCESSING_VERSION = 1
 
 SCHEMA = pa.schema(
     {
-        "order": pa.int64(),  # Shards are written in parallel, so each row carries its position.
+        "order": pa.int64(),  # Shards are written in parallel, so a row has its document's place.
         "source": pa.list_(pa.int32()),
         "target": pa.list_(pa.int32()),
         "labels": pa.list_(pa.int8()),
@@ -44,7 +44,7 @@ class Dataset:
 
     def __init__(self, table: pa.Table) -> None:
         self._table = table
-        self._positions = np.argsort(table["order"].to_numpy())
+        self._positions = np.argsort(table["order"].to_numpy(), kind="stable")
 
     def __len__(self) -> int:
         return len(self._positions)

@@ -17,7 +17,7 @@ from lsum_core.training.store import StageStore
 class StageJob:
     name: str
     settings: StageSettings
-    steps: int
+    steps: int | None  # If a document may give several examples, only the cache can tell.
     seed: int
     objective: Objective
     decoding: DecodingSettings
@@ -29,3 +29,8 @@ class StageJob:
     kind: ModelKind
     kind_settings: Settings | None = None  # The recipe's section for that kind, if it has one.
     scoring: ScoringModels = NO_MODELS  # The models that its choice of a checkpoint needs.
+
+    def total_steps(self) -> int:
+        """Return the stage's updates. The cache must be there, unless they were known before."""
+        manifest = {} if self.steps else self.training_cache.manifest() or {}
+        return self.steps or self.settings.total_steps(manifest.get("examples", 0))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import torch
@@ -27,7 +27,7 @@ from lsum_core.training.settings import ComputeSettings
 from lsum_core.training.state import TrainingState
 from lsum_core.training.store import MOMENTS_FILE, WEIGHTS_FILE, load_tensors
 from lsum_core.training.trainer import Batch, Trainer
-from lsum_core.training.validation import validate, validation_examples
+from lsum_core.training.validation import ValidationSet, validate
 
 # A watcher is called on the first rank, and returns True to ask the stage to save and stop.
 Watcher = Callable[[Event], bool]
@@ -93,13 +93,16 @@ class _Stage:
         self.job, self.compute, self.device, self.watcher = job, compute, device, watcher
         self.stop_asked = False
         self.training_data = resources.enter_context(open_dataset(job.training_cache))
-        self.validation_examples = validation_examples(job)
+        self.steps, self.validation_set = job.total_steps(), ValidationSet.of(job)
         self.card = card_of(job, self.training_data)
 
         state, damaged = on_first_rank(job.store.latest)
         for checkpoint in damaged:
             self.emit(Warned(job.name, f"{checkpoint} is not whole, and is passed over."))
-        self.state = state or TrainingState()
+        self.state = state or TrainingState(may_pool=True)
+        if not self.state.may_pool:  # A stage must go on with the loss that it began with.
+            settings = job.settings.model_copy(update={"extractive_pooling": "marker"})
+            self.job = replace(job, settings=settings)
         # The scorer comes first, since the trainer fills whatever memory a GPU has left.
         self.scorer = Scorer.load(job.scoring, "cpu" if device.type == "cpu" else "gpu")
         self.trainer = self.load()
@@ -115,12 +118,12 @@ class _Stage:
 
     def train(self) -> bool:
         job, state = self.job, self.state
-        self.emit(StageStarted(job.name, state.step, job.steps, self.trainer.layout))
+        self.emit(StageStarted(job.name, state.step, self.steps, self.trainer.layout))
         if state.step == 0:
             self.validate(self.trainer.weights())
-        validating = validation_steps(job.settings.validation.times, job.steps)
+        validating = validation_steps(job.settings.validation.times, self.steps)
 
-        while state.step < job.steps and not state.out_of_patience(job.settings.validation):
+        while state.step < self.steps and not state.out_of_patience(job.settings.validation):
             if self.stop_asked:
                 self.saver.wait()
                 if state.step and not on_first_rank(job.store.checkpoint(state.step).manifest):
@@ -138,7 +141,7 @@ class _Stage:
 
         self.saver.wait()
         on_first_rank(lambda: job.store.finish(state))
-        self.emit(StageFinished(job.name, job.steps, state))
+        self.emit(StageFinished(job.name, self.steps, state))
         goal, chosen = job.settings.validation.goal, f"step {state.best.step}"
         if warning := goal.warning(state.best.measures, "checkpoint", chosen):
             self.emit(Warned(job.name, warning))
@@ -163,7 +166,7 @@ class _Stage:
     def update(self) -> None:
         job, step, began = self.job, self.state.step + 1, time.perf_counter()
         batch, self.upcoming = self.upcoming.result(), self.collator.submit(self.batch, step + 1)
-        rate = learning_rate(job.settings.optimizer, step, job.steps)
+        rate = learning_rate(job.settings.optimizer, step, self.steps)
         losses = self.trainer.update(batch, step, rate)
         self.state.step = step
 
@@ -178,14 +181,14 @@ class _Stage:
         if self.device.type == "cuda":
             pace["gpu_gib"] = torch.cuda.max_memory_allocated(self.device) / 2**30
         self.plot("train", asdict(losses) | {"learning_rate": rate} | pace)
-        self.emit(Updated(job.name, step, job.steps, losses.loss, speed, utilisation))
+        self.emit(Updated(job.name, step, self.steps, losses.loss, speed, utilisation))
 
     def validate(self, weights: Weights) -> None:
         model = build_model(self.job, weights).to(self.device, self.trainer.dtype).eval()
         validation = validate(
             model,
             self.job,
-            self.validation_examples,
+            self.validation_set,
             self.card,
             self.state.step,
             self.compute,

@@ -47,7 +47,9 @@ class MicroBatch:
         targets = torch.tensor([token for example in examples for token in example.target])
         labels = torch.tensor([label for example in examples for label in example.labels]).float()
         bos = architecture.bos_token_id
-        markers = targets[:0] if bos is None else (source.tokens == bos).nonzero().squeeze(1)
+        # A sentence that is only rewritten has an <s> too, and no label.
+        is_labelled = np.repeat([bool(example.labels) for example in examples], source.lengths)
+        markers = torch.from_numpy(np.flatnonzero(is_labelled & (source.tokens.numpy() == bos)))
         return cls(source, summary, targets, markers, labels, idle)
 
     @property
@@ -60,14 +62,17 @@ def summed_losses(
     batch: MicroBatch,
     device: torch.device,
     label_smoothing: float = 0.0,
+    on_logits: Callable[[Tensor], None] = lambda _: None,
 ) -> Tensor:
-    """Return the abstractive loss summed over tokens, and the extractive one over sentences."""
+    """Return the abstractive loss summed over tokens, and the extractive one over sentences.
+
+    `on_logits` is given the logits of the labelled sentences, if the model has any.
+    """
     source, summary = batch.source.to(device), batch.summary.to(device)
     targets, markers, labels = (t.to(device) for t in (batch.targets, batch.markers, batch.labels))
     abstractive, label_logits = model(source, summary, targets, label_smoothing)
     extractive = torch.zeros_like(abstractive)
     if label_logits is not None:
-        extractive = functional.binary_cross_entropy_with_logits(
-            label_logits[markers].float(), labels, reduction="sum"
-        )
+        on_logits(logits := label_logits[markers].float())
+        extractive = functional.binary_cross_entropy_with_logits(logits, labels, reduction="sum")
     return torch.stack([abstractive, extractive]) * (not batch.idle)

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from lsum_core.checks.checker import NoChecks
+from lsum_core.checks.checker import Checker
 from lsum_core.models.card import Card
 from lsum_core.models.settings import (
     EASIEST_GRADE,
@@ -35,9 +35,14 @@ def build_model(job: StageJob, weights: Weights | None) -> TrainableModel:
 def card_of(job: StageJob, data: Dataset) -> Card:
     """Return the model's card. Decoding settings that the recipe leaves unset follow the data."""
     decoding = _with_typical_controls(job.decoding, data) if job.settings.controls else job.decoding
+    if job.settings.method == "sentences":  # Each sentence gets a limit from its own length.
+        decoding = decoding.with_lengths(
+            0, job.objective.input.max_tokens - job.kind.special_tokens
+        )
     return Card(
         kind=job.kind.name,
         name=job.name,
+        method=job.settings.method,
         controls=job.settings.controls,
         input=job.objective.input,
         special_tokens=job.kind.special_tokens,
@@ -60,8 +65,13 @@ def _with_typical_controls(decoding: DecodingSettings, data: Dataset) -> Decodin
 
 
 def summarizer_of(
-    model: TrainableModel, job: StageJob, card: Card, settings: EngineSettings, device: torch.device
+    model: TrainableModel,
+    job: StageJob,
+    card: Card,
+    settings: EngineSettings,
+    device: torch.device,
+    checker: Checker,
 ) -> Summarizer:
     """Return what `load_summarizer` would, for a model that is in memory and in no folder."""
-    method = job.kind.method(model, job.objective.tokenizer, settings, device)
-    return Summarizer(card, method, NoChecks())
+    method = job.kind.method(model, job.objective.tokenizer, card, settings, device)
+    return Summarizer(card, method, checker, flags=False)

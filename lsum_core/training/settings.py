@@ -59,10 +59,10 @@ class StageSettings(ObjectiveSettings):
 
     @model_validator(mode="after")
     def _has_summaries_to_score(self) -> Self:
-        if self.objective == "denoise" and self.validation.goal.needs_summaries:
+        if not self.has_summaries and self.validation.goal.needs_summaries:
             raise ValueError(
-                f"a denoise stage has no summaries to choose by {self.validation.best}; set "
-                "validation.best to loss"
+                f"a {self.objective} stage has no summaries to choose by {self.validation.best}; "
+                "set validation.best to loss"
             )
         return self
 

@@ -11,6 +11,9 @@ class Validation(BaseModel):
     # weights. For an extractor, it is the extractive loss per sentence.
     loss: float
     extractive_loss: float | None = None
+    # The AUC of the extractive head within a document, and that of `extract`'s rules.
+    planner_auc: float | None = None
+    rules_auc: float | None = None
     # These are means over the decoded rows: the first two, and those that the stage's goal names.
     rouge1: float | None = None
     degenerate: float | None = None
@@ -34,6 +37,8 @@ class TrainingState(BaseModel):
     step: int = 0
     validations: list[Validation] = []
     best_step: int | None = None
+    # A checkpoint that does not say so has an extractive head that reads each sentence's <s>.
+    may_pool: bool = False
 
     @property
     def best(self) -> Validation:

@@ -10,6 +10,7 @@ from lsum_core.documents.document import Document
 from lsum_core.documents.outline import UNRANKED, Block, outline
 from lsum_core.documents.prose import read_pasted
 from lsum_core.models.settings import EASIEST_GRADE, FEWEST_WORDS, HARDEST_GRADE, MAX_BEAMS
+from lsum_core.summarizers.layout import Origin
 from lsum_core.text.span import Span
 from lsum_serve.legend import LEGEND
 from lsum_serve.limits import MAX_BATCH, MAX_BODY_BYTES, MAX_SUMMARY_CHARACTERS
@@ -40,13 +41,16 @@ class Options(CheckOptions):
         description="The Flesch-Kincaid grade to aim at. The model must have controls.",
     )
     words: int | None = Field(
-        default=None, ge=FEWEST_WORDS, description="The words to aim at. It needs controls too."
+        default=None, ge=FEWEST_WORDS, description="An aim and a ceiling. It needs controls too."
     )
     beams: int | None = Field(default=None, ge=1, le=MAX_BEAMS)
     min_tokens: int | None = Field(default=None, ge=0, description="The shortest summary.")
     max_tokens: int | None = Field(default=None, ge=1, description="The longest summary.")
     max_words: int | None = Field(default=None, ge=1, description="Ends on a whole sentence.")
     guard: bool | None = Field(default=None, description="Write no number that the source lacks.")
+    repair: bool | None = Field(
+        default=None, description="False gives the model's raw output, which is often untrue."
+    )
 
     def summary_options(self) -> "Options":
         return Options(**{name: getattr(self, name) for name in Options.model_fields})
@@ -131,6 +135,11 @@ class SummaryReply(CheckReply):
     notes: list[str] = Field(description="What the model should have read, but the file lacks.")
     summary_tokens: int
     hit_length_limit: bool = Field(description="The summary was cut at a limit on its length.")
+    origins: list[Origin] = Field(
+        description="For each passage, whether its `wording` is the `model`'s or `extract`'s, and "
+        "the sentences of the `source` that it restates."
+    )
+    fell_back: bool = Field(description="The draft mostly failed, so this summary is `extract`'s.")
     model: str = Field(description="The model that wrote this summary.")
 
 
@@ -144,7 +153,7 @@ class SummaryStarted(BaseModel):
 
 class SummaryProgress(BaseModel):
     tokens: int
-    text: str = Field(description="The whole words on which all beams agree.")
+    text: str = Field(description="The sentences that have passed, or raw output's settled words.")
 
 
 class Problem(BaseModel):

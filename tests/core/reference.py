@@ -55,4 +55,4 @@ def request_of(seed=0, length=10, processors=(), source=5, **options):
 def drain(engine, futures):
     while engine.running or engine.waiting:
         engine.step()
-    return [future.result(0) for future in futures]
+    return [future.result(0)[0].tokens for future in futures]

@@ -94,9 +94,15 @@ def test_a_search_keeps_its_trials_and_its_winner(lsum, ray_cluster, folder):
 
 @pytest.mark.parametrize("options", EXPECTED["summaries"])
 def test_a_model_folder_writes_the_same_summaries(lsum, folder, options):
-    flags = ["--json", "--precision=fp32", *options.split()]
+    flags = ["--json", "--precision=fp32", "--no-repair", *options.split()]
     lines = printed(lsum("summarize", "finished/model", "validation.jsonl", *flags), folder)
     assert [json.loads(line)["summary"] for line in lines] == EXPECTED["summaries"][options]
+
+
+def test_a_model_folder_gets_the_repair(lsum, folder):
+    lines = printed(lsum("summarize", "finished/model", "validation.jsonl", "--json"), folder)
+    for reply in map(json.loads, lines):
+        assert reply["fell_back"] and reply["source"] in reply["summary"]
 
 
 def test_a_report_shows_the_stored_scores_and_curves(lsum, folder):

@@ -24,8 +24,8 @@ def full(tmp_path_factory):
         "RAY_ADDRESS": "",
         "RAY_AUTH_TOKEN": "ray-token",
     }
-    model = write_model(folder / "model", positions=50_000)
-    (model / "generation_config.json").write_text('{"min_length": 40, "max_length": 60}')
+    lengths = {"min_length": 40, "max_length": 60}
+    model = write_model(folder / "model", lengths=lengths, positions=50_000)
     # A source that filled its positions could take a slow machine longer than the time limit.
     add_controls(model, input=InputSettings(max_tokens=512))
     with serving(model, port, *flags, environment=environment) as process:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import httpx
 import yaml
-from tiny import toy_pairs, write_tiny_bart
+from tiny import toy_pairs, without_repair, write_tiny_bart
 from toy import wait_until
 
 CONFIG = Path(__file__).parents[2] / "serve/config.yaml"
@@ -22,9 +22,12 @@ SECRET = "unpublished-finding"
 TEXTS = [pair["text"] for pair in toy_pairs(6)]
 
 
-def write_model(folder, seed=0, **shape):
-    """Large random weights, so that each text and each seed gives another summary."""
-    return write_tiny_bart(folder, seed=seed, init_std=1.0, **shape)
+def write_model(folder, seed=0, lengths=None, **shape):
+    """Large random weights and no repair, so that each text and seed gives another summary."""
+    write_tiny_bart(folder, seed=seed, init_std=1.0, **shape)
+    if lengths:
+        (folder / "generation_config.json").write_text(json.dumps(lengths))
+    return without_repair(folder)
 
 
 def add_controls(folder, **card_keys):

@@ -126,6 +126,15 @@ def test_a_stream_ends_in_the_same_reply(url, as_file):
     assert all(reply["summary"].startswith(data["text"]) for _, data in progress)
 
 
+def test_a_repaired_stream_shows_nothing_of_a_draft_that_fails(url):
+    body = {"text": TEXTS[0], "min_tokens": 90, "repair": True, "stream": True}
+    with http().stream("POST", f"{url}/v1/summarize", json=body) as response:
+        _, *progress, (_, reply) = events_of(response)
+    assert {data["text"] for _, data in progress} == {""}
+    assert reply["fell_back"] and reply["summary"] == offline("extract")[TEXTS[0]]["summary"]
+    assert {origin["wording"] for origin in reply["origins"]} == {"extract"}
+
+
 def test_a_check_has_spans_of_the_texts_as_they_were_sent(url):
     def check(text, summary):
         return http().post(f"{url}/v1/check", json={"text": text, "summary": summary})

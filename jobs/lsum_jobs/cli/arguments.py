@@ -253,7 +253,7 @@ def _add_decoding(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--grade", type=float, metavar="N", help="the reading level, from 6 (easiest) to 16"
     )
-    parser.add_argument("--words", type=_positive, metavar="N", help="about this many")
+    parser.add_argument("--words", type=_positive, metavar="N", help="an aim, and a ceiling")
     for flag in ("--beams", "--min-tokens", "--max-tokens"):
         parser.add_argument(flag, type=int, metavar="N", help="default: the model's own")
     parser.add_argument(
@@ -261,6 +261,11 @@ def _add_decoding(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--guard", action=BooleanOptionalAction, help="write no number that the source lacks"
+    )
+    parser.add_argument(
+        "--repair",
+        action=BooleanOptionalAction,
+        help="keep only verified sentences, which is the default; raw output is often untrue",
     )
     parser.add_argument(
         "--overflow", choices=["fit", "truncate"], help="for a long text; default: the model's own"

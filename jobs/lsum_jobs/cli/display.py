@@ -70,6 +70,8 @@ def _scores(validation: Validation) -> str:
     parts = [f"loss {validation.loss:.3f}"]
     if validation.extractive_loss is not None:
         parts.append(f"extractive loss {validation.extractive_loss:.3f}")
+    if validation.planner_auc is not None and validation.rules_auc is not None:
+        parts.append(f"planner AUC {validation.planner_auc:.2f} (rules {validation.rules_auc:.2f})")
     measures = validation.measures
     parts += (
         describe(key, measures[key]) for key in CHOOSABLE if key in measures and key != "loss"

@@ -69,7 +69,7 @@ def _with_model(
     out: Location | None,
     settings: dict[str, Any],
 ) -> Evaluation:
-    card = card_under_flags(arguments, folder)
+    card, models = card_under_flags(arguments, folder), _scoring_models(arguments)
     with redirect_stdout(sys.stderr):  # Ray prints its notices to standard output.
         result = evaluate_model(
             folder,
@@ -77,9 +77,9 @@ def _with_model(
             out,
             workers=arguments.workers,
             name=arguments.name,
-            setup=ModelSetup(folder.digest, card, engine_settings(arguments)),
+            setup=ModelSetup(folder.digest, card, engine_settings(arguments), models.entailment),
             settings=settings,
-            models=_scoring_models(arguments),
+            models=models,
         )
     if cut := result.scores.settings["summaries_cut"]:
         log.warning("%d summaries were cut at their limit; see %s.", cut, length_flags(folder))

@@ -40,7 +40,7 @@ def engine_settings(arguments: Namespace) -> EngineSettings:
 
 def length_flags(folder: ModelFolder) -> str:
     """Return the names of the flags that let a summary run longer."""
-    return ("--words, " if folder.card.controls else "") + "--max-tokens and --max-words"
+    return ("--words, " if folder.card.takes_controls else "") + "--max-tokens and --max-words"
 
 
 def _assigned(arguments: Namespace, folder: ModelFolder) -> dict[str, Any]:

@@ -43,6 +43,8 @@ def summarize(arguments: Namespace) -> None:
 def _warnings(summary: Summary, folder: ModelFolder) -> list[str]:
     warnings = [described(flag, summary.source) for flag in summary.flags]
     warnings += [*not_checked(summary.not_checked), *summary.notes]
+    if summary.fell_back:
+        warnings.append("most of the model's draft failed verification, so this is extract's.")
     if summary.unselected:
         warnings.append("the model was given only part of the paper; see --select.")
     if summary.left_out:

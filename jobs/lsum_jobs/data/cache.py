@@ -29,6 +29,10 @@ READERS = 2  # the read tasks that run at once
 READ_TASKS = 16  # at most, however many files there are
 ROWS_PER_FILE = 1 << 32  # A row's order is its file's number times this, plus its own number.
 ROWS_PER_READ = 128  # the rows that a read task passes to Ray Data at a time
+NO_EXAMPLES = (
+    "{files}: no sentence of a summary restates a sentence of its text closely enough to learn "
+    "from. Add rows that each have one sentence and its plain rewrite."
+)
 
 
 def build_cache(
@@ -67,7 +71,10 @@ def _build(
     totals = {key: sum(int(shard[key]) for shard in shards) for key in shards[0]}
     if totals["rows"] != corpus.rows:
         raise UserError("A data file changed while it was read. Run the command again.")
-    if len(cache.children("*.arrow")) < len(shards):  # A new node may not share the folder.
+    if not totals["examples"]:
+        raise UserError(NO_EXAMPLES.format(files=", ".join(map(str, corpus.files))))
+    written = sum(bool(shard["examples"]) for shard in shards)
+    if len(cache.children("*.arrow")) < written:  # A new node may not share the folder.
         raise not_shared(cache.parent.parent)
     cache.seal(totals)
     return totals
@@ -115,9 +122,12 @@ def _tokenize(
     for row in rows.to_pylist():
         texts = [row["text"], *(augmenter.variants(row["text"]) if augmenter else ())]
         records += [
-            objective.tokenize(Document("", text, row["summary"])) | {"order": order}
+            record | {"order": order}
             for order, text in enumerate(texts, row["order"] * len(texts))
+            for record in objective.records(Document("", text, row["summary"]))
         ]
-    write_shard(cache, records)
-    shard = {"rows": len(rows), "sources_cut": sum(record["source_cut"] for record in records)}
+    if records:
+        write_shard(cache, records)
+    cut = sum(record["source_cut"] for record in records)
+    shard = {"rows": len(rows), "examples": len(records), "sources_cut": cut}
     return pa.Table.from_pylist([shard])

@@ -196,13 +196,16 @@ def select_training_rows(
             elif document.text in own:
                 own.remove(document.text)
                 taken[file].add(row)
+            elif rows == stage.data.max_rows:
+                left_out["beyond max_rows"] += 1
+                taken[file].add(row)
             elif match := held_out.match(Sketch.of(document)):
                 left_out["overlapping {} by {}".format(*match)] += 1
                 taken[file].add(row)
             else:
                 rows += 1
                 notes.update(document.notes)
-                if measure and document.summary:
+                if measure and document.summary and stage.has_one_example_a_row:
                     lengths[measure(document.summary)] += 1
                 content.update(f"{document.text}\0{document.summary}\0".encode())
     if not any(taken.values()) and not rows:

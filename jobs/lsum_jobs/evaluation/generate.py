@@ -33,13 +33,13 @@ DOCUMENTS_PER_NEW_WORKER = 250  # Fewer are summarised in less time than a node 
 
 
 def is_evaluated(
-    folder: ModelFolder,
     documents: Sequence[Document],
     out: Location,
-    models: ScoringModels = NO_MODELS,
+    models: ScoringModels,
+    setup: ModelSetup,
 ) -> bool:
-    """Return whether `out` holds these documents' scores under the model's own settings."""
-    return _finished(_fingerprint(ModelSetup.of(folder), documents, models), out) is not None
+    """Return whether `out` holds these documents' scores from this model and these settings."""
+    return _finished(_fingerprint(setup, documents, models), out) is not None
 
 
 def evaluate_model(
@@ -59,9 +59,9 @@ def evaluate_model(
     `settings` are only recorded.
     """
     by_id(documents)
-    setup = setup or ModelSetup.of(folder)
+    setup = setup or ModelSetup.of(folder, models.entailment)
     fingerprint = _fingerprint(setup, documents, models)
-    # The scoring models do not change the summaries, which may be kept here.
+    # BERTScore's model does not change the summaries, which may be kept here.
     address = _fingerprint(setup, documents, NO_MODELS)
     store = out or Location.of(cached_assets_path("lsum", "evaluations", address))
     if done := _finished(fingerprint, store):

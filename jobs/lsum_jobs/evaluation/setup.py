@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Self
 
 import lsum_core
-from lsum_core.checks.checker import NoChecks
+from lsum_core.checks.checker import Checker
+from lsum_core.checks.settings import CheckSettings
 from lsum_core.documents.document import Document
 from lsum_core.evaluation.measure import SCORING_LIBRARIES
 from lsum_core.models.card import Card
@@ -40,20 +41,28 @@ class ModelSetup:
     digest: str  # This is the model folder's.
     card: Card  # It has the window and the decoding that the user asked for.
     engine: EngineSettings
+    entailment: str | None  # This model verifies its sentences.
 
     @classmethod
-    def of(cls, folder: ModelFolder) -> Self:
-        return cls(folder.digest, folder.card, EngineSettings())
+    def of(cls, folder: ModelFolder, entailment: str | None, *, repair: bool = True) -> Self:
+        card = folder.card if repair else folder.card.raw()
+        return cls(folder.digest, card, EngineSettings(), entailment)
+
+    @property
+    def verifier(self) -> str | None:
+        return self.entailment if self.card.decoding.repair else None
 
     def key(self, content: object) -> str:
         """Fingerprint some input. The batch's size is no part, so a run out of memory can go on."""
         settings = self.card.input.chosen(), self.card.decoding.chosen(), self.engine.precision
-        return fingerprint(code_version(), self.digest, settings, content)
+        return fingerprint(code_version(), self.digest, settings, self.verifier, content)
 
     def load(self, folder: ModelFolder) -> Summarizer:
         from lsum_core.summarizers.load import load_summarizer  # This imports PyTorch.
 
-        return replace(load_summarizer(folder, self.engine), card=self.card, checker=NoChecks())
+        checker = Checker.load(CheckSettings(entailment=self.verifier), self.engine.device)
+        loaded = load_summarizer(folder, self.engine)
+        return replace(loaded, card=self.card, checker=checker, flags=False)
 
 
 def generate(summarizer: Summarizer, texts: Mapping[str, str]) -> Iterator[Generated]:

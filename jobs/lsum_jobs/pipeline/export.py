@@ -6,6 +6,7 @@ from typing import Any
 
 import ray
 
+from lsum_core.checks.settings import CheckSettings
 from lsum_core.documents.document import Document
 from lsum_core.evaluation import circular
 from lsum_core.evaluation.settings import NO_MODELS, ScoringModels
@@ -47,7 +48,7 @@ def export(plan: Plan, out: Location, workers: Workers) -> None:
 
 def _decoded(job: StageJob) -> tuple[Document, ...]:
     """Return the validation rows that are summarised and scored."""
-    count = 0 if job.settings.objective == "denoise" else job.settings.validation.decoded
+    count = job.settings.validation.decoded if job.settings.has_summaries else 0
     return job.validation_documents[:count]
 
 
@@ -76,6 +77,7 @@ def _export(
     workers: Workers,
     models: ScoringModels,
 ) -> list[Location]:
+    from lsum_core.checks.checker import Checker
     from lsum_core.devices import best_device
     from lsum_core.evaluation.measure import evaluation
     from lsum_core.training.model import build_model, card_of, summarizer_of
@@ -88,10 +90,13 @@ def _export(
     scored = None
     if documents := _decoded(job):
         # The engine has its defaults, so that these are the summaries that users will get.
-        summarizer = summarizer_of(model, job, card, EngineSettings(), best_device(workers.device))
+        used = card if recipe.evaluation.repair else card.raw()
+        checker = Checker.load(CheckSettings(entailment=models.entailment), workers.device)
+        device = best_device(workers.device)
+        summarizer = summarizer_of(model, job, used, EngineSettings(), device, checker)
         summaries = [each.text for each in summarizer.summarize_all(documents)]
         precision = summarizer.method.precision
-        settings = card.model_dump(include={"input", "decoding"}) | {"precision": precision}
+        settings = used.model_dump(include={"input", "decoding"}) | {"precision": precision}
         scored = evaluation(
             recipe.name,
             summaries,
@@ -99,11 +104,11 @@ def _export(
             {"model": name, **settings},
             models,
             workers.device,
-            circular.of_model(card, documents),
+            circular.of_model(used, documents),
         )
         card.scores, card.origin["scored_in"] = scored.scores, precision
     kind = job.kind
-    readme = card.markdown(kind.purpose, kind.output_length(card.decoding), kind.library)
+    readme = card.markdown(kind.purpose, kind.usage(card), kind.pipeline, kind.library)
 
     with swap.staging(out) as staged:
         if scored:

@@ -1,7 +1,7 @@
 """A recipe and its data to the stages' jobs, each at the address that its fingerprint gives."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lsum_core.evaluation.settings import ScoringModels
 from lsum_core.models.settings import DecodingSettings
@@ -74,7 +74,7 @@ def _jobs(
         address = fingerprint(address, recipe.kind, recipe.kind_settings.chosen())
     for stage, home in zip(recipe.stages, homes, strict=True):
         corpus = corpora[stage.name]
-        objective = _objective(recipe, stage, start)
+        objective = _objective(recipe, stage, start, scoring.entailment)
         cache = fingerprint(
             PREPROCESSING_VERSION,
             start.digest,
@@ -85,11 +85,15 @@ def _jobs(
         )
         if stage.controls:
             cache = fingerprint(cache, "controls")
+        if stage.method == "sentences":
+            cache = fingerprint(cache, stage.method, scoring.entailment)
         if stage.augment:
             cache = fingerprint(cache, stage.augment.digest())
         # Decoding and the scoring models shape a stage only where they choose its checkpoint.
         goal = stage.validation.goal
         decodes, models = goal.needs_summaries, scoring.needed_for(goal.measures)
+        if stage.method == "sentences":  # Its pairs and its rewrites are verified.
+            models = replace(models, entailment=scoring.entailment)
         settings = stage.chosen(without={"name", "data", "augment"})
         if not decodes:
             settings["validation"] = stage.validation.chosen(without={"decoded"})
@@ -99,7 +103,7 @@ def _jobs(
         job = StageJob(
             name=stage.name,
             settings=stage,
-            steps=stage.total_steps(corpus.rows),
+            steps=stage.planned_steps(corpus.rows),
             seed=recipe.seed,
             objective=objective,
             decoding=decoding,
@@ -116,7 +120,7 @@ def _jobs(
         yield job
 
 
-def _objective(recipe: Recipe, stage: Stage, start: Start) -> Objective:
+def _objective(recipe: Recipe, stage: Stage, start: Start, entailment: str | None) -> Objective:
     window = InputSettings(
         max_tokens=min(recipe.input.max_tokens, start.positions),
         select=recipe.input.select,
@@ -124,7 +128,7 @@ def _objective(recipe: Recipe, stage: Stage, start: Start) -> Objective:
         sentence_markers=stage.extractive_weight > 0,
     )
     kind = recipe.model_kind
-    return kind.objective(kind.tokenizer(start), stage, window, start.positions)
+    return kind.objective(kind.tokenizer(start), stage, window, start.positions, entailment)
 
 
 def _decoding(recipe: Recipe, start: Start) -> DecodingSettings:
@@ -132,7 +136,7 @@ def _decoding(recipe: Recipe, start: Start) -> DecodingSettings:
     decoding, most = recipe.decoding, start.positions - recipe.model_kind.special_tokens
     if not recipe.model_kind.has_guard:
         decoding = decoding.model_copy(update={"guard": False})
-    if decoding.words:
+    if decoding.words and recipe.stages[-1].method == "whole":
         decoding = decoding.with_lengths_for_words(most, start.name)
     lengths = decoding.model_dump(include={"min_tokens", "max_tokens"}, exclude_none=True)
     return decoding.model_copy(update={key: min(value, most) for key, value in lengths.items()})

@@ -50,10 +50,11 @@ def _fetch_scoring_models(plan: Plan) -> None:
         try:
             job.scoring.fetch()
         except UserError as error:
+            why = f"is judged by {job.settings.validation.best}"
+            why = "verifies its sentences" if job.settings.method == "sentences" else why
             raise UserError(
-                f"Stage {job.name} is judged by {job.settings.validation.best}, which needs a "
-                f"model. {error} The recipe's evaluation section can name another model, or "
-                "turn entailment off."
+                f"Stage {job.name} {why}, which needs a model. {error} The recipe's evaluation "
+                "section can name another model, or turn entailment off."
             ) from error
     plan.scoring.without_defaults().fetch()
 
@@ -99,7 +100,7 @@ def print_stages(recipe: Recipe, out: Location, space: Searched | None = None) -
         plan = make_plan(recipe, start or open_start(recipe, corpora), corpora, out)
     for number, stage in enumerate(recipe.stages):
         corpus = corpora.get(stage.name)
-        steps = stage.total_steps(corpus.rows) if corpus else stage.steps or "?"
+        steps = (stage.planned_steps(corpus.rows) if corpus else stage.steps) or "?"
         state = f"; {_state(plan.jobs[number])}" if plan else ""
         if number >= shared:
             state = "; in each trial"

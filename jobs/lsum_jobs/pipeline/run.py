@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from lsum_core.errors import Diverged
 from lsum_core.models.folder import ModelFolder, open_model
+from lsum_core.objectives.objective import DocumentObjective
 from lsum_core.runs import RUN_FILE
 from lsum_core.storage import Location
 from lsum_core.training.events import Event
@@ -12,6 +13,7 @@ from lsum_core.training.job import StageJob
 from lsum_jobs.cluster.connection import connected, require_shared
 from lsum_jobs.cluster.workers import Workers, get_workers, useful_workers
 from lsum_jobs.evaluation.generate import evaluate_model, is_evaluated
+from lsum_jobs.evaluation.setup import ModelSetup
 from lsum_jobs.pipeline import run_folder
 from lsum_jobs.pipeline.lock import locked
 from lsum_jobs.pipeline.plan import Plan
@@ -29,7 +31,12 @@ def run(spec: RunSpec, show: Callable[[Event], None]) -> None:
     test = plan.corpora[plan.jobs[-1].name].test
     exported = not plan.pending() and run_folder.is_exported(out, plan)
     models = plan.scoring.at_hand() if test else plan.scoring
-    if exported and (not test or is_evaluated(open_model(out.uri), test, out / "test", models)):
+
+    def setup() -> ModelSetup:
+        folder = open_model(out.uri)
+        return ModelSetup.of(folder, models.entailment, repair=recipe.evaluation.repair)
+
+    if exported and (not test or is_evaluated(test, out / "test", models, setup())):
         return
     with locked(out), connected():
         from lsum_jobs.pipeline.export import export
@@ -44,7 +51,9 @@ def run(spec: RunSpec, show: Callable[[Event], None]) -> None:
         if test:
             log.info("Scoring %s test rows.", f"{len(test):,}")
             model, name = open_model(out.uri), recipe.name
-            evaluate_model(model, test, out / "test", workers=workers, name=name, models=models)
+            evaluate_model(
+                model, test, out / "test", workers=workers, name=name, setup=setup(), models=models
+            )
 
 
 def record_and_train(
@@ -71,6 +80,8 @@ def store_inputs(plan: Plan, jobs: Sequence[StageJob], store: Location) -> None:
     for job in jobs:
         augment = next(stage.augment for stage in plan.recipe.stages if stage.name == job.name)
         cache = build_cache(plan.corpora[job.name], job.objective, job.training_cache, augment)
+        if not isinstance(job.objective, DocumentObjective):
+            log.info("%s: its rows give %s examples", job.name, f"{cache['examples']:,}")
         if cut := cache["sources_cut"]:
             log.info("%s: %s sources are cut to the model's window", job.name, f"{cut:,}")
 

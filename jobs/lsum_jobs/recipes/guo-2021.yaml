@@ -6,7 +6,7 @@ model: facebook/bart-large
 input: {overflow: truncate}
 decoding:
   {beams: 4, length_penalty: 2.0, no_repeat_ngram: 3, min_tokens: 100, max_tokens: 700, guard: false}
-evaluation: {test_rows: 1000}
+evaluation: {test_rows: 1000, repair: false}
 
 stages:
   - name: cnn

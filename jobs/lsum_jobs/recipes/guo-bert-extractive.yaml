@@ -5,7 +5,7 @@ kind: bert-extractive
 model: google-bert/bert-base-uncased
 input: {max_tokens: 512}
 decoding: {sentences: 3}
-evaluation: {test_rows: 1000}
+evaluation: {test_rows: 1000, repair: false}
 
 stages:
   - name: cochrane

@@ -3,7 +3,7 @@
 description: "Guo et al.: the pointer-generator, with copying and coverage."
 kind: pointer-generator
 decoding: {beams: 4, length_penalty: 1.0, no_repeat_ngram: 0, min_tokens: 100, max_tokens: 700}
-evaluation: {test_rows: 1000}
+evaluation: {test_rows: 1000, repair: false}
 compute: {precision: fp32}
 
 stages:

@@ -28,6 +28,7 @@ class Data(Settings):
     text_column: str | None = None
     summary_column: str | None = None
     skip_bad_files: bool = False
+    max_rows: int | None = Field(default=None, ge=1)  # Only the first of `train` are trained on.
 
 
 class Stage(StageSettings):
@@ -36,12 +37,27 @@ class Stage(StageSettings):
     complete_papers: bool = False  # Leave out papers with no abstract or introduction.
     augment: AugmentSettings | None = None
 
+    @model_validator(mode="after")
+    def _augments_whole_documents(self) -> Self:
+        if self.augment and not self.has_one_example_a_row:
+            raise ValueError("augment is for a stage that learns from whole documents")
+        return self
+
+    @property
+    def has_one_example_a_row(self) -> bool:
+        return self.method == "whole" and self.objective != "verify"
+
+    def planned_steps(self, rows: int) -> int | None:
+        """Return the stage's updates, unless they depend on the examples that its rows give."""
+        return self.total_steps(rows) if self.has_one_example_a_row else self.steps
+
     def total_steps(self, rows: int) -> int:
         return super().total_steps(rows * (1 + self.augment.copies) if self.augment else rows)
 
 
 class EvaluationSettings(ScoringSettings):
     test_rows: int = Field(default=0, ge=0)  # The first rows of the last stage's data.test.
+    repair: bool = True  # Without it, the model's raw output is scored, as in the papers.
 
 
 class Compute(ComputeSettings):
@@ -78,7 +94,8 @@ class Recipe(Settings):
     @model_validator(mode="after")
     def _controls_are_learnt(self) -> Self:
         keys = [f"decoding.{k}" for k in CONTROL_KEYS if getattr(self.decoding, k) is not None]
-        if keys and not self.stages[-1].controls:
+        last = self.stages[-1]
+        if keys and not (last.controls or last.method == "sentences"):
             raise ValueError(
                 f"{keys[0]} needs controls: true in the last stage. To do without them, set "
                 f"{' and '.join(keys)} to null"
@@ -100,7 +117,7 @@ class Recipe(Settings):
         for key in sorted(keys):
             if self.kind not in (kinds := kinds_that_heed(key)):
                 raise ValueError(f"{key} is for kind {' or '.join(kinds)}, not {self.kind}")
-        if self.model is None and kind.model_type:
+        if self.model is None and kind.example:
             raise ValueError(f"model is missing; try model: {kind.example}")
         if any(stage.objective not in kind.objectives for stage in self.stages):
             raise ValueError(f"kind {self.kind} needs objective: {' or '.join(kind.objectives)}")

@@ -76,7 +76,11 @@ def _stored_built_in(files: RecipeFiles, name: str, out: Location) -> Tree | Non
     else:
         return None
     search = _taking(SEARCH_FROM_INSTALLED, installed.get("search", {}), tree.get("search", {}))
-    return with_installed_samples(_taking(FROM_INSTALLED, installed, tree) | {"search": search})
+    tree = _taking(FROM_INSTALLED, installed, tree) | {"search": search}
+    # A paper's recipe was scored on raw output before there was a key to say so.
+    if "repair" in (own := installed.get("evaluation", {})):
+        tree["evaluation"] = {"repair": own["repair"]} | tree.get("evaluation", {})
+    return with_installed_samples(tree)
 
 
 def _taking(keys: Sequence[str], source: Tree, tree: Tree) -> Tree:

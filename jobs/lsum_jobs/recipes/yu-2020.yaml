@@ -4,7 +4,7 @@ description: "Yu et al.: the multi-label model, their best."
 model: facebook/bart-large-cnn
 input: {select: abstract+intro+conclusion, overflow: truncate}
 decoding: {max_words: 150, guard: false}
-evaluation: {test_rows: 1000}
+evaluation: {test_rows: 1000, repair: false}
 
 stages:
   - name: laysumm

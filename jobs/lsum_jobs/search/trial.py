@@ -54,11 +54,11 @@ def _train(trial: Trial, search: Search, workers: Workers, reporter: "_Reporter"
 
     def watch(event: Event) -> None:
         if isinstance(event, Validated) and event.stage == last.name:
-            reporter.add(event.validation, is_last=event.validation.step == last.steps)
+            reporter.add(event.validation, is_last=event.validation.step == last.total_steps())
 
     if state := last.store.finished() or last.store.latest()[0]:
         for validation in state.validations:
-            reporter.add(validation, is_last=validation.step == last.steps)
+            reporter.add(validation, is_last=validation.step == last.total_steps())
     if pending := plan.pending():
         train_stages(plan, pending, workers, search.out, watch)
 

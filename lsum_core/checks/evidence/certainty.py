@@ -45,6 +45,10 @@ _GRADED = {
     )
     for level, grade in _GRADES.items()
 }
+_CONFIDENCE = {  # These are the lay words for a grade.
+    Certainty.MAY: re.compile(r"(?<!very )\blittle confidence", re.I),
+    Certainty.PROBABLY: re.compile(r"\b(?:moderately|fairly) (?:sure|confident)", re.I),
+}
 # These words claim more than a plain statement does.
 EMPHATIC = re.compile(
     r"\b(?<!not )(?<!not been )(?:prove[ns]?|proof|definite(?:ly)?|certainly|conclusive(?:ly)?"
@@ -58,6 +62,13 @@ def worded(clause: str) -> tuple[Certainty, str]:
     """Return the certainty of a clause's wording, and the words that hedge it."""
     hedges = ((level, pattern.search(clause)) for level, pattern in _WORDED.items())
     return next(((level, hedge[0]) for level, hedge in hedges if hedge), (Certainty.SURE, ""))
+
+
+def levels(text: str) -> set[Certainty]:
+    """Return every certainty below sure that a text gives, by a hedge or by a grade."""
+    tables = (_WORDED, _GRADED, _CONFIDENCE)
+    found = {level for table in tables for level, words in table.items() if words.search(text)}
+    return found - {Certainty.SURE}
 
 
 def graded(clause: str) -> tuple[Certainty, str] | None:

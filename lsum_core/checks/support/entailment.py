@@ -7,10 +7,9 @@ from typing import Any, Self
 
 import torch
 
-from lsum_core.checks.settings import find_entailment
+from lsum_core.checks.settings import entailment_classes, find_entailment
 from lsum_core.checks.support.judge import Entailed
 from lsum_core.devices import bf16_is_fast
-from lsum_core.errors import UserError
 from lsum_core.models.gpu_kernels import disable_cudnn_attention
 from lsum_core.models.pretrained import load_pretrained
 
@@ -19,9 +18,6 @@ MOST_TOKENS = 512
 LENGTH_STEP = 16
 MOST_REMEMBERED = 4096  # pairs
 CONTRADICTED_SHARE = 0.1  # of what a model with two classes finds not entailed
-
-_ENTAILS = {"entailment", "entails", "entailed", "supports", "supported", "consistent"}
-_CONTRADICTS = {"contradiction", "contradicts", "contradicted", "refutes", "refuted"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +36,7 @@ class Entailment:
         from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
         folder = find_entailment(name)
-        classes = _classes(name, folder.config)
+        classes = entailment_classes(folder)
         model = load_pretrained(AutoModelForSequenceClassification, folder.path)
         dtype = torch.bfloat16 if bf16_is_fast(device) else torch.float32
         disable_cudnn_attention()
@@ -77,18 +73,3 @@ class Entailment:
         if self.contradicts is None:
             return Entailed(entailment, CONTRADICTED_SHARE * (1 - entailment))
         return Entailed(entailment, classes[self.contradicts])
-
-
-def _classes(name: str, config: dict[str, Any]) -> tuple[int, int | None]:
-    """Return the indices of entailment and contradiction, by the names of a model's labels."""
-    labels = {str(v).lower(): int(k) for k, v in (config.get("id2label") or {}).items()}
-    entails, contradicts = (
-        next((labels[label] for label in labels if label in names), None)
-        for names in (_ENTAILS, _CONTRADICTS)
-    )
-    if entails is None:
-        raise UserError(
-            f"{name} is not an entailment model: no label under id2label in its config.json is "
-            "'entailment' or 'supported'."
-        )
-    return entails, contradicts

@@ -13,14 +13,16 @@ from lsum_core.models.settings import TOKEN_BUDGET_PER_WORD, TOKENS_PER_WORD, De
 from lsum_core.text.length import words_to_first_stop
 from lsum_core.text.tokenizer import Tokenizer
 
-SHORTEST, LONGEST = 0.9, 1.15  # A summary may have these shares of the words that were asked for.
+AIM = 0.9  # The model is told to write this share of a ceiling, so that its last sentence fits.
+LONGEST = 1.15  # Where lsum chose the length, a summary may have this share of it.
 # A search that has used this many tokens is running on. The spare ones let a first sentence end.
 MOST_TOKENS_PER_WORD, SPARE_TOKENS = 2, 64
 
 
 @dataclass(frozen=True)
 class LengthControl(LogitsProcessor):
-    words: int
+    words: int  # the aim
+    most_words: int
     style: Style
     begins_word: NDArray[np.bool]  # [vocabulary]
     ends_sentence: NDArray[np.bool]  # [vocabulary]
@@ -34,15 +36,12 @@ class LengthControl(LogitsProcessor):
         assert decoding.min_tokens is not None and decoding.max_tokens is not None
         words = max(words, round(decoding.min_tokens / TOKENS_PER_WORD))
         words = min(words, round(decoding.max_tokens / TOKEN_BUDGET_PER_WORD))
-        if decoding.max_words:
-            words = min(words, round(SHORTEST * decoding.max_words))
+        most = int(round(LONGEST * words, 1))
+        for ceiling in filter(None, (decoding.words, decoding.max_words)):
+            words, most = min(words, round(AIM * ceiling)), min(most, ceiling)
         style = Style(**decoding.style.model_dump(exclude_none=True) if decoding.style else {})
         style = style.at_grade(decoding.grade or style.grade)
-        return cls(words, style, tokenizer.begins_word, tokenizer.ends_sentence)
-
-    @property
-    def most_words(self) -> int:
-        return int(round(LONGEST * self.words, 1))
+        return cls(words, most, style, tokenizer.begins_word, tokenizer.ends_sentence)
 
     def with_token_cap(self, decoding: DecodingSettings) -> DecodingSettings:
         """Lower `max_tokens` to fit the plan, so that a short summary reserves a small cache."""
@@ -64,10 +63,10 @@ class LengthControl(LogitsProcessor):
         return np.flatnonzero(self.may_not_end(search.tokens)), search.eos
 
     def may_not_end(self, beams: Indices) -> NDArray[np.bool]:
-        """Return which beams are too short to end, or are in a sentence that may yet fit."""
+        """Return which beams are in a sentence that may yet fit. None is too short to end."""
         written, stops = self._words_written(beams), self.ends_sentence.take(beams, mode="clip")
         mid_sentence = stops.any(1) & ~stops[:, -1]  # A headline alone needs no full stop.
-        return (written < SHORTEST * self.words) | mid_sentence & (written <= self.most_words)
+        return mid_sentence & (written <= self.most_words)
 
     def _words_written(self, beams: Indices) -> Indices:
         return 1 + self.begins_word.take(beams, mode="clip").sum(1)  # The first has no space.

@@ -15,12 +15,14 @@ from lsum_core.errors import UserError
 from lsum_core.models.folder import ModelFolder, loading_weights
 from lsum_core.models.hub import weight_files
 from lsum_core.models.settings import TokenSpace
+from lsum_core.models.trainable import HEAD_FILE
 
 # These are four names for one tied embedding table. A checkpoint may hold any of them, or all.
 TIED = ("shared", "decoder.embed_tokens", "encoder.embed_tokens", "lm_head")
 
 CONTROLS_FILE = "controls.safetensors"
 CONTROLS = "controls.weight"
+HEAD = "head.weight"  # The planner ranks sentences, for which it needs no bias.
 # These scale the controls' shifts of the decoder's input and output. The shifts start from zero,
 # and have to learn faster than the pretrained weights.
 INPUT_GAIN, OUTPUT_GAIN = 8, 64
@@ -61,12 +63,12 @@ class Checkpoint:
     readers: Mapping[str, Callable[[], Tensor]]  # by a weight's name, less any "model." before it
 
     @classmethod
-    def of_model(cls, bart: Any, controls: Any = None) -> Self:
+    def of_model(cls, bart: Any, controls: Any = None, head: Any = None) -> Self:
         """Return the checkpoint of a transformers model that is in memory."""
         architecture = Architecture.model_validate(bart.config.to_dict())
         weights = dict(bart.named_parameters()) | dict(bart.named_buffers())  # a tied table once
-        if controls is not None:
-            weights[CONTROLS] = controls.weight
+        added = {CONTROLS: controls, HEAD: head}
+        weights |= {name: layer.weight for name, layer in added.items() if layer is not None}
         return cls("The model", architecture, _in_memory(weights))
 
     @classmethod
@@ -76,8 +78,9 @@ class Checkpoint:
         with loading_weights(folder):
             for file in weight_files(folder):
                 readers |= _readers(file)
-            if (folder / CONTROLS_FILE).is_file():
-                readers[CONTROLS] = _readers(folder / CONTROLS_FILE)["weight"]
+            for name, own in ((CONTROLS, CONTROLS_FILE), (HEAD, HEAD_FILE)):
+                if (folder / own).is_file():
+                    readers[name] = _readers(folder / own)["weight"]
         return cls(str(folder), architecture, readers)
 
     def read(self, name: str, *shape: int) -> Tensor:

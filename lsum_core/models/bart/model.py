@@ -10,6 +10,7 @@ from transformers import BartForConditionalGeneration
 from lsum_core.models.bart import costs
 from lsum_core.models.bart.checkpoint import CONTROLS_FILE, INPUT_GAIN, OUTPUT_GAIN, Architecture
 from lsum_core.models.bart.packed_network import PackedNetwork
+from lsum_core.models.bart.planner import sentence_means
 from lsum_core.models.bart.vocabulary import Tables, token_loss
 from lsum_core.models.controls import CONDITIONING_WIDTH
 from lsum_core.models.example import Example
@@ -24,7 +25,12 @@ class MultiLabelBart(TrainableModel):
     optional = ("head.", "controls.")
 
     def __init__(
-        self, bart: BartForConditionalGeneration, *, extractive: bool, controls: bool = False
+        self,
+        bart: BartForConditionalGeneration,
+        *,
+        extractive: bool,
+        controls: bool = False,
+        pools: bool = True,
     ) -> None:
         super().__init__()
         self.bart = bart
@@ -32,8 +38,9 @@ class MultiLabelBart(TrainableModel):
         self.architecture = self.network.parts.architecture
         self.tables = Tables(bart)
         self.head = nn.Linear(bart.lm_head.in_features, 1) if extractive else None
-        if self.head is not None:  # Every rank and every rerun must draw the same weights.
-            nn.init.xavier_uniform_(self.head.weight, generator=torch.Generator().manual_seed(0))
+        self.pools = pools
+        if self.head is not None:  # Random weights would drown what a short stage teaches it.
+            nn.init.zeros_(self.head.weight)
             nn.init.zeros_(self.head.bias)
         self.controls = None
         if controls:
@@ -54,7 +61,12 @@ class MultiLabelBart(TrainableModel):
             decoded = self.network.decode(summary, summary_rows, source, encoded)
             decoded = decoded.add(after, alpha=OUTPUT_GAIN)
         loss = token_loss(decoded, table, self.bart.final_logits_bias, targets, label_smoothing)
-        return loss, None if self.head is None else self.head(encoded).squeeze(1)
+        if self.head is None:
+            return loss, None
+        logits = self.head(encoded).squeeze(1)
+        return loss, sentence_means(
+            logits, source.tokens, self.architecture
+        ) if self.pools else logits
 
     def flops(self, example: Example) -> int:
         return costs.flops(self.architecture, example)
@@ -77,7 +89,13 @@ class MultiLabelBart(TrainableModel):
 
 
 def load_for_training(
-    folder: Path, vocabulary: int, *, extractive: bool, controls: bool = False, **dropouts: float
+    folder: Path,
+    vocabulary: int,
+    *,
+    extractive: bool,
+    controls: bool = False,
+    pools: bool = True,
+    **dropouts: float,
 ) -> MultiLabelBart:
     bart = load_pretrained(BartForConditionalGeneration, folder, **dropouts)
     if (rows := bart.config.vocab_size) < vocabulary:  # bart-large-cnn has no row for <mask>.
@@ -85,7 +103,7 @@ def load_for_training(
         with torch.no_grad():  # New rows get the mean, since every rank and rerun must agree.
             for table in (bart.model.shared.weight, bart.lm_head.weight):
                 table[rows:] = table[:rows].mean(0)
-    model = MultiLabelBart(bart, extractive=extractive, controls=controls)
+    model = MultiLabelBart(bart, extractive=extractive, controls=controls, pools=pools)
     for file, addition in model.additions().items():
         if (folder / file).is_file():
             with loading_weights(folder):

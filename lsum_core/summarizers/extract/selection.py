@@ -27,14 +27,14 @@ def select(
     """
     chosen: set[Item] = set()
     for item in by_need(items, priorities):
-        added = _with_scope(item) - chosen
+        added = with_scope(item) - chosen
         lengths = [words_of(each) for each in added]
         if None not in lengths and ((words := sum(filter(None, lengths))) <= most or not chosen):
             chosen, most = chosen | added, most - words
     return [item for item in items if item in chosen]
 
 
-def _with_scope(item: Item) -> set[Item]:
+def with_scope(item: Item) -> set[Item]:
     found, waiting = set[Item](), [item]
     while waiting:
         if (each := waiting.pop()) not in found:
@@ -65,7 +65,7 @@ def by_need(
     yield from sorted(on("certainty"), key=_is_ungraded)[:1]
     yield from on("problem")[:1]
     # The key messages have the main finding, so one in hard words adds little for a lay reader.
-    easy = [item for item in findings if all(map(_is_easy, _with_scope(item)))]
+    easy = [item for item in findings if all(map(_is_easy, with_scope(item)))]
     yield from easy[:1] or findings[:1]
     yield from (*easy[1:3], *on("problem")[1:2], *easy[3:])
     if not findings:  # Such a text, like a narrative review, is all background.

@@ -9,8 +9,11 @@ from lsum_core.summarizers.kinds.bart import Bart
 from lsum_core.summarizers.kinds.base import ModelKind, SummarizingKind
 from lsum_core.summarizers.kinds.baselines import BertExtractive, Pointer
 from lsum_core.summarizers.kinds.extract import Extract
+from lsum_core.summarizers.kinds.verifier import Verifier
 
-KINDS: dict[str, ModelKind] = {kind.name: kind for kind in (Bart(), BertExtractive(), Pointer())}
+KINDS: dict[str, ModelKind] = {
+    kind.name: kind for kind in (Bart(), BertExtractive(), Pointer(), Verifier())
+}
 
 
 def open_summarizing_model(model: str) -> ModelFolder:

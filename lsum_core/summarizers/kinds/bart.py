@@ -22,7 +22,8 @@ class Bart(ModelKind):
     objectives = ("summarize", "denoise")
     keys = frozenset(
         {"model", "dropout", "attention_dropout", "activation_dropout", "label_smoothing"}
-        | {"extractive_weight", "controls", "compute.gradient_checkpointing"}
+        | {"extractive_weight", "extractive_pooling", "controls", "method"}
+        | {"compute.gradient_checkpointing"}
         | {"decoding.repetition_cost", "decoding.length", *BEAM_SEARCH_KEYS}
     )
     library = "transformers"
@@ -36,6 +37,7 @@ class Bart(ModelKind):
             len(tokenizer),
             extractive=stage.extractive_weight > 0,
             controls=stage.controls,
+            pools=stage.extractive_pooling == "mean",
             **stage.model_dump(include={"dropout", "attention_dropout", "activation_dropout"}),
         )
 
@@ -58,15 +60,17 @@ class Bart(ModelKind):
         return checkpoint
 
     def method(
-        self, model: Any, tokenizer: Tokenizer, settings: EngineSettings, device: Any
+        self, model: Any, tokenizer: Tokenizer, card: Card, settings: EngineSettings, device: Any
     ) -> "Method":
         from lsum_core.decoding.engine import Engine
         from lsum_core.models.bart.checkpoint import Checkpoint
+        from lsum_core.summarizers.sentences import BySentence
         from lsum_core.summarizers.whole import WholeDocument
 
         if not isinstance(model, Checkpoint):
-            model = Checkpoint.of_model(model.bart, model.controls)
-        return WholeDocument(Engine.load(model, settings, device), tokenizer)
+            model = Checkpoint.of_model(model.bart, model.controls, model.head)
+        method = BySentence if card.method == "sentences" else WholeDocument
+        return method(Engine.load(model, settings, device), tokenizer)
 
     def fitted_to_gpu(
         self, settings: EngineSettings, folder: ModelFolder, memory: float, *, has_bf16: bool

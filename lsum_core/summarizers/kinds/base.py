@@ -21,13 +21,25 @@ from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
 
 if TYPE_CHECKING:
-    import torch
-
     from lsum_core.models.trainable import TrainableModel
     from lsum_core.summarizers.method import Method
 
 BEAM_SEARCH_KEYS = {f"decoding.{key}" for key in BeamSettings.model_fields} | {"max_target_tokens"}
 REMEMBERED_WORDS = 1 << 17  # These take about 20 MB, and are nearly all that a corpus repeats.
+
+UNVERIFIED = (
+    "Its raw output can state a wrong number or reverse a finding. lsum keeps only the sentences "
+    "that it can verify against the source, and other libraries do not."
+)
+BY_SENTENCE = f"It rewrites one sentence at a time, given without its statistics. {UNVERIFIED}"
+MARKERS = (
+    "It was trained with `<s>` before every source sentence: lsum adds those, and a plain "
+    "tokenizer call does not."
+)
+CONTROLS = (
+    "Unless it is asked for another `grade` or `words`, it aims at grade {grade} and {length}. "
+    "Only lsum applies those controls: in plain transformers it writes without them."
+)
 
 
 @dataclass(frozen=True)
@@ -74,6 +86,7 @@ class ModelKind(SummarizingKind):
     keys: frozenset[str]  # The recipe keys that it heeds. A key that no kind lists applies to all.
     section: str | None = None  # The key of its own settings, in a recipe and in `config.json`.
     library: str | None = None  # Another library that can run its model folder.
+    pipeline = "summarization"  # The Hub lists the model under this task.
     has_guard = False
     # Under ZeRO 3 the ranks must call the same modules equally often, which few models do.
     supports_zero_3 = False
@@ -95,14 +108,23 @@ class ModelKind(SummarizingKind):
         raise NotImplementedError
 
     def objective(
-        self, tokenizer: Any, stage: ObjectiveSettings, window: InputSettings, positions: int
+        self,
+        tokenizer: Any,
+        stage: ObjectiveSettings,
+        window: InputSettings,
+        positions: int,
+        entailment: str | None = None,
     ) -> Objective:
-        """Return what makes a stage's examples from its documents."""
+        """Return what makes a stage's examples. `entailment` verifies any pairs that it aligns."""
+        from lsum_core.objectives.rewrite import Rewrite
         from lsum_core.objectives.seq2seq import Denoise, Summarize
 
         if stage.objective == "denoise":
             return Denoise(tokenizer, window, stage.noise)
-        return Summarize(tokenizer, window, min(stage.max_target_tokens, positions), stage.controls)
+        most = min(stage.max_target_tokens, positions)
+        if stage.method == "sentences":
+            return Rewrite(tokenizer, window, most, entailment)
+        return Summarize(tokenizer, window, most, stage.controls)
 
     def target_token_counter(self, start: ModelFolder | None) -> Callable[[str], int] | None:
         """Return what counts a summary's tokens, or None if the model learns to write no text."""
@@ -128,7 +150,7 @@ class ModelKind(SummarizingKind):
 
     @abstractmethod
     def method(
-        self, model: Any, tokenizer: Any, settings: EngineSettings, device: "torch.device"
+        self, model: Any, tokenizer: Any, card: Card, settings: EngineSettings, device: Any
     ) -> "Method":
         """Return what writes the drafts, with a model from `build` or from `load`."""
 
@@ -137,7 +159,20 @@ class ModelKind(SummarizingKind):
 
         require(self.accepted, folder.config, folder.name)
         device = best_device(settings.device)
-        return self.method(self.load(folder), self.tokenizer(folder), settings, device)
+        return self.method(self.load(folder), self.tokenizer(folder), folder.card, settings, device)
+
+    def usage(self, card: Card) -> str:
+        """Return what the model card says of the model's inputs and outputs."""
+        if card.method == "sentences":
+            return BY_SENTENCE
+        length = self.output_length(card.decoding)
+        notes = [UNVERIFIED, f"It reads up to {card.input.max_tokens} tokens, and {length}."]
+        notes += [MARKERS] if card.input.sentence_markers else []
+        if card.controls:
+            words = card.decoding.words
+            length = f"at {words} words" if words else "takes its length from the source's"
+            notes.append(CONTROLS.format(grade=card.decoding.grade, length=length))
+        return " ".join(notes)
 
     def output_length(self, decoding: DecodingSettings) -> str:
         """Return the model card's phrase for a summary's length, such as "writes 50 to 400"."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from lsum_core.models.baselines.settings import SENTENCES, ExtractorSettings, PointerSettings
+from lsum_core.models.card import Card
 from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.models.settings import DecodingSettings, EngineSettings
 from lsum_core.objectives.objective import Objective
@@ -26,7 +27,12 @@ class BertExtractive(ModelKind):
     keys = frozenset({"model", "extractor", "decoding.sentences", "dropout", "attention_dropout"})
 
     def objective(
-        self, tokenizer: WordPieces, stage: ObjectiveSettings, window: InputSettings, positions: int
+        self,
+        tokenizer: WordPieces,
+        stage: ObjectiveSettings,
+        window: InputSettings,
+        positions: int,
+        entailment: str | None = None,
     ) -> Objective:
         from lsum_core.objectives.baselines import Extract
 
@@ -44,7 +50,9 @@ class BertExtractive(ModelKind):
         section = folder.settings(ExtractorSettings, self.section)
         return load_extractor(folder.path, section, self.tokenizer(folder))
 
-    def method(self, model: Any, tokenizer: Any, settings: EngineSettings, device: Any) -> "Method":
+    def method(
+        self, model: Any, tokenizer: Any, card: Card, settings: EngineSettings, device: Any
+    ) -> "Method":
         from lsum_core.summarizers.baselines import SentenceExtraction
 
         return SentenceExtraction(model.to(device).eval(), tokenizer)
@@ -64,7 +72,12 @@ class Pointer(ModelKind):
         return RandomStart(words, fingerprint(words.vocabulary))
 
     def objective(
-        self, tokenizer: Words, stage: ObjectiveSettings, window: InputSettings, positions: int
+        self,
+        tokenizer: Words,
+        stage: ObjectiveSettings,
+        window: InputSettings,
+        positions: int,
+        entailment: str | None = None,
     ) -> Objective:
         from lsum_core.objectives.baselines import Point
 
@@ -85,7 +98,9 @@ class Pointer(ModelKind):
         section = folder.settings(PointerSettings, self.section)
         return load_pointer(folder.path, section, len(self.tokenizer(folder)))
 
-    def method(self, model: Any, tokenizer: Any, settings: EngineSettings, device: Any) -> "Method":
+    def method(
+        self, model: Any, tokenizer: Any, card: Card, settings: EngineSettings, device: Any
+    ) -> "Method":
         from lsum_core.summarizers.baselines import PointerGeneration
 
         return PointerGeneration(model.to(device).eval(), tokenizer)

@@ -89,7 +89,10 @@ function finish(reply) {
       return { flag, text: cut(reply.summary, around), start: around.start };
     });
   show();
-  say(`Written by ${reply.model}.${reply.hit_length_limit ? " It was cut at its length limit." : ""}`);
+  const writer = reply.fell_back
+    ? `Most of the draft by ${reply.model} could not be verified, so this one keeps the source's words.`
+    : `Written by ${reply.model}.`;
+  say(`${writer}${reply.hit_length_limit ? " It was cut at its length limit." : ""}`);
   request = new AbortController(); // The stream is left to close, so that the server logs no lost client.
   if (!isChecked) check(reply.summary);
 }
@@ -310,7 +313,7 @@ async function showModelsOptions() {
   const card = await api.get("v1/model", key()).catch(() => null);
   if (!card) return;
   if (!guardIsKnown) [$("guard").checked, guardIsKnown] = [card.decoding.guard, true];
-  hasControls = card.controls;
+  hasControls = card.controls || card.method === "sentences";
   $("no-controls").hidden = hasControls;
   $("grade").disabled = !hasControls;
   $("grade").placeholder = card.decoding.grade ?? "";

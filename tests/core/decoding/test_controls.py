@@ -132,7 +132,7 @@ def test_the_engine_shifts_the_decoders_rows_for_the_requests_that_are_condition
     engine = Engine.load(Checkpoint.of_model(bart, controls), EngineSettings(), CPU)
     engine.batch = batch(engine.network)
     plain = request_of(length=12, beams=1, no_repeat_ngram=0)
-    control = LengthControl(9, Style().at_grade(7), np.arange(60) % 2 == 1, NO_STOPS)
+    control = LengthControl(9, 9, Style().at_grade(7), np.arange(60) % 2 == 1, NO_STOPS)
     controlled, wide = (
         Request(plain.source, plain.settings, [control], control.conditioning),
         request_of(1, beams=3),
@@ -151,27 +151,26 @@ def test_the_engine_shifts_the_decoders_rows_for_the_requests_that_are_condition
     assert logits.argmax(1).tolist() == tokens != same
 
 
-def test_a_summary_may_not_end_far_short_of_its_plan():
+def test_a_summary_may_end_far_short_of_its_plan():
     engine = Engine.load(Checkpoint.of_model(BARTS[1]), EngineSettings(), CPU)  # eager to end
     plain = request_of(min_tokens=0, max_tokens=100, length_penalty=0)
-    control = LengthControl(40, Style(), np.arange(60) > 3, NO_STOPS)
+    control = LengthControl(40, 40, Style(), np.arange(60) > 3, NO_STOPS)
     controlled = Request(plain.source, plain.settings, [control], control.conditioning)
     short, planned = drain(engine, list(map(engine.submit, [plain, controlled])))
-    assert len(short) < 30 and 1 + sum(token > 3 for token in planned) >= 36
+    assert len(short) < 30 and planned == short
 
 
 @pytest.mark.parametrize(
     ("text", "goes_on"),
     [
-        ("Some cats are red. " * 4, True),
-        ("Some cats are red. " * 5, False),
-        ("Some cats are red. " * 5 + "Some", True),
+        ("Some cats are red. " * 4, False),
+        ("Some cats are red. " * 4 + "Some", True),
         ("Some cats are red. " * 5 + "Some cats are red", False),  # and is cut
         ("Some cats are red " * 5, False),
-        ("Some cats are red. " * 5 + "Why?", True),
+        ("Some cats are red. " * 4 + "Why?", True),
     ],
 )
-def test_nor_within_a_sentence(tokenizer, text, goes_on):
+def test_but_not_within_a_sentence_that_may_yet_fit(tokenizer, text, goes_on):
     control = LengthControl.of(
         SOURCE, DecodingSettings(words=20, min_tokens=0, max_tokens=90), tokenizer
     )
@@ -182,7 +181,7 @@ def test_nor_within_a_sentence(tokenizer, text, goes_on):
     ("settings", "words", "cut_at"),
     [
         ({}, 100, 115),
-        ({"words": 200}, 200, 230),
+        ({"words": 200}, 180, 200),
         ({"max_words": 50}, 45, 50),
         ({"max_tokens": 90}, 60, 69),
         ({"min_tokens": 405}, 300, None),

@@ -28,7 +28,9 @@ from lsum_core.training.losses import MicroBatch, summed_losses
 
 
 def model_of(seed=0, **config):
-    return MultiLabelBart(random_bart(seed, **{"dropout": 0.0} | config), extractive=True).train()
+    model = MultiLabelBart(random_bart(seed, **{"dropout": 0.0} | config), extractive=True).train()
+    torch.nn.init.xavier_uniform_(model.head.weight, generator=torch.Generator().manual_seed(0))
+    return model
 
 
 MODELS = [
@@ -50,6 +52,10 @@ def packed(model, examples, smoothing=0.1):
     return summed_losses(model, batch, model.bart.device, smoothing)
 
 
+def pooled(states, example):
+    return torch.stack([each.mean(0) for each in states[: len(example.source)].split(5)])
+
+
 def padded(model, examples, smoothing=0.1):
     source = pad_sequence([torch.tensor(each.source) for each in examples], True, 1)
     target = pad_sequence([torch.tensor(each.target) for each in examples], True, -100)
@@ -58,7 +64,7 @@ def padded(model, examples, smoothing=0.1):
         output.logits.flatten(0, 1), target.flatten(), reduction="sum", label_smoothing=smoothing
     )
     extractive = binary_cross_entropy_with_logits(
-        model.head(output.encoder_last_hidden_state[source == 0])[:, 0],
+        model.head(torch.cat(list(map(pooled, output.encoder_last_hidden_state, examples))))[:, 0],
         torch.tensor([float(label) for each in examples for label in each.labels]),
         reduction="sum",
     )

@@ -33,7 +33,7 @@ STARTS = {
 }
 
 
-@pytest.fixture(scope="module", params=KINDS)
+@pytest.fixture(scope="module", params=STARTS)
 def saved(request, tmp_path_factory):
     """A model that is built as training builds it, as a summarizer and as a folder."""
     kind, (write, own) = KINDS[request.param], STARTS[request.param]
@@ -45,11 +45,11 @@ def saved(request, tmp_path_factory):
     tokenizer = kind.tokenizer(start)
     torch.manual_seed(0)
     model = kind.build(start.uri, tokenizer, ObjectiveSettings(objective=kind.objectives[0]), own)
-    decoding = DecodingSettings(min_tokens=4, max_tokens=12, guard=kind.has_guard)
+    decoding = DecodingSettings(min_tokens=4, max_tokens=12, guard=kind.has_guard, repair=False)
     card = Card(kind=kind.name, name="toy", input=InputSettings(max_tokens=64), decoding=decoding)
     kind.save(model, tokenizer, start.uri, card, folder)
     (folder / CARD_FILE).write_text(card.model_dump_json())
-    method = kind.method(model, tokenizer, EngineSettings(), torch.device("cpu"))
+    method = kind.method(model, tokenizer, card, EngineSettings(), torch.device("cpu"))
     return Summarizer(card, method), open_model(str(folder))
 
 

@@ -12,23 +12,25 @@ import torch
 import torch.distributed as dist
 from layouts import join_ranks
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tiny import toy_pairs
+from tiny import THINGS, toy_pairs, write_tiny_entailment
 from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
+from lsum_core.checks.checker import Checker
+from lsum_core.checks.settings import CheckSettings
 from lsum_core.documents.document import Document
 from lsum_core.errors import Diverged, UserError
 from lsum_core.evaluation.settings import ScoringSettings
+from lsum_core.models.folder import open_model
 from lsum_core.models.settings import DecodingSettings
-from lsum_core.objectives.seq2seq import Denoise, Summarize
 from lsum_core.storage import Location
 from lsum_core.summarizers.kinds import KINDS
-from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import InputSettings
 from lsum_core.training.curves import Curves
 from lsum_core.training.dataset import open_dataset, write_shard
 from lsum_core.training.events import StageStarted, Updated, Warned
 from lsum_core.training.job import StageJob
+from lsum_core.training.model import build_model
 from lsum_core.training.points import read_points
 from lsum_core.training.settings import ComputeSettings, StageSettings
 from lsum_core.training.store import WEIGHTS_FILE, StageStore, load_tensors
@@ -54,18 +56,24 @@ def one_rank():
 def make_job(tiny_bart, tmp_path):
     numbers = itertools.count()
 
-    def make(objective="summarize", validation_documents=DOCUMENTS[:3], **settings):
-        folder, tokenizer = Location.of(tmp_path / str(next(numbers))), Tokenizer.load(tiny_bart)
+    def make(
+        objective="summarize",
+        validation_documents=DOCUMENTS[:3],
+        documents=DOCUMENTS,
+        start=tiny_bart,
+        **settings,
+    ):
+        kind = KINDS["verifier" if objective == "verify" else "bart"]
+        folder = Location.of(tmp_path / str(next(numbers)))
+        tokenizer = kind.tokenizer(open_model(str(start)))
         defaults = {"steps": 12, "batch_size": 5, "optimizer": {"learning_rate": 3e-3}}
         stage = StageSettings(objective=objective, **defaults | settings)
         window = InputSettings(max_tokens=96, sentence_markers=stage.extractive_weight > 0)
-        task = Summarize(tokenizer, window, 96, stage.controls)
-        if objective == "denoise":
-            task = Denoise(tokenizer, window, stage.noise)
-        records = [task.tokenize(each) | {"order": row} for row, each in enumerate(DOCUMENTS)]
-        write_shard(folder / "cache", records[1::2])
-        write_shard(folder / "cache", records[::2])
-        (folder / "cache").seal({})
+        task = kind.objective(tokenizer, stage, window, 96)
+        records = [r | {"order": n} for n, each in enumerate(documents) for r in task.records(each)]
+        write_shard(folder / "cache", [each for each in records if each["order"] % 2])
+        write_shard(folder / "cache", [each for each in records if not each["order"] % 2])
+        (folder / "cache").seal({"examples": len(records)})
         return StageJob(
             name="toy",
             settings=stage,
@@ -75,10 +83,10 @@ def make_job(tiny_bart, tmp_path):
             decoding=DecodingSettings(beams=1),
             training_cache=folder / "cache",
             validation_documents=tuple(validation_documents),
-            model=str(tiny_bart),
+            model=str(start),
             previous=None,
             store=StageStore(folder / "stage"),
-            kind=KINDS["bart"],
+            kind=kind,
         )
 
     return make
@@ -113,6 +121,36 @@ def test_the_cache_gives_rows_in_their_files_order(make_job):
         assert [job.objective.tokenizer.decode(data[row]["source"]) for row in range(12)] == [
             document.text for document in DOCUMENTS
         ]
+
+
+def test_the_pooled_head_learns_to_plan_and_is_shown_beside_the_rules(make_job):
+    job = make_job(method="sentences", extractive_weight=1.0, steps=40, validation={"times": 1})
+    train(job)
+    before, after = job.store.finished().validations
+    assert (before.planner_auc, after.planner_auc) == (0.5, 1.0)
+    assert 0 < before.rules_auc == after.rules_auc < 1
+
+
+def test_a_stage_by_sentence_counts_its_updates_from_its_examples(make_job):
+    rows = [Document("", f"The trial found {each}.", f"We found {each}.") for each in THINGS]
+    too_short = Document("", "The trial found hats.", "No.")
+    job = make_job(documents=[*rows, too_short], method="sentences", steps=None, batch_size=4)
+    assert [each.step for each in train(job) if isinstance(each, Updated)] == [1, 2]
+
+
+def test_a_verifier_learns_to_tell_corruptions_and_the_check_loads_it(make_job, tmp_path):
+    rows = [
+        Document("", f"Some {thing} are {colour}.", f"The {thing} are {colour}.")
+        for thing in THINGS
+        for colour in ("red", "blue")
+    ]
+    start = write_tiny_entailment(tmp_path / "start", "neutral", sure=0)
+    job = make_job("verify", rows[:4], rows, start, steps=150, batch_size=8, label_smoothing=0)
+    train(job)
+    job.kind.save(build_model(job, weights_of(job)), job.objective.tokenizer, "", None, start)
+    verifier = Checker.load(CheckSettings(entailment=str(start))).entailment
+    assert verifier("Some cats are red.", "The cats are red.").entailment > 0.8
+    assert verifier("Some cats are red.", "The cats are not red.").contradiction > 0.8
 
 
 def test_a_peak_from_a_busy_moment_is_measured_again(make_job, monkeypatch):

@@ -89,7 +89,9 @@ def test_the_step_equals_a_plain_pytorch_loop_over_single_examples(tiny_bart, re
             output = model.bart(source, decoder_inputs_embeds=rows + INPUT_GAIN * before)
             logits.append(output.logits[0] + OUTPUT_GAIN * model.bart.lm_head(after))
             targets += example.target
-            label_logits.append(model.head(output.encoder_last_hidden_state[source == 0])[:, 0])
+            starts = (source[0] == 0).nonzero()[1:, 0]
+            states = output.encoder_last_hidden_state[0].tensor_split(starts)
+            label_logits.append(model.head(torch.stack([each.mean(0) for each in states]))[:, 0])
             labels += map(float, example.labels)
         loss = cross_entropy(
             torch.cat(logits), torch.tensor(targets), label_smoothing=0.1

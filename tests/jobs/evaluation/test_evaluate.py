@@ -12,18 +12,20 @@ from pathlib import Path
 
 import pytest
 import torch
-from tiny import toy_pairs, write_jsonl, write_tiny_bart
+from tiny import toy_pairs, without_repair, write_jsonl, write_tiny_bart
 
 import lsum_core
 from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
-from lsum_core.evaluation.settings import ScoringSettings
+from lsum_core.evaluation.settings import NO_MODELS, ScoringSettings
 from lsum_core.evaluation.stored import Evaluation
 from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
 from lsum_jobs.cli.main import main
 from lsum_jobs.cluster.workers import Workers
-from lsum_jobs.evaluation.generate import evaluate_model, is_evaluated
+from lsum_jobs.evaluation import generate
+from lsum_jobs.evaluation.generate import evaluate_model
+from lsum_jobs.evaluation.setup import ModelSetup
 
 QUICK = ("--max-tokens", 5, "--precision", "fp32")
 SLOW = ("--min-tokens", 60, "--max-tokens", 60, "--max-batch", 1, "--precision", "fp32")
@@ -35,7 +37,7 @@ DOCUMENTS = [Document(row["id"], row["text"], row["summary"]) for row in toy_pai
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
     """Its weights are large enough that a summary depends on its text."""
-    return write_tiny_bart(tmp_path_factory.mktemp("lively"), init_std=1.0)
+    return without_repair(write_tiny_bart(tmp_path_factory.mktemp("lively"), init_std=1.0))
 
 
 @pytest.fixture
@@ -168,6 +170,10 @@ def test_a_killed_evaluation_resumes_from_the_cache(lsum, no_cluster, model, pai
     assert len(files) < 24 and f"{len(files)} summaries are kept" in resumed.stderr
     assert resumed.stdout == lsum("evaluate", *arguments, "--out", tmp_path / "whole").stdout
     assert not list(cache.glob("lsum/evaluations/*"))
+
+
+def is_evaluated(folder, documents, out, models=NO_MODELS):
+    return generate.is_evaluated(documents, out, models, ModelSetup.of(folder, models.entailment))
 
 
 def test_a_finished_evaluation_is_not_made_again(no_cluster, model, tiny_bart, tmp_path):

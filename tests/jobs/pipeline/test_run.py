@@ -61,9 +61,11 @@ def test_its_extractive_head_learns_the_labels(trained):
     for pair in toy_pairs(20, seed=2):
         source = encode_source(ParsedText(pair["text"]), folder.tokenizer, folder.card.input)
         tokens = torch.tensor([source.tokens])
-        logits = model.head(model.bart.model.encoder(tokens).last_hidden_state)[..., 0]
+        states = model.bart.model.encoder(tokens).last_hidden_state[0]
+        starts = (tokens[0] == folder.tokenizer.bos).nonzero()[1:, 0]
+        logits = model.head(torch.stack([each.mean(0) for each in states.tensor_split(starts)]))
         wanted = ["trial" in folder.tokenizer.decode(each) for each in source.sentences]
-        assert (logits[tokens == folder.tokenizer.bos] > 0).tolist() == wanted
+        assert (logits[:, 0] > 0).tolist() == wanted
 
 
 def test_plain_transformers_opens_the_folder_with_its_lengths(trained):
