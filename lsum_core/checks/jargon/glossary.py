@@ -38,10 +38,13 @@ Key = tuple[str, ...]
 @dataclass(frozen=True)
 class Glossary:
     alternatives: Mapping[Key, str]
+    own: frozenset[Key] = frozenset()  # the user's terms that have one entry
 
     @classmethod
     def load(cls, own: str | None = None) -> Self:
-        return cls({**_built_in(), **(_read(Location.of(own)) if own else {})})
+        users = _read(Location.of(own)) if own else {}
+        last = {key: entries[-1] for key, entries in (_built_in() | users).items()}
+        return cls(last, frozenset(key for key in users if len(set(users[key])) == 1))
 
     @cached_property
     def _prefixes(self) -> set[Key]:
@@ -67,6 +70,13 @@ class Glossary:
                 yield Span(words[at].start(), words[at + len(longest) - 1].end()), longest
             at += len(longest) or 1
 
+    def find_own(self, text: str) -> Iterator[tuple[Span, str]]:
+        """Yield the user's terms that can have only one sense, each with its plain words."""
+        for span, key in self.find(text) if self.own else ():
+            is_rare = commonness(span.of(text).lower()) < EVERYDAY
+            if key in self.own and is_rare and self.alternatives[key]:
+                yield span, self.alternatives[key]
+
 
 @lru_cache(maxsize=1 << 16)
 def fold_spelling(word: str) -> str:
@@ -82,11 +92,11 @@ def fold_spelling(word: str) -> str:
 
 
 @cache
-def _built_in() -> dict[Key, str]:
+def _built_in() -> dict[Key, list[str]]:
     return _read(Location.of(BUILT_IN))
 
 
-def _read(file: Location) -> dict[Key, str]:
+def _read(file: Location) -> dict[Key, list[str]]:
     if not file.is_file():
         raise UserError(f"No such glossary: {file}")
     rows = read_table(file, Columns(_ROLES))
@@ -95,14 +105,14 @@ def _read(file: Location) -> dict[Key, str]:
     ]
     terms = [term for term, _ in entries]
     in_capitals = "".join(terms).isupper() and any(len(term) > LONGEST_ACRONYM for term in terms)
-    alternatives = {}
+    alternatives: dict[Key, list[str]] = {}
     for term, words in entries:
         for name in _names(term):
             is_a_word = name.isupper() and (in_capitals or len(name) > LONGEST_ACRONYM)
             is_uncommon = commonness(name) < FUNCTION_WORD
             for each in (name, name.lower()) if is_a_word and is_uncommon else (name,):
                 if key := tuple(map(fold_spelling, _WORD.findall(each))):
-                    alternatives[key] = words
+                    alternatives.setdefault(key, []).append(words)
     if not alternatives:
         raise UserError(f"{file} has no terms.")
     return alternatives

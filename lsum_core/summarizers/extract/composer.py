@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import groupby
 
 from lsum_core.checks.evidence.in_words import in_words
 from lsum_core.checks.jargon.glossary import Glossary
 from lsum_core.checks.source import ParsedSource
+from lsum_core.summarizers.extract.findings import COMPARED, standard
 from lsum_core.summarizers.extract.selection import select
+from lsum_core.summarizers.extract.splitting import FINITE, split
+from lsum_core.summarizers.extract.terms import Explainer
 from lsum_core.summarizers.extract.topics import Item, Topic, items, without_label
-from lsum_core.summarizers.extract.wording import everyday, explained, plain
+from lsum_core.summarizers.extract.wording import capitalised, everyday, plain
 from lsum_core.summarizers.layout import Piece
 from lsum_core.text.abbreviations import Abbreviations
 
@@ -46,6 +50,7 @@ class Composer:
         self.items = items(source)
         self._sayable, self._unsayable = _sayable(source.index.abbreviations)
         self._worded: dict[Item, str] = {}
+        self._explainer = Explainer(source, glossary)
 
     def stated(self, item: Item) -> str:
         """Return the source's own words without the statistics, or "" if they need those."""
@@ -55,7 +60,7 @@ class Composer:
     def worded(self, item: Item) -> str:
         """Return a sentence as plainly as the rules can put it, or "" if they cannot."""
         if item not in self._worded:
-            self._worded[item] = _capitalised(plain(self.stated(item)))
+            self._worded[item] = split(plain(standard(self.stated(item), self.source.text)))
         return self._worded[item]
 
     def choose(
@@ -90,7 +95,7 @@ class Composer:
         pieces = []
         for heading, topics in (REVIEW if is_review else ESSAY if is_narrative else PAPER).items():
             if section := [item for item in chosen if item.topic in topics]:
-                pieces += [Piece(heading), *self._section(section, rewrites)]
+                pieces += [Piece(heading), *_by_comparison(self._section(section, rewrites))]
         if is_review:
             pieces += self._search_date()
         return [*([Piece(self.title)] if self.title else []), *self.explain(pieces)]
@@ -107,18 +112,28 @@ class Composer:
 
     def explain(self, pieces: Sequence[Piece]) -> list[Piece]:
         """Return the pieces with each abbreviation and hard term explained at its first use."""
-        undefined, done, result = dict(self._unsayable.long_forms), set[str](), []
-        for piece in pieces:
-            result.append(replace(piece, text=explained(_defined(piece.text, undefined), done)))
+        # A long form with a verb in it only has the right letters by chance.
+        undefined = {
+            s: long for s, long in self._unsayable.long_forms.items() if not FINITE.search(long)
+        }
+        result, follows_list = [], False
+        for piece in self._explainer.explained(pieces):
+            text = _defined(piece.text, undefined) if piece.wording else piece.text
+            result.append(replace(piece, text=text, opens_line=piece.opens_line or follows_list))
+            follows_list = bool(re.search("(?m)^- ", text))
         return result
 
     def _section(self, section: Sequence[Item], rewrites: Mapping[Item, str]) -> Iterator[Piece]:
         """Yield a section's pieces. Findings stay under their own comparison, as in the source."""
-        heading = ""
+        heading = last = ""
         for item in section:
-            if item.statement.heading != heading:
+            # A run-in heading is already there, at the start of an earlier sentence.
+            run_in = item.statement.heading.removeprefix(heading).removeprefix(", ")
+            if item.statement.heading != heading and not last.startswith(f"{run_in}:"):
                 heading = item.statement.heading
                 yield self.subheading(item)
+            if item.statement.heading == heading:
+                last = item.statement.plain
             yield self.piece(item, rewrites.get(item))
 
     def _search_date(self) -> Iterator[Piece]:
@@ -133,6 +148,25 @@ class Composer:
             [(date, span)] = dates.items()
             yield Piece("How up to date is the evidence?")
             yield Piece(f"We searched for studies up to {date}.", True, "extract", (span,))
+
+
+def _by_comparison(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    """Yield the pieces, with each run of findings on one comparison as a list under it."""
+
+    def comparison(piece: Piece) -> str:
+        opening = COMPARED.match(piece.text)
+        is_simple = piece.wording == "extract" and "\n" not in piece.text
+        return opening[0] if opening and is_simple else ""
+
+    for opening, group in groupby(pieces, comparison):
+        run = list(group)
+        if opening and len(run) > 1:
+            yield Piece(f"{opening.removesuffix(', ')}:")
+            run = [
+                replace(p, text=f"- {capitalised(p.text[len(opening) :])}", opens_line=True)
+                for p in run
+            ]
+        yield from run
 
 
 def _sayable(abbreviations: Abbreviations) -> tuple[Abbreviations, Abbreviations]:

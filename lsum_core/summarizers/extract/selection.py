@@ -2,16 +2,26 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from math import inf
 
 from lsum_core.checks.evidence.clauses import topic_of
 from lsum_core.checks.evidence.terms import share
 from lsum_core.checks.words import WORD, commonness
 from lsum_core.summarizers.extract.topics import Item, Topic
+from lsum_core.summarizers.extract.wording import everyday
 
 KEY_MESSAGES = 3  # sentences of the conclusion
-# An easy sentence has at most so many words, and so many under the Zipf frequency `RARE`.
-LONGEST_EASY, MOST_RARE, RARE = 40, 2, 3.0
+MOST_FINDINGS = 4
+LONGEST_CHAIN = 3  # sentences: a finding and those of its scope
+# An easy sentence costs at most so many words, with a figure and a hard word counted as several.
+MOST_EFFORT, PER_FIGURE, PER_HARD_WORD = 32, 2, 6
+RARE, FAMILIAR = 3.2, 4.0  # Under these Zipf frequencies, a word and an abbreviation are hard.
+
+_FOR_EXPERTS = re.compile(
+    r"(?:subgroup|sensitivity|regression|multivari\w+) (?:analys|model)|effect (?:size|estimate)"
+    r"|confidence interval|heterogene|statistical(?!ly)|confound"
+)
 
 
 def select(
@@ -26,10 +36,16 @@ def select(
     A planner's `priorities` order the findings in place of the rules.
     """
     chosen: set[Item] = set()
-    for item in by_need(items, priorities):
+    usable = [item for item in items if all(map(words_of, _with_scope(item)))]
+    for item in by_need(usable, priorities):
         added = _with_scope(item) - chosen
-        lengths = [words_of(each) for each in added]
-        if None not in lengths and ((words := sum(filter(None, lengths))) <= most or not chosen):
+        words = sum(words_of(each) or 0 for each in added)
+        is_said = any(
+            each.statement.plain == item.statement.plain
+            and each.statement.heading == item.statement.heading
+            for each in chosen
+        )
+        if not is_said and (words <= most or not chosen):
             chosen, most = chosen | added, most - words
     return [item for item in items if item in chosen]
 
@@ -52,30 +68,84 @@ def by_need(
         return [item for item in items if item.topic == topic]
 
     conclusions = [item for item in on("conclusion") if not item.is_advice] or on("conclusion")
+    questions = sorted(on("question"), key=lambda item: not item.is_aim)[:1]
     findings = _by_weight(on("finding"), conclusions)
     if priorities:
         findings.sort(key=lambda item: priorities.get(item, -inf), reverse=True)
+    # The reader must learn the words of these sentences anyway.
+    needed = {
+        word
+        for item in (*conclusions[:1], *questions)
+        for word in _hard_words(item.statement.plain)
+    }
+
+    def is_easy(item: Item) -> bool:
+        return all(_effort(each, needed) <= MOST_EFFORT for each in _with_scope(item))
+
+    messages = [
+        item
+        for item in conclusions[1:KEY_MESSAGES]
+        if is_easy(item) or _is_message(item) or not _is_message(conclusions[0])
+    ]
     harms = [item for item in (*findings, *conclusions) if item.is_harm]
     yield from conclusions[:1]
-    yield from harms[:1]
-    yield from sorted(on("question"), key=lambda item: not item.is_aim)[:1]
+    yield from sorted(harms, key=lambda item: not (is_easy(item) or item in messages))[:1]
+    yield from questions
     yield from (item for item in on("question") if item.statement.text[0] in "-•·")
-    yield from conclusions[1:KEY_MESSAGES]
-    yield from on("studies")[:1] or on("methods")[:1]
-    yield from sorted(on("certainty"), key=_is_ungraded)[:1]
+    yield from messages
+    yield from on("studies")[:1] or filter(is_easy, on("methods")[:1])
+    yield from sorted(on("certainty"), key=lambda item: (_is_ungraded(item), not is_easy(item)))[:1]
     yield from on("problem")[:1]
+    yield from [
+        i
+        for i in on("problem")[1:]
+        if i.is_definition and needed & _hard_words(i.statement.plain) and is_easy(i)
+    ][:1]
     # The key messages have the main finding, so one in hard words adds little for a lay reader.
-    easy = [item for item in findings if all(map(_is_easy, _with_scope(item)))]
-    yield from easy[:1] or findings[:1]
-    yield from (*easy[1:3], *on("problem")[1:2], *easy[3:])
+    easy = [item for item in findings if is_easy(item) and len(_with_scope(item)) <= LONGEST_CHAIN]
+    has_message = any(map(_is_message, conclusions[:KEY_MESSAGES]))
+    graded = [
+        item
+        for item in findings[:MOST_FINDINGS]
+        if not has_message or any(c.grade for c in item.statement.clauses)
+    ]
+    yield from (
+        easy[:1]
+        or sorted(
+            graded, key=lambda item: sum(_effort(each, needed) for each in _with_scope(item))
+        )[:1]
+    )
+    yield from (*easy[1:3], *filter(is_easy, on("problem")[1:2]), *easy[3:MOST_FINDINGS])
     if not findings:  # Such a text, like a narrative review, is all background.
-        yield from on("problem")
+        yield from filter(is_easy, on("problem")) if conclusions else on("problem")
 
 
-def _is_easy(item: Item) -> bool:
-    words = WORD.findall(item.statement.plain.lower())
-    rare = {word for word in words if commonness(word) < RARE}
-    return len(words) <= LONGEST_EASY and len(rare) <= MOST_RARE
+@lru_cache(maxsize=1 << 10)
+def _hard_words(text: str) -> set[str]:
+    """Return a sentence's rare words and abbreviations, once the rules have done what they can."""
+    words = WORD.findall(everyday(text))
+    return {
+        w.lower()
+        for w in words
+        if commonness(w.lower()) < RARE
+        or (w[1:] != w[1:].lower() and commonness(w.lower()) < FAMILIAR)
+    }
+
+
+def _effort(item: Item, needed: set[str]) -> int:
+    """Return how hard a sentence is to read, in words."""
+    text = item.statement.plain
+    figures, hard = re.findall(r"\d[\d.,]*", text), _hard_words(text) - needed
+    effort = len(text.split()) + PER_FIGURE * len(figures) + PER_HARD_WORD * len(hard)
+    return effort + MOST_EFFORT * bool(_FOR_EXPERTS.search(text))
+
+
+def _is_message(item: Item) -> bool:
+    """Return whether a sentence gives a finding, a doubt or a caveat."""
+    parts = item.statement.clauses
+    return any(c.asserts or c.hedge or c.grade for c in parts) or item.statement.plain.startswith(
+        ("However", "But")
+    )
 
 
 def _is_ungraded(item: Item) -> bool:

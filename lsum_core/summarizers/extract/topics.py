@@ -13,6 +13,8 @@ from lsum_core.text.headings import role_of
 
 Topic = Literal["problem", "question", "methods", "studies", "finding", "certainty", "conclusion"]
 
+LONGEST_NAME = 5  # words
+
 # A sentence with these words leans on the one before it.
 _LEANS = re.compile(
     r"^(?:it|its|they|their|that|those|both|neither|however|but|also|similarly|likewise|besides"
@@ -51,6 +53,27 @@ _OF_CERTAINTY = re.compile(
     r"|evidence (?:was|is|ranged) (?:\w+ ){0,4}(?:low|moderate|high)|our confidence",
     re.I,
 )
+# These words define the term before them. "Obesity is a major risk factor" defines nothing.
+DEFINES = re.compile(
+    r"(?: \([^()]*\))?,? (?:which )?(?:refers? to|(?:is|are) (?:defined as|characteri[sz]ed by|marked by)"
+    r"|(?:is|are) an? (?!(?:[\w,-]+ ){0,4}(?:cause|risk|problem|concern|burden|issue|challenge|option"
+    r"|alternative|complication|component|part|factor)s?\b)(?:[\w,-]+ ){1,6}(?:that|in which|where"
+    r"|characteri[sz]ed|marked|caused|involving|affecting|of the)\b|involves|occurs when)"
+    r"| \((?!th|we |e\.g|i\.e|in|or |and |with|see|up to|from|at |such|all |any )[a-z][a-z ,'-]{12,}\)"
+)
+# Each of the first words needs an earlier sentence with the second.
+_INTRODUCED_BY = {
+    re.compile(
+        r"\b(?:the|this|neither|both|either) (?:study|trial)\b|\b(?:both|the two) (?:studies|trials)",
+        re.I,
+    ): re.compile(r"\b(?:one|two|a|single|[12])(?: [\w-]+){0,3} (?:stud(?:y|ies)|trials?)\b", re.I),
+    re.compile(
+        r"\b(?:both|either|neither|the two|between(?: the)?) (?:groups?|arms?)\b|\bgroup [A-D1-4I]\b",
+        re.I,
+    ): re.compile(
+        r"\b(?:compar(?:ed|ing)|versus|divided|assigned|allocated|randomi[sz]ed (?:in)?to)\b"
+    ),
+}
 
 
 @dataclass(eq=False)
@@ -66,6 +89,13 @@ class Item:
     @property
     def is_aim(self) -> bool:
         return bool(_AIM.search(without_label(self.statement.text)))
+
+    @property
+    def is_definition(self) -> bool:
+        """Whether it opens by naming something in a few words, and goes on to define that."""
+        text = self.statement.plain
+        names = list(re.finditer(r"[\w'-]+", text))[:LONGEST_NAME]
+        return any(DEFINES.match(text, name.end()) for name in names)
 
     @property
     def is_advice(self) -> bool:
@@ -91,6 +121,7 @@ def items(source: ParsedSource) -> list[Item]:
                 item.topic = previous.topic  # It stays beside the sentence that it leans on.
         if previous and _is_completed_by(previous, item):
             previous.scope.append(item)
+        item.scope += _antecedents(item, found)
         if opens or _NARROWS.match(statement.plain):
             opening = item
         elif opening and topic == opening.topic == "finding":
@@ -102,14 +133,33 @@ def items(source: ParsedSource) -> list[Item]:
 def _leans_on(item: Item, previous: Item, studied: set[str]) -> bool:
     """Return whether a sentence needs the one before it. `studied` has the terms of the aim."""
     statement = item.statement
-    if _LEANS.search(statement.plain[:80]) or item.topic == previous.topic == "problem":
+    if _LEANS.search(statement.plain[:80]):
         return True
+    if item.topic == previous.topic == "problem":
+        return not item.is_definition
     if item.topic != "finding" or (item.is_harm and statement.heading):
         return False
     # A finding that names nothing of what was studied does not say which comparison it is about.
     if not statement.heading and re.match(r"(?:In \w+ \w+,? t|T)here w", statement.plain):
         return True
     return not item.opens_paragraph and studied.isdisjoint(topic_of(statement.plain))
+
+
+def _antecedents(item: Item, earlier: list[Item]) -> Iterator[Item]:
+    """Yield the nearest sentence that says which study or which groups a finding means."""
+    text, heading = item.statement.plain, item.statement.heading
+    for mention, introduction in _INTRODUCED_BY.items():
+        if (
+            item.topic == "finding"
+            and mention.search(text)
+            and not introduction.search(f"{heading} {text}")
+        ):
+            near = (
+                each
+                for each in earlier
+                if each.topic != "problem" and each.statement.heading in ("", heading)
+            )
+            yield from [each for each in near if introduction.search(each.statement.plain)][-1:]
 
 
 def _is_completed_by(item: Item, following: Item) -> bool:

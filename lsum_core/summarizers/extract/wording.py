@@ -1,104 +1,169 @@
 """Plainer words for a sentence: only changes that are right in every context."""
 
-import csv
 import re
-from functools import cache
-from pathlib import Path
 
-from lsum_core.checks.evidence.certainty import Certainty, worded
-from lsum_core.text.brackets import ASIDE
+from lsum_core.summarizers.extract.tables import REPLACEMENTS, find
 
-# Both tables are model-written. A term is in them only if it has one sense in medicine.
-REPLACEMENTS = Path(__file__).with_name("replacements.csv")
-EXPLANATIONS = Path(__file__).with_name("explanations.csv")
-LONG_SENTENCE = 22  # words; a shorter one is not split
+STRENGTHS = {"very low": "very weak", "low": "weak", "moderate": "fairly strong", "high": "strong"}
 
-_AIM = re.compile(r"^To (?:assess|evaluate|determine|examine|investigate|establish|estimate) ")
 _DOUBLED = re.compile(r"\b(?!that|had)([a-z]{3,}) \1\b", re.I)  # as in "EPDS scale", spelt out
 _IN_A_RANGE = re.compile(r"(?:low|moderate|high)(?:-|[- ]certainty|[- ]quality)?,? (?:to|or|and) $")
 _VERSUS = re.compile(r"(?<= )(?:versus|vs\.?)(?= )")
-_ENDS_PHRASE = r"(?=[.,;:)]|$| (?:or|and|in|for|at|on|after|to|with|was|may|when|but)\b)"
-# These are plainer only in such a place: "placebo cigarettes" are no "dummy treatment cigarettes".
-_IN_CONTEXT = [
-    (re.compile(pattern), plainer)
-    for pattern, plainer in (
-        (rf"\b(with|to|than|versus|or|and) (?:a )?placebo{_ENDS_PHRASE}", r"\1 a dummy treatment"),
-        (r"\bplacebo (?=groups?\b|arms?\b)", "dummy treatment "),
-        (r"(\d|\b(?:in|of|for|with|among|more|fewer|most)) participants\b(?!')", r"\1 people"),
-    )
-]
-_JOINT = re.compile(r"[,;] (?P<word>but|however,) (?=(?:the|we|there|this|it|these|they|no)\b)")
-_SPEAKS = re.compile(r"\b(?:is|are|was|were|may|might|probably|has|have|had|did|found|\w+ed)\b")
+_ENDS = r"(?=[.,;:)]|$| (?:or|and|in|for|at|on|after|to|with|was|may|when|but|due)\b)"
+_PEOPLE = r"(?:people|patients|adults|women|men|children|babies|those)"
+_BIAS = r"(?:selection|performance|detection|attrition|reporting)"
+_GRADE = r"(?:very[- ]low|low|moderate|high)"
+_GRADES = rf"{_GRADE}(?:-?(?:[- ]certainty)? (?:to|or) {_GRADE})?"
+_EVIDENCE = r"(?:[Tt]he |^)(?:[Oo]verall )?(?:[Cc]ertainty|[Qq]uality) of (?:the )?evidence"
+_ABOUT = r"(?: (?:for|from|on|in|across|behind)(?: (?!and\b|was\b|were\b|is\b)[\w-]+){1,7}?)?"
+# No other grade may follow, since it would be left with no noun.
+_LAST = rf"(?![\w-]| certainty| quality)(?!.*\b{_GRADE}\b(?! risk))"
+
+Rules = list[tuple[re.Pattern[str], str]]
 
 
-def plain(sentence: str) -> str:
-    """Return the sentence in everyday words, and split if it is long and has a safe joint."""
-    if not re.search(r", we\b", sentence):
-        sentence = _AIM.sub("We wanted to find out ", sentence)
-    sentence = re.sub(r"^To (?!date|our)(?=[a-z]+ )(?!.*\bwe\b)", "We wanted to ", sentence)
-    return _split(_DOUBLED.sub(r"\1", everyday(sentence)))
+def rules(*pairs: tuple[str, str]) -> Rules:
+    return [(re.compile(pattern), plainer) for pattern, plainer in pairs]
 
 
-def everyday(text: str) -> str:
-    pattern, words = _table(REPLACEMENTS)
-
-    def replaced(match: re.Match[str]) -> str:
-        if _IN_A_RANGE.search(text, 0, match.start("term")) and "evidence" in match["term"]:
-            return match[0]  # "Low- to moderate-certainty evidence" has no plain half.
-        new = words[match["term"].lower()]
-        if match["article"]:
-            new = f"{'an' if re.match('[aeio]|un', new) else 'a'} {new}"
-        return new[:1].upper() + new[1:] if match[0][0].isupper() and not match.start() else new
-
-    text = pattern.sub(replaced, text)
-    for context, plainer in _IN_CONTEXT:
-        text = context.sub(plainer, text)
-    return _VERSUS.sub(lambda m: "with" if "compar" in text[: m.start()] else "compared with", text)
-
-
-def explained(text: str, done: set[str]) -> str:
-    """Explain each hard term in brackets, unless it is in `done`, to which it is added."""
-    pattern, meanings = _table(EXPLANATIONS)
-    masked = ASIDE.sub(lambda aside: " " + "\0" * (len(aside[0]) - 1), text)
-    for match in reversed(_first_uses(pattern, masked, meanings, done)):
-        end = match.end()
-        # The source may define the term itself, in brackets or as "X is a ...".
-        if not re.match(
-            r" \0|,? (?:is|are) (?:an?|the|one)\b|, (?:an?|the|or|which)\b", masked[end:]
-        ):
-            text = f"{text[:end]} ({meanings[match['term'].lower()]}){text[end:]}"
+def applied(changes: Rules, text: str) -> str:
+    for pattern, plainer in changes:
+        text = pattern.sub(plainer, text)
     return text
 
 
-def _first_uses(
-    pattern: re.Pattern[str], text: str, meanings: dict[str, str], done: set[str]
-) -> list[re.Match[str]]:
-    uses = []
-    for match in pattern.finditer(text):
-        if (meaning := meanings[match["term"].lower()]) not in done:
-            done.add(meaning)
-            uses.append(match)
-    return uses
+# These are plainer only in such a place: "placebo cigarettes" are no "dummy treatment cigarettes".
+_IN_CONTEXT = rules(
+    (rf"\b(with|to|than|versus|or|and) (?:a )?placebo{_ENDS}", r"\1 a dummy treatment"),
+    (
+        rf"\b((?:may|probably|not|to) (?:slightly )?(?:reduce|increase|decrease)s?|reduces|increases) death{_ENDS}",
+        r"\1 the risk of death",
+    ),
+    (rf"\b(a (?:high|higher|low|lower|significant)) death{_ENDS}", r"\1 death rate"),
+    (
+        rf"(?<!\ba )\b(high|higher|lower|significant|substantial|considerable) (?=(?:illness and )?death{_ENDS})",
+        r"\1 rates of ",
+    ),
+    (r"\bplacebo (?=groups?\b|arms?\b)", "dummy treatment "),
+    (
+        r"(\d|\b(?:in|of|for|with|among|[Mm]ore|[Ff]ewer|[Mm]ost|few)) participants\b(?!')",
+        r"\1 people",
+    ),
+    (r"\b(?:individuals|participants)(?= (?:with|who|aged|getting|taking|undergoing)\b)", "people"),
+    (rf"\b({_PEOPLE}) undergoing\b", r"\1 having"),
+    (rf"\b(with|to|or|versus) no intervention{_ENDS}", r"\1 no treatment"),
+    (
+        r"\b(?:the|a) majority of(?= (?:the|these|those|them|which|whom|our|all|its|their)\b)",
+        "most of",
+    ),
+    (rf"\b(?:the|a) majority of(?= (?:{_PEOPLE}|cases|studies|trials)\b)", "most"),
+    (r"(?<=[a-z] )(?<!and )(?<!but )(?<!not )(?:when|as) (?=compared (?:with|to) )", ""),
+    (r"\b(with|involving|included|enrolled|recruited) a total of(?= \d)", r"\1"),
+)
+_BOILERPLATE = rules(
+    (r"^\((?:[a-d]|\d)\) (?=To )", ""),
+    (
+        r"^(?:The|Our) (?:main |primary )?(?:aim|objective|purpose|goal)s?"
+        r"(?: of (?:this|the|our)(?: \w+)? (?:study|review))? (?:was|is|were|are):? to "
+        r"|^(?:We|This study|The (?:present|current) study) (?:aimed|aims?|sought) to ",
+        "We wanted to ",
+    ),
+    (r"^To (?!date|our|sum)(?=[a-z]+ )(?!.*\b(?:we|was|were)\b)", "We wanted to "),
+    (r"^To (?=(?:assess|evaluate|determine|examine|investigate) )(?!.*, we\b)", "We wanted to "),
+    (
+        r"(?<=wanted to )(?:assess|evaluate|determine|examine|investigate|establish|estimate)"
+        r"(?= (?:the|whether|if|how|what|which)\b)",
+        "find out",
+    ),
+    (r"(?<=find out )the effectiveness of", "the effects of"),
+    (r"^(?:In conclusion|In summary|To sum up|(?:Using|Based on) (?:the )?GRADE(?: \w+)?), ", ""),
+    (r" \(according to GRADE\)|,? (?:using|according to) (?:the GRADE \w+|GRADE)(?=\.$)", ""),
+    (r"^(?:However|Nevertheless|Nonetheless), ", "But "),
+    (r"^(?:Therefore|Thus|Hence|Consequently), ", "So "),
+    (r"^(?:In addition|Additionally), ", "Also, "),
+    (
+        r"^(?:The |Our |A )?(?:[Mm]eta-|[Pp]ooled )analys[ie]s (?=showed|indicated|suggested|found)",
+        "The combined results ",
+    ),
+    # Where trials are only counted, their design is a detail.
+    (
+        r"^(We (?:included|identified|found) (?!no\b)[\w-]+) randomised (trials?)\b"
+        r"(?!.*(?:random|stud|trial|design))",
+        r"\1 \2",
+    ),
+    (r"^We identified(?= [\w-]+ (?:\w+ )?(?:stud|trial))", "We found"),
+    (
+        r"\b(trials?|study|studies) (?:involving|enrolling|that (?:enrolled|included|involved))(?= \d)",
+        r"\1 with",
+    ),
+    (r"\b([Nn])o (?:statistically )?significant (?=differences?\b)", r"\1o clear "),
+    (r"(?<=difference )(?:was|is) not statistically significant(?=[.;])", "could be due to chance"),
+    (
+        rf"\brisks? of (?:{_BIAS}(?:,? and |,? or |, | ))*bias(?:es)?\b"
+        r"(?! (?:tool|assess|domain|rating|judg|item|criteri|table))",
+        "risk of misleading results",
+    ),
+    (r"\b(due to|because of|by|about) (?=risk of misleading)", r"\1 a "),
+)
+# GRADE's reasons for doubt have other senses in a sentence that is not about the evidence.
+_REASONS = rules(
+    (r"\bimprecision (?:of|in) (?:the )?(?:effect )?(?:results|estimates?)\b", "imprecise results"),
+    (r"\b(serious )imprecision(?=[.,]| and | due )", "very imprecise results"),
+    (
+        r"(?<!of )\bimprecision(?=[.,]| and | due )|(?<=because of )imprecision(?=[.,]| and )",
+        "imprecise results",
+    ),
+    (r"(?<!serious )\binconsistency(?=[.,]| and )", "results that varied"),
+    (r"(?<!serious )\bindirectness(?=[.,]| and )", "studies that did not quite fit our question"),
+    (r"\bwide confidence intervals\b", "a wide range of possible results"),
+)
+_GRADED = rules(
+    (
+        rf"{_EVIDENCE}({_ABOUT} (?:was|is|ranged from)(?: generally| mostly)?) ({_GRADES}){_LAST}",
+        r"the evidence\1 <\2>",
+    ),
+    (
+        rf"\b(?:judged|rated|graded|assessed|considered) {_EVIDENCE}({_ABOUT}) (?:as|to be) ({_GRADES}){_LAST}",
+        r"rated the evidence\1 as <\2>",
+    ),
+    (
+        rf"(evidence{_ABOUT} (?:was|is)) of ({_GRADES})[- ](?:certainty|quality)\b(?!.*\b{_GRADE}\b(?! risk))",
+        r"\1 <\2>",
+    ),
+    (rf"\b({_GRADES})[- ](?:certainty|quality) evidence\b", r"<\1> evidence"),
+)
 
 
-def _split(sentence: str) -> str:
-    joint = _JOINT.search(ASIDE.sub(lambda aside: "\0" * len(aside[0]), sentence))
-    if not joint or len(sentence.split()) < LONG_SENTENCE:
-        return sentence
-    first, rest = sentence[: joint.start()], sentence[joint.end() :]
-    # A doubt such as "we are unsure whether" may reach past the joint, either way.
-    is_doubted = any(worded(part)[0] == Certainty.UNCERTAIN for part in (first, rest))
-    if is_doubted or not all(map(_SPEAKS.search, (first, rest))):
-        return sentence
-    return f"{first}. But {rest}"
+def plain(sentence: str) -> str:
+    """Return a sentence of the source in everyday words, without the boilerplate of research."""
+    text = re.sub(rf"<({_GRADES})>", _strength, applied(_GRADED, sentence))
+    text = applied(_BOILERPLATE, everyday(text))
+    if re.search(r"evidence|downgrad", text) and (why := re.search("due to|because of", text)):
+        text = text[: why.start()] + applied(_REASONS, text[why.start() :])
+    return capitalised(_DOUBLED.sub(r"\1", text))
 
 
-@cache
-def _table(file: Path) -> tuple[re.Pattern[str], dict[str, str]]:
-    """Return a pattern for a table's terms, the longest first, and what the table has for each."""
-    rows = list(csv.reader(file.read_text(encoding="utf-8").splitlines()))[1:]
-    table = {term: words for terms, words in rows for term in terms.split("|")}
-    terms = "|".join(map(re.escape, sorted(table, key=len, reverse=True)))
-    return re.compile(
-        rf"(?<![\w-])(?P<article>(?-i:an?|^An?) )?(?P<term>{terms})(?![\w-]|'s?\s)", re.I
-    ), table
+def everyday(text: str) -> str:
+    """Return the text with each hard word that has one safe plain form replaced."""
+    for span, new in reversed(list(find(REPLACEMENTS, text))):
+        before, old = text[: span.start], span.of(text)
+        if "evidence" in old and _IN_A_RANGE.search(before):
+            continue  # "Low- to moderate-certainty evidence" has no plain half.
+        if old[0].isupper() and re.search(r"(?:^|[.:?] |\n)(?:[-•] )?$", before):
+            new = capitalised(new)
+        elif old[0].isupper() and not old.startswith("RCT"):
+            continue  # It is part of a name, such as "Neonatal Pain Scale".
+        article = "n " if re.match("[aeio]|un", new) else " "
+        text = re.sub(r"(\ba|^A|\. A)n? $", rf"\1{article}", before) + new + text[span.end :]
+    text = applied(_IN_CONTEXT, text)
+    return _VERSUS.sub(lambda m: "with" if "compar" in text[: m.start()] else "compared with", text)
+
+
+def capitalised(text: str) -> str:
+    """Return the text with a capital, unless it opens with a symbol such as "mRNA" or "p53"."""
+    return text[0].upper() + text[1:] if re.match(r"[a-z](?: |-?[a-z])", text) else text
+
+
+def _strength(grades: re.Match[str]) -> str:
+    words = re.sub(r"[- ]certainty|-(?= )", "", grades[1]).replace("-", " ")
+    return re.sub(_GRADE, lambda grade: STRENGTHS[grade[0]], words)
