@@ -40,6 +40,8 @@ _SAYABLE = re.compile(r"(?:[A-Za-z']{1,16}[ -]){0,3}[A-Za-z']{1,16}")
 _SEARCHED_UNTIL = re.compile(
     r"((?:Jan|Feb|Mar|Apr|May|Ju|Aug|Sep|Oct|Nov|Dec)[a-z]*)(?: \d\d?,)? (\d{4})(?! to)"
 )
+# A conclusion may speak of its interval with no figures, and must not be lost for that.
+_INTERVAL = re.compile(r"\bthe (?:95% )?CI(?= (?:indicat|includ|suggest)(?:e?s|ed) )")
 
 Priorities = Mapping[Item, float]  # a trained planner's score of each sentence
 
@@ -54,7 +56,8 @@ class Composer:
 
     def stated(self, item: Item) -> str:
         """Return the source's own words without the statistics, or "" if they need those."""
-        text = in_words(without_label(item.statement.text)) or ""
+        text = _INTERVAL.sub("the range of likely results", without_label(item.statement.text))
+        text = in_words(text) or ""
         return _capitalised(self._sayable.spelt_out(text))
 
     def worded(self, item: Item) -> str:

@@ -18,24 +18,28 @@ _VERB = r"(?:reduc|increas|improv|decreas)"
 _ONE_CLAUSE = r"(?:(?!\b(?:and|but|while|whereas|although|which|may|was|were|is|are)\b)[^,;:()])+"
 _LEADS_TO = r"(?:result|lead)(s?) (?:in|to)"
 # "A reduction in pain and an increase in sleep" cannot be put with one verb.
-_ONLY_CHANGE = r"(?!.*\b(?:and|or|but|than)\b)"
+_ONLY_CHANGE = r"(?!participants|people|patients|women|children)(?!.*\b(?:and|or|but|than)\b)"
 _NO_DIFFERENCE = r"(?:There (?:was|is|were)|We found) (?:little (?:or|to) )?no"
 _STANDARD = rules(
     (
-        r"\b(?:It is|It remains|We are|The evidence is) (very )?uncertain(?: as to)? (?=whether|if|about)",
+        r"\b(?:It is|It remains|We are|The evidence is) (very )?uncertain(?: as to)?"
+        r" (?=whether|if|about)",
         r"We are \1unsure ",
     ),
     (
-        r"\b(?:it is|it remains|we are|the evidence is) (very )?uncertain(?: as to)? (?=whether|if|about)",
+        r"\b(?:it is|it remains|we are|the evidence is) (very )?uncertain(?: as to)?"
+        r" (?=whether|if|about)",
         r"we are \1unsure ",
     ),
-    (r"\blittle to no\b", "little or no"),
+    (r"(?<!very )\blittle to no\b", "little or no"),
     (
-        r"(?<!more )(?<!less )(?<!most )(?<!very )\blikely(?= (?:reduces|increases|improves|makes|results in|leads to) )",
+        r"(?<!more )(?<!less )(?<!most )(?<!very )\blikely(?= (?:reduces|increases"
+        r"|improves|makes|results in|leads to) )",
         "probably",
     ),
     (
-        rf"\b(may|probably) {_LEADS_TO} little or no difference (?:in|to|on)\b(?!.* (?:or|and) in )",
+        rf"\b(may|probably) {_LEADS_TO} little or no difference (?:in|to|on)\b(?!.* (?:or"
+        r"|and|but) (?:in|an?) )",
         r"\1 make\2 little or no difference to",
     ),
     *(
@@ -51,15 +55,16 @@ _STANDARD = rules(
         )
     ),
     (r"\b(may|probably) decrease(s?)(?= (?:the|pain)\b)", r"\1 reduce\2"),
-    (r"\bmay be effective (?:in|at) (reduc|improv)ing\b(?!.*ing\b)", r"may \1e"),
     # The verb's own hedge says all that these words do.
     (
-        rf"^(?:The evidence|Our \w+|The results) (?:suggest|indicate)s? that (?={TREATMENT}may {_ONE_CLAUSE}$)",
+        r"^(?:The evidence|Our \w+|The results) (?:suggest|indicate)s? that"
+        rf" (?={TREATMENT}may {_ONE_CLAUSE}$)",
         "",
     ),
     # These notes are those that `in_words` puts in place of a grade.
     (
-        rf"^{_NO_DIFFERENCE} (?:clear )?(?:evidence of (?:a )?)?differences? ({_ONE_CLAUSE}) \(this is very uncertain\)\.$",
+        rf"^{_NO_DIFFERENCE} (?:clear )?(?:evidence of (?:a )?)?differences?"
+        rf" ({_ONE_CLAUSE}) \(this is very uncertain\)\.$",
         r"We are very unsure whether there is a difference \1.",
     ),
     (
@@ -74,16 +79,19 @@ _STANDARD = rules(
         rf"^({TREATMENT}may {_ONE_CLAUSE}) \(this is very uncertain\)\.$",
         r"\1, but we are very unsure.",
     ),
-    (r"\(we are moderately sure of this\)", "(we are fairly sure of this)"),
     (r"\(we have little confidence in this\)", "(the evidence is weak)"),
 )
 _VERY_UNCERTAIN = re.compile(
     rf"({TREATMENT}{_VERB}e[sd] (?!in |by |from |to ){_ONE_CLAUSE}) \(this is very uncertain\)\."
 )
-_CONTROL = r"(?:(?!(?:for|in|at|on|after|during|when|over|by|from|to|of|with|and|as|because)\b)[\w'/-]+ ?){1,6}"
+_CONTROL = (
+    r"(?:(?!(?:for|in|at|on|after|during|when|over|by|from|to|of|with|and|as"
+    r"|because)\b)[\w'/-]++ ?+){1,6}"
+)
 _COMPARISON = re.compile(
     rf"(?P<finding>(?:We are (?:very )?unsure (?:whether|if) {TREATMENT}{_VERB}es? "
-    rf"|{TREATMENT}(?:may|probably) ){_ONE_CLAUSE}?),? (?:when |as )?compared (?:with|to) (?P<control>{_CONTROL})\."
+    rf"|{TREATMENT}(?:may|probably) ){_ONE_CLAUSE}?),? (?:when |as )?compared (?:with|to)"
+    rf" (?P<control>{_CONTROL})\."
 )
 
 

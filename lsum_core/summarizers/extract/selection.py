@@ -40,11 +40,7 @@ def select(
     for item in by_need(usable, priorities):
         added = _with_scope(item) - chosen
         words = sum(words_of(each) or 0 for each in added)
-        is_said = any(
-            each.statement.plain == item.statement.plain
-            and each.statement.heading == item.statement.heading
-            for each in chosen
-        )
+        is_said = any(each.statement.plain == item.statement.plain for each in chosen)
         if not is_said and (words <= most or not chosen):
             chosen, most = chosen | added, most - words
     return [item for item in items if item in chosen]
@@ -93,8 +89,12 @@ def by_need(
     yield from questions
     yield from (item for item in on("question") if item.statement.text[0] in "-•·")
     yield from messages
-    yield from on("studies")[:1] or filter(is_easy, on("methods")[:1])
-    yield from sorted(on("certainty"), key=lambda item: (_is_ungraded(item), not is_easy(item)))[:1]
+    yield from sorted(on("studies"), key=lambda item: " new " in item.statement.plain)[
+        :1
+    ] or filter(is_easy, on("methods")[:1])
+    yield from sorted(on("certainty"), key=lambda item: (_names_no_grade(item), not is_easy(item)))[
+        :1
+    ]
     yield from on("problem")[:1]
     yield from [
         i
@@ -103,19 +103,13 @@ def by_need(
     ][:1]
     # The key messages have the main finding, so one in hard words adds little for a lay reader.
     easy = [item for item in findings if is_easy(item) and len(_with_scope(item)) <= LONGEST_CHAIN]
-    has_message = any(map(_is_message, conclusions[:KEY_MESSAGES]))
-    graded = [
-        item
-        for item in findings[:MOST_FINDINGS]
-        if not has_message or any(c.grade for c in item.statement.clauses)
-    ]
-    yield from (
-        easy[:1]
-        or sorted(
-            graded, key=lambda item: sum(_effort(each, needed) for each in _with_scope(item))
-        )[:1]
-    )
-    yield from (*easy[1:3], *filter(is_easy, on("problem")[1:2]), *easy[3:MOST_FINDINGS])
+    if any(map(_is_graded, findings)):  # The ungraded sentences of a review are mostly remarks.
+        easy = [item for item in easy if item.is_harm or _is_graded(item)]
+    yield from easy[:1] if any(map(_is_message, conclusions[:KEY_MESSAGES])) else findings[:1]
+    if not easy:  # A review then gives its easiest graded finding that stands alone.
+        graded = (i for i in findings[:MOST_FINDINGS] if _is_graded(i) and not i.scope)
+        yield from sorted(graded, key=lambda item: _effort(item, needed))[:1]
+    yield from (*easy[:3], *filter(is_easy, on("problem")[1:2]), *easy[3:MOST_FINDINGS])
     if not findings:  # Such a text, like a narrative review, is all background.
         yield from filter(is_easy, on("problem")) if conclusions else on("problem")
 
@@ -148,7 +142,11 @@ def _is_message(item: Item) -> bool:
     )
 
 
-def _is_ungraded(item: Item) -> bool:
+def _is_graded(item: Item) -> bool:
+    return any(clause.grade for clause in item.statement.clauses)
+
+
+def _names_no_grade(item: Item) -> bool:
     return not re.search(r"\b(?:low|moderate|high)\b(?! risk)", item.statement.plain)
 
 
@@ -158,7 +156,7 @@ def _by_weight(findings: Sequence[Item], conclusions: Sequence[Item]) -> list[It
 
     def weight(item: Item) -> float:
         shared = share(topic_of(item.statement.plain), concluded)
-        return shared + any(clause.grade for clause in item.statement.clauses)
+        return shared + _is_graded(item)
 
     stated = [i for i in findings if i.is_harm or any(c.is_finding for c in i.statement.clauses)]
     return sorted(stated or findings, key=weight, reverse=True)

@@ -3,7 +3,7 @@
 import re
 
 from lsum_core.summarizers.extract.findings import TREATMENT
-from lsum_core.summarizers.extract.wording import capitalised
+from lsum_core.summarizers.extract.wording import AIMS, capitalised
 from lsum_core.text.brackets import ASIDE
 
 LONG_SENTENCE = 18  # words; a shorter one is not split
@@ -21,12 +21,14 @@ _DOUBT = re.compile(
 )
 _GOVERNS = re.compile(
     r"\b(?:that|because|when|where|which|who|as|since|while|although|suggest\w*|show\w*)\b"
-    r"|^(?:But |So )?(?:In|For|Among|With|At|After|During|Compared|Based|Given|Due|Despite|Of|On)\b",
+    r"|^(?:But |So )?(?:In|For|Among|With|At|After|During|Compared|Based|Given|Due"
+    r"|Despite|Of|On)\b",
     re.I,
 )
 # Such words at the end of a list of findings may be meant for all of them.
 _SHARED = re.compile(
-    r"\b(?:compared|than|when|among|at|after|during|within|for|in (?:[\w-]+ ){0,3}(?:people|patients"
+    r"\b(?:compared|than|when|among|at|after|during|within|for|in (?:[\w-]+ ){0,3}"
+    r"(?:people|patients"
     r"|adults|women|men|children|babies|those))\b|\0"
 )
 # Each joint has the words that open the second sentence, and what the first may not have.
@@ -35,31 +37,37 @@ _JOINTS = [
     for joint, opening, unless in (
         (r"; (?:however|nevertheless),? |, however,? " + _SUBJECT, "But ", re.compile(":|;")),
         (r"[,;]? (?:but|although) " + _SUBJECT, "But ", _DOUBT),
-        (r"[,;] (?:and )?(?:therefore|thus|hence),? " + _SUBJECT, "So ", _DOUBT),
         (
-            r"; (?!(?:and|or|but|with|while|whereas|which|may|probably|to|for|in|however)\b)(?!.*;)",
+            r"; (?:therefore|thus|hence),? |, (?:and )?(?:therefore|thus|hence),? " + _SUBJECT,
+            "So ",
+            _DOUBT,
+        ),
+        (
+            r"; (?!(?:and|or|but|with|while|whereas|which|may|probably|to|for|in"
+            r"|however)\b)(?!.*;)",
             "",
             re.compile(f"{_DOUBT.pattern}|;|that"),
         ),
         (r"[,;] and " + _SUBJECT, "", re.compile(f"{_DOUBT.pattern}|{_GOVERNS.pattern}|,|;", re.I)),
         (
-            r", which (?=(?:(?:may|can) (?:lead|result|cause)|means|makes|leads|suggests|limits) [^,]*$)",
+            r", which (?=(?:(?:may|can) (?:lead|result|cause)|means|makes|leads|suggests"
+            r"|limits) [^,]*$)",
             "This ",
             _DOUBT,
         ),
     )
 ]
 _ALTHOUGH = re.compile(r"Although (?!(?:it|they|this|not|\w+ed|\w+ly) )([^,]+), ([^,]+)")
-_AIMS = re.compile(
-    r"[,;] and (?=to (?:assess|evaluate|determine|examine|compare|identify|provide|explore) )"
-)
+_AIMS = re.compile(rf"(?:[,;] and|;) (?=to {AIMS} )")
 _REASONS = re.compile(
-    r"(?:Overall, t|T|We rated t)he evidence [^,;]*(?:weak|strong)(?: for (?:all|most) outcomes)?(,? )(?:mainly )?(?:due to|because of) "
+    r"(?:Overall, o|O|We rated o)ur confidence [^,;]*(?:low|moderate)(?: for (?:all"
+    r"|most) outcomes)?(,? )(?:mainly )?(?:due to|because of) "
 )
 _HEDGED = re.compile(
-    rf"(?P<subject>{TREATMENT})(?:may|probably) [^;]+?(?P<joint>[,;]? (?P<word>and|but) )(?=may |probably \w+s )"
+    rf"(?P<subject>{TREATMENT})(?:may|probably) [^;]+?(?P<joint>[,;]? (?P<word>and|but) )"
+    r"(?=may |probably \w+s )"
 )
-_ITEM = r"(?:(?!and\b|or\b|in\b|for\b|with\b|among\b)[\w'-]+ ?){1,4}"
+_ITEM = r"(?:(?!and\b|or\b|in\b|for\b|with\b|among\b)[\w'-]++ ?+){1,4}"
 _LIST = re.compile(
     rf"(.*(?:such as|including|includes?|:)) ((?:{_ITEM}, ){{2,}}{_ITEM},? and {_ITEM})\."
 )
@@ -94,12 +102,13 @@ def _halves(sentence: str) -> tuple[str, str] | None:
                 and len(first.split()) > 2 * SHORTEST_PART
                 and not re.match("(?:Although|While)", first)
             )
-            if is_whole and not unless.search(first):
+            if is_whole and not unless.search(first) and not first.startswith(opening or "\0"):
                 return sentence[: joint.start()], opening + sentence[joint.end() :]
     hedged = _HEDGED.match(masked)
     if hedged and not _GOVERNS.search(hedged[0]) and not _SHARED.search(masked, hedged.end()):
         subject, rest = hedged["subject"], sentence[hedged.end() :]
-        if not FINITE.search(hedged[0][len(subject) :].partition(" ")[2]):
+        has_other_verb = FINITE.search(hedged[0][len(subject) :].partition(" ")[2])
+        if len(subject.split()) <= SHORTEST_PART and not has_other_verb:
             return sentence[: hedged.start("joint")], subject + re.sub(
                 r"^may(?! also| not)", "may also" if hedged["word"] == "and" else "may", rest
             )

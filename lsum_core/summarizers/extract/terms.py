@@ -21,7 +21,8 @@ RECURRING = 3  # A term that the source uses this often is worth a sentence even
 TECHNICAL = 3.0  # A word under this Zipf frequency makes a longer name of the term that follows it.
 
 _ENDS_PHRASE = re.compile(
-    r"[.,;:\n]| (?:and|or|but|in|for|at|on|to|with|after|is|are|was|were|may|probably|compared|met|that)\b"
+    r"[.,;:\n]| (?:and|or|but|in|for|at|on|to|with|after|is|are|was|were|may|probably"
+    r"|compared|met|that)\b"
 )
 _GOES_ON_A_NAME = re.compile(
     r" (?:[A-Z\d]|(?:factor|receptor|inhibitor|antagonist|agonist|virus|syndrome|kinase|acid)s?\b)"
@@ -41,7 +42,7 @@ class Explainer:
         """Yield each piece, with its new terms explained in brackets or in sentences after it."""
         # A term that the summary defines in the source's words needs no other explanation.
         done = {
-            meaning: span.of(piece.text).lower()
+            meaning: span.of(piece.text).lower().removesuffix("s")
             for piece in pieces
             for span, meaning in self._terms(piece.text)
             if piece.wording and DEFINES.match(piece.text, span.end)
@@ -65,10 +66,8 @@ class Explainer:
         # The terms that the source uses most are its condition and its treatment.
         glossed = text
         for meaning in sorted(new, key=lambda each: -uses[each])[:MOST_EXPLAINED]:
-            span, term = new[meaning], new[meaning].of(text).lower()
-            if any(
-                f" {term} " in f" {each} " or term.endswith(f" {each}") for each in done.values()
-            ):
+            span, term = new[meaning], new[meaning].of(text).lower().removesuffix("s")
+            if any(f" {term} " in f" {each} " for each in done.values()):
                 continue  # "Prostate cancer" has explained "prostate".
             definition = self._definition(span.of(text), meaning)
             ends_phrase = _ENDS_PHRASE.match(text, span.end)
@@ -101,13 +100,20 @@ class Explainer:
         """Return a sentence that defines a term, or "" if it would read as a claim of the study."""
         if term not in self._definitions:
             forms, name = table(EXPLANATIONS), capitalised(term)
-            if re.match("an? ", meaning) and forms.get(term.lower().removesuffix("s")) == meaning:
+            if (
+                re.match("(?:an?|when) ", meaning)
+                and forms.get(term.lower().removesuffix("s")) == meaning
+            ):
                 name = name.removesuffix("s")
             # A drug's own name has no plural, and needs no article.
             is_drug = (
                 _IS_A_DRUG.match(meaning) and name[-1] != "s" and f"{name.lower()}s" not in forms
             )
-            text = f"{name} is {meaning}." if is_drug else f'"{name}" means {meaning}.'
+            text = (
+                f"{name} is {meaning}."
+                if is_drug or meaning.startswith("when ")
+                else f'"{name}" means {meaning}.'
+            )
             claims = sentences(text, self.source.index, [])
             self._definitions[term] = text if all(c.subject == "general" for c in claims) else ""
         return self._definitions[term]

@@ -20,7 +20,7 @@ _LEANS = re.compile(
     r"^(?:it|its|they|their|that|those|both|neither|however|but|also|similarly|likewise|besides"
     r"|further(?:more)?|moreover|additionally|in (?:addition|contrast)|by contrast|conversely|yet"
     r"|therefore|thus|hence|consequently|nevertheless|specifically|secondly|of (?:these|them)"
-    r"|for (?:example|instance)|on the other hand|another"
+    r"|for (?:example|instance)|instead|on the other hand|another"
     r"|the (?:other|remaining|second|same|study|studies|trials?))\b"
     r"(?! is (?:\w+ )?(?:uncertain|unclear|likely|possible|important|not known))"
     r"|\b(?:these|such(?! as)|the (?:former|latter)"
@@ -55,20 +55,25 @@ _OF_CERTAINTY = re.compile(
 )
 # These words define the term before them. "Obesity is a major risk factor" defines nothing.
 DEFINES = re.compile(
-    r"(?: \([^()]*\))?,? (?:which )?(?:refers? to|(?:is|are) (?:defined as|characteri[sz]ed by|marked by)"
-    r"|(?:is|are) an? (?!(?:[\w,-]+ ){0,4}(?:cause|risk|problem|concern|burden|issue|challenge|option"
+    r"(?: \([^()]*\))?,? (?:which )?(?:refers? to|(?:is|are) (?:defined as"
+    r"|characteri[sz]ed by|marked by)"
+    r"|(?:is|are) an? (?!(?:[\w,-]+ ){0,4}(?:cause|risk|problem|concern|burden|issue"
+    r"|challenge|option"
     r"|alternative|complication|component|part|factor)s?\b)(?:[\w,-]+ ){1,6}(?:that|in which|where"
     r"|characteri[sz]ed|marked|caused|involving|affecting|of the)\b|involves|occurs when)"
-    r"| \((?!th|we |e\.g|i\.e|in|or |and |with|see|up to|from|at |such|all |any )[a-z][a-z ,'-]{12,}\)"
+    r"| \((?!th|we |e\.g|i\.e|in|or |and |with|see|up to|from|at |such|all "
+    r"|any )[a-z][a-z ,'-]{12,}\)"
 )
 # Each of the first words needs an earlier sentence with the second.
 _INTRODUCED_BY = {
     re.compile(
-        r"\b(?:the|this|neither|both|either) (?:study|trial)\b|\b(?:both|the two) (?:studies|trials)",
+        r"\b(?:the|this|neither|both|either) (?:study|trial)\b|\b(?:both|the two)"
+        r" (?:studies|trials)",
         re.I,
     ): re.compile(r"\b(?:one|two|a|single|[12])(?: [\w-]+){0,3} (?:stud(?:y|ies)|trials?)\b", re.I),
     re.compile(
-        r"\b(?:both|either|neither|the two|between(?: the)?) (?:groups?|arms?)\b|\bgroup [A-D1-4I]\b",
+        r"\b(?:both|either|neither|the two|between(?: the)?) (?:groups?|arms?)\b"
+        r"|\bgroup [A-D1-4I]\b",
         re.I,
     ): re.compile(
         r"\b(?:compar(?:ed|ing)|versus|divided|assigned|allocated|randomi[sz]ed (?:in)?to)\b"

@@ -5,6 +5,10 @@ import re
 from lsum_core.summarizers.extract.tables import REPLACEMENTS, find
 
 STRENGTHS = {"very low": "very weak", "low": "weak", "moderate": "fairly strong", "high": "strong"}
+AIMS = (
+    r"(?:assess|evaluate|determine|examine|investigate|establish|estimate|compare|identify|review"
+    r"|summari[sz]e|describe|explore|analy[sz]e|test|study|report|update|[a-z]+ly)"
+)
 
 _DOUBLED = re.compile(r"\b(?!that|had)([a-z]{3,}) \1\b", re.I)  # as in "EPDS scale", spelt out
 _IN_A_RANGE = re.compile(r"(?:low|moderate|high)(?:-|[- ]certainty|[- ]quality)?,? (?:to|or|and) $")
@@ -12,12 +16,11 @@ _VERSUS = re.compile(r"(?<= )(?:versus|vs\.?)(?= )")
 _ENDS = r"(?=[.,;:)]|$| (?:or|and|in|for|at|on|after|to|with|was|may|when|but|due)\b)"
 _PEOPLE = r"(?:people|patients|adults|women|men|children|babies|those)"
 _BIAS = r"(?:selection|performance|detection|attrition|reporting)"
-_GRADE = r"(?:very[- ]low|low|moderate|high)"
+_GRADE = r"(?:[Vv]ery[- ]low|[Ll]ow|[Mm]oderate|[Hh]igh)"
 _GRADES = rf"{_GRADE}(?:-?(?:[- ]certainty)? (?:to|or) {_GRADE})?"
-_EVIDENCE = r"(?:[Tt]he |^)(?:[Oo]verall )?(?:[Cc]ertainty|[Qq]uality) of (?:the )?evidence"
+_EVIDENCE = r"(?:\b[Tt]he |^)(?:[Oo]verall )?(?:[Cc]ertainty|[Qq]uality) of (?:the )?evidence"
 _ABOUT = r"(?: (?:for|from|on|in|across|behind)(?: (?!and\b|was\b|were\b|is\b)[\w-]+){1,7}?)?"
-# No other grade may follow, since it would be left with no noun.
-_LAST = rf"(?![\w-]| certainty| quality)(?!.*\b{_GRADE}\b(?! risk))"
+_OURS = "our confidence in the evidence"
 
 Rules = list[tuple[re.Pattern[str], str]]
 
@@ -36,12 +39,14 @@ def applied(changes: Rules, text: str) -> str:
 _IN_CONTEXT = rules(
     (rf"\b(with|to|than|versus|or|and) (?:a )?placebo{_ENDS}", r"\1 a dummy treatment"),
     (
-        rf"\b((?:may|probably|not|to) (?:slightly )?(?:reduce|increase|decrease)s?|reduces|increases) death{_ENDS}",
+        r"\b((?:may|probably|not|to) (?:slightly )?(?:reduce|increase|decrease)s?|reduces"
+        rf"|increases) death{_ENDS}",
         r"\1 the risk of death",
     ),
     (rf"\b(a (?:high|higher|low|lower|significant)) death{_ENDS}", r"\1 death rate"),
     (
-        rf"(?<!\ba )\b(high|higher|lower|significant|substantial|considerable) (?=(?:illness and )?death{_ENDS})",
+        r"(?<!\ba )\b(high|higher|lower|increased|significant|substantial|considerable)"
+        rf" (?=(?:illness and )?death{_ENDS})",
         r"\1 rates of ",
     ),
     (r"\bplacebo (?=groups?\b|arms?\b)", "dummy treatment "),
@@ -65,14 +70,17 @@ _BOILERPLATE = rules(
     (
         r"^(?:The|Our) (?:main |primary )?(?:aim|objective|purpose|goal)s?"
         r"(?: of (?:this|the|our)(?: \w+)? (?:study|review))? (?:was|is|were|are):? to "
-        r"|^(?:We|This study|The (?:present|current) study) (?:aimed|aims?|sought) to ",
+        r"|^(?:We|This study|This review|The (?:present|current) study) (?:aimed|aims?|sought) to ",
         "We wanted to ",
     ),
-    (r"^To (?!date|our|sum)(?=[a-z]+ )(?!.*\b(?:we|was|were)\b)", "We wanted to "),
-    (r"^To (?=(?:assess|evaluate|determine|examine|investigate) )(?!.*, we\b)", "We wanted to "),
+    # "To assess pain, a scale was used" has a main clause, and is no aim.
+    (
+        rf"^To (?={AIMS} )(?!.*[,;] (?:we|[^,;]*\b(?:was|were|may|should))\b)(?!.*\bwe [a-z]+ed\b)",
+        "We wanted to ",
+    ),
     (
         r"(?<=wanted to )(?:assess|evaluate|determine|examine|investigate|establish|estimate)"
-        r"(?= (?:the|whether|if|how|what|which)\b)",
+        r"(?! the use)(?= (?:the|whether|if|how|what|which)\b)",
         "find out",
     ),
     (r"(?<=find out )the effectiveness of", "the effects of"),
@@ -82,7 +90,8 @@ _BOILERPLATE = rules(
     (r"^(?:Therefore|Thus|Hence|Consequently), ", "So "),
     (r"^(?:In addition|Additionally), ", "Also, "),
     (
-        r"^(?:The |Our |A )?(?:[Mm]eta-|[Pp]ooled )analys[ie]s (?=showed|indicated|suggested|found)",
+        r"^(?:The |Our |A )?(?:[Mm]eta-|[Pp]ooled )analys[ie]s (?=showed|indicated"
+        r"|suggested|found)",
         "The combined results ",
     ),
     # Where trials are only counted, their design is a detail.
@@ -93,14 +102,15 @@ _BOILERPLATE = rules(
     ),
     (r"^We identified(?= [\w-]+ (?:\w+ )?(?:stud|trial))", "We found"),
     (
-        r"\b(trials?|study|studies) (?:involving|enrolling|that (?:enrolled|included|involved))(?= \d)",
+        r"\b(trials?|study|studies) (?:involving|enrolling|that (?:enrolled|included"
+        r"|involved))(?= \d)",
         r"\1 with",
     ),
     (r"\b([Nn])o (?:statistically )?significant (?=differences?\b)", r"\1o clear "),
     (r"(?<=difference )(?:was|is) not statistically significant(?=[.;])", "could be due to chance"),
     (
         rf"\brisks? of (?:{_BIAS}(?:,? and |,? or |, | ))*bias(?:es)?\b"
-        r"(?! (?:tool|assess|domain|rating|judg|item|criteri|table))",
+        r"(?! (?:tool|assess|domain|rating|judg|item|criteri|table|concern))",
         "risk of misleading results",
     ),
     (r"\b(due to|because of|by|about) (?=risk of misleading)", r"\1 a "),
@@ -117,26 +127,20 @@ _REASONS = rules(
     (r"(?<!serious )\bindirectness(?=[.,]| and )", "studies that did not quite fit our question"),
     (r"\bwide confidence intervals\b", "a wide range of possible results"),
 )
-_GRADED = rules(
+_CONFIDENCE = rules(
+    (rf"{_EVIDENCE}(?={_ABOUT} (?:was|is|ranged from|as|to be) {_GRADE}\b)", _OURS),
+    (r"\b(?:judged|graded|assessed|considered)(?= our confidence[^,;]* as )", "rated"),
     (
-        rf"{_EVIDENCE}({_ABOUT} (?:was|is|ranged from)(?: generally| mostly)?) ({_GRADES}){_LAST}",
-        r"the evidence\1 <\2>",
+        rf"\b[Tt]he evidence({_ABOUT} (?:was|is)) of ({_GRADES})[- ]certainty(?=[.,;]| due)",
+        rf"{_OURS}\1 \2",
     ),
-    (
-        rf"\b(?:judged|rated|graded|assessed|considered) {_EVIDENCE}({_ABOUT}) (?:as|to be) ({_GRADES}){_LAST}",
-        r"rated the evidence\1 as <\2>",
-    ),
-    (
-        rf"(evidence{_ABOUT} (?:was|is)) of ({_GRADES})[- ](?:certainty|quality)\b(?!.*\b{_GRADE}\b(?! risk))",
-        r"\1 <\2>",
-    ),
-    (rf"\b({_GRADES})[- ](?:certainty|quality) evidence\b", r"<\1> evidence"),
 )
 
 
 def plain(sentence: str) -> str:
     """Return a sentence of the source in everyday words, without the boilerplate of research."""
-    text = re.sub(rf"<({_GRADES})>", _strength, applied(_GRADED, sentence))
+    text = re.sub(rf"\b({_GRADES})[- ](?:certainty|quality)(?= evidence)", _strength, sentence)
+    text = applied(_CONFIDENCE, text)
     text = applied(_BOILERPLATE, everyday(text))
     if re.search(r"evidence|downgrad", text) and (why := re.search("due to|because of", text)):
         text = text[: why.start()] + applied(_REASONS, text[why.start() :])
@@ -156,7 +160,7 @@ def everyday(text: str) -> str:
         article = "n " if re.match("[aeio]|un", new) else " "
         text = re.sub(r"(\ba|^A|\. A)n? $", rf"\1{article}", before) + new + text[span.end :]
     text = applied(_IN_CONTEXT, text)
-    return _VERSUS.sub(lambda m: "with" if "compar" in text[: m.start()] else "compared with", text)
+    return _VERSUS.sub(lambda versus: _versus(text[: versus.start()]), text)
 
 
 def capitalised(text: str) -> str:
@@ -164,6 +168,11 @@ def capitalised(text: str) -> str:
     return text[0].upper() + text[1:] if re.match(r"[a-z](?: |-?[a-z])", text) else text
 
 
+def _versus(before: str) -> str:
+    _, compares, first = before.rpartition("compar")
+    return "compared with" if not compares else "against" if " with " in first else "with"
+
+
 def _strength(grades: re.Match[str]) -> str:
-    words = re.sub(r"[- ]certainty|-(?= )", "", grades[1]).replace("-", " ")
+    words = re.sub(r"[- ]certainty|-(?= )", "", grades[1].lower()).replace("-", " ")
     return re.sub(_GRADE, lambda grade: STRENGTHS[grade[0]], words)

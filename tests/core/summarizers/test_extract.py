@@ -7,8 +7,14 @@ from hypothesis import strategies as st
 from lsum_core import load
 from lsum_core.checks.evidence.in_words import in_words
 from lsum_core.checks.flags import UNTRUTHS
+from lsum_core.checks.jargon.glossary import Glossary
+from lsum_core.checks.source import ParsedSource
 from lsum_core.documents.document import Document
-from lsum_core.summarizers.extract.wording import explained, plain
+from lsum_core.summarizers.extract.composer import Composer
+from lsum_core.summarizers.extract.findings import standard
+from lsum_core.summarizers.extract.splitting import split
+from lsum_core.summarizers.extract.wording import plain
+from lsum_core.summarizers.layout import Piece, laid_out
 
 REVIEW = """Background
 Tension headache (TH) is common at school. It often comes with anaemia.
@@ -38,18 +44,17 @@ def test_a_review_follows_cochranes_template(extract):
         "Key messages",
         "Dorazepine probably helps children with tension headache.",
         "What is the problem?",
-        "Tension headache is common at school. It often comes with anaemia (too few red blood "
-        "cells or too little haemoglobin).",
+        "Tension headache is common at school. It often comes with anaemia (too few healthy red "
+        "blood cells).",
         "What did we want to find out?",
         "We wanted to find out the effects of dorazepine in children with tension headache.",
         "What did we find?",
-        "We included 9 randomised trials (in which people are put into treatment groups by "
-        "chance) with 840 people.",
+        "We included 9 trials with 840 people.",
         "Dorazepine compared with a dummy treatment:",
         "Dorazepine probably reduces tension headache. Unwanted effects were more common (this is "
         "very uncertain).",
         "What are the limits of the evidence?",
-        "The certainty of the evidence was low to moderate.",
+        "Our confidence in the evidence was low to moderate.",
         "How up to date is the evidence?",
         "We searched for studies up to May 2024.",
     ]
@@ -107,7 +112,22 @@ def test_the_statistics_go_and_their_doubt_stays(sentence, expected):
         ("Trials compared rest versus placebo.", "Trials compared rest with a dummy treatment."),
         ("They went to placebo participants.", None),
         ("Seals know other individuals.", None),
-        ("There was low- to moderate-certainty evidence.", None),
+        ("Low- to moderate-certainty evidence exists.", "Weak to fairly strong evidence exists."),
+        ("The certainty of evidence was low.", "Our confidence in the evidence was low."),
+        ("Alopecia areata was scored on the Neonatal Hair Scale.", None),
+        ("Rest may reduce mortality.", "Rest may reduce the risk of death."),
+        ("There was no significant difference.", "There was no clear difference."),
+        (
+            "The aim of this study was to assess whether it works.",
+            "We wanted to find out whether it works.",
+        ),
+        ("To assess pain, a scale was used.", None),
+        ("To save time, two doses may be given.", None),
+        ("We found no randomised trials.", None),
+        (
+            "The evidence is weak due to risk of bias and imprecision.",
+            "The evidence is weak due to a risk of misleading results and imprecise results.",
+        ),
         ("To date, nothing works.", None),
     ],
 )
@@ -115,12 +135,136 @@ def test_jargon_is_replaced_only_where_that_is_safe(sentence, expected):
     assert plain(sentence) == (expected or sentence)
 
 
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        (
+            "Rest may result in a slight reduction in pain compared to ice.",
+            "Compared with ice, rest may slightly reduce pain.",
+        ),
+        ("Dorax may ease pain compared to ice.", "Compared with ice, Dorax may ease pain."),
+        (
+            "Rest likely results in little to no difference in pain.",
+            "Rest probably makes little or no difference to pain.",
+        ),
+        (
+            "Wraps reduced pain (this is very uncertain).",
+            "We are very unsure whether wraps reduced pain.",
+        ),
+        ("Rest may result in a reduction in pain and an increase in sleep.", None),
+        ("Rest may ease pain compared to ice in children.", None),
+        ("Rest reduced pain but not swelling (this is very uncertain).", None),
+    ],
+)
+def test_a_finding_is_restated_only_if_its_parts_are_sure(sentence, expected):
+    assert standard(sentence, "We gave Dorax.") == (expected or sentence)
+
+
+LONG = "the pain that children feel in the first long week of a new school year"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        (f"Rest may ease {LONG}; however, it is dull.", f"Rest may ease {LONG}. But it is dull."),
+        (
+            f"Although rest is very dull, it may ease {LONG}.",
+            f"Rest is very dull. But it may ease {LONG}.",
+        ),
+        (
+            f"Rest may aid sleep and may ease {LONG}.",
+            f"Rest may aid sleep. Rest may also ease {LONG}.",
+        ),
+        (
+            f"There are aids for {LONG}: rest, ice, heat, and tea.",
+            f"There are aids for {LONG}:\n- rest\n- ice\n- heat\n- tea.",
+        ),
+        (f"Rest may aid sleep and may ease {LONG} compared with ice.", None),
+        (f"We are unsure whether rest is safe, and it is good for {LONG}.", None),
+        (f"In girls, rest is very safe, and it is good for {LONG}.", None),
+        (f"There are aids for {LONG}: {'extraordinarily long, ' * 30}or none.", None),
+    ],
+)
+def test_a_sentence_is_split_only_where_nothing_loses_its_scope(sentence, expected):
+    assert split(sentence) == (expected or sentence)
+
+
+def explained(*texts, glossary=None):
+    composer = Composer(ParsedSource(" ".join(texts)), "", Glossary.load(glossary))
+    return [each.text for each in composer.explain([Piece(t, False, "extract") for t in texts])]
+
+
 def test_a_term_is_explained_once_and_in_its_own_sense():
-    done = set()
-    assert explained("Sepsis is a danger.", done) == "Sepsis is a danger."
-    assert explained("Pulmonary hypertension and sepsis", done) == (
-        "Pulmonary hypertension (high blood pressure in the lungs) and sepsis"
+    assert explained("Hypertension is bad.", "So is hypertension.", "Or portal hypertension.") == [
+        "Hypertension (high blood pressure) is bad.",
+        "So is hypertension.",
+        'Or portal hypertension. "Portal hypertension" means high pressure in the '
+        "veins to the liver.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ["Zorbal hypertension is rare.", "Sepsis is a state in which germs win."]
+)
+def test_a_longer_name_and_a_term_that_the_source_defines_are_left_alone(text):
+    assert explained(text) == [text]
+
+
+def test_a_definition_does_not_come_between_a_word_and_what_it_refers_to():
+    first, second = explained("Rest may prevent sepsis.", "It is cheap.")
+    assert first == "Rest may prevent sepsis." and second.startswith('It is cheap. "Sepsis" means')
+
+
+def test_the_users_glossary_comes_first_for_a_rare_term_with_one_entry(tmp_path):
+    file = tmp_path / "own.csv"
+    file.write_text("term,alternative\nsepsis,blood poisoning\nrest,sleep\nzorb,ball\nzorb,bat\n")
+    assert explained("Try rest.", "Try a zorb.", "Avoid sepsis.", glossary=str(file)) == [
+        *("Try rest.", "Try a zorb.", "Avoid sepsis (blood poisoning).")
+    ]
+
+
+def with_results(results):
+    source = ParsedSource(f"Main results\n{results}\nAuthors' conclusions\nRest may help.")
+    composer = Composer(source, "", Glossary.load())
+    return laid_out(composer.compose(composer.choose(500)))[0]
+
+
+def test_findings_on_one_comparison_are_listed_under_it():
+    text = with_results(
+        "Rest may reduce pain compared to ice.\nRest may improve sleep compared to ice."
     )
+    assert "Compared with ice:\n- Rest may reduce pain.\n- Rest may improve sleep." in text
+
+
+def test_a_run_in_heading_is_not_repeated():
+    text = with_results("Warm baths: rest may reduce pain. Rest may improve sleep.")
+    assert text.count("Warm baths") == 1 and "sleep" in text
+
+
+def test_a_harm_that_cannot_be_worded_gives_way_to_the_next():
+    text = with_results(
+        "The RR for adverse events was 2.0. It was high.\nSide effects of rest were mild."
+    )
+    assert "Unwanted effects of rest were mild." in text
+
+
+def test_a_finding_brings_the_sentence_that_names_its_groups():
+    text = with_results(
+        "Nurses compared rest with ice. All were Dutch.\nPain was lower in both groups."
+    )
+    assert "compared rest with ice" in text and "Dutch" not in text
+
+
+def test_a_sentence_that_names_its_interval_is_kept():
+    text = with_results("Rest may reduce pain, but the 95% CI includes no effect.")
+    assert "the range of likely results includes no effect" in text
+
+
+def test_a_finding_for_experts_is_left_out():
+    text = with_results(
+        "Rest may reduce pain.\nKinase ubiquitination of MEK2 was higher in myocyte lysate blots."
+    )
+    assert "pain" in text and "Kinase" not in text
 
 
 @given(st.lists(st.sampled_from([*REVIEW.split(" "), "\n", "(", ":", "•", "😀"]), min_size=1))
