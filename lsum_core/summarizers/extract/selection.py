@@ -83,8 +83,12 @@ def by_need(
         for item in conclusions[1:KEY_MESSAGES]
         if is_easy(item) or _is_message(item) or not _is_message(conclusions[0])
     ]
-    harms = [item for item in (*findings, *conclusions) if item.is_harm]
-    yield from conclusions[:1]
+    harms = [item for item in (*findings, *conclusions, *on("studies")) if item.is_harm]
+    # Conclusions may open with remarks on the studies, and answer the question only later.
+    asked = {term for item in questions for term in topic_of(item.statement.plain)}
+    answers = [item for item in conclusions if asked & topic_of(item.statement.plain).keys()]
+    answers = [item for item in answers if _is_message(item)]
+    yield from (*conclusions[:1], *answers[:1])
     yield from sorted(harms, key=lambda item: not (is_easy(item) or item in messages))[:1]
     yield from questions
     yield from (item for item in on("question") if item.statement.text[0] in "-•·")
