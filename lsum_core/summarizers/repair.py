@@ -112,7 +112,7 @@ class Repair:
             if items and not any(item in summary.given for item in items):
                 summary.add_heading(heading)
                 summary.add(items[0], None, opens_line=True)
-        return self.composer.explain(summary.pieces)
+        return self.composer.explain([*summary.pieces, *self.composer.subjects(summary.pieces)])
 
     def _can_word(self, item: Item) -> bool:
         return all(map(self.composer.worded, with_scope(item)))
@@ -140,7 +140,7 @@ class _Summary:
     def add(self, item: Item, rewrite: str | None, opens_line: bool) -> None:
         self.pieces += map(Piece, self.headings)
         self.headings = []
-        for each in sorted(with_scope(item) - self._at_hand(item), key=_place):
+        for each in sorted(with_scope(item) - self._at_hand(item), key=lambda each: each.place):
             if each.statement.heading != (self.last.statement.heading if self.last else ""):
                 self.pieces.append(self.composer.subheading(each))
             piece = self.composer.piece(each, rewrite if each is item else None)
@@ -150,8 +150,4 @@ class _Summary:
 
     def _at_hand(self, item: Item) -> set[Item]:
         """Return the sentences that a reader still has in mind, if this one comes next."""
-        return with_scope(self.last) if self.last and _place(self.last) < _place(item) else set()
-
-
-def _place(item: Item) -> int:
-    return item.statement.span.start
+        return with_scope(self.last) if self.last and self.last.place < item.place else set()

@@ -114,8 +114,9 @@ class BySentence(Method):
             window.seen(task.source), self.engine.network.plan(window.tokens), strict=False
         )
         by_start = {span.start: score for span, score in scored}
-        starts = ((item, item.statement.span.start) for item in task.composer.items)
-        return {item: by_start[start] for item, start in starts if start in by_start}
+        return {
+            item: by_start[item.place] for item in task.composer.items if item.place in by_start
+        }
 
     def _request(self, task: Task, item: Item) -> Request | None:
         """Return the request for a sentence, or None if it is to keep `extract`'s wording."""

@@ -68,7 +68,7 @@ def _clause_in_words(clause: Clause) -> str:
 
 def _doubt(aside: str, clause: Clause) -> Certainty:
     """Return the grade in an aside, if it is lower than the clause's own words are."""
-    grade = graded(aside)
+    grade = None if graded(clause.plain) else graded(aside)  # The words may grade it themselves.
     return grade[0] if grade and grade[0] < clause.certainty else Certainty.SURE
 
 

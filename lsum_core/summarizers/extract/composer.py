@@ -41,6 +41,15 @@ _SAYABLE = re.compile(r"(?:[A-Za-z']{1,16}[ -]){0,3}[A-Za-z']{1,16}")
 _SEARCHED_UNTIL = re.compile(
     r"((?:Jan|Feb|Mar|Apr|May|Ju|Aug|Sep|Oct|Nov|Dec)[a-z]*)(?: \d\d?,)? (\d{4})(?! to)"
 )
+# The animal must be what was studied, and not where a bite, a food or a product came from.
+_IN_A_LABORATORY = re.compile(
+    r"\b(?:(?P<animals>in (?:[\w()/+-]+ ){0,3}(?:mice|rats|zebrafish)|(?:knockout|transgenic) mice"
+    r"|(?:mouse|murine|rat|rodent|animal) models?"
+    r"|(?:mice|rats) were (?:\w+ly )?(?:given|treated|fed|randomi[sz]ed|divided|injected|exposed))"
+    r"|cell lines?|cultured(?: \w+){0,2} cells)\b",
+    re.I,
+)
+_SAYS_SO = re.compile(r"\b(?:mice|mouse|murine|rats?|rodents?|animals?|zebrafish|cell lines?)\b")
 # A conclusion may speak of its interval with no figures, and must not be lost for that.
 _INTERVAL = re.compile(r"\bthe (?:95% )?CI(?= (?:indicat|includ|suggest)(?:e?s|ed) )")
 
@@ -98,10 +107,12 @@ class Composer:
         is_narrative = all(item.topic == "problem" for item in chosen)
         pieces = []
         for heading, topics in (REVIEW if is_review else ESSAY if is_narrative else PAPER).items():
-            if section := [item for item in chosen if item.topic in topics]:
+            if section := [item for item in chosen if item.section in topics]:
                 pieces += [Piece(heading), *_by_comparison(self._section(section, rewrites))]
         if is_review:
             pieces += self._search_date()
+        else:
+            pieces += self.subjects(pieces)
         return [*([Piece(self.title)] if self.title else []), *self.explain(pieces)]
 
     def piece(self, item: Item, rewrite: str | None = None) -> Piece:
@@ -126,6 +137,18 @@ class Composer:
             result.append(replace(piece, text=text, opens_line=piece.opens_line or follows_list))
             follows_list = bool(re.search("(?m)^- ", text))
         return result
+
+    def subjects(self, pieces: Sequence[Piece]) -> list[Piece]:
+        """Return a note that work was done in animals or cells, if the pieces do not say so."""
+        if not pieces or any(_SAYS_SO.search(piece.text) for piece in pieces):
+            return []
+        reported = [item for item in self.items if item.topic != "problem"] or self.items
+        for statement in (item.statement for item in reported):
+            if named := _IN_A_LABORATORY.search(statement.plain):
+                where = "animals" if named["animals"] else "cells in a laboratory"
+                note = f"Some of this research was done in {where}."
+                return [Piece("What was studied?"), Piece(note, True, "extract", (statement.span,))]
+        return []
 
     def _section(self, section: Sequence[Item], rewrites: Mapping[Item, str]) -> Iterator[Piece]:
         """Yield a section's pieces. Findings stay under their own comparison, as in the source."""

@@ -18,6 +18,7 @@ LONGEST_CHAIN = 3  # sentences: a finding and those of its scope
 MOST_EFFORT, PER_FIGURE, PER_HARD_WORD = 32, 2, 6
 RARE, FAMILIAR = 3.2, 4.0  # Under these Zipf frequencies, a word and an abbreviation are hard.
 
+_BALANCE = re.compile(r"benefits? (?:and|or) harms")
 _FOR_EXPERTS = re.compile(
     r"(?:subgroup|sensitivity|regression|multivari\w+) (?:analys|model)|effect (?:size|estimate)"
     r"|confidence interval|heterogene|statistical(?!ly)|confound"
@@ -89,7 +90,9 @@ def by_need(
     answers = [item for item in conclusions if asked & topic_of(item.statement.plain).keys()]
     answers = [item for item in answers if _is_message(item)]
     yield from (*conclusions[:1], *answers[:1])
-    yield from sorted(harms, key=lambda item: not (is_easy(item) or item in messages))[:1]
+    # "Evidence of benefits or harms is lacking" says less than any report of one.
+    harms.sort(key=lambda item: not (is_easy(item) or item in messages))
+    yield from sorted(harms, key=lambda item: bool(_BALANCE.search(item.statement.plain)))[:1]
     yield from questions
     yield from (item for item in on("question") if item.statement.text[0] in "-•·")
     yield from messages

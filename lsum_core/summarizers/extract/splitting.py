@@ -108,7 +108,9 @@ def _halves(sentence: str) -> tuple[str, str] | None:
     if hedged and not _GOVERNS.search(hedged[0]) and not _SHARED.search(masked, hedged.end()):
         subject, rest = hedged["subject"], sentence[hedged.end() :]
         has_other_verb = FINITE.search(hedged[0][len(subject) :].partition(" ")[2])
-        if len(subject.split()) <= SHORTEST_PART and not has_other_verb:
+        # "It may help pain, but may make no difference later" still speaks of pain.
+        lacks_an_outcome = re.search(r"(?:difference|effect)\b(?! (?:in|to|on)\b)", rest)
+        if len(subject.split()) <= SHORTEST_PART and not (has_other_verb or lacks_an_outcome):
             return sentence[: hedged.start("joint")], subject + re.sub(
                 r"^may(?! also| not)", "may also" if hedged["word"] == "and" else "may", rest
             )

@@ -21,7 +21,7 @@ _LEANS = re.compile(
     r"|further(?:more)?|moreover|additionally|in (?:addition|contrast)|by contrast|conversely|yet"
     r"|therefore|thus|hence|consequently|nevertheless|specifically|secondly|of (?:these|them)"
     r"|for (?:example|instance)|instead|on the other hand|another"
-    r"|the (?:other|remaining|second|same|study|studies|trials?))\b"
+    r"|(?:in )?the (?:other|remaining|second|third)|the (?:same|study|studies|trials?))\b"
     r"(?! is (?:\w+ )?(?:uncertain|unclear|likely|possible|important|not known))"
     r"|\b(?:these|such(?! as)|the (?:former|latter)"
     r"|this(?! (?:\w+ )?(?:review|study|update|trial|paper|article)\b))\b",
@@ -92,6 +92,16 @@ class Item:
     scope: list["Item"] = field(default_factory=list)  # It would mislead without these.
 
     @property
+    def place(self) -> int:
+        return self.statement.span.start
+
+    @property
+    def section(self) -> Topic:
+        """The topic that it is shown under. A rating of "these outcomes" stays beside them."""
+        earlier = [each for each in self.scope if each.place < self.place]
+        return earlier[0].section if earlier and self.topic == "certainty" else self.topic
+
+    @property
     def is_aim(self) -> bool:
         return bool(_AIM.search(without_label(self.statement.text)))
 
@@ -122,8 +132,6 @@ def items(source: ParsedSource) -> list[Item]:
         item = Item(statement, topic, reports_harm(statement, source.index), opens)
         if previous and (is_listed or _leans_on(item, previous, studied)):
             item.scope.append(previous)
-            if topic == "certainty" and _LEANS.match(statement.plain):
-                item.topic = previous.topic  # It stays beside the sentence that it leans on.
         if previous and _is_completed_by(previous, item):
             previous.scope.append(item)
         item.scope += _antecedents(item, found)
@@ -138,7 +146,11 @@ def items(source: ParsedSource) -> list[Item]:
 def _leans_on(item: Item, previous: Item, studied: set[str]) -> bool:
     """Return whether a sentence needs the one before it. `studied` has the terms of the aim."""
     statement = item.statement
+    if item.topic == "conclusion" and re.match(r"These (?:results|findings|data)", statement.plain):
+        return False  # It leans on all that was found, and says what that means.
     if _LEANS.search(statement.plain[:80]):
+        return True
+    if item.topic == previous.topic == "finding" and " also " in statement.plain[:60]:
         return True
     if item.topic == previous.topic == "problem":
         return not item.is_definition

@@ -11,13 +11,15 @@ AIMS = (
 )
 
 _DOUBLED = re.compile(r"\b(?!that|had)([a-z]{3,}) \1\b", re.I)  # as in "EPDS scale", spelt out
-_IN_A_RANGE = re.compile(r"(?:low|moderate|high)(?:-|[- ]certainty|[- ]quality)?,? (?:to|or|and) $")
+_IN_A_RANGE = re.compile(
+    r"(?:low|moderate|high)(?:-|[- ]certainty|[- ]quality)?,?[ -](?:to|or|and)[ -]$"
+)
 _VERSUS = re.compile(r"(?<= )(?:versus|vs\.?)(?= )")
 _ENDS = r"(?=[.,;:)]|$| (?:or|and|in|for|at|on|after|to|with|was|may|when|but|due)\b)"
 _PEOPLE = r"(?:people|patients|adults|women|men|children|babies|those)"
 _BIAS = r"(?:selection|performance|detection|attrition|reporting)"
 _GRADE = r"(?:[Vv]ery[- ]low|[Ll]ow|[Mm]oderate|[Hh]igh)"
-_GRADES = rf"{_GRADE}(?:-?(?:[- ]certainty)? (?:to|or) {_GRADE})?"
+_GRADES = rf"{_GRADE}(?:-?(?:[- ]certainty)?[ -](?:to|or)[ -]{_GRADE})?"
 _EVIDENCE = r"(?:\b[Tt]he |^)(?:[Oo]verall )?(?:[Cc]ertainty|[Qq]uality) of (?:the )?evidence"
 _ABOUT = r"(?: (?:for|from|on|in|across|behind)(?: (?!and\b|was\b|were\b|is\b)[\w-]+){1,7}?)?"
 _OURS = "our confidence in the evidence"
@@ -49,6 +51,7 @@ _IN_CONTEXT = rules(
         rf" (?=(?:illness and )?death{_ENDS})",
         r"\1 rates of ",
     ),
+    (r"\b(\w+) \(\1\)", r"\1"),  # The source's own gloss may be the word that replaced its term.
     (r"\bplacebo (?=groups?\b|arms?\b)", "dummy treatment "),
     (
         r"(\d|\b(?:in|of|for|with|among|[Mm]ore|[Ff]ewer|[Mm]ost|few)) participants\b(?!')",
@@ -66,6 +69,7 @@ _IN_CONTEXT = rules(
     (r"\b(with|involving|included|enrolled|recruited) a total of(?= \d)", r"\1"),
 )
 _BOILERPLATE = rules(
+    (r" \(-[123]\)", ""),  # These are the steps by which GRADE's rating was lowered.
     (r"^\((?:[a-d]|\d)\) (?=To )", ""),
     (
         r"^(?:The|Our) (?:main |primary )?(?:aim|objective|purpose|goal)s?"
@@ -123,7 +127,7 @@ _REASONS = rules(
         r"(?<!of )\bimprecision(?=[.,]| and | due )|(?<=because of )imprecision(?=[.,]| and )",
         "imprecise results",
     ),
-    (r"(?<!serious )\binconsistency(?=[.,]| and )", "results that varied"),
+    (r"(?<!serious )(?<!clinical )\binconsistency(?=[.,]| and )", "results that varied"),
     (r"(?<!serious )\bindirectness(?=[.,]| and )", "studies that did not quite fit our question"),
     (r"\bwide confidence intervals\b", "a wide range of possible results"),
 )

@@ -272,3 +272,37 @@ def test_any_text_gets_a_summary_with_no_number_of_its_own(extract, words):
     if (text := " ".join(words)).strip():
         summary = extract.summarize(text).text
         assert summary and set(filter(str.isdigit, summary)) <= set(text)
+
+
+@pytest.mark.parametrize(
+    ("result", "note"),
+    [
+        (
+            "Blocking it shrank the cysts of kidneys in mutant mice (P = 0.01, n = 4) by MD 2.",
+            "animals",
+        ),
+        ("Blocking it slowed three cell lines by MD 2.", "cells in a laboratory"),
+        ("Bites by rats were fewer by MD 2.", None),
+    ],
+)
+def test_work_in_a_laboratory_is_never_left_to_read_as_work_in_people(extract, result, note):
+    text = (
+        f"Cysts are common. We examined a protein. {result} These findings suggest that it helps."
+    )
+    summary = extract.summarize(text).text
+    assert "it helps" in summary and ("What was studied?" in summary) == bool(note)
+    assert not note or summary.endswith(f"Some of this research was done in {note}.")
+
+
+def test_a_split_leaves_no_finding_without_its_outcome(extract):
+    finding = (
+        "Gentle daily stretching may improve quality of life slightly at the end of the course "
+        "but may make no difference later on."
+    )
+    assert finding in extract.summarize(f"Authors' conclusions\n{finding}").text
+
+
+def test_a_rating_of_these_outcomes_stays_beside_them(extract):
+    rated = "Rest may reduce pain. The certainty of the evidence was low for these outcomes."
+    text = extract.summarize(f"Main results\n{rated}\nAuthors' conclusions\nRest may help.").text
+    assert "pain. Our confidence in the evidence was low for these outcomes." in text
