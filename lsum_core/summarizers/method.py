@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from lsum_core.errors import UserError
-from lsum_core.summarizers.repair import Repair
 from lsum_core.summarizers.summary import Draft, PartialSummary
 from lsum_core.summarizers.task import Task
+from lsum_core.summarizers.verification.repair import Repair
 
 T = TypeVar("T")
 

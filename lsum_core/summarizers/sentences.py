@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 
-from lsum_core.checks.support.paraphrase import is_paraphrase
 from lsum_core.decoding.beam_search import Hypothesis, Request
 from lsum_core.decoding.engine import Engine
 from lsum_core.metrics.readability import grades
@@ -16,6 +15,7 @@ from lsum_core.summarizers.layout import laid_out
 from lsum_core.summarizers.method import Method
 from lsum_core.summarizers.summary import Draft, PartialSummary
 from lsum_core.summarizers.task import Task
+from lsum_core.summarizers.verification.paraphrase import first_to_pass
 from lsum_core.text.normalize import normalize
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import EncodedSource, encode_source
@@ -76,7 +76,8 @@ class BySentence(Method):
         for span in dict.fromkeys(span for each in draft.origins for span in each.source):
             if item := waiting.pop(span, None):
                 task.pause()
-                if passed := self._first_to_pass(task, item, draft.candidates[item]):
+                sentence, verifier = composer.simplified(item), task.checker.entailment
+                if passed := first_to_pass(sentence, draft.candidates[item], verifier):
                     rewrites[item] = passed
                 if task.on_progress:
                     pieces = composer.compose(draft.chosen, rewrites)
@@ -84,11 +85,6 @@ class BySentence(Method):
                     task.on_progress(_partial(task, text))
         kept = composer.choose(task.words, draft.priorities, draft.chosen, rewrites)
         return draft.of_pieces(composer.compose(kept, rewrites), task.decoding)
-
-    def _first_to_pass(self, task: Task, item: Item, candidates: Sequence[str]) -> str | None:
-        """Return the likeliest that passes. Choosing the plainest would choose their errors."""
-        sentence, verifier = task.composer.stated(item), task.checker.entailment
-        return next((each for each in candidates if is_paraphrase(sentence, each, verifier)), None)
 
     def _start(self, task: Task, draft: Future[Draft]) -> None:
         """Plan a summary, and give all its sentences to the engine at once."""
@@ -123,7 +119,8 @@ class BySentence(Method):
         tokenizer, decoding = self.tokenizer, task.decoding
         if decoding.repair and not task.checker.entailment:  # Nothing that it wrote could pass.
             return None
-        tokens = [*tokenizer.opening, *tokenizer.encode(task.composer.stated(item)), tokenizer.eos]
+        sentence = task.composer.simplified(item)
+        tokens = [*tokenizer.opening, *tokenizer.encode(sentence), tokenizer.eos]
         if len(tokens) > min(LONGEST_SENTENCE, task.input.max_tokens):
             return None
         if (

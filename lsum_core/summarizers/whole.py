@@ -10,9 +10,9 @@ from lsum_core.decoding.processors.length import LengthControl
 from lsum_core.decoding.processors.number_guard import NumberGuard
 from lsum_core.decoding.processors.repetition import RepetitionPenalty
 from lsum_core.summarizers.method import Method, then
-from lsum_core.summarizers.repair import Repair
 from lsum_core.summarizers.summary import Draft, PartialSummary
 from lsum_core.summarizers.task import Task
+from lsum_core.summarizers.verification.repair import Repair
 from lsum_core.text.normalize import normalize
 from lsum_core.text.tokenizer import Tokenizer
 from lsum_core.text.window import encode_source

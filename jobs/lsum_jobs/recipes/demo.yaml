@@ -1,6 +1,7 @@
-description: Three very short stages on invented samples. It shows the pipeline, not a good model.
+description: Three very short stages on invented samples, which end in a rewriter of sentences.
 model: facebook/bart-base
-evaluation: {entailment: false, bertscore: false} # It downloads no other model, and stays quick.
+decoding: {length_penalty: 1, no_repeat_ngram: 0}
+evaluation: {bertscore: false} # That model is a large download.
 
 stages:
   - name: news
@@ -19,15 +20,16 @@ stages:
 
   - name: reviews
     objective: summarize
+    method: sentences
     data:
-      train: ../samples/reviews-train.jsonl
+      train: [../samples/reviews-train.jsonl, ../samples/sentences.jsonl]
+      max_rows: 1000
       validation: ../samples/reviews-validation.jsonl
-    epochs: 3
-    batch_size: 2
-    optimizer: {learning_rate: 1.0e-4}
+    batch_size: 32
+    optimizer: {learning_rate: 2.0e-4}
     extractive_weight: 0.1
     validation:
-      times: 2
+      times: 1
       best: &goal sari with support >= 0.8 and omissions <= 1 and copied_sentences <= 50
 
 search: {objective: *goal}

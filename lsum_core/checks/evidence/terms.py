@@ -30,7 +30,7 @@ class Term(Span):
 def terms(sentence: str) -> Iterator[Term]:
     """Yield the terms in order, with a phrase that has synonyms as one."""
     words, at = list(_WORD.finditer(_CONTRACTION.sub("   ", unify_marks(sentence)))), 0
-    roots = [_root(word[0]) for word in words]
+    roots = [root(word[0]) for word in words]
     while at < len(words):
         phrases = (tuple(roots[at : at + n]) for n in range(LONGEST_PHRASE, 0, -1))
         phrase = next((each for each in phrases if each in _synonyms()), ())
@@ -56,7 +56,8 @@ def keys_of(words: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=1 << 16)
-def _root(word: str) -> str:
+def root(word: str) -> str:
+    """Return one form for a word's inflections and spellings, or for a number's groupings."""
     return word.replace(",", "") if word[0].isdigit() else stem(_respelt(word.lower()))
 
 
@@ -80,5 +81,5 @@ def _synonyms() -> dict[tuple[str, ...], tuple[str, int]]:
     for line in SYNONYMS.read_text(encoding="utf-8").splitlines():
         phrases = [tuple(phrase.split()) for phrase in line.split(", ")]
         weight = max(10, *map(_weight, phrases[0]))
-        table |= {tuple(map(_root, phrase)): (" ".join(phrases[0]), weight) for phrase in phrases}
+        table |= {tuple(map(root, phrase)): (" ".join(phrases[0]), weight) for phrase in phrases}
     return table

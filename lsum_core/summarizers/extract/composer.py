@@ -18,6 +18,7 @@ from lsum_core.summarizers.extract.wording import capitalised, everyday, plain
 from lsum_core.summarizers.layout import Piece
 from lsum_core.text.abbreviations import Abbreviations
 from lsum_core.text.headings import without_label
+from lsum_core.text.prose import prose_sentences
 
 FOR_SENTENCES = 0.8  # Sentences get this share of the words, and headings and terms the rest.
 
@@ -61,20 +62,31 @@ class Composer:
         self.source, self.title, self.glossary = source, title, glossary
         self.items = items(source)
         self._sayable, self._unsayable = _sayable(source.index.abbreviations)
-        self._worded: dict[Item, str] = {}
+        self._simplified: dict[Item, str] = {}
         self._explainer = Explainer(source, glossary)
 
     def stated(self, item: Item) -> str:
         """Return the source's own words without the statistics, or "" if they need those."""
         text = _INTERVAL.sub("the range of likely results", without_label(item.statement.text))
         text = in_words(text) or ""
-        return capitalised(self._sayable.spelt_out(text))
+        return capitalised(self.spelt_out(text))
+
+    def spelt_out(self, text: str) -> str:
+        """Return the text without those of the source's abbreviations that are easier in words."""
+        return self._sayable.spelt_out(text)
+
+    def simplified(self, item: Item) -> str:
+        """Return it in GRADE's form and in everyday words, as a rewriter is given it."""
+        if item not in self._simplified:
+            self._simplified[item] = self.simplify(self.stated(item))
+        return self._simplified[item]
+
+    def simplify(self, sentence: str) -> str:
+        return plain(standard(sentence, self.source.text))
 
     def worded(self, item: Item) -> str:
         """Return a sentence as plainly as the rules can put it, or "" if they cannot."""
-        if item not in self._worded:
-            self._worded[item] = split(plain(standard(self.stated(item), self.source.text)))
-        return self._worded[item]
+        return split(self.simplified(item))
 
     def choose(
         self,
@@ -117,9 +129,11 @@ class Composer:
 
     def piece(self, item: Item, rewrite: str | None = None) -> Piece:
         """Return one sentence, in a model's verified words if there are any."""
-        text = everyday(rewrite) if rewrite else self.worded(item)
-        wording = "model" if rewrite else "extract"
-        return Piece(text, item.opens_paragraph, wording, (item.statement.span,))
+        own = Piece(self.worded(item), item.opens_paragraph, "extract", (item.statement.span,))
+        *first, last = prose_sentences(plain(rewrite or "")) or [""]
+        # Only the last may become a list, or the next sentence would join its final item.
+        text = " ".join([*first, split(last)])
+        return own if text in ("", own.text) else replace(own, text=text, wording="model")
 
     def subheading(self, item: Item) -> Piece:
         """Return the line that says which comparison or outcome a finding is about."""

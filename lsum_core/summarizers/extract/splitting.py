@@ -1,6 +1,7 @@
 """Long sentences split, but never between a hedge, a negation or a scope and what it governs."""
 
 import re
+from functools import lru_cache
 
 from lsum_core.summarizers.extract.findings import TREATMENT
 from lsum_core.summarizers.extract.wording import AIMS, capitalised
@@ -73,6 +74,7 @@ _LIST = re.compile(
 )
 
 
+@lru_cache(maxsize=1 << 8)  # Choosing within a length asks for the same sentences again and again.
 def split(sentence: str) -> str:
     """Return a long sentence as several, or with its list as bullets, where that is safe."""
     if len(sentence.split()) < LONG_SENTENCE:
@@ -87,7 +89,7 @@ def split(sentence: str) -> str:
 
 def _halves(sentence: str) -> tuple[str, str] | None:
     masked = ASIDE.sub(lambda aside: "\0" * len(aside[0]), sentence)
-    if (parts := _ALTHOUGH.fullmatch(sentence)) and all(map(_is_clause, parts.groups())):
+    if (parts := _ALTHOUGH.fullmatch(sentence)) and all(map(is_clause, parts.groups())):
         return capitalised(parts[1]), f"But {parts[2]}"
     if sentence.startswith("We wanted to") and ":" not in masked and (aim := _AIMS.search(masked)):
         return sentence[: aim.start()], f"We also wanted {sentence[aim.end() :]}"
@@ -96,7 +98,7 @@ def _halves(sentence: str) -> tuple[str, str] | None:
     for pattern, opening, unless in _JOINTS:
         for joint in pattern.finditer(masked):
             first, rest = masked[: joint.start()], masked[joint.end() :]
-            is_whole = _is_clause(first) and (opening == "This " or _is_clause(rest))
+            is_whole = is_clause(first) and (opening == "This " or is_clause(rest))
             is_whole |= (
                 "however" in joint[0]
                 and len(first.split()) > 2 * SHORTEST_PART
@@ -117,7 +119,7 @@ def _halves(sentence: str) -> tuple[str, str] | None:
     return None
 
 
-def _is_clause(text: str) -> bool:
+def is_clause(text: str) -> bool:
     """Return whether some words have a verb of their own, outside any clause that they contain."""
     main = re.split(r"\b(?:that|which|who|whose|where|when|whether|if|because)\b", text)[0]
     is_subordinate = re.match(r"(?:Although|While|Whilst|Whereas|As|Since)\b", text)

@@ -10,9 +10,9 @@ from lsum_core.checks.settings import CheckSettings
 from lsum_core.checks.source import ParsedSource
 from lsum_core.models.settings import DecodingSettings
 from lsum_core.summarizers.layout import laid_out
-from lsum_core.summarizers.repair import Repair
 from lsum_core.summarizers.summary import Draft
 from lsum_core.summarizers.task import Task
+from lsum_core.summarizers.verification.repair import Repair
 from lsum_core.text.window import EncodedSource, InputSettings
 
 REVIEW = """Background

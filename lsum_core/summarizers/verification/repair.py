@@ -6,13 +6,14 @@ from dataclasses import dataclass, field, replace
 from lsum_core.checks.evidence.in_words import in_words
 from lsum_core.checks.evidence.sentences import SAME_TOPIC, Sentence, sentences
 from lsum_core.checks.evidence.terms import keys_of
-from lsum_core.checks.support.paraphrase import is_paraphrase
+from lsum_core.checks.words import unify_marks
 from lsum_core.summarizers.extract.composer import Composer
 from lsum_core.summarizers.extract.selection import by_need, with_scope
 from lsum_core.summarizers.extract.topics import Item
 from lsum_core.summarizers.layout import Piece, laid_out
 from lsum_core.summarizers.summary import Draft
 from lsum_core.summarizers.task import Task
+from lsum_core.summarizers.verification.paraphrase import is_paraphrase
 from lsum_core.text.prose import prose_spans
 
 MOST_TRIED = 2  # A sentence is compared with this many of the source's, the nearest first.
@@ -71,7 +72,9 @@ class Repair:
                 new = (t for t in sentence.terms if t not in sentence.index)
                 item, passes = None, _OF_HEADINGS.issuperset(new)
             else:
-                written = in_words(sentence.text) or ""
+                # It gets the rules' changes first, as the source's sentence does.
+                written = self.composer.spelt_out(in_words(unify_marks(written)) or "")
+                written = self.composer.simplify(written.lstrip("-•· "))
                 item, passes = self._evidence(sentence, written)
             self._judged.append(_Judged(written, opens_line, sentence.is_label, item, passes))
         return self._judged
@@ -87,8 +90,8 @@ class Repair:
         for item in close if written else ():
             # A finding misleads if a part of it is left out. Background is only less complete.
             in_part = item.topic in ("problem", "studies", "methods")
-            stated, verifier = self.composer.stated(item), self.task.checker.entailment
-            if is_paraphrase(stated, written, verifier, in_part=in_part):
+            own, verifier = self.composer.simplified(item), self.task.checker.entailment
+            if is_paraphrase(own, written, verifier, in_part=in_part):
                 return item, True
         return (close[0] if close else None), False
 

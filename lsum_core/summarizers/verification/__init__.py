@@ -1,0 +1,1 @@
+"""What a model writes reaches a reader only through here."""
