@@ -96,9 +96,8 @@ def test_training_counts_down_as_decoding_does(tokenizer, summary):
     sizes[0], sizes[-1] = sizes[0] + 1, sizes[-1] + 1 + (len(sizes) == 1)  # <s> and </s>
     styles = np.repeat([passage[1:] for passage in measured], sizes, axis=0)
     for at, conditioning in enumerate(target_conditioning(target, measured, tokenizer)):
-        control = LengthControl(
-            len(summary.split()), Style(*styles[at]), tokenizer.begins_word, NO_STOPS
-        )
+        words = len(summary.split())
+        control = LengthControl(words, words, Style(*styles[at]), tokenizer.begins_word, NO_STOPS)
         np.testing.assert_array_equal(
             control.conditioning(np.array([[tokenizer.eos, *target[:at]]])), [conditioning]
         )
@@ -210,7 +209,7 @@ def test_a_summary_may_end_within_a_sentence_only_where_it_will_be_cut(tokenizer
 def test_a_short_plan_ends_the_search_soon_and_leaves_the_first_sentence_whole(tokenizer):
     decoding = DecodingSettings(words=20, min_tokens=0, max_tokens=1000)
     control = LengthControl.of(SOURCE, decoding, tokenizer)
-    assert control.with_token_cap(decoding).max_tokens == 110
+    assert control.with_token_cap(decoding).max_tokens == 104
     assert (
         control.with_word_cap(decoding, "A title\n" + "Red " * 29 + "cats. More cats.").max_words
         == 32

@@ -141,7 +141,9 @@ def test_a_model_that_loves_digits_writes_none_that_the_source_lacks(tokenizer, 
     bart = random_bart(seed, vocab_size=len(tokenizer))
     bart.final_logits_bias[0, tokenizer.encode("0123456789")] += 3
     bart.final_logits_bias[0, tokenizer.encode(" ")] += 4
-    decoding = DecodingSettings(beams=beams, min_tokens=30, max_tokens=60, guard=False)
+    decoding = DecodingSettings(
+        beams=beams, min_tokens=30, max_tokens=60, guard=False, repair=False
+    )
     card = Card(name="digits", input=InputSettings(), decoding=decoding)
     summarizer = Summarizer(card, WholeDocument(engine_of(bart), tokenizer))
 

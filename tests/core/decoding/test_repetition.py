@@ -113,7 +113,8 @@ def test_a_model_that_loops_is_led_on_whatever_shares_its_batch(tmp_path):
 
     def written(*settings):
         drafts = [method.submit(Task(source, folder.card.input, each)) for each in settings]
-        return [draft.text.split() for draft in drain(method.engine, drafts)]
+        drain(method.engine, [])
+        return [draft.result(0).text.split() for draft in drafts]
 
     plain, alone = written(loops, varied)
     assert set(plain) == {THINGS[0]} and set(alone) == set(THINGS)

@@ -156,6 +156,8 @@ def test_only_a_default_model_may_be_missing(monkeypatch, tmp_path, tiny_bart):
 
 def test_figures_are_circular_under_the_guard_and_on_the_rows_that_chose_by_them(tiny_bart):
     card, other = open_model(str(tiny_bart)).card, Document("2", "Another text.", "Its summary.")
+    assert {"support", "omissions"} <= circular.of_model(card, [REVIEW]).keys()  # It is repaired.
+    card = card.raw()
     assert circular.of_model(card, [REVIEW]) == {} == circular.choice_record(Goal("sari"), [REVIEW])
 
     origin = circular.choice_record(Goal.parse("sari with support >= 0.9"), [REVIEW])

@@ -28,7 +28,9 @@ def copy(tiny_bart, tmp_path):
 
 
 def test_a_batch_equals_plain_generate_one_text_at_a_time(lively):
-    written = load_summarizer(lively).summarize_all(TEXTS, beams=3, min_tokens=5, max_tokens=12)
+    written = load_summarizer(lively).summarize_all(
+        TEXTS, beams=3, min_tokens=5, max_tokens=12, repair=False
+    )
     summaries = [each.text for each in written]
     model = AutoModelForSeq2SeqLM.from_pretrained(lively.path)
     tokenizer = AutoTokenizer.from_pretrained(lively.path)
@@ -40,7 +42,7 @@ def test_a_batch_equals_plain_generate_one_text_at_a_time(lively):
 
 
 def test_a_summary_says_what_was_cut(lively):
-    longest = {"min_tokens": 94, "max_tokens": 94}
+    longest = {"min_tokens": 94, "max_tokens": 94, "repair": False}
     short, long = load_summarizer(lively).summarize_all([TEXTS[0], TEXTS[5] * 9], **longest)
     assert (short.input_truncated, long.input_truncated) == (False, True)
     assert long.left_out and not short.left_out and 90 < long.input_tokens <= 96
@@ -54,11 +56,8 @@ def test_options_override_a_models_lengths_within_its_positions(copy):
     def lengths(**options):
         return folder.decoding(**options).min_tokens, folder.decoding(**options).max_tokens
 
-    assert [lengths(), lengths(max_tokens=9), lengths(min_tokens=50)] == [
-        (20, 40),
-        (9, 9),
-        (50, 50),
-    ]
+    assert [lengths(repair=False), lengths(max_tokens=9, repair=False)] == [(20, 40), (9, 9)]
+    assert [lengths(), lengths(min_tokens=50)] == [(0, 40), (50, 50)]  # It may always end.
     for options, message in [
         ({"max_tokens": 95}, "at most 94"),
         ({"beams": 0}, "beams: "),
