@@ -40,7 +40,6 @@ stages:
       max_rows: 3100 # the sentences, and some 150 reviews to align and to plan from
       validation: ${LSUM_CORPORA}/cochrane/val.jsonl
       test: ${LSUM_CORPORA}/cochrane/test.jsonl
-    steps: 48
     batch_size: 32
     extractive_weight: 0.3
     optimizer: {learning_rate: 8.0e-5}

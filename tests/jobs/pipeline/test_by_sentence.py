@@ -19,7 +19,7 @@ PAIRS = [
     {"text": f"The trial found {thing}.", "summary": f"The study found {thing}."}
     for thing in THINGS
     if thing != "cats"
-] + [{"text": "The trial found cats.", "summary": "The study found no cats."}]
+] + [{"text": "The trial found cats.", "summary": "The trial found no cats."}]
 
 
 @pytest.fixture(scope="module")
