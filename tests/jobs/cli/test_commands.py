@@ -51,7 +51,7 @@ def test_cochrane_cpu_finds_the_real_corpora(lsum, corpora, tiny_bart):
 def test_summarize_prints_a_json_line_a_document(lsum, tiny_bart, tmp_path):
     (tmp_path / "a.csv").write_text("ID;Abstract\n007;Some cats are red.\n")
     (tmp_path / "b.txt").write_text("Some hats are pink. " * 50)
-    lengths = ["--min-tokens", 3, "--max-tokens", 3]
+    lengths = ["--min-tokens", 3, "--max-tokens", 3, "--no-repair"]
     done = lsum("summarize", tiny_bart, tmp_path / "a.csv", tmp_path / "b.txt", "--json", *lengths)
     replies = list(map(json.loads, done.stdout.splitlines()))
     assert [(each["id"], each["input_truncated"]) for each in replies] == [
@@ -61,6 +61,8 @@ def test_summarize_prints_a_json_line_a_document(lsum, tiny_bart, tmp_path):
     plain = lsum("summarize", tiny_bart, tmp_path / "b.txt", *lengths)
     assert plain.stdout == replies[1]["summary"] + "\n"
     assert "32 sentence(s) did not fit" in plain.stderr and "cut at its limit" in plain.stderr
+    repaired = lsum("summarize", tiny_bart, tmp_path / "a.csv")
+    assert "Some cats are red." in repaired.stdout and "so this is extract's" in repaired.stderr
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def trained(tmp_path_factory, ray_cluster):
     }
     recipe = {
         "model": str(write_tiny_bart(folder / "start", init_std=0.2)),
-        "decoding": {"beams": 2, "no_repeat_ngram": 0},
+        "decoding": {"beams": 2, "no_repeat_ngram": 0, "repair": False},
         "compute": {"device": "cpu", "precision": "fp32", "workers": 1, "cpus_per_worker": 1},
         "stages": [stage],
     }
@@ -59,7 +59,7 @@ def test_it_writes_at_the_level_and_length_asked_for(trained, lsum, text, grade,
     done = lsum("summarize", trained, text, "--json", f"--grade={grade}", f"--words={words}")
     summary = json.loads(done.stdout)["summary"]
     assert summary.startswith(opening) and summary.endswith(".")
-    assert len(summary.split()) == pytest.approx(words, rel=0.15)
+    assert 0.6 * words <= len(summary.split()) <= words
 
 
 def test_set_changes_one_key_of_a_section_and_a_flag_wins(trained, lsum, text, monkeypatch):

@@ -49,7 +49,13 @@ def trained(recipe, ray_cluster):
 
 def test_a_tiny_model_learns_the_toy_task(trained, lsum, tmp_path):
     unseen = toy_pairs(20, seed=2)
-    done = lsum("summarize", trained, write_jsonl(tmp_path / "unseen.jsonl", unseen), "--json")
+    done = lsum(
+        "summarize",
+        trained,
+        write_jsonl(tmp_path / "unseen.jsonl", unseen),
+        "--json",
+        "--no-repair",
+    )
     summaries = [json.loads(line)["summary"] for line in done.stdout.splitlines()]
     exact = [summary == pair["summary"] for summary, pair in zip(summaries, unseen, strict=True)]
     assert sum(exact) >= 17  # a guess gets 1 in 8, and the line break must be right too
