@@ -28,12 +28,12 @@ def real_examples(stage: str, count: int) -> list[Example]:
     from lsum_core.documents.read import read_any
     from lsum_core.models.folder import open_model
     from lsum_core.objectives.denoise import NoiseSettings
-    from lsum_core.objectives.objective import Objective
+    from lsum_core.objectives.objective import DocumentObjective
     from lsum_core.objectives.seq2seq import Denoise, Summarize
     from lsum_core.text.window import InputSettings
 
     tokenizer, window = open_model(MODEL).tokenizer, InputSettings(max_tokens=1024)
-    objective: Objective = Summarize(tokenizer, window, 1024)
+    objective: DocumentObjective = Summarize(tokenizer, window, 1024)
     columns = Columns(("text", "summary"))
     if stage == "pubmed":
         objective, columns = Denoise(tokenizer, window, NoiseSettings()), Columns(("text",))

@@ -80,7 +80,7 @@ print(json.dumps([origins, [name for name in {list(PACKAGES)} if importlib.util.
 def test_the_command_finds_its_recipes_and_their_samples(installed_lsum, tiny_bart):
     assert "cochrane-cpu" in installed_lsum("recipes")
     planned = installed_lsum("run", "demo", f"--set=model={tiny_bart}", "--dry-run")
-    assert "16 training and 4 validation rows" in planned
+    assert "1,000 training and 4 validation rows" in planned
 
 
 def test_the_command_checks_a_summary_and_reports_on_a_baseline(installed_lsum, prefix, tmp_path):

@@ -4,6 +4,7 @@ The paper reads the state at the <s> before each sentence. BART was pretrained w
 so those states are almost the same, and a classifier of them learns nothing.
 """
 
+import torch
 from torch import Tensor
 
 from lsum_core.models.settings import TokenSpace
@@ -14,6 +15,6 @@ def sentence_means(logits: Tensor, tokens: Tensor, architecture: TokenSpace) -> 
 
     The classifier is linear, so this is its logit for the mean of the sentence's states.
     """
-    sentence = (tokens == architecture.bos_token_id).cumsum(0)
+    sentence = torch.as_tensor(tokens == architecture.bos_token_id).cumsum(0)
     means = logits.new_zeros(len(tokens) + 1).float()
     return means.scatter_reduce(0, sentence, logits.float(), "mean", include_self=False)[sentence]
