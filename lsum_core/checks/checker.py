@@ -14,6 +14,7 @@ from lsum_core.checks.omission import omissions
 from lsum_core.checks.settings import CheckSettings
 from lsum_core.checks.source import ParsedSource
 from lsum_core.checks.support.contradiction import (
+    other_comparison,
     other_direction,
     other_people,
     other_treatment,
@@ -22,6 +23,7 @@ from lsum_core.checks.support.contradiction import (
 from lsum_core.checks.support.judge import Judgement, Verifier, judge
 from lsum_core.checks.support.misplaced import misplaced_numbers, wrong_numbers
 from lsum_core.checks.support.overstatement import (
+    chance_as_effect,
     dropped_hedge,
     emphasis,
     laboratory_as_people,
@@ -43,6 +45,8 @@ RULES = (
     *(other_certainty, dropped_hedge, emphasis, observation_as_trial, laboratory_as_people),
     misplaced_numbers,
 )
+# The source's own words mislead under another heading, or without their statistics.
+RULES_OF_CONTEXT = (other_comparison, chance_as_effect)
 
 
 @dataclass(frozen=True)
@@ -91,9 +95,12 @@ class Checker:
         return CheckResult(flags, evidence, reading_grades, [] if self.entailment else [RULES_ONLY])
 
     def _judge(self, sentence: Sentence) -> Judgement:
-        if sentence.subject == "label" or sentence.is_copy:
-            return Judgement(None, sentence.subject != "label")
-        doubts = [doubt for rule in RULES for doubt in rule(sentence)]
+        if sentence.subject == "label":
+            return Judgement(None, False)
+        doubts = [doubt for rule in RULES_OF_CONTEXT for doubt in rule(sentence)]
+        if sentence.is_copy:
+            return Judgement(doubts[0].flag, False) if doubts else Judgement(None, True)
+        doubts = [doubt for rule in RULES for doubt in rule(sentence)] + doubts
         # The model would only find a wrong number again, and give a vaguer reason.
         is_right = all(number.verdict == "supported" for number in sentence.numbers)
         return judge(sentence, doubts, self.entailment if is_right else None)

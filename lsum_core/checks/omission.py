@@ -21,9 +21,15 @@ CONCLUDES = re.compile(
 )
 ADVICE = re.compile(
     r"\b(?:future|further|more) (?:[\w-]+ ){0,3}(?:research|studies|trials|RCTs|work)\b"
-    r"|\b(?:(?:are|is) (?:\w+ly )?(?:needed|required)|we (?:\w+ly )?recommend|should)\b",
+    r"|\b(?:(?:are|is) (?:\w+ly )?(?:needed|required)|we (?:\w+ly )?recommend(?! against)"
+    r"|should(?! not| never| be avoided))\b",
     re.I,
 )
+WARNING = re.compile(
+    r"\b(?:(?:should|must) (?:not|never) (?:be (?:\w+ly )?(?:given|used|prescribed|taken|offered)"
+    r"|take|receive|use)|(?:should|must) be avoided|recommend against|contraindicated)\b"
+)
+_LAY_WARNING = re.compile(r"\b(?:not|never|\w+n't|avoid\w*|against|contraindicated|unsafe)\b")
 _HARM = re.compile(
     r"\b(?:(?:adverse|side|unwanted|harmful|undesirable)[- ](?:drug )?(?:effect|event|reaction)s?"
     r"|harms|toxicit(?:y|ies)|well[- ]tolerated)\b",
@@ -52,6 +58,7 @@ def omissions(summary: str, sentences: Sequence[Sentence], index: SourceIndex) -
     left_out = {
         "the source's main conclusion": _conclusion(claims, reported, index),
         "what the source says of harms": _harms(claims, reported, index),
+        "the source's warning": _warning(claims, reported),
         "how sure the source's evidence is": _certainty(claims, reported),
     }
     for what, statement in left_out.items():
@@ -111,6 +118,12 @@ def _harms(
     named |= _SYMPTOMS & {term for each in harms for term in each.terms}
     is_named = (named & c.terms.keys() for c in claims if set(c.evidence) & set(harms))
     return None if any(is_named) else harms[0]
+
+
+def _warning(claims: Sequence[Sentence], reported: Sequence[Statement]) -> Statement | None:
+    warnings = [s for s in reported if s.role == "conclusion" and WARNING.search(s.plain)]
+    given = {each for c in claims if _LAY_WARNING.search(c.text) for each in c.evidence}
+    return warnings[0] if warnings and given.isdisjoint(warnings) else None
 
 
 def reports_harm(statement: Statement, index: SourceIndex) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from lsum_core.documents.document import Document, Section
 from lsum_core.documents.outline import Block, outline
+from lsum_core.documents.prose import unwrapped
 from lsum_core.documents.streams import refusing_malformed
 from lsum_core.errors import UserError
 from lsum_core.text.normalize import normalize
@@ -99,7 +100,9 @@ class Columns:
                 raise UserError(
                     f"{place}: {located[role]!r} must be text, but it is {repr(value)[:40]}."
                 )
-            return cell_text(value) if isinstance(value, str) else ""
+            text = cell_text(value) if isinstance(value, str) else ""
+            # A list of headings has one for each line, so those lines are no wrapping.
+            return text if values.get("headings") else "\n".join(unwrapped(text.split("\n")))
 
         ids = (cell_string(values[role]) for role in ("id", "pmid", "doi") if role in values)
         given = tuple(each for each in map(cell_text, ids) if each not in ("", "None", "-"))

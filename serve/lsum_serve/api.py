@@ -11,6 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from lsum_core.documents.document import Document
+from lsum_core.documents.prose import unwrapped
 from lsum_core.models.card import Card
 from lsum_serve.access import RequireKey
 from lsum_serve.errors import error_reply, handle_errors
@@ -170,7 +171,8 @@ def _add_text_routes(api: FastAPI, pool: Pool, route_options: dict[str, Any]) ->
     async def hugging_face(request: TaskRequest) -> list[TaskReply]:
         """Summarise a text for Hugging Face's `InferenceClient.summarization`."""
         options = request.options(pool.last_card.special_tokens)
-        reply = await pool.summarize(Document("", request.inputs), options)
+        text = "\n".join(unwrapped(request.inputs.splitlines()))
+        reply = await pool.summarize(Document("", text), options)
         return [TaskReply(summary_text=reply.summary, flags=reply.flags)]
 
 

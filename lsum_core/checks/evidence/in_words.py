@@ -3,6 +3,7 @@
 import re
 
 from lsum_core.checks.evidence.certainty import Certainty, graded
+from lsum_core.checks.evidence.chance import may_be_chance
 from lsum_core.checks.evidence.clauses import Clause, clauses
 from lsum_core.text.brackets import ASIDE, without_statistics
 
@@ -23,10 +24,11 @@ _NOT_A_SINGLE_TREATMENT = re.compile(
     r"\b(?:was|were|is|are|has|have|had|not|no|with|of|an?|in|and|showed|found|\w+[^sui]s)\b", re.I
 )
 _NUMBER = r"([-+]?\d*\.?\d+)"
-_INTERVAL = re.compile(rf"(?:Cr?I|interval)[)\]]?[:,]? {_NUMBER}%? ?(?:to|,) ?{_NUMBER}")
-_RATIO = re.compile(r"\b(?:a?[ROH]R|IRR)s?\b|ratio")
 _ESTIMATE = r"(?:[SW]?MD|a?[ROH]R|RD|NNT[BH]?|[Pp]|I ?[2²]|n)"
 _LOOSE = re.compile(rf"[,;:] {_ESTIMATE} ?[=<>]? ?{_NUMBER}(?: [a-z]{{1,4}})?(?=[,;.]( |$))")
+_LOOSE_P_VALUE = re.compile(r"[,;:] ([Pp] ?[=>≥] ?\d?\.\d+)(?=[,;.](?: |$))(?![^()]*\))")
+_LIMITS = re.compile(r"\b(?:only|except|unless|if)\b")
+_COUNTS = re.compile(r"(?:\d+/\d+|[\d.]+%|[ ,;()\[\]]|and|vs\.?|versus|respectively)+")
 _NOTATION = re.compile(
     r"\b[Ppn] ?[=<>≤≥]|\b(?:Cr?I|SD|[SW]?MD|a?[ROH]R|NNT[BH]?)s?\b|±|\bI ?[2²]\b|\((?:Table|Fig)"
     r"|(?i:(?:odds|risk|hazard|rate) ratios?|mean difference|(?:confidence|credible) intervals?)"
@@ -36,7 +38,7 @@ _NOTATION = re.compile(
 
 def in_words(sentence: str) -> str | None:
     """Return the sentence without statistics, or None if it makes no sense without them."""
-    parts = list(clauses(sentence))
+    parts = list(clauses(_LOOSE_P_VALUE.sub(r" (\1)", sentence)))
     is_doubted = any(each.certainty == Certainty.UNCERTAIN for each in parts)
     text = "".join(each.plain if is_doubted else _clause_in_words(each) for each in parts)
     text = ASIDE.sub(lambda aside: "" if _is_figures(aside[1]) else aside[0], _LOOSE.sub("", text))
@@ -46,7 +48,15 @@ def in_words(sentence: str) -> str | None:
 
 def _is_figures(aside: str) -> bool:
     """Return whether an aside only gives the groups' figures, as "12/80 versus 19/78" does."""
-    return bool(re.search(r"\d/\d|\d%? (?:versus|vs\.?|compared (?:with|to)) \d", aside))
+    is_counts = "/" in aside and _COUNTS.fullmatch(aside)
+    compares = re.search(r"\d%? (?:versus|vs\.?|compared (?:with|to)) \d", aside)
+    return bool(is_counts or compares) and not _LIMITS.search(aside)
+
+
+def _limits(aside: str) -> list[str]:
+    """Return the conditions among an aside's statistics, as in "(only in adults; RR 0.5)"."""
+    parts = re.split("[;,] ", aside)
+    return [each for each in parts if _LIMITS.search(each) and not _NOTATION.search(each)]
 
 
 def _clause_in_words(clause: Clause) -> str:
@@ -54,14 +64,16 @@ def _clause_in_words(clause: Clause) -> str:
     is_simple = verb and not clause.hedge and not _NOT_A_SINGLE_TREATMENT.search(verb["treatment"])
     asides = [each for each in ASIDE.finditer(clause.text) if not without_statistics(each[0])]
     doubts = [_doubt(aside[0], clause) for aside in asides]
-    if verb and is_simple and len(asides) == 1 and doubts[0] in _HEDGES:
+    is_simple = is_simple and len(asides) == 1 and not _limits(asides[0][1])
+    if verb and is_simple and doubts[0] in _HEDGES:
         stated = _HEDGES[doubts[0]].format(verb["verb"])
         return f"{verb['treatment']}{stated} {clause.plain[verb.end() :]}"
     text = clause.text
     for aside, doubt in reversed(list(zip(asides, doubts, strict=True))):
         note = _NOTES.get(doubt, "")
-        if not note and not clause.hedge and _may_be_chance(aside[0], clause):
+        if not note and not clause.hedge and may_be_chance(aside[0], clause):
             note = _BY_CHANCE
+        note = "; ".join(filter(None, [*_limits(aside[1]), note]))
         text = text[: aside.start()] + (note and f" ({note})") + text[aside.end() :]
     return text
 
@@ -70,13 +82,3 @@ def _doubt(aside: str, clause: Clause) -> Certainty:
     """Return the grade in an aside, if it is lower than the clause's own words are."""
     grade = None if graded(clause.plain) else graded(aside)  # The words may grade it themselves.
     return grade[0] if grade and grade[0] < clause.certainty else Certainty.SURE
-
-
-def _may_be_chance(aside: str, clause: Clause) -> bool:
-    """Return whether an effect's interval takes in no effect, which the words alone would hide."""
-    interval = _INTERVAL.search(aside)
-    if not interval or len(clause.directions) != 1 or "same" in clause.directions:
-        return False
-    if re.search(r"certainty|significan", clause.plain):
-        return False
-    return float(interval[1]) < bool(_RATIO.search(aside)) < float(interval[2])

@@ -68,6 +68,10 @@ class SourceIndex:
         """The sentence that says what was studied and in whom, which findings take as read."""
         return [each for each in self.statements if each.role == "question"][:1]
 
+    @cached_property
+    def headings(self) -> set[str]:
+        return {each.heading for each in self.statements}
+
     def holding(self, spans: Iterable[Span]) -> list[Statement]:
         """Return the sentences in which these spans of the source begin."""
         after = (bisect_right(self.statements, s.start, key=lambda s: s.span.start) for s in spans)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from lsum_core.checks.evidence.clauses import Clause, clauses
+from lsum_core.checks.evidence.clauses import Clause, clauses, comparators
 from lsum_core.checks.evidence.index import Match, SourceIndex
 from lsum_core.checks.evidence.statements import Statement
 from lsum_core.checks.evidence.terms import weights
@@ -49,14 +49,18 @@ _VERDICT = re.compile(
     r"\b(?:safe(?:ly)?|effective|accurate|reliable|better|best|cures?|will|do(?:es)? not|proven"
     r"|(?:no|few) (?:side|unwanted) effects)\b"
 )
-# An aside with a number or one of these openings adds to the claim, and explains no term.
+# An aside with a number, a verdict or one of these openings adds to the claim. It explains no term.
 _ADDS = re.compile(
     r"\d|^(?:and|but|(?:al)?though|except|especially|even|not|only|it|they|we|this|for|among|than"
     r"|in(?! which| other)|with(?! no known)|which(?! is| are| means))\b"
+    r"|^(?!how|whether)(?:.* )?(?:(?<!not )safe|harmless|(?:in)?effective|proven|cures|a cure for"
+    r"|(?:better|worse) than|(?:no|few|without) (?:side|unwanted) effects)\b"
 )
 # A line with no full stop is a claim after all if it has these words, and asks nothing.
 _EFFECT = (
     r"(?:reduc|increas|improv|caus|reliev|rais|cur)e[sd]|(?:lower|prevent|help)(?:s|ed)|works|beats"
+    r"|protects|clears|stops|boosts|kills|eases|heals|shortens|worsens"
+    r"|(?:safe|harmless|(?:in)?effective) (?:for|in|against)"
     r"|may|might|probably|will|than|(?:more|less) (?:common|likely|often)"
 )
 _STATES = re.compile(
@@ -84,6 +88,7 @@ class Sentence:
     context: dict[str, int]  # the terms of the sentence that it leans on
     index: SourceIndex
     abbreviations: Abbreviations  # those that the summary defines
+    heading: str  # the summary's own, above it
 
     def flag(self, kind: Kind, reason: str, *shown: Statement) -> Flag:
         source = [each.span for each in shown or self.evidence]
@@ -196,16 +201,23 @@ def sentences(summary: str, index: SourceIndex, numbers: Sequence[Finding]) -> l
     names = tuple(defined.long_forms.values())
     numbers = [each for each in numbers if not unified.endswith(names, 0, each.quantity.end)]
     spans = [Span(*each) for each in prose_spans(summary)]
+    heading = ""
     for span in spans:
         written = span.of(unified)
         bullet = _BULLET.match(written) if not written[1:2].isdigit() else None
         text = written[bullet.end() if bullet else 0 :]
-        is_label = _is_label(text, may_be_title=not bullet and span != spans[-1])
+        # The line below "Key messages" is a message, however it ends.
+        is_message = found and re.fullmatch(r"(?i)\W*key (?:messages|findings)\W*", found[-1].text)
+        is_message = is_message and not comparators(text)
+        is_label = _is_label(text, may_be_title=not (bullet or is_message) and span != spans[-1])
         text = defined.spelt_out(index.abbreviations.spelt_out(text))
         own = [each for each in numbers if span.start <= each.quantity.start < span.end]
         own = [] if re.fullmatch(r"[#*]+ ?\d\d?\.", written) else own  # It numbers a heading.
         context = found[-1].terms if found and _LEANS.match(text) else {}
-        found.append(Sentence(span, summary, text, is_label, own, context, index, defined))
+        # A heading holds until the next one, or until the end of the list that it opens.
+        if is_label or (not bullet and found and found[-1].span.of(unified)[0] in "-•·"):
+            heading = text if is_label else ""
+        found.append(Sentence(span, summary, text, is_label, own, context, index, defined, heading))
     return found
 
 

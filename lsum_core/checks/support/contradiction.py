@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from lsum_core.checks.evidence.certainty import Certainty
-from lsum_core.checks.evidence.clauses import Clause, topic_of
+from lsum_core.checks.evidence.clauses import Clause, comparators, topic_of
 from lsum_core.checks.evidence.index import Match
-from lsum_core.checks.evidence.sentences import RESTATED, SAME_TOPIC, Doubt, Sentence
+from lsum_core.checks.evidence.sentences import NEARLY_ALL, RESTATED, SAME_TOPIC, Doubt, Sentence
 from lsum_core.checks.evidence.terms import keys_of, share, terms
 from lsum_core.checks.flags import quoted
 from lsum_core.checks.support.swaps import swaps
@@ -96,6 +96,31 @@ def other_treatment(sentence: Sentence) -> Iterator[Doubt]:
             is_clear = is_only and sentence.restates(rest, statement)
             reason = f"This has {quoted(ours)} where the source's finding has {quoted(theirs)}."
             yield Doubt(sentence.flag("contradiction", reason, statement), is_clear)
+
+
+def other_comparison(sentence: Sentence) -> Iterator[Doubt]:
+    """Doubt a finding that the source gives only under the heading of another comparison."""
+    headed = {each for each in sentence.nearest if comparators(each.heading)}
+    for clause in sentence.clauses:
+        ours = clause.comparator or _comparator(sentence.heading)
+        is_known = ours and ours in map(_comparator, sentence.index.headings)
+        topic = {term: weight for term, weight in clause.topic.items() if term not in ours}
+        saying = [
+            statement
+            for statement in (sentence.nearest if is_known and clause.directions else ())
+            if statement.is_report
+            for each in statement.clauses
+            if each.directions.keys() == clause.directions.keys()
+            and share(topic, each.topic.keys() | topic_of(statement.heading)) >= NEARLY_ALL
+            and (ours <= each.topic.keys() | topic_of(statement.heading) or statement in headed)
+        ]
+        if saying and all(each in headed and not ours <= each.terms.keys() for each in saying):
+            reason = f"The source gives this finding for {quoted(saying[0].heading)}."
+            yield Doubt(sentence.flag("contradiction", reason, saying[0]), True)
+
+
+def _comparator(heading: str) -> frozenset[str]:
+    return frozenset(topic_of(", ".join(comparators(heading))))
 
 
 def other_people(sentence: Sentence) -> Iterator[Doubt]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from lsum_core.checks.evidence.certainty import EMPHATIC, Certainty
+from lsum_core.checks.evidence.chance import is_inconclusive
 from lsum_core.checks.evidence.clauses import Clause
 from lsum_core.checks.evidence.index import Match
 from lsum_core.checks.evidence.sentences import NEARLY_ALL, Doubt, Sentence
@@ -18,6 +19,7 @@ _MODAL = re.compile(r"\b(?:may|might|probably|possibly)\b")
 _OTHER_HEDGE = re.compile(
     r"\b(?:can|could|likely|seem|appear|suggest|perhaps|possib|un[cs]|know)\w*"
 )
+_ADMITS_CHANCE = re.compile(r"chance|significan|trend|tended|\b(?:no|not|CI)\b|\b[Pp] ?[=>≥]")
 _OF_BIAS = re.compile(r"\b(?:bias|blinded)\b")
 _PAST = re.compile(r"\b(?:was|were|had|did|fell|rose|found|led|made|got|(?!need)\w{3,}ed)\b", re.I)
 _PRESENT = re.compile(
@@ -82,6 +84,20 @@ def dropped_hedge(sentence: Sentence) -> Iterator[Doubt]:
         if is_dropped and statement.is_report and statement.share_of(words) >= NEARLY_ALL:
             reason = f"This is surer than the source, which says {quoted(needed[-1])}."
             yield Doubt(sentence.flag("overstated", reason, statement), True)
+
+
+def chance_as_effect(sentence: Sentence) -> Iterator[Doubt]:
+    """Doubt a bald finding whose interval or P value, in the source, allows for no effect."""
+    if _ADMITS_CHANCE.search(sentence.text) or any(c.hedge or c.grade for c in sentence.clauses):
+        return
+    for clause in sentence.clauses:
+        is_effect = clause.asserts and clause.directions and "same" not in clause.directions
+        matches = sentence.counterparts(clause) if is_effect else []
+        if matches and all(is_inconclusive(each.clause) for each in matches):
+            closest = matches[0].statement
+            reason = "The source's statistics show that this could be due to chance."
+            flag = sentence.flag("overstated", reason, closest)
+            yield Doubt(flag, sentence.restates(clause.topic, closest))
 
 
 def emphasis(sentence: Sentence) -> Iterator[Doubt]:

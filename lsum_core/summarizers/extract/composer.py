@@ -10,6 +10,7 @@ from lsum_core.checks.evidence.in_words import in_words
 from lsum_core.checks.jargon.glossary import Glossary
 from lsum_core.checks.source import ParsedSource
 from lsum_core.summarizers.extract.findings import COMPARED, standard
+from lsum_core.summarizers.extract.laboratory import SAYS_SO, laboratory
 from lsum_core.summarizers.extract.selection import select
 from lsum_core.summarizers.extract.splitting import FINITE, split
 from lsum_core.summarizers.extract.terms import Explainer
@@ -39,18 +40,12 @@ PAPER: dict[str, tuple[Topic, ...]] = {
 ESSAY: dict[str, tuple[Topic, ...]] = {"What does the paper say?": ("problem",)}
 # A long form is no easier if it has over four words, or is a chemical's name.
 _SAYABLE = re.compile(r"(?:[A-Za-z']{1,16}[ -]){0,3}[A-Za-z']{1,16}")
-_SEARCHED_UNTIL = re.compile(
-    r"((?:Jan|Feb|Mar|Apr|May|Ju|Aug|Sep|Oct|Nov|Dec)[a-z]*)(?: \d\d?,)? (\d{4})(?! to)"
+_SEARCHED = re.compile(
+    r"(?P<began>\b(?:from|since|between|after) (?:\d\d? )?)?"
+    r"(?P<month>(?:Jan|Feb|Mar|Apr|May|Ju|Aug|Sep|Oct|Nov|Dec)[a-z]*)(?: \d\d?,)? (?P<year>\d{4})"
+    r"(?P<goes_on> (?:to|until|onwards?)\b| ?-)?"
 )
-# The animal must be what was studied, and not where a bite, a food or a product came from.
-_IN_A_LABORATORY = re.compile(
-    r"\b(?:(?P<animals>in (?:[\w()/+-]+ ){0,3}(?:mice|rats|zebrafish)|(?:knockout|transgenic) mice"
-    r"|(?:mouse|murine|rat|rodent|animal) models?"
-    r"|(?:mice|rats) were (?:\w+ly )?(?:given|treated|fed|randomi[sz]ed|divided|injected|exposed))"
-    r"|cell lines?|cultured(?: \w+){0,2} cells)\b",
-    re.I,
-)
-_SAYS_SO = re.compile(r"\b(?:mice|mouse|murine|rats?|rodents?|animals?|zebrafish|cell lines?)\b")
+_OF_STATISTICS = re.compile(r"ratio|interval|deviation|difference|risk|needed")
 # A conclusion may speak of its interval with no figures, and must not be lost for that.
 _INTERVAL = re.compile(r"\bthe (?:95% )?CI(?= (?:indicat|includ|suggest)(?:e?s|ed) )")
 
@@ -63,12 +58,13 @@ class Composer:
         self.items = items(source)
         self._sayable, self._unsayable = _sayable(source.index.abbreviations)
         self._simplified: dict[Item, str] = {}
-        self._explainer = Explainer(source, glossary)
+        self._laboratory = laboratory(self.items)
+        self._explainer = Explainer(source, glossary, of_people=not self._laboratory)
 
     def stated(self, item: Item) -> str:
         """Return the source's own words without the statistics, or "" if they need those."""
         text = _INTERVAL.sub("the range of likely results", without_label(item.statement.text))
-        text = in_words(text) or ""
+        text = in_words(_lookalikes(self.source.index.abbreviations, text).spelt_out(text)) or ""
         return capitalised(self.spelt_out(text))
 
     def spelt_out(self, text: str) -> str:
@@ -154,15 +150,11 @@ class Composer:
 
     def subjects(self, pieces: Sequence[Piece]) -> list[Piece]:
         """Return a note that work was done in animals or cells, if the pieces do not say so."""
-        if not pieces or any(_SAYS_SO.search(piece.text) for piece in pieces):
+        if not (pieces and self._laboratory) or any(SAYS_SO.search(p.text) for p in pieces):
             return []
-        reported = [item for item in self.items if item.topic != "problem"] or self.items
-        for statement in (item.statement for item in reported):
-            if named := _IN_A_LABORATORY.search(statement.plain):
-                where = "animals" if named["animals"] else "cells in a laboratory"
-                note = f"Some of this research was done in {where}."
-                return [Piece("What was studied?"), Piece(note, True, "extract", (statement.span,))]
-        return []
+        subjects, evidence = self._laboratory
+        note = f"Some of this research was done in {subjects}."
+        return [Piece("What was studied?"), Piece(note, True, "extract", (evidence,))]
 
     def _section(self, section: Sequence[Item], rewrites: Mapping[Item, str]) -> Iterator[Piece]:
         """Yield a section's pieces. Findings stay under their own comparison, as in the source."""
@@ -179,13 +171,15 @@ class Composer:
 
     def _search_date(self) -> Iterator[Piece]:
         """Yield the month in which the search ended, unless the source gives more than one."""
-        searches = (each for each in self.source.index.statements if each.role == "search")
+        searches = [each for each in self.source.index.statements if each.role == "search"]
         dates = {
-            " ".join(date): each.span
+            f"{date['month']} {date['year']}": each.span
             for each in searches
-            for date in _SEARCHED_UNTIL.findall(each.text)
+            for date in _SEARCHED.finditer(each.text)
+            if not (date["began"] or date["goes_on"])
         }
-        if len(dates) == 1:
+        years = re.findall(r"\b(?:19|20)\d\d\b", " ".join(each.text for each in searches))
+        if len(dates) == 1 and next(iter(dates))[-4:] == max(years, default=""):
             [(date, span)] = dates.items()
             yield Piece("How up to date is the evidence?")
             yield Piece(f"We searched for studies up to {date}.", True, "extract", (span,))
@@ -217,6 +211,19 @@ def _sayable(abbreviations: Abbreviations) -> tuple[Abbreviations, Abbreviations
     hard.long_forms = {s: long for s, long in every.items() if not _SAYABLE.fullmatch(long)}
     easy.long_forms = {s: long for s, long in every.items() if s not in hard.long_forms}
     return easy, hard
+
+
+def _lookalikes(abbreviations: Abbreviations, text: str) -> Abbreviations:
+    """Return the abbreviations that would be taken for statistics, as "HR" for heart rate would."""
+    found = copy(abbreviations)
+    found.long_forms = {
+        short: long
+        for short, long in abbreviations.long_forms.items()
+        if in_words(short) is None
+        and not _OF_STATISTICS.search(long)
+        and not re.search(rf"% ?{re.escape(short)}|{re.escape(short)}[ ,:=]+-?\d", text)
+    }
+    return found
 
 
 def _defined(text: str, undefined: dict[str, str]) -> str:

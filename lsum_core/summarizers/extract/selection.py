@@ -90,6 +90,7 @@ def by_need(
     answers = [item for item in conclusions if asked & topic_of(item.statement.plain).keys()]
     answers = [item for item in answers if _is_message(item)]
     yield from (*conclusions[:1], *answers[:1])
+    yield from (item for item in (*conclusions, *on("finding")) if item.is_warning)
     # "Evidence of benefits or harms is lacking" says less than any report of one.
     harms.sort(key=lambda item: not (is_easy(item) or item in messages))
     yield from sorted(harms, key=lambda item: bool(_BALANCE.search(item.statement.plain)))[:1]

@@ -29,12 +29,14 @@ _GOES_ON_A_NAME = re.compile(
 )
 # A sentence between these words and the one before would take over as what they refer to.
 _REFERS_BACK = re.compile(r"[-•·a-z]|(?:\w+,? )?(?i:it|its|they|their|this|these|that)\b")
+# Such an explanation would make a study of animals into one of people.
+_STUDY_OF_PEOPLE = re.compile(r"\b(?:people|person|patients?|volunteers)\b")
 _IS_A_DRUG = re.compile(r"an? (?:[\w-]+ ){0,2}(?:medicine|drug|antibiotic|painkiller|hormone)\b")
 
 
 class Explainer:
-    def __init__(self, source: ParsedSource, glossary: Glossary) -> None:
-        self.source, self.glossary = source, glossary
+    def __init__(self, source: ParsedSource, glossary: Glossary, *, of_people: bool) -> None:
+        self.source, self.glossary, self.of_people = source, glossary, of_people
         self._lower = source.text.lower()
         self._definitions: dict[str, str] = {}
 
@@ -86,7 +88,11 @@ class Explainer:
     def _terms(self, text: str) -> list[tuple[Span, str]]:
         """Return the terms that are in no bracket and no longer name. The user's come first."""
         masked = ASIDE.sub(lambda aside: "\0" * len(aside[0]), text)
-        meanings = dict(find(EXPLANATIONS, masked))
+        meanings = {
+            span: meaning
+            for span, meaning in find(EXPLANATIONS, masked)
+            if self.of_people or not _STUDY_OF_PEOPLE.search(meaning)
+        }
         own = {span: words.rstrip(".") for span, words in self.glossary.find_own(masked)}
         spans = sorted(without_overlaps([*own, *meanings], masked), key=lambda span: span.start)
         ends = {span.end + 1 for span in spans}

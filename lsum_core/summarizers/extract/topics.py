@@ -7,7 +7,7 @@ from typing import Literal
 
 from lsum_core.checks.evidence.clauses import topic_of
 from lsum_core.checks.evidence.statements import Statement
-from lsum_core.checks.omission import ADVICE, CONCLUDES, reports_harm
+from lsum_core.checks.omission import ADVICE, CONCLUDES, WARNING, reports_harm
 from lsum_core.checks.source import ParsedSource
 from lsum_core.text.headings import without_label
 
@@ -42,8 +42,16 @@ _AIM = re.compile(
 _DONE = re.compile(
     r"\b(?:were|was) (?:\w+ly )?(?:enrolled|recruited|randomi[sz]ed|assigned|included|divided"
     r"|measured|assessed|determined|analy[sz]ed|performed|conducted|collected|used|evaluated"
-    r"|studied|examined|reviewed|searched|given|administered)\b|\bwe used\b",
+    r"|studied|examined|reviewed|searched|given|administered)\b"
+    r"|\bwe (?:\w+ly )?(?:used|assigned|allocated|randomi[sz]ed|enrolled|recruited"
+    r"|gave|followed)\b",
     re.I,
+)
+# A sentence with these words takes back the finding before it.
+_RETRACTS = re.compile(
+    r"\b(?:association|effect|difference|benefit|link|relationship|improvement)s? (?:\w+ ){0,3}"
+    r"(?:disappeared|vanished|attenuated|lost|no longer|not (?:persist|last|remain|sustained"
+    r"|maintained|significant after))\b"
 )
 _COUNTS = re.compile(
     r"\b(?:includ\w+|identif\w+|found|met|fulfil\w+|involving|eligible)\b(?! studies)", re.I
@@ -114,7 +122,11 @@ class Item:
 
     @property
     def is_advice(self) -> bool:
-        return bool(ADVICE.search(self.statement.plain))
+        return bool(ADVICE.search(self.statement.plain)) and not self.is_warning
+
+    @property
+    def is_warning(self) -> bool:
+        return bool(WARNING.search(self.statement.plain))
 
 
 def items(source: ParsedSource) -> list[Item]:
@@ -180,7 +192,9 @@ def _antecedents(item: Item, earlier: list[Item]) -> Iterator[Item]:
 
 
 def _is_completed_by(item: Item, following: Item) -> bool:
-    """Return whether the next sentence is the list that it opens, or grades its bald finding."""
+    """Return whether the next sentence is its list, grades its bald finding or takes it back."""
+    if item.topic == "finding" and _RETRACTS.search(following.statement.plain):
+        return True
     parts = item.statement.clauses
     is_bald = any(c.asserts for c in parts) and not any(c.hedge or c.grade for c in parts)
     is_graded = any(c.grade for c in following.statement.clauses) and not following.opens_paragraph

@@ -15,7 +15,7 @@ _IN_A_RANGE = re.compile(
     r"(?:low|moderate|high)(?:-|[- ]certainty|[- ]quality)?,?[ -](?:to|or|and)[ -]$"
 )
 _VERSUS = re.compile(r"(?<= )(?:versus|vs\.?)(?= )")
-_ENDS = r"(?=[.,;:)]|$| (?:or|and|in|for|at|on|after|to|with|was|may|when|but|due)\b)"
+_ENDS = r"(?=[.,;:)]|$| \(this| (?:or|and|in|for|at|on|after|to|with|was|may|when|but|due)\b)"
 _PEOPLE = r"(?:people|patients|adults|women|men|children|babies|those)"
 _BIAS = r"(?:selection|performance|detection|attrition|reporting)"
 _GRADE = r"(?:[Vv]ery[- ]low|[Ll]ow|[Mm]oderate|[Hh]igh)"
@@ -52,6 +52,11 @@ _IN_CONTEXT = rules(
         r"\1 rates of ",
     ),
     (r"\b(\w+) \(\1\)", r"\1"),  # The source's own gloss may be the word that replaced its term.
+    (
+        r"\b((?i:assess|evaluat|determin|examin|investigat|compar|review|test|summari[sz])\w*"
+        r"(?: of)?) the (?:effectiveness and safety|safety and effectiveness)",
+        r"\1 the benefits and harms",
+    ),
     (r"\bplacebo (?=groups?\b|arms?\b)", "dummy treatment "),
     (
         r"(\d|\b(?:in|of|for|with|among|[Mm]ore|[Ff]ewer|[Mm]ost|few)) participants\b(?!')",
@@ -114,7 +119,7 @@ _BOILERPLATE = rules(
     (r"(?<=difference )(?:was|is) not statistically significant(?=[.;])", "could be due to chance"),
     (
         rf"\brisks? of (?:{_BIAS}(?:,? and |,? or |, | ))*bias(?:es)?\b"
-        r"(?! (?:tool|assess|domain|rating|judg|item|criteri|table|concern))",
+        r"(?! (?:tool|assess|domain|rating|judg|item|criteri|table|concern|against|toward))",
         "risk of misleading results",
     ),
     (r"\b(due to|because of|by|about) (?=risk of misleading)", r"\1 a "),

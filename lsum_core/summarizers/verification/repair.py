@@ -1,5 +1,6 @@
 """Repair of a whole draft: a sentence stays only if it restates a sentence of the source."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -69,8 +70,7 @@ class Repair:
             written = sentence.span.of(text)
             opens_line = text[sentence.span.start - 1 : sentence.span.start] in ("", "\n")
             if sentence.is_label:
-                new = (t for t in sentence.terms if t not in sentence.index)
-                item, passes = None, _OF_HEADINGS.issuperset(new)
+                item, passes = None, self._is_safe_heading(sentence)
             else:
                 # It gets the rules' changes first, as the source's sentence does.
                 written = self.composer.spelt_out(in_words(unify_marks(written)) or "")
@@ -78,6 +78,12 @@ class Repair:
                 item, passes = self._evidence(sentence, written)
             self._judged.append(_Judged(written, opens_line, sentence.is_label, item, passes))
         return self._judged
+
+    def _is_safe_heading(self, label: Sentence) -> bool:
+        """Return whether it claims nothing. The source's own words can be put to say anything."""
+        is_open_question = label.text.endswith("?") and not re.match("Why|How do", label.text)
+        own = (t for t in label.terms if not (is_open_question and t in label.index))
+        return label.text == self.task.title or _OF_HEADINGS.issuperset(own)
 
     def _evidence(self, sentence: Sentence, written: str) -> tuple[Item | None, bool]:
         """Return the source's sentence that this one is about, and whether it says the same."""
@@ -89,7 +95,8 @@ class Repair:
         ]
         for item in close if written else ():
             # A finding misleads if a part of it is left out. Background is only less complete.
-            in_part = item.topic in ("problem", "studies", "methods")
+            is_finding = any(clause.is_finding for clause in item.statement.clauses[1:])
+            in_part = item.topic in ("problem", "studies", "methods") and not is_finding
             own, verifier = self.composer.simplified(item), self.task.checker.entailment
             if is_paraphrase(own, written, verifier, in_part=in_part):
                 return item, True
@@ -101,6 +108,7 @@ class Repair:
         yield "What about harms?", [item for item in needed if item.is_harm]
         yield "How sure is the evidence?", [item for item in needed if item.topic == "certainty"]
         yield "What does it mean?", [item for item in needed if item.topic == "conclusion"][:1]
+        yield "What do the authors warn of?", [item for item in needed if item.is_warning]
 
     def _pieces(
         self, judged: Sequence[_Judged], essentials: Sequence[tuple[str, list[Item]]]

@@ -279,7 +279,7 @@ def test_any_text_gets_a_summary_with_no_number_of_its_own(extract, words):
     [
         (
             "Blocking it shrank the cysts of kidneys in mutant mice (P = 0.01, n = 4) by MD 2.",
-            "animals",
+            "mice",
         ),
         ("Blocking it slowed three cell lines by MD 2.", "cells in a laboratory"),
         ("Bites by rats were fewer by MD 2.", None),

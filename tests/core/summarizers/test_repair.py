@@ -1,5 +1,7 @@
 """The repair of a whole draft. The texts are invented."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -117,3 +119,14 @@ def test_any_draft_ends_with_the_main_finding_and_no_number_of_its_own(task_of, 
     draft = repaired(task_of(), " ".join(parts).strip())
     assert HELPS in draft.text and "7" not in draft.text
     assert all(each.of(draft.text).strip() and each.source for each in draft.origins)
+
+
+@pytest.mark.parametrize("heading", ["Exercise for children with headache", "Why does rest help?"])
+def test_a_heading_that_could_claim_something_is_dropped(task_of, heading):
+    assert repaired(task_of(), f"{heading}\n{COMMON} {COUNT}").text.startswith(COMMON)
+
+
+def test_a_finding_keeps_its_last_clause_even_among_background(task_of):
+    source = "Pain is common. Ketamine reduces pain at first, but it makes pain worse for a week."
+    task = replace(task_of(), source=ParsedSource(source))
+    assert "worse" in repaired(task, "Pain is common. Ketamine reduces pain at first.").text
