@@ -207,8 +207,8 @@ def sentences(summary: str, index: SourceIndex, numbers: Sequence[Finding]) -> l
         bullet = _BULLET.match(written) if not written[1:2].isdigit() else None
         text = written[bullet.end() if bullet else 0 :]
         # The line below "Key messages" is a message, however it ends.
-        is_message = found and re.fullmatch(r"(?i)\W*key (?:messages|findings)\W*", found[-1].text)
-        is_message = is_message and not comparators(text)
+        above = found[-1].text.strip("#*_: ").lower() if found else ""
+        is_message = above in ("key messages", "key findings") and not comparators(text)
         is_label = _is_label(text, may_be_title=not (bullet or is_message) and span != spans[-1])
         text = defined.spelt_out(index.abbreviations.spelt_out(text))
         own = [each for each in numbers if span.start <= each.quantity.start < span.end]
