@@ -60,7 +60,7 @@ def test_extending_picks_stages_by_name_and_paths_follow_their_own_file(tmp_path
     )
     recipe = load_recipe(str(tmp_path / "mine.yaml"))
     [stage] = recipe.stages
-    assert (recipe.name, stage.optimizer.clip, stage.optimizer.learning_rate) == ("mine", 0.5, 1e-4)
+    assert (recipe.name, stage.optimizer.clip, stage.optimizer.learning_rate) == ("mine", 0.5, 2e-4)
     assert stage.data.train == (str(tmp_path / "ours.csv"),)
     assert stage.data.validation == load_recipe("demo").stages[-1].data.validation
 

@@ -40,6 +40,8 @@ def test_only_the_papers_recipes_are_searched_by_rouge():
         last = space_of(name).recipe.stages[-1].validation
         if name.startswith(("guo", "yu")):
             assert last.best == "rouge1"
+        elif name == "verifier":  # It writes no summaries.
+            assert last.best == "loss"
         else:
             assert "support" in last.goal.measures
             assert last.best == load_recipe(name).stages[-1].validation.best
@@ -119,6 +121,7 @@ def command(tmp_path_factory):
         f"search.first.{RATE}=0.01",
         f"search.space.{WEIGHT}=[0, 0.1]",
         f"search.objective={GOAL}",
+        "evaluation.repair=false",  # The winner's final scores are then those that chose it.
     )
     return ["tune", str(recipe), *space, "--out", str(folder / "out")]
 
