@@ -1,6 +1,5 @@
 description: The model of cochrane-cpu, which is scored apart so that its decoding can be chosen first.
 extends: cochrane-cpu
-decoding: {repetition_cost: 1.7}
 evaluation: {test_rows: 0, repair: false}
 stages:
   - name: cochrane

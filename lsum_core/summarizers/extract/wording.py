@@ -57,6 +57,11 @@ _IN_CONTEXT = rules(
         r"(?: of)?) the (?:effectiveness and safety|safety and effectiveness)",
         r"\1 the benefits and harms",
     ),
+    # Only people are unsure, though a rewriter puts that word for any "uncertain".
+    (
+        r"\b((?:[Ee]vidence|[Ii]t|effects?|results) (?:is|are|was|were)(?: very)?) unsure",
+        r"\1 uncertain",
+    ),
     (r"\bplacebo (?=groups?\b|arms?\b)", "dummy treatment "),
     (
         r"(\d|\b(?:in|of|for|with|among|[Mm]ore|[Ff]ewer|[Mm]ost|few)) participants\b(?!')",

@@ -77,6 +77,7 @@ def test_a_condition_in_brackets_is_no_statistic(aside, kept):
         ("This confirms the safety and efficacy of zinc.", "the safety and effectiveness"),
         ("To assess the efficacy and safety of zinc.", "the benefits and harms"),
         ("Training reduced the risk of bias against older patients.", "bias against"),
+        ("The evidence is very unsure, so we are unsure.", "very uncertain, so we are unsure"),
         ("High self efficacy helped.", "self-efficacy"),
     ],
 )
