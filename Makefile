@@ -21,13 +21,14 @@ run: install
 test: test-ray test-core
 
 FROM_ZERO := tests/cluster/test_from_zero_workers.py
+NO_RAY := tests/core tests/test_wheel.py
 SHARED_RAY := --ignore tests/faults --ignore $(FROM_ZERO)
 
 test-ray: install
-	$(SANDBOX) $(BIN)/pytest $(SHARED_RAY) --ignore tests/core -m 'not slow'
+	$(SANDBOX) $(BIN)/pytest $(SHARED_RAY) $(addprefix --ignore ,$(NO_RAY)) -m 'not slow'
 
 test-core: install
-	OMP_NUM_THREADS=1 nice -n 19 $(SANDBOX) $(BIN)/pytest tests/core -m 'not slow'
+	OMP_NUM_THREADS=1 nice -n 19 $(SANDBOX) $(BIN)/pytest $(NO_RAY) -m 'not slow'
 
 # The main job, on a cluster that starts with no worker.
 test-autoscaler: install

@@ -129,6 +129,7 @@ def test_too_many_workers_is_one_message(lsum, ray_cluster, model, pairs, tmp_pa
     assert "change --workers" in done.stderr
 
 
+@pytest.mark.slow
 def test_an_evaluation_stopped_on_a_cluster_resumes_unless_something_changed(
     lsum, ray_cluster, model, tiny_bart, pairs, tmp_path, monkeypatch
 ):
