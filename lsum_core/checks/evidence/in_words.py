@@ -28,7 +28,7 @@ _ESTIMATE = r"(?:[SW]?MD|a?[ROH]R|RD|NNT[BH]?|[Pp]|I ?[2²]|n)"
 _LOOSE = re.compile(rf"[,;:] {_ESTIMATE} ?[=<>]? ?{_NUMBER}(?: [a-z]{{1,4}})?(?=[,;.]( |$))")
 _LOOSE_P_VALUE = re.compile(r"[,;:] ([Pp] ?[=>≥] ?\d?\.\d+)(?=[,;.](?: |$))(?![^()]*\))")
 _LIMITS = re.compile(r"\b(?:only|except|unless|if)\b")
-_COUNTS = re.compile(r"(?:\d+/\d+|[\d.]+%|[ ,;()\[\]]|and|vs\.?|versus|respectively)+")
+_COUNTS = re.compile(r"(?:\d++/\d++|[\d.]+%|[ ,;()\[\]]|and|vs\.?|versus|respectively)+")
 _NOTATION = re.compile(
     r"\b[Ppn] ?[=<>≤≥]|\b(?:Cr?I|SD|[SW]?MD|a?[ROH]R|NNT[BH]?)s?\b|±|\bI ?[2²]\b|\((?:Table|Fig)"
     r"|(?i:(?:odds|risk|hazard|rate) ratios?|mean difference|(?:confidence|credible) intervals?)"

@@ -63,6 +63,7 @@ def test_a_significant_result_only_loses_its_statistics(statistics):
     ("aside", "kept"),
     [
         ("stage 1/2 only", "stage 1/2 only"),
+        ("12/11/2020", "12/11/2020"),
         ("above 180/110 mmHg", "above 180/110 mmHg"),
         ("only in adults; RR 0.5, 95% CI 0.3 to 0.8", "only in adults"),
     ],
