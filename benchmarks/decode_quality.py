@@ -42,7 +42,7 @@ from lsum_core.text.window import encode_source
 
 def engine_of(summarizer: Summarizer) -> Engine:
     assert isinstance(summarizer.method, WholeDocument), "this benchmark is for BART"
-    return summarizer.method.engine
+    return summarizer.method.generator.engine
 
 
 def source_tokens(folder: ModelFolder, document: Document) -> list[int]:

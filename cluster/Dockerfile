@@ -12,12 +12,12 @@ RUN apt-get update \
 
 # No virtual environment: KubeRay and `ray up` may use login shells, which reset PATH.
 # The dependencies are gigabytes, so they get a layer that a change of code leaves alone.
-# boto3 is for Ray's AWS autoscaler.
+# boto3 is for Ray's AWS autoscaler, peft for LoRA, and openai for chat endpoints.
 WORKDIR /opt/lsum
 COPY pyproject.toml constraints.txt ./
 RUN python -c 'import tomllib; project = tomllib.load(open("pyproject.toml", "rb"))["project"]; \
 print(*project["dependencies"], sep="\n")' > requirements.txt \
-    && pip install --no-cache-dir -c constraints.txt -r requirements.txt boto3
+    && pip install --no-cache-dir -c constraints.txt -r requirements.txt boto3 openai peft
 COPY . .
 RUN pip install --no-cache-dir -c constraints.txt .
 

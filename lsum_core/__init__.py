@@ -8,12 +8,22 @@ from typing import TYPE_CHECKING
 from lsum_core.errors import Failure, UserError
 
 __all__ = ["CheckResult", "Document", "Failure", "Summarizer", "Summary", "UserError"]
-__all__ += ["check", "load", "read"]
+__all__ += ["Repaired", "check", "load", "read", "repair"]
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())
 
 if TYPE_CHECKING:
-    from lsum_core.api import CheckResult, Document, Summarizer, Summary, check, load, read
+    from lsum_core.api import (
+        CheckResult,
+        Document,
+        Repaired,
+        Summarizer,
+        Summary,
+        check,
+        load,
+        read,
+        repair,
+    )
 else:
 
     def __getattr__(name: str) -> object:

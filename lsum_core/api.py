@@ -18,14 +18,17 @@ from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
 from lsum_core.errors import UserError, with_remedy
-from lsum_core.models.settings import EngineSettings, PrecisionName
+from lsum_core.models.choice import ModelChoice
+from lsum_core.models.settings import EngineSettings, MethodName, PrecisionName
 from lsum_core.settings import DeviceName
-from lsum_core.summarizers.kinds import open_summarizing_model
+from lsum_core.summarizers.given import Repaired, repair_draft
+from lsum_core.summarizers.kinds import kind_named, open_summarizing_model
 from lsum_core.summarizers.summarizer import Summarizer
 from lsum_core.summarizers.summary import Summary
 from lsum_core.text.window import InputSettings, Selection
 
-__all__ = ["CheckResult", "Document", "Summarizer", "Summary", "check", "load", "read"]
+__all__ = ["CheckResult", "Document", "Summarizer", "Summary"]
+__all__ += ["Repaired", "check", "load", "read", "repair"]
 
 Place = str | PathLike[str]
 
@@ -45,13 +48,18 @@ def load(
     precision: PrecisionName = "auto",
     glossary: Place | None = None,
     entailment: Place | bool | None = True,
+    endpoint: str | None = None,
+    method: MethodName | None = None,
+    prompt: str | None = None,
 ) -> Summarizer:
-    """Load a model folder, a run, a search, or a model on the Hugging Face Hub."""
+    """Load a model folder, a run, a search, or a model on the Hugging Face Hub or an `endpoint`."""
     from lsum_core.summarizers.load import load_summarizer  # This imports PyTorch.
 
     settings = EngineSettings.parse(device=device, precision=precision)
+    choice = ModelChoice.parse(model=_path(model), endpoint=endpoint, method=method, prompt=prompt)
     with disable_progress_bars():
-        folder = open_summarizing_model(_path(model))
+        folder = open_summarizing_model(choice)
+        kind_named(folder.card.kind).require_supported(folder.card.decoding, settings)
         checker = _checker(glossary, entailment, device)
     window = InputSettings.parse(**vars(folder.card.input) | ({"select": select} if select else {}))
     card = folder.card.model_copy(update={"input": window})
@@ -86,14 +94,33 @@ def check(
 
     `entailment` names another model than the default, and False keeps the fast rules alone.
     """
+    parsed, device = _source_of(source, summary), EngineSettings.parse(device=device).device
+    with disable_progress_bars():
+        return _checker(glossary, entailment, device).check(parsed, summary)
+
+
+def repair(
+    source: Document | str,
+    summary: str,
+    *,
+    glossary: Place | None = None,
+    entailment: Place | bool | None = True,
+    device: DeviceName = "auto",
+) -> Repaired:
+    """Mend what the check is sure is wrong in a draft from anywhere, and flag the rest."""
+    parsed, device = _source_of(source, summary), EngineSettings.parse(device=device).device
+    title = source.title if isinstance(source, Document) else ""
+    with disable_progress_bars():
+        return repair_draft(parsed, title, summary, _checker(glossary, entailment, device))
+
+
+def _source_of(source: Document | str, summary: str) -> ParsedSource:
     text = selection.select(source, "all").text if isinstance(source, Document) else source
     if not isinstance(text, str) or not isinstance(summary, str):
         raise UserError("check takes a text or one document, and its summary as a text.")
     if not text.strip():
         raise UserError("The source is empty.")
-    device = EngineSettings.parse(device=device).device
-    with disable_progress_bars():
-        return _checker(glossary, entailment, device).check(ParsedSource(text), summary)
+    return ParsedSource(text)
 
 
 def _checker(

@@ -18,6 +18,10 @@ class UserError(Failure):
     exit_code = 2
 
 
+class EndpointFailure(Failure):
+    """A chat endpoint cannot be reached, is overloaded, or gives no whole reply."""
+
+
 class Diverged(UserError):
     """The loss, a gradient or a weight stopped being finite."""
 

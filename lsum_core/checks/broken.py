@@ -1,4 +1,4 @@
-"""Text that is no prose: repetition, fragments, and strings of marks or of made-up words."""
+"""Text that is no prose: repetition, fragments, remarks, and strings of marks or made-up words."""
 
 import re
 from collections import Counter
@@ -21,6 +21,13 @@ SHORTEST_REPEAT = 5  # words; a shorter sentence, such as "No studies.", may wel
 _STUTTER = re.compile(r"\b(\w+)(?:,? \1\b){2}|\b((?:[^\W\d]+ ){2,8})\2", re.I)
 _DANGLING = re.compile(
     r"(?:\b(?:the|an|and|or|but|than|because|whether|although|compared (?:with|to))| a|,)\.?$"
+)
+_REMARK = re.compile(
+    r"\W*(?:(?:Instead|Sure|Certainly|However|Note)\W+)?"
+    r"(?:I(?: can help| hope th| apologi[sz]e|'m sorry| am sorry| have (?:summari|rewritt|transf))"
+    r"|As an AI\b|Here(?: is|'s) .*\bsummary\b|Let me know\b|Is there anything else\b"
+    r"|Please note that (?:this is an? |this summary|I\b).*\b(?:summary|perfect|generated)"
+    r"|Th(?:e|is) (?:provided |given )?abstract (?:did|does)(?: not|n't) )"
 )
 _RULE = re.compile(r"[-*_=]{3,}|\|[-:| ]+")  # Markdown's, alone or in a table
 _UNFINISHED = re.compile(r"\b(?:of|with|in|to|for|by|was|were|is|are|may)$")
@@ -53,6 +60,8 @@ def _fault(sentence: Sentence) -> str | None:
     if not words:
         is_marks = not re.search(r"\d", written) and not _RULE.fullmatch(written)
         return "This has no words." if is_marks and len(written) > 1 else None
+    if _REMARK.match(sentence.text) and not sentence.is_copy:
+        return "This is a remark of the writer's, and says nothing of the research."
     is_varied = len(set(words)) >= LEAST_VARIETY * len(words) or len(words) < FEWEST_JUDGED
     is_a_table = re.search(r"\d", written)  # It may repeat its words with other figures.
     if _STUTTER.search(f"{written.rstrip('.')} ") or not (is_varied or is_a_table):

@@ -12,6 +12,7 @@ from lsum_core.checks.evidence.terms import keys_of
 from lsum_core.checks.flags import Flag
 
 REPORTING = ("results", "discussion", "conclusion", "abstract", None)
+CONCLUSION = "the source's main conclusion"
 LEAST_SHARED = 0.25  # A summary's findings have at least this share of a conclusion that they give.
 
 CONCLUDES = re.compile(
@@ -56,7 +57,7 @@ def omissions(summary: str, sentences: Sequence[Sentence], index: SourceIndex) -
     claims = [each for each in sentences if each.subject != "label"]
     reported = [s for s in index.statements if s.role in REPORTING and not ADVICE.search(s.text)]
     left_out = {
-        "the source's main conclusion": _conclusion(claims, reported, index),
+        CONCLUSION: _conclusion(claims, reported, index),
         "what the source says of harms": _harms(claims, reported, index),
         "the source's warning": _warning(claims, reported),
         "how sure the source's evidence is": _certainty(claims, reported),

@@ -17,12 +17,12 @@ from lsum_core.decoding.processors.base import (
 )
 from lsum_core.errors import Failure, UserError
 from lsum_core.models.controls import Conditioning, no_conditioning
-from lsum_core.models.settings import OPENING_TOKENS, BeamSettings, TokenSpace
+from lsum_core.models.settings import BeamSettings, TokenSpace
 
 
 @dataclass(frozen=True)
 class Request:
-    source: Sequence[int]  # <s> ... </s>
+    source: Sequence[int]  # with its special tokens, and any prompt
     settings: BeamSettings  # Both of its lengths must be set.
     processors: Sequence[LogitsProcessor] = ()
     conditioning: Callable[[Indices], Conditioning] | None = None  # It is given the beams' tokens.
@@ -47,9 +47,9 @@ class Hypothesis(NamedTuple):
 
 class BeamSearch:
     def __init__(self, request: Request, architecture: TokenSpace) -> None:
-        assert architecture.bos_token_id is not None, "This search opens every text with <s>."
         self.request, self.settings = request, request.settings
         self.bos, self.eos = architecture.bos_token_id, architecture.eos_token_id
+        self.opening = 1 if self.bos is None else 2  # Each beam has the start token, and any <s>.
         self.vocabulary = architecture.vocab_size
         self.positions = architecture.max_position_embeddings
         self.processors = [MinLength(), NoRepeatNGram(), *request.processors]
@@ -67,6 +67,19 @@ class BeamSearch:
     def position(self) -> int:
         return self.tokens.shape[1] - 1
 
+    @property
+    def texts(self) -> Indices:
+        """Each beam's tokens so far, without those that open it."""
+        return self.tokens[:, self.opening :]
+
+    @property
+    def tokens_left(self) -> int:
+        return self.request.steps + self.opening - 2 - self.position
+
+    @property
+    def _is_opening(self) -> bool:
+        return self.tokens.shape[1] < self.opening
+
     def check(self) -> None:
         """Refuse an index out of range, which would fail the batch, and on a GPU all later ones."""
         source = self.request.source
@@ -81,7 +94,7 @@ class BeamSearch:
 
     def banned(self) -> Indices:
         """Return the tokens that may not come next, each as beam * vocabulary + token."""
-        bans = filter(None, (each.ban(self) for each in self.processors if self.position))
+        bans = filter(None, (each.ban(self) for each in self.processors if not self._is_opening))
         flat = [beams * self.vocabulary + tokens for beams, tokens in bans]
         return np.concatenate([np.zeros(0, np.int64), *flat])
 
@@ -94,7 +107,7 @@ class BeamSearch:
         # The rest is what its neighbours in the batch need, which must not change its summary.
         top_k, processors = self.request.top_k, self.processors
         log_probabilities, tokens = log_probabilities[:, :top_k], tokens[:, :top_k]
-        if self.position == 0:  # Without a forced <s>, BART loses its first word.
+        if self._is_opening:  # Without a forced <s>, BART loses its first word.
             log_probabilities, tokens = np.zeros((1, 1), np.float32), np.array([[self.bos]])
             processors = []
         for processor in processors:
@@ -114,12 +127,10 @@ class BeamSearch:
         self.scores, self.parents = scores[kept], parents[kept]
         self.tokens = np.column_stack([self.tokens[self.parents], tokens[kept]])
 
-        if self.position == self.request.steps and len(self.finished) < width:
+        if not self.tokens_left and len(self.finished) < width:
             for score, beam in zip(self.scores, self.tokens, strict=True):
                 self._finish(score, beam)  # A forced </s> costs nothing.
-        self.is_done = (
-            len(self.finished) >= width or self.position == self.request.steps or not self.beams
-        )
+        self.is_done = len(self.finished) >= width or not self.tokens_left or not self.beams
         if self.request.on_step:
             self.request.on_step(self)
 
@@ -134,14 +145,14 @@ class BeamSearch:
             rivals.append(max(self.finished, key=lambda hypothesis: hypothesis[0])[1])
         rows = np.stack([each[: min(map(len, rivals))] for each in rivals])
         same = np.append((rows == rows[0]).all(0), False)
-        return rows[0, OPENING_TOKENS : same.argmin()].tolist()
+        return rows[0, self.opening : same.argmin()].tolist()
 
     def hypotheses(self) -> list[Hypothesis]:
         """Return the finished hypotheses, the best first."""
         if not self.finished:
             raise Failure("No summary meets the decoding settings: every next token is ruled out.")
         ranked = sorted(self.finished, key=lambda hypothesis: -hypothesis[0])
-        return [Hypothesis(tokens[OPENING_TOKENS:].tolist(), score) for score, tokens in ranked]
+        return [Hypothesis(tokens[self.opening :].tolist(), score) for score, tokens in ranked]
 
     def best(self) -> list[int]:
         return self.hypotheses()[0].tokens

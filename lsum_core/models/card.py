@@ -6,7 +6,10 @@ from pydantic import BaseModel
 
 from lsum_core.errors import UserError
 from lsum_core.metrics.scores import Scores
+from lsum_core.models.choice import ModelChoice
+from lsum_core.models.prompts import chat_prompt, short_prompt
 from lsum_core.models.settings import CONTROL_KEYS, DecodingSettings, MethodName
+from lsum_core.text.prompts import GRADE
 from lsum_core.text.window import InputSettings
 
 CARD_FILE = "lsum.json"
@@ -37,6 +40,22 @@ class Card(BaseModel):
         decoding = self.decoding.model_copy(update={"repair": False})
         return self.model_copy(update={"decoding": decoding})
 
+    def under(self, choice: ModelChoice) -> Self:
+        """Return the card with the method and the prompt that a user chose."""
+        method, prompt = choice.method or self.method, self.input.prompt
+        if method != self.method:
+            if self.origin or not prompt:
+                raise UserError(
+                    f"{self.name} writes only by the method {self.method}. Leave the method out, "
+                    f"or train a model with method: {method}."
+                )
+            is_chat = prompt == chat_prompt(self.method)
+            prompt = chat_prompt(method) if is_chat else short_prompt(method)
+        if choice.prompt and not prompt:
+            raise UserError(f"{self.name} takes no prompt. Leave it out, or choose a chat model.")
+        window = self.input.model_copy(update={"prompt": choice.prompt or prompt})
+        return self.model_copy(update={"method": method, "input": window})
+
     def decoding_with(self, positions: int, /, **options: Any) -> DecodingSettings:
         """Return the model's settings under a user's options, of which None means unset."""
         own, most = self.decoding, positions - self.special_tokens
@@ -47,6 +66,11 @@ class Card(BaseModel):
                 f"{self.name} was trained without controls, so it cannot be asked for "
                 f"{' or '.join(asked)}. Train a model with controls: true in its last stage."
             )
+        if (prompt := self.input.prompt) and self.method == "whole":
+            if "style" in given:
+                raise UserError(f"decoding.style is for BART, and {self.name} takes a prompt.")
+            if "grade" in given and GRADE not in prompt:
+                raise UserError(f"The prompt has no {GRADE}. Add that, or ask for no grade.")
         settings = own.parse(**own.model_dump(exclude={"min_tokens", "max_tokens"}) | given)
         # The model's own lengths are those of its usual summary, and give way to one asked for.
         if "words" in given and self.method == "whole":

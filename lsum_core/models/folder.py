@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from filelock import FileLock
 from huggingface_hub import cached_assets_path
@@ -17,12 +17,14 @@ from safetensors import SafetensorError
 from lsum_core.errors import UserError
 from lsum_core.models import hub
 from lsum_core.models.card import CARD_FILE, CARD_FORMAT, Card
-from lsum_core.models.settings import DEFAULT_WINDOW, MAX_BEAMS, DecodingSettings
+from lsum_core.models.choice import ModelChoice
+from lsum_core.models.families import family_of, positions_of
+from lsum_core.models.settings import DecodingSettings
+from lsum_core.models.untrained import UNKNOWN_WINDOW, endpoint_card, plain_card
 from lsum_core.runs import MODEL, RUN_FILE, is_run, readable_folder, run_of
 from lsum_core.settings import fingerprint
 from lsum_core.storage import MANIFEST, Location, require_format
 from lsum_core.text.tokenizer import Tokenizer
-from lsum_core.text.window import InputSettings
 
 _UNREADABLE = (OSError, EOFError, KeyError, RuntimeError, SafetensorError, pickle.PickleError)
 
@@ -36,6 +38,7 @@ class ModelFolder:
     path: Path
     name: str  # Messages call it this.
     uri: str  # `open_model` finds it by this, from any working folder.
+    choice: ModelChoice | None = None  # The user's options, which `card` heeds.
     _tokenizers: dict[type, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def _json(self, file: str) -> dict[str, Any]:
@@ -53,7 +56,17 @@ class ModelFolder:
 
     @property
     def positions(self) -> int:
-        return self.config.get("max_position_embeddings", DEFAULT_WINDOW)
+        """The most tokens that the model reads."""
+        return positions_of(self.config).read
+
+    @property
+    def most_written(self) -> int:
+        return positions_of(self.config).written
+
+    @property
+    def family(self) -> str | None:
+        """Its family, unless it is a BART or writes no text."""
+        return None if self.config.get("model_type") == "bart" else family_of(self.config)
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -83,12 +96,23 @@ class ModelFolder:
         patterns = ["config.json", "tokenizer.json", "vocab.json", "merges.txt", weights]
         if hub.tokenizer_files(self.path) == ("vocab.txt",):
             patterns += ["vocab.txt", "tokenizer_config.json"]  # The second says if case counts.
+        if self.family:  # These hold its chat template, and the tokens that end a reply.
+            patterns += [
+                "spiece.model",
+                "*.jinja",
+                "tokenizer_config.json",
+                "generation_config.json",
+            ]
         files = sorted(file for pattern in patterns for file in self.path.glob(pattern))
         return fingerprint([Location(str(file)).sha256() for file in files])
 
     @cached_property
     def card(self) -> Card:
         """The content of `lsum.json`, or what a plain checkpoint's own settings amount to."""
+        card = self._own_card()
+        return card.under(self.choice) if self.choice else card
+
+    def _own_card(self) -> Card:
         if (self.path / CARD_FILE).is_file():
             stored = self._json(CARD_FILE)
             require_format(stored, f"{self.name}: {CARD_FILE}", CARD_FORMAT)
@@ -98,28 +122,32 @@ class ModelFolder:
                 raise UserError(f"{self.name}: {CARD_FILE} is damaged. {error}") from error
         has_own = (self.path / "generation_config.json").is_file()
         own = self._json("generation_config.json") if has_own else self.config
-        own = {key: value for key, value in own.items() if value is not None}
-        special = 1 if self.config.get("bos_token_id") is None else 2
-        longest = min(own.get("max_length", self.positions), self.positions) - special - 1
         try:
-            decoding = DecodingSettings(
-                beams=min(own.get("num_beams", 1), MAX_BEAMS),
-                length_penalty=own.get("length_penalty", 1.0),
-                no_repeat_ngram=own.get("no_repeat_ngram_size", 0),
-                guard=False,
-            ).with_lengths(max(0, own.get("min_length", 0) - special), longest)
+            return plain_card(self.name, self.config, own)
         except (TypeError, ValueError) as error:
             raise UserError(f"{self.name}: its generation settings are damaged. {error}") from error
-        return Card(
-            kind=str(self.config.get("model_type")),
-            name=self.name,
-            special_tokens=special,
-            input=InputSettings(max_tokens=self.positions),
-            decoding=decoding,
-        )
 
     def decoding(self, **options: Any) -> DecodingSettings:
-        return self.card.decoding_with(self.positions, **options)
+        return self.card.decoding_with(self.most_written, **options)
+
+
+@dataclass(frozen=True)
+class EndpointModel(ModelFolder):
+    """A model on a server that the user has named, in the place of a folder."""
+
+    positions = most_written = UNKNOWN_WINDOW
+
+    @classmethod
+    def of(cls, choice: ModelChoice) -> Self:
+        return cls(Path(), choice.model, choice.model, choice)
+
+    @cached_property
+    def digest(self) -> str:
+        assert self.choice is not None
+        return fingerprint(self.choice.endpoint, self.name)
+
+    def _own_card(self) -> Card:
+        return endpoint_card(self.name)
 
 
 def open_model(model: str, architecture: str | hub.Accepted | None = None) -> ModelFolder:
@@ -148,6 +176,12 @@ def open_model(model: str, architecture: str | hub.Accepted | None = None) -> Mo
     if missing_part := hub.missing_part(folder.path):
         raise UserError(f"{model} has no {missing_part}.")
     return folder
+
+
+def config_of(model: str) -> dict[str, Any]:
+    """Return a model's `config.json`, without fetching its weights from the Hub."""
+    is_on_hub = hub.is_name(model) and not Location.of(model).is_folder()
+    return hub.config_of(model) if is_on_hub else open_model(model).config
 
 
 @contextmanager

@@ -21,10 +21,16 @@ from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
 
 from lsum_core.errors import UserError
 from lsum_core.models.card import CARD_FILE
+from lsum_core.models.families import family_of, unsupported
 from lsum_core.text.words import VOCABULARY_FILE
 
 # The sets of files that can hold a tokenizer, the preferred first. The others are older formats.
-TOKENIZER_FORMATS = (("tokenizer.json",), ("vocab.json", "merges.txt"), ("vocab.txt",))
+TOKENIZER_FORMATS = (
+    ("tokenizer.json",),
+    ("vocab.json", "merges.txt"),
+    ("vocab.txt",),
+    ("spiece.model",),
+)
 SHARD = re.compile(r"(.+)-\d{5}-of-(\d{5})(\.\w+)")
 
 
@@ -32,7 +38,7 @@ SHARD = re.compile(r"(.+)-\d{5}-of-(\d{5})(\.\w+)")
 class Accepted:
     """The checkpoints that a caller can use."""
 
-    examples: Mapping[str, str]  # For each `model_type`, a checkpoint to suggest.
+    examples: Mapping[str, str]  # For each `model_type` or family, a checkpoint to suggest.
     or_trained: bool = False  # Whether any model that lsum trained will do too.
 
 
@@ -92,10 +98,16 @@ def require(
     accepted = Accepted({wanted: ""}) if isinstance(wanted, str) else wanted
     if accepted is None or (trained and accepted.or_trained):
         return
-    if str(found := config.get("model_type")) not in accepted.examples:
-        examples = accepted.examples.items()
-        needed = " or ".join(name.upper() + (each and f" ({each})") for name, each in examples)
+    if str(found := config.get("model_type")) in accepted.examples:
+        return
+    if family_of(config) not in accepted.examples:
+        names = {name: f"any {name}" if "-" in name else name.upper() for name in accepted.examples}
+        needed = " or ".join(
+            names[k] + (each and f" ({each})") for k, each in accepted.examples.items()
+        )
         raise UserError(f"{model} is a {found!r} model, and lsum needs {needed} here.")
+    if reason := unsupported(config):
+        raise UserError(f"{model} {reason}")
 
 
 def cached(name: str) -> Path | None:
@@ -106,13 +118,25 @@ def cached(name: str) -> Path | None:
     return folder
 
 
-def check(name: str, architecture: str | Accepted | None) -> str:
-    """Return a model's commit. Refuse a wrong name or architecture before weights are fetched."""
-    unknown = (
+def _unknown(name: str) -> str:
+    return (
         f"No such model: {name} is not a folder, and the Hugging Face Hub does not have it or is "
         "out of reach. Check the name, or give a folder. A private model needs HF_TOKEN."
     )
-    with _asking_for(name, unknown):
+
+
+def config_of(name: str) -> dict[str, Any]:
+    """Return a model's `config.json`, and fetch nothing else."""
+    with _asking_for(name, _unknown(name)):
+        folder = cached(name)
+        return _read(
+            folder / "config.json" if folder else Path(hf_hub_download(name, "config.json"))
+        )
+
+
+def check(name: str, architecture: str | Accepted | None) -> str:
+    """Return a model's commit. Refuse a wrong name or architecture before weights are fetched."""
+    with _asking_for(name, _unknown(name)):
         config = Path(hf_hub_download(name, "config.json"))
         commit = config.parent.name
         may_be_trained = isinstance(architecture, Accepted) and architecture.or_trained
@@ -128,8 +152,9 @@ def fetch(name: str, architecture: str | Accepted | None = None) -> Path:
     weights = "model*.safetensors"
     with _asking_for(name):
         # The weights come last, so a download that is cut anywhere lacks them and is resumed.
-        others = ["*.json", "*.safetensors", *chain(*TOKENIZER_FORMATS)]
-        snapshot_download(name, revision=commit, allow_patterns=others, ignore_patterns=weights)
+        others = ["*.json", "*.jinja", "*.safetensors", *chain(*TOKENIZER_FORMATS)]
+        large = [weights, "consolidated*", "*/*"]  # The last two are copies in other formats.
+        snapshot_download(name, revision=commit, allow_patterns=others, ignore_patterns=large)
         files = list_repo_files(name, revision=commit)
         if not any(fnmatch(file, weights) for file in files):
             weights = "pytorch_model*.bin"

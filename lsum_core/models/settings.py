@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, PositiveInt, model_validator
 from lsum_core.errors import UserError
 from lsum_core.settings import DeviceName, Settings
 
-OPENING_TOKENS = 2  # lsum's beam search begins every beam with the decoder's start token and <s>.
+OPENING_TOKENS = 2  # BART begins every text with the decoder's start token and <s>.
 # A model with no table of positions has no limit of its own, but memory grows with its window.
 DEFAULT_WINDOW = 1024
 
@@ -18,6 +18,7 @@ GUARD_BEAMS = 2  # The number guard needs one beam to write a number, and one to
 CONTROL_KEYS = ("grade", "words", "style")  # Only a model with controls heeds these.
 EASIEST_GRADE, HARDEST_GRADE = 6, 16
 FEWEST_WORDS = 20
+DEFAULT_WORDS = 500  # `extract` and a chat model write at most this many, unless they are told.
 TOKENS_PER_WORD = 1.35  # This is the mean of lay summaries.
 TOKEN_BUDGET_PER_WORD = 1.5  # This leaves some to spare.
 # The style of Cochrane's lay summaries. Copied phrases bring their jargon and statistics with them.
@@ -109,6 +110,9 @@ class DecodingSettings(BeamSettings):
     style: StyleSettings | None = None
     guard: bool = True  # Write no number that the source lacks.
     repair: bool = True  # Keep only the model's sentences that pass verification.
+    # Strictly, a sentence must restate one of the source's in known words. Otherwise it must pass
+    # the check. Unset, it is strict except for a large model.
+    strict: bool | None = None
     sentences: int | None = Field(default=None, ge=1)  # The BERT extractive picks this many.
 
     def with_guard_beams(self) -> Self:
@@ -124,6 +128,11 @@ class DecodingSettings(BeamSettings):
         """Fill in the lengths that are unset, so that nearly all the training targets fit."""
         shortest, longest = np.percentile(lengths, [5, 99], method="nearest").tolist()
         return self.with_lengths(shortest, longest)
+
+    def within(self, most: int) -> Self:
+        """Lower the lengths that are set to the most tokens that the model can write."""
+        lengths = self.model_dump(include={"min_tokens", "max_tokens"}, exclude_none=True)
+        return self.model_copy(update={key: min(value, most) for key, value in lengths.items()})
 
     def with_lengths(self, shortest: int, longest: int) -> Self:
         """Fill in the lengths that are unset. One that is set has the last word."""

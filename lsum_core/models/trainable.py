@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +20,7 @@ HEAD_FILE = "extractive_head.safetensors"
 class TrainableModel(nn.Module, ABC):
     architecture: TokenSpace
     optional: tuple[str, ...] = ()  # The prefixes of the weights that an earlier stage may lack.
+    pads = False  # Whether it pads a micro-batch's examples to the longest.
 
     @abstractmethod
     def forward(
@@ -48,8 +50,18 @@ class TrainableModel(nn.Module, ABC):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    def trained(self) -> dict[str, nn.Parameter]:
+        """Return the parameters that are not frozen, which are all that a checkpoint holds."""
+        return {name: each for name, each in self.named_parameters() if each.requires_grad}
+
+    def place(self, device: torch.device, dtype: torch.dtype) -> Self:
+        """Move the model. Its buffers keep their type, since rotary angles need all of fp32."""
+        for parameter in self.parameters():
+            parameter.data = parameter.data.to(device, dtype)
+        return self.to(device)
+
     @torch.no_grad()
     def load_weights(self, weights: Mapping[str, Tensor]) -> None:
-        for name, parameter in self.named_parameters():
+        for name, parameter in self.trained().items():
             if name in weights or not name.startswith(self.optional):
                 parameter.copy_(weights[name])

@@ -35,8 +35,8 @@ class Rewrite(Objective):
 
     def _rewrite(self, pair: Pair) -> Record | None:
         """Return a pair's record, or None if it is too long, since half of it would be untrue."""
-        tokenizer = self.tokenizer
-        source, target = ([*tokenizer.opening, *tokenizer.encode(t), tokenizer.eos] for t in pair)
+        source = self.tokenizer.as_source(pair.sentence, self.input.prompt)
+        target = [*self.tokenizer.opening, *self.tokenizer.encode(pair.rewrite), self.tokenizer.eos]
         if len(source) > self.input.max_tokens or len(target) > self.max_target_tokens:
             return None
         return {"source": source, "target": target, "source_cut": False, "target_cut": False}

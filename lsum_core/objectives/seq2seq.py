@@ -1,4 +1,4 @@
-"""The objectives of any encoder-decoder: summarising a text, and restoring a noised one."""
+"""The objectives on whole texts: summarising one, restoring a noised one, and continuing one."""
 
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
@@ -6,14 +6,17 @@ from itertools import accumulate, chain, pairwise
 import numpy as np
 
 from lsum_core.documents.document import Document
+from lsum_core.metrics.readability import grades
 from lsum_core.models.example import Example, Record
+from lsum_core.models.prompts import DEFAULT_GRADE
 from lsum_core.objectives.denoise import NoiseSettings, add_noise
 from lsum_core.objectives.labels import oracle_labels
 from lsum_core.objectives.objective import DocumentObjective
 from lsum_core.objectives.passages import passages, target_conditioning
+from lsum_core.text.prompted import ChatTokenizer
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.tokenizer import Tokenizer
-from lsum_core.text.window import encode_source
+from lsum_core.text.window import InputSettings, encode_source
 
 # These examples get no conditioning, so that the weights also write well in plain transformers.
 UNCONTROLLED_SHARE = 0.1
@@ -26,7 +29,11 @@ class Summarize(DocumentObjective):
     controls: bool = False
 
     def tokenize(self, document: Document) -> Record:
-        source = encode_source(ParsedText(document.text), self.tokenizer, self.input)
+        settings = self.input
+        if self.controls and settings.prompt:  # The prompt asks for what the target is.
+            grade = grades(document.summary).get("flesch_kincaid", DEFAULT_GRADE)
+            settings = settings.asking_for(len(document.summary.split()), grade)
+        source = encode_source(ParsedText(document.text), self.tokenizer, settings)
         target = self.tokenizer.encode(document.summary)
         labels = []
         if self.input.sentence_markers:
@@ -75,3 +82,20 @@ class Denoise(DocumentObjective):
         sentences = [record["source"][start:end] for start, end in bounds]
         noised = add_noise(sentences, self.tokenizer, self.noise, rng)
         return Example(self.tokenizer.framed(noised, self.input.max_tokens), record["target"])
+
+
+@dataclass(frozen=True)
+class Pretrain(DocumentObjective):
+    """A decoder-only model's `denoise`: it learns every token of the text, with no prompt."""
+
+    tokenizer: ChatTokenizer
+
+    def tokenize(self, document: Document) -> Record:
+        window = InputSettings(max_tokens=self.input.max_tokens, overflow="truncate")
+        text = encode_source(ParsedText(document.text), self.tokenizer, window)
+        return {
+            "source": [self.tokenizer.text_start],
+            "target": text.tokens[:-1] if text.truncated else text.tokens,  # It did not end there.
+            "source_cut": text.truncated,
+            "target_cut": text.truncated,
+        }

@@ -18,6 +18,15 @@ class Origin(Span):
 
 
 @dataclass(frozen=True)
+class Change:
+    """What a repair did to a draft's sentence. One that was added or dropped has an empty side."""
+
+    before: str
+    after: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Piece:
     """A title, a heading, or the one or more sentences that restate a sentence of the source."""
 

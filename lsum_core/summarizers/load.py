@@ -7,5 +7,6 @@ from lsum_core.summarizers.summarizer import Summarizer
 
 
 def load_summarizer(folder: ModelFolder, settings: EngineSettings | None = None) -> Summarizer:
-    method = kind_named(folder.card.kind).open(folder, settings or EngineSettings())
-    return Summarizer(folder.card, method)
+    kind, settings = kind_named(folder.card.kind), settings or EngineSettings()
+    kind.require_supported(folder.card.decoding, settings)
+    return Summarizer(folder.card, kind.open(folder, settings))

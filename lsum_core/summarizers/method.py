@@ -1,26 +1,23 @@
 """What a `Summarizer` asks of the method that writes its drafts."""
 
-import weakref
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Executor, Future, InvalidStateError
-from contextlib import suppress
-from typing import Any, TypeVar
+from concurrent.futures import Future
+from typing import Any
 
 from lsum_core.errors import UserError
+from lsum_core.summarizers.futures import then
+from lsum_core.summarizers.generators.base import Generator
 from lsum_core.summarizers.summary import Draft, PartialSummary
 from lsum_core.summarizers.task import Task
 from lsum_core.summarizers.verification.repair import Repair
-
-T = TypeVar("T")
 
 
 class Method(ABC):
     """A way to write drafts. Any thread may `submit` and cancel, and one at a time may `step`."""
 
     precision: str
-    positions: int  # The model reads, and writes, at most this many tokens.
+    positions: int  # The model writes at most this many tokens.
 
     @abstractmethod
     def submit(self, task: Task) -> Future[Draft]: ...
@@ -38,6 +35,21 @@ class Method(ABC):
         return Repair(task).repaired(draft)
 
 
+class Generating(Method):
+    """A `Method` that any generator can write for."""
+
+    def __init__(self, generator: Generator) -> None:
+        self.generator = generator
+        self.precision, self.positions = generator.precision, generator.positions
+
+    def is_strict(self, task: Task) -> bool:
+        """Return whether a sentence must restate one of the source's in known words."""
+        if not task.checker.entailment:  # The rules alone would pass an invented finding.
+            return True
+        strict = task.decoding.strict
+        return not self.generator.is_large if strict is None else strict
+
+
 class OneAtATime(Method):
     """A `Method` for a model that writes a whole draft in one call, and has no number guard."""
 
@@ -53,7 +65,7 @@ class OneAtATime(Method):
 
     def submit(self, task: Task) -> Future[Draft]:
         if task.decoding.guard:
-            raise UserError("The number guard is for BART, and this model is of another kind.")
+            raise UserError("The number guard needs a beam search, which this kind of model lacks.")
         if task.on_progress:
             task.on_progress(PartialSummary(task.source.text, [], task.decoding.max_tokens or 0))
         draft = then(turn := Future[None](), lambda _: self.write(task))
@@ -67,30 +79,3 @@ class OneAtATime(Method):
 
     def wants_more(self) -> bool:
         return not self._turns
-
-
-def then(first: Future[Any], function: Callable[[Any], T], on: Executor | None = None) -> Future[T]:
-    """Return the future of `function(first.result())`. Cancelling it cancels `first`.
-
-    Without an executor, the function runs in the thread that finishes `first`.
-    """
-    second: Future[T] = Future()
-    weak_first = weakref.ref(first)  # A finished `second` must not keep the user's text alive.
-
-    def finish(first: Future[Any]) -> None:
-        with suppress(InvalidStateError):  # `second` may be cancelled, or failed, at any moment.
-            try:
-                if not second.done():
-                    second.set_result(function(first.result()))
-            except Exception as error:
-                second.set_exception(error)
-
-    def release(second: Future[T]) -> None:
-        if second.cancelled():
-            second.set_running_or_notify_cancel()  # Only this wakes `concurrent.futures.wait`.
-        if first := weak_first():
-            first.cancel()
-
-    first.add_done_callback(lambda first: on.submit(finish, first) if on else finish(first))
-    second.add_done_callback(release)
-    return second

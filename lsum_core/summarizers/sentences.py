@@ -1,27 +1,21 @@
 """The method by sentence: the model rewrites each sentence that `extract` or its planner chose."""
 
 from collections import deque
-from collections.abc import Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 
-from lsum_core.decoding.beam_search import Hypothesis, Request
-from lsum_core.decoding.engine import Engine
 from lsum_core.metrics.readability import grades
 from lsum_core.summarizers.extract.topics import Item
+from lsum_core.summarizers.futures import results
+from lsum_core.summarizers.generators.base import Generator, Rewrites
 from lsum_core.summarizers.layout import laid_out
-from lsum_core.summarizers.method import Method
+from lsum_core.summarizers.method import Generating
 from lsum_core.summarizers.summary import Draft, PartialSummary
 from lsum_core.summarizers.task import Task
-from lsum_core.summarizers.verification.paraphrase import first_to_pass
-from lsum_core.text.normalize import normalize
-from lsum_core.text.tokenizer import Tokenizer
-from lsum_core.text.window import EncodedSource, encode_source
-
-LONGEST_SENTENCE = 160  # tokens; a longer one is seldom rewritten whole, and keeps its wording
-GROWTH, SPARE_TOKENS = 1.5, 12  # A rewrite may have this share of its sentence's tokens, and more.
+from lsum_core.summarizers.verification.paraphrase import fault_of, first_to_pass
+from lsum_core.text.window import EncodedSource
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,20 +29,18 @@ class Rewritten(Draft):
 
 @dataclass(frozen=True)
 class _Work:
-    """A text whose sentences are in the engine."""
+    """A text whose sentences are with the generator."""
 
     task: Task
     draft: Future[Draft]
     chosen: list[Item]
     priorities: dict[Item, float]
-    requests: dict[Item, tuple[Request, Future[list[Hypothesis]]]]
+    requests: dict[Item, Future[Rewrites]]
 
 
-class BySentence(Method):
-    def __init__(self, engine: Engine, tokenizer: Tokenizer) -> None:
-        self.engine, self.tokenizer = engine, tokenizer
-        self.precision = engine.network.precision.name
-        self.positions = engine.network.architecture.max_position_embeddings
+class BySentence(Generating):
+    def __init__(self, generator: Generator) -> None:
+        super().__init__(generator)
         self._waiting: deque[tuple[Task, Future[Draft]]] = deque()
         self._started: list[_Work] = []
 
@@ -59,14 +51,14 @@ class BySentence(Method):
         return draft
 
     def step(self) -> bool:
-        if self._waiting and not self.engine.waiting:
+        if self._waiting and not self.generator.backlog:
             self._start(*self._waiting.popleft())
-        self.engine.step()
+        is_busy = self.generator.step()
         self._started = [work for work in self._started if not self._finish(work)]
-        return bool(self._waiting or self._started or self.engine.running or self.engine.waiting)
+        return bool(self._waiting or self._started or is_busy)
 
     def wants_more(self) -> bool:
-        return not (self._waiting or self.engine.waiting)
+        return not (self._waiting or self.generator.backlog)
 
     def verified(self, task: Task, draft: Draft) -> Draft:
         assert isinstance(draft, Rewritten)
@@ -76,8 +68,7 @@ class BySentence(Method):
         for span in dict.fromkeys(span for each in draft.origins for span in each.source):
             if item := waiting.pop(span, None):
                 task.pause()
-                sentence, verifier = composer.simplified(item), task.checker.entailment
-                if passed := first_to_pass(sentence, draft.candidates[item], verifier):
+                if passed := self._passing(task, composer.simplified(item), draft.candidates[item]):
                     rewrites[item] = passed
                 if task.on_progress:
                     pieces = composer.compose(draft.chosen, rewrites)
@@ -86,54 +77,47 @@ class BySentence(Method):
         kept = composer.choose(task.words, draft.priorities, draft.chosen, rewrites)
         return draft.of_pieces(composer.compose(kept, rewrites), task.decoding)
 
+    def _passing(self, task: Task, sentence: str, candidates: list[str]) -> str | None:
+        """Return the likeliest candidate that passes, or else the model's correction of it."""
+        if (verifier := task.checker.entailment) is None or self.is_strict(task):
+            return first_to_pass(sentence, candidates, verifier)
+        reasons = []
+        for candidate in candidates:
+            if (reason := fault_of(sentence, candidate, verifier)) is None:
+                return candidate
+            reasons.append(reason)
+        if reasons and (asked := self.generator.correct(sentence, candidates[0], reasons[0])):
+            [again] = results({0: asked}, task.pause).values()
+            return None if fault_of(sentence, again, verifier) else again
+        return None
+
     def _start(self, task: Task, draft: Future[Draft]) -> None:
-        """Plan a summary, and give all its sentences to the engine at once."""
+        """Plan a summary, and give all its sentences to the generator at once."""
         if draft.done():
             return
         try:
-            priorities = self._priorities(task)
+            scores, items = self.generator.plan(task.source, task.input), task.composer.items
+            priorities = {item: scores[item.place] for item in items if item.place in scores}
             chosen = task.composer.choose(task.words, priorities)
             asked = {item: request for item in chosen if (request := self._request(task, item))}
         except Exception as error:  # One text must not stop the others.
             with suppress(InvalidStateError):
                 draft.set_exception(error)
             return
-        requests = {item: (each, self.engine.submit(each)) for item, each in asked.items()}
-        self._started.append(_Work(task, draft, chosen, priorities, requests))
+        self._started.append(_Work(task, draft, chosen, priorities, asked))
 
-    def _priorities(self, task: Task) -> dict[Item, float]:
-        """Return the planner's score of each sentence in its window."""
-        if not task.input.sentence_markers or self.engine.network.head is None:
-            return {}
-        window = encode_source(task.source, self.tokenizer, task.input)
-        scored = zip(
-            window.seen(task.source), self.engine.network.plan(window.tokens), strict=False
-        )
-        by_start = {span.start: score for span, score in scored}
-        return {
-            item: by_start[item.place] for item in task.composer.items if item.place in by_start
-        }
-
-    def _request(self, task: Task, item: Item) -> Request | None:
-        """Return the request for a sentence, or None if it is to keep `extract`'s wording."""
-        tokenizer, decoding = self.tokenizer, task.decoding
+    def _request(self, task: Task, item: Item) -> Future[Rewrites] | None:
+        """Start a sentence's rewrites, or return None if it is to keep `extract`'s wording."""
+        composer, decoding = task.composer, task.decoding
         if decoding.repair and not task.checker.entailment:  # Nothing that it wrote could pass.
             return None
-        sentence = task.composer.simplified(item)
-        tokens = [*tokenizer.opening, *tokenizer.encode(sentence), tokenizer.eos]
-        if len(tokens) > min(LONGEST_SENTENCE, task.input.max_tokens):
+        if decoding.grade and grades(composer.worded(item))["flesch_kincaid"] <= decoding.grade:
             return None
-        if (
-            decoding.grade
-            and grades(task.composer.worded(item))["flesch_kincaid"] <= decoding.grade
-        ):
-            return None
-        most = min(round(GROWTH * len(tokens)) + SPARE_TOKENS, decoding.max_tokens or 1)
-        return Request(tokens, decoding.model_copy(update={"min_tokens": 0, "max_tokens": most}))
+        return self.generator.rewrite(composer.simplified(item), task.input, decoding)
 
     def _finish(self, work: _Work) -> bool:
         """Hand over the draft if all its sentences are written, and return whether it is over."""
-        futures = [future for _, future in work.requests.values()]
+        futures = work.requests.values()
         if work.draft.done():  # It was cancelled, so its sentences leave the batch.
             for future in futures:
                 future.cancel()
@@ -146,25 +130,21 @@ class BySentence(Method):
         return work.draft.done()
 
     def _draft(self, work: _Work) -> Rewritten:
-        written = {item: future.result() for item, (_, future) in work.requests.items()}
-        candidates = {item: self._texts(hypotheses) for item, hypotheses in written.items()}
+        written = {item: future.result() for item, future in work.requests.items()}
+        candidates = {item: rewrites.texts for item, rewrites in written.items()}
         likeliest = {item: texts[0] for item, texts in candidates.items() if texts}
         text, origins = laid_out(work.task.composer.compose(work.chosen, likeliest))
-        read = [list(request.source) for request, _ in work.requests.values()]
+        read = [rewrites.read for rewrites in written.values()]
         return Rewritten(
             text=text,
             window=EncodedSource([token for each in read for token in each], read, []),
-            tokens=sum(len(hypotheses[0].tokens) for hypotheses in written.values()),
+            tokens=sum(rewrites.tokens for rewrites in written.values()),
             hit_length_limit=False,
             origins=origins,
             chosen=work.chosen,
             priorities=work.priorities,
             candidates=candidates,
         )
-
-    def _texts(self, hypotheses: Sequence[Hypothesis]) -> list[str]:
-        texts = (" ".join(normalize(self.tokenizer.decode(h.tokens)).split()) for h in hypotheses)
-        return list(dict.fromkeys(filter(None, texts)))
 
 
 def _partial(task: Task, text: str = "") -> PartialSummary:

@@ -24,7 +24,10 @@ from lsum_core.documents.prose import read_pasted
 from lsum_core.documents.selection import select, unselected
 from lsum_core.errors import Failure, UserError
 from lsum_core.models.card import Card
-from lsum_core.summarizers.method import Method, then
+from lsum_core.models.settings import EngineSettings
+from lsum_core.summarizers.futures import then
+from lsum_core.summarizers.kinds import kind_named
+from lsum_core.summarizers.method import Method
 from lsum_core.summarizers.summary import Draft, PartialSummary, Summary
 from lsum_core.summarizers.task import Task
 from lsum_core.text.normalize import normalize
@@ -43,6 +46,7 @@ class DecodingOptions(TypedDict, total=False):
     max_words: int | None
     guard: bool | None
     repair: bool | None
+    strict: bool | None
 
 
 @dataclass
@@ -127,6 +131,7 @@ class Summarizer:
         if unknown := options.keys() - (known := DecodingOptions.__annotations__):
             raise UserError(f"{min(unknown)} is no option. They are {', '.join(known)}.")
         decoding = self.card.decoding_with(self.method.positions, **options)
+        kind_named(self.card.kind).require_supported(decoding, EngineSettings())
         if not isinstance(given, Document | str):
             raise UserError(f"Give a text, or one document from `read`, not {given!r:.60}.")
         if isinstance(given, str) and os.path.isfile(given):  # noqa: PTH113
@@ -164,8 +169,9 @@ class Summarizer:
                 **vars(result),
                 origins=draft.origins,
                 fell_back=draft.fell_back,
+                changes=draft.changes,
                 unselected=unselected(document),
-                notes=list(document.notes),
+                notes=[*document.notes, *draft.notes],
                 model=self.card.name,
             )
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from lsum_core.checks.flags import Evidence, Flag, Grades
 from lsum_core.models.settings import DecodingSettings
-from lsum_core.summarizers.layout import Origin, Piece, laid_out
+from lsum_core.summarizers.layout import Change, Origin, Piece, laid_out
 from lsum_core.text.length import within_words
 from lsum_core.text.normalize import normalize
 from lsum_core.text.span import Span
@@ -31,8 +31,9 @@ class Summary:
     not_checked: list[str]  # What no check looked for.
     origins: list[Origin] = field(repr=False)  # Raw output of a whole draft has none.
     fell_back: bool  # The model's draft mostly failed verification, so this is `extract`'s.
+    changes: list[Change] = field(repr=False)  # A repair that is not strict lists them.
     unselected: str = field(repr=False)  # The rest of a paper, which the model is not given.
-    notes: list[str]  # What the model should have read, and the file lacks.
+    notes: list[str]  # What the file lacks for the model to read, or why its reply was of no use.
     model: str
 
     def as_json(self) -> dict[str, Any]:
@@ -61,6 +62,8 @@ class Draft:
     guarded: list[Span] = field(default_factory=list)  # Where the number guard stepped in.
     origins: list[Origin] = field(default_factory=list)
     fell_back: bool = False  # The model's draft mostly failed, and this is `extract`'s.
+    changes: list[Change] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def of_pieces(self, pieces: Iterable[Piece], decoding: DecodingSettings) -> Self:
         """Return this draft with the text of verified pieces, within `max_words`."""

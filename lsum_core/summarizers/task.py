@@ -1,18 +1,16 @@
 """One text to summarise, with all that its method and its repair need."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from lsum_core.checks.checker import Checker
 from lsum_core.checks.source import ParsedSource
-from lsum_core.models.settings import DecodingSettings
+from lsum_core.models.settings import DEFAULT_WORDS, DecodingSettings
 from lsum_core.summarizers.extract.composer import Composer
 from lsum_core.summarizers.layout import Piece
-from lsum_core.summarizers.summary import PartialSummary
+from lsum_core.summarizers.summary import Draft, PartialSummary
 from lsum_core.text.window import InputSettings
-
-DEFAULT_WORDS = 500  # `extract` writes at most this many where no length is asked for.
 
 
 @dataclass(frozen=True)
@@ -44,3 +42,6 @@ class Task:
     def extract(self) -> list[Piece]:
         """Return the summary of `extract`, which every other method falls back to."""
         return self.composer.compose(self.composer.choose(self.words))
+
+    def fallen_back(self, draft: Draft) -> Draft:
+        return replace(draft.of_pieces(self.extract(), self.decoding), fell_back=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import tokenizers
@@ -51,7 +51,7 @@ class Tokenizer:
     def save(self, folder: Path) -> None:
         (folder / "tokenizer.json").write_text(self._definition, encoding="utf-8")
 
-    def __reduce__(self) -> tuple[Callable[..., "Tokenizer"], tuple[type, str]]:
+    def __reduce__(self) -> tuple[Callable[..., "Tokenizer"], tuple[Any, ...]]:
         return _unpickle, (type(self), self._definition)  # The backend's pickle drops its settings.
 
     def __len__(self) -> int:
@@ -68,6 +68,11 @@ class Tokenizer:
         """Return a text's tokens with the special ones around them, cut to `limit` in all."""
         return [*self.opening, *tokens[: limit - self.special_tokens], self.eos]
 
+    def as_source(self, text: str, prompt: str | None = None) -> list[int]:
+        """Return the model's input for the whole of a text. Only a subclass takes a prompt."""
+        assert prompt is None
+        return [*self.opening, *self.encode(text), self.eos]
+
     def after_a_space(self, tokens: list[int]) -> list[int]:
         """Return the tokens of the same text after a space. Only its first word changes."""
         starts = (at for at, token in enumerate(tokens) if self.begins_word[token])
@@ -76,6 +81,14 @@ class Tokenizer:
 
     def decode(self, tokens: Sequence[int]) -> str:
         return self._backend.decode(tokens, skip_special_tokens=True)
+
+    def piece(self, token: int) -> str:
+        """Return what a token adds to a text. Alone, SentencePiece's would lose their space."""
+        return self.decode([self._any_word, token])[1:]
+
+    @cached_property
+    def _any_word(self) -> int:
+        return self.encode("a")[-1]
 
     @cached_property
     def mask(self) -> int:

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
+from lsum_core.errors import UserError
 from lsum_core.settings import Settings
 from lsum_core.text.fit import choose_sentences
+from lsum_core.text.prompts import Prompt, filled
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.span import Span
 from lsum_core.text.tokenizer import Tokenizer
@@ -20,10 +22,11 @@ Selection = Literal[
 # Fitting leaves less than this of the window filled if the sentences are as long as the window, as
 # in a text with no punctuation. The text's start is then used instead.
 LEAST_FITTED_SHARE = 0.25
+SMALLEST_WINDOW = 8
 
 
 class WindowSettings(Settings):
-    max_tokens: int = Field(default=1024, ge=8)
+    max_tokens: int = Field(default=1024, ge=SMALLEST_WINDOW)
     select: Selection = "abstract"
     overflow: Literal["fit", "truncate"] = "fit"
 
@@ -31,6 +34,16 @@ class WindowSettings(Settings):
 class InputSettings(WindowSettings):
     # Yu et al. put <s> before every sentence, and their classifier reads the encoder there.
     sentence_markers: bool = False
+    prompt: Prompt | None = None  # BART has none. The window holds the prompt too.
+
+    def asking_for(self, words: int, grade: float) -> Self:
+        """Return the settings with a length and a grade in the prompt, if it has their places."""
+        prompt = self.prompt and filled(self.prompt, words=words, grade=round(grade))
+        return self.model_copy(update={"prompt": prompt})
+
+    def require_room(self, tokenizer: Tokenizer) -> None:
+        """Refuse a prompt that leaves no room for a text."""
+        encode_source(ParsedText("A text."), tokenizer, self)
 
 
 @dataclass(frozen=True)
@@ -54,6 +67,8 @@ def encode_source(
     parsed: ParsedText, tokenizer: Tokenizer, settings: InputSettings
 ) -> EncodedSource:
     """Return as much of a normalised text as the window holds."""
+    if settings.prompt:
+        return _in_prompt(parsed, tokenizer, settings)
     # Each sentence owns the white space before it, so together they have the whole text's tokens.
     ends = pairwise([0, *(span.end for span in parsed.spans)])
     sentences = tokenizer.encode_each([parsed.text[start:end] for start, end in ends])
@@ -62,6 +77,24 @@ def encode_source(
         return start
     fitted = _fitted(parsed, sentences, tokenizer, settings)
     return fitted if len(fitted.tokens) > LEAST_FITTED_SHARE * settings.max_tokens else start
+
+
+def _in_prompt(parsed: ParsedText, tokenizer: Tokenizer, settings: InputSettings) -> EncodedSource:
+    own = len(tokenizer.as_source("", settings.prompt))
+    room = settings.max_tokens - own + tokenizer.special_tokens
+    while room >= SMALLEST_WINDOW:
+        bare = InputSettings(max_tokens=room, overflow=settings.overflow)
+        source = encode_source(parsed, tokenizer, bare)
+        text = tokenizer.decode(source.tokens) if source.truncated else parsed.text
+        # The whole is encoded at once, since tokens can merge where the prompt meets the text.
+        tokens = tokenizer.as_source(text, settings.prompt)
+        if len(tokens) <= settings.max_tokens:
+            return replace(source, tokens=tokens)
+        room -= len(tokens) - settings.max_tokens
+    raise UserError(
+        f"The prompt takes {own} of the window's {settings.max_tokens} tokens, which leaves too "
+        "few for the text. Give a shorter prompt."
+    )
 
 
 def _truncated(

@@ -31,20 +31,43 @@ def rows_of_update(step: int, rows: int, batch_size: int, seed: int) -> tuple[in
 
 
 def partition(
-    examples: Sequence[Example], ranks: int, budget: int, cost: Callable[[Example], int]
+    examples: Sequence[Example],
+    ranks: int,
+    budget: int,
+    cost: Callable[[Example], int],
+    *,
+    pads: bool = False,
 ) -> list[list[list[Example]]]:
     """Return each rank's micro-batches, of at most `budget` tokens or else a single example.
 
     Ranks get about equal costs, and equally many micro-batches, or ZeRO would hang. These are of
     about equal size too, since under ZeRO 2 and 3 the ranks meet in each. Some may be empty.
+    For a model that `pads`, each has examples of like length, and its padding counts.
     """
     shares = _balance(examples, ranks, cost)
+    if pads:
+        runs = [_by_length(share, budget) for share in shares]
+        return [[*run, *([] for _ in range(max(map(len, runs)) - len(run)))] for run in runs]
     passes = max(1, *(min(len(share), math.ceil(_tokens(share) / budget)) for share in shares))
     while True:
         batches = [_balance(share, passes, lambda example: example.tokens) for share in shares]
         if all(len(batch) < 2 or _tokens(batch) <= budget for rank in batches for batch in rank):
             return batches
         passes += 1
+
+
+def _by_length(examples: Sequence[Example], budget: int) -> list[list[Example]]:
+    batches: list[list[Example]] = [[]]
+    for example in sorted(examples, key=lambda each: each.tokens, reverse=True):
+        if batches[-1] and _padded_tokens([*batches[-1], example]) > budget:
+            batches.append([])
+        batches[-1].append(example)
+    return batches
+
+
+def _padded_tokens(examples: Sequence[Example]) -> int:
+    source = max(len(example.source) for example in examples)
+    return len(examples) * (source + max(len(example.target) for example in examples))
 
 
 def _tokens(examples: Sequence[Example]) -> int:

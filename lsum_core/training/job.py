@@ -29,6 +29,7 @@ class StageJob:
     kind: ModelKind
     kind_settings: Settings | None = None  # The recipe's section for that kind, if it has one.
     scoring: ScoringModels = NO_MODELS  # The models that its choice of a checkpoint needs.
+    most_written: int | None = None  # The model has positions for this many tokens of a summary.
 
     def total_steps(self) -> int:
         """Return the stage's updates. The cache must be there, unless they were known before."""

@@ -184,7 +184,7 @@ class _Stage:
         self.emit(Updated(job.name, step, self.steps, losses.loss, speed, utilisation))
 
     def validate(self, weights: Weights) -> None:
-        model = build_model(self.job, weights).to(self.device, self.trainer.dtype).eval()
+        model = build_model(self.job, weights).place(self.device, self.trainer.dtype).eval()
         validation = validate(
             model,
             self.job,

@@ -35,18 +35,20 @@ def build_model(job: StageJob, weights: Weights | None) -> TrainableModel:
 def card_of(job: StageJob, data: Dataset) -> Card:
     """Return the model's card. Decoding settings that the recipe leaves unset follow the data."""
     decoding = _with_typical_controls(job.decoding, data) if job.settings.controls else job.decoding
+    special = job.objective.tokenizer.special_tokens
     if job.settings.method == "sentences":  # Each sentence gets a limit from its own length.
-        decoding = decoding.with_lengths(
-            0, job.objective.input.max_tokens - job.kind.special_tokens
-        )
+        decoding = decoding.with_lengths(0, job.objective.input.max_tokens - special)
+    decoding = decoding.for_targets(data.target_lengths(special))
+    if job.most_written:
+        decoding = decoding.within(job.most_written - special)
     return Card(
         kind=job.kind.name,
         name=job.name,
         method=job.settings.method,
         controls=job.settings.controls,
         input=job.objective.input,
-        special_tokens=job.kind.special_tokens,
-        decoding=decoding.for_targets(data.target_lengths(job.kind.special_tokens)),
+        special_tokens=special,
+        decoding=decoding,
     )
 
 

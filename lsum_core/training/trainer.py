@@ -90,17 +90,19 @@ class Trainer:
         useful = self.ranks > 1 or bf16 or compute.offload_optimizer
         self.zero_stage = int(useful) if compute.zero_stage is None else compute.zero_stage
 
-        self.architecture, self.flops = model.architecture, model.flops
+        self.architecture, self.flops, self.pads = model.architecture, model.flops, model.pads
         if compute.gradient_checkpointing:
             model.enable_recomputation()
         fitting = min(from_every_rank(self._token_budget(model, offload=compute.offload_optimizer)))
         self.budget = compute.micro_batch_tokens or fitting
         self.largest_pass = 0  # in tokens, for the message if memory runs out
-        self.parameters = dict(model.named_parameters())
+        if not bf16:  # Frozen weights are loaded in the checkpoint's own type.
+            model.place(model.device, torch.float32)
+        self.parameters = model.trained()
         exact = {name: parameter.detach() for name, parameter in self.parameters.items()}
         # As in fairseq there is one parameter group, so biases and norms decay too.
         self.adam = torch.optim.AdamW(
-            model.parameters(),
+            self.parameters.values(),
             betas=stage.optimizer.betas,
             eps=stage.optimizer.epsilon,
             weight_decay=stage.optimizer.weight_decay,
@@ -132,7 +134,7 @@ class Trainer:
 
     def collate(self, examples: Sequence[Example]) -> Batch:
         """Return this rank's share of all the update's examples. Any thread may call this."""
-        share = partition(examples, self.ranks, self.budget, self.flops)[self.rank]
+        share = partition(examples, self.ranks, self.budget, self.flops, pads=self.pads)[self.rank]
         return Batch(
             [MicroBatch.of(micro_batch, self.architecture) for micro_batch in share],
             count_units(examples),
@@ -194,10 +196,12 @@ class Trainer:
         """Return the tokens per micro-batch. It uses total memory, so a resume splits alike."""
         if self.device.type != "cuda":
             return CPU_MICRO_BATCH
-        parameters = sum(parameter.numel() for parameter in model.parameters())
+        trained = sum(parameter.numel() for parameter in model.trained().values())
+        frozen = sum(parameter.numel() for parameter in model.parameters()) - trained
         return tokens_that_fit(
             torch.cuda.get_device_properties(self.device).total_memory,
-            state_bytes(parameters, self.zero_stage, self.ranks, offload=offload),
+            state_bytes(trained, self.zero_stage, self.ranks, offload=offload)
+            + 2 * frozen * self.dtype.itemsize,  # Validation has a copy of its own.
             model.activations() * self.dtype.itemsize,
         )
 

@@ -59,7 +59,7 @@ def validate(
 ) -> Validation:
     mine = slice(dist.get_rank(), None, dist.get_world_size())
     examples, sums, aucs = held_out.examples, torch.zeros(2), list[float | None]()
-    [share] = partition(examples[mine], 1, budget, lambda example: example.tokens)
+    [share] = partition(examples[mine], 1, budget, lambda each: each.tokens, pads=model.pads)
     for micro_batch in share:
         batch = MicroBatch.of(micro_batch, model.architecture)
         logits: list[torch.Tensor] = []

@@ -32,7 +32,7 @@ RESTATED = 0.7  # A claim with this share of its words in one sentence may resta
 NEARLY_ALL = 0.9  # One with this share is that sentence, give or take a word.
 SAME_TOPIC = 0.5  # A clause that shares less of a claim's topic is about something else.
 
-_BULLET = re.compile(r"(?:[-•·▪◦]|\*(?= )|\(?\d\d?[.)])\s*")
+BULLET = re.compile(r"(?:[-•·▪◦]|\*(?= )|\(?\d\d?[.)])\s*")
 _OF_THE_STUDY = re.compile(
     r"\b(?:we|our|stud(?:y|ies)|trials?|reviews?|research(?:ers)?|authors|evidence|results"
     r"|findings?|found|participants|compared|placebo|dummy|probably|was|were|had|did|said)\b",
@@ -116,7 +116,7 @@ class Sentence:
     def nearest(self) -> list[Statement]:
         """The source's sentences that bear most on it, the closest first."""
         carried = {term: CARRIED_OVER * weight for term, weight in self.context.items()}
-        is_finding = any(each.is_finding for each in self.clauses) and not self._is_explanation
+        is_finding = any(each.is_finding for each in self.clauses) and not self.is_explanation
         return self.index.nearest(carried | self.terms, is_finding)
 
     @cached_property
@@ -154,9 +154,9 @@ class Sentence:
         closest = self.nearest[0] if self.nearest else None
         # "It is a remedy that shortens coughs" has a finding in the form of a definition.
         effects = (each for each in self.clauses if each.directions or "caused by" in each.plain)
-        if self._is_explanation and any(self._restates_a_finding(each) for each in effects):
+        if self.is_explanation and any(self._restates_a_finding(each) for each in effects):
             return "study"
-        if self._is_explanation or (closest and _is_background(closest)):
+        if self.is_explanation or (closest and _is_background(closest)):
             return "general"
         is_from_the_source = closest and closest.share_of(self.terms) >= SAME_TOPIC
         # "Stretching makes people taller" gives an effect to what was studied.
@@ -165,7 +165,7 @@ class Sentence:
         return "study" if is_from_the_source or has_an_effect or self.numbers else "general"
 
     @cached_property
-    def _is_explanation(self) -> bool:
+    def is_explanation(self) -> bool:
         return bool(_EXPLAINS.search(self.text)) and not _VERDICT.search(self.claim)
 
     def _restates_a_finding(self, clause: Clause) -> bool:
@@ -204,7 +204,7 @@ def sentences(summary: str, index: SourceIndex, numbers: Sequence[Finding]) -> l
     heading = ""
     for span in spans:
         written = span.of(unified)
-        bullet = _BULLET.match(written) if not written[1:2].isdigit() else None
+        bullet = BULLET.match(written) if not written[1:2].isdigit() else None
         text = written[bullet.end() if bullet else 0 :]
         # The line below "Key messages" is a message, however it ends.
         above = found[-1].text.strip("#*_: ").lower() if found else ""

@@ -40,8 +40,10 @@ def other_direction(sentence: Sentence) -> Iterator[Doubt]:
         if reason := _reversal(clause, matches):
             closest = matches[0].statement
             flag = sentence.flag("contradiction", reason, closest)
-            is_one_clause = not _has_two_effects(matches[0].clause)
-            yield Doubt(flag, is_one_clause and sentence.restates(clause.topic, closest))
+            is_plain = not (
+                _has_two_effects(matches[0].clause) or _is_of_controls(matches[0].clause)
+            )
+            yield Doubt(flag, is_plain and sentence.restates(clause.topic, closest))
 
 
 def refuted_belief(sentence: Sentence) -> Iterator[Doubt]:
@@ -56,6 +58,12 @@ def refuted_belief(sentence: Sentence) -> Iterator[Doubt]:
 def _has_two_effects(clause: Clause) -> bool:
     """Return whether one effect acts on another, as in "blocked the increase"."""
     return bool(re.search(r"\b(?:suppress|inhibit|block|revers|attenuat|abolish)", clause.plain))
+
+
+def _is_of_controls(clause: Clause) -> bool:
+    """Return whether it gives the comparison from the other side, as "higher with placebo" does."""
+    side = r"\b(?:higher|lower|more|less|fewer)(?: \w+)? (?:in|with) (?:the )?(?:control|placebo)\b"
+    return bool(re.search(side, clause.plain))
 
 
 def _reversal(clause: Clause, matches: Sequence[Match]) -> str | None:

@@ -35,6 +35,7 @@ class Entailed(NamedTuple):
 class Judgement(NamedTuple):
     flag: Flag | None
     is_supported: bool  # Background that the source lacks has no flag, and no support either.
+    is_decisive: bool = False  # A rule settled it, with no model.
 
 
 Verifier = Callable[[str, str], Entailed]
@@ -43,7 +44,7 @@ Verifier = Callable[[str, str], Entailed]
 def judge(sentence: Sentence, doubts: Sequence[Doubt], verifier: Verifier | None) -> Judgement:
     """Return a sentence's gravest fault, if it has one."""
     if decisive := next((doubt.flag for doubt in doubts if doubt.is_decisive), None):
-        return Judgement(decisive, False)
+        return Judgement(decisive, False, True)
     if verifier is None:
         return _by_shared_words(sentence)
     evidence = premise(sentence, is_doubted=bool(doubts))

@@ -70,6 +70,9 @@ def _hedges_another_part(sentence: Sentence, source: Clause) -> bool:
 
 def dropped_hedge(sentence: Sentence) -> Iterator[Doubt]:
     """Doubt a sentence that has a source sentence's words, and lacks one of its "may"s."""
+    # "We are very uncertain whether it helps" needs no "may".
+    if any(each.certainty == Certainty.UNCERTAIN and each.topic for each in sentence.clauses):
+        return
     words = weights(sentence.hypothesis)
     for statement in sentence.nearest[:1]:
         hedged = (

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from lsum_core.models.settings import OPENING_TOKENS
-
 if TYPE_CHECKING:
     from lsum_core.decoding.beam_search import BeamSearch
 
@@ -52,7 +50,7 @@ class LogitsProcessor:
 
 class MinLength(LogitsProcessor):
     def ban(self, search: "BeamSearch") -> Bans | None:
-        is_short = search.tokens.shape[1] - OPENING_TOKENS < (search.settings.min_tokens or 0)
+        is_short = search.texts.shape[1] < (search.settings.min_tokens or 0)
         return (np.arange(search.beams), search.eos) if is_short else None
 
 

@@ -17,7 +17,6 @@ from lsum_core.checks.numbers.numerals import NUMBER_WORDS
 from lsum_core.checks.source import ParsedSource
 from lsum_core.decoding.beam_search import BeamSearch
 from lsum_core.decoding.processors.base import Candidates, LogitsProcessor, MoreTokens
-from lsum_core.models.settings import OPENING_TOKENS
 from lsum_core.text.normalize import normalize
 from lsum_core.text.span import Span
 from lsum_core.text.tokenizer import Tokenizer
@@ -56,7 +55,9 @@ class NumberGuard(LogitsProcessor):
     def __init__(self, source: ParsedSource, tokenizer: Tokenizer) -> None:
         self._numbers, self._tokenizer = source.numbers, tokenizer
         self._spellings = source.text.lower().replace("-", "")
-        self._piece = cache(lambda token: tokenizer.decode([token]))
+        self._piece = cache(tokenizer.piece)
+        # Many tokenizers spell " 12" as a space and two digits, so that the space begins a number.
+        self._space_is_numeric = self._piece(tokenizer.encode("a 1")[-2]) == " "
         spellings = (gap + word.title() for word in NUMBER_WORDS for gap in ("", " "))
         self._openers = {tokenizer.encode(each)[0] for each in spellings}
         self._states = [_State()]  # There is one for each beam.
@@ -64,8 +65,8 @@ class NumberGuard(LogitsProcessor):
         self._interventions: list[tuple[int, list[list[int]]]] = []
 
     def constrain(self, search: BeamSearch, ranked: Candidates, more: MoreTokens) -> Candidates:
-        width, texts = search.settings.beams, search.tokens[:, OPENING_TOKENS:]
-        length, is_last = texts.shape[1], search.position + 1 == search.request.steps
+        width, texts = search.settings.beams, search.texts
+        length, is_last = texts.shape[1], search.tokens_left == 1
         kept: list[_Extension] = []
         dropped: list[tuple[float, int]] = []
 
@@ -99,7 +100,7 @@ class NumberGuard(LogitsProcessor):
         for score, since in dropped:
             losers = [[*texts[w.parent].tolist(), w.token] for w in kept if w.score < score]
             rank = score / search.tokens.shape[1] ** search.settings.length_penalty
-            ended = (each[OPENING_TOKENS:].tolist() for own, each in search.finished if own < rank)
+            ended = (each[search.opening :].tolist() for own, each in search.finished if own < rank)
             losers += [[*text, search.eos] for text in ended if len(text) >= since]
             self._interventions.append((since, losers))
         self._states = [step.state for step in going]
@@ -139,7 +140,7 @@ class NumberGuard(LogitsProcessor):
 
     def _number_free(self, search: BeamSearch, more: MoreTokens) -> Iterator[_Extension]:
         """Yield extensions with no unjudged number, from the best beam that has none."""
-        length = search.tokens.shape[1] - OPENING_TOKENS
+        length = search.texts.shape[1]
         for parent, before in enumerate(self._states):
             if before.since is None:
                 for score, token in zip(*more(parent), strict=True):
@@ -157,7 +158,8 @@ class NumberGuard(LogitsProcessor):
         )
         if words_after > WORDS_AFTER:
             since = None
-        if any(map(str.isnumeric, piece)) or _NUMBER_WORD.search(word):
+        is_numeric = any(map(str.isnumeric, piece)) or (piece == " " and self._space_is_numeric)
+        if is_numeric or _NUMBER_WORD.search(word):
             first = place - (before.may_be_numeric and not begins)
             return _State(word, first if since is None else since, 0, True)
         opens = token in self._openers and word.istitle() and word == piece.lstrip()

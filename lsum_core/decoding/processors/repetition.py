@@ -54,7 +54,7 @@ class _Vocabulary:
 
 @lru_cache(maxsize=1)
 def _vocabulary(tokenizer: Tokenizer, size: int) -> _Vocabulary:
-    texts = [tokenizer.decode([token]) for token in range(max(size, len(tokenizer)))]
+    texts = [tokenizer.piece(token) for token in range(max(size, len(tokenizer)))]
     stems = [text.lstrip(" ").casefold() for text in texts]
     numbers = {stem: number for number, stem in enumerate(stems)}
     return _Vocabulary(

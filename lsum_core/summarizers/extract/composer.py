@@ -118,7 +118,7 @@ class Composer:
             if section := [item for item in chosen if item.section in topics]:
                 pieces += [Piece(heading), *_by_comparison(self._section(section, rewrites))]
         if is_review:
-            pieces += self._search_date()
+            pieces += self.search_date()
         else:
             pieces += self.subjects(pieces)
         return [*([Piece(self.title)] if self.title else []), *self.explain(pieces)]
@@ -169,7 +169,7 @@ class Composer:
                 last = item.statement.plain
             yield self.piece(item, rewrites.get(item))
 
-    def _search_date(self) -> Iterator[Piece]:
+    def search_date(self) -> Iterator[Piece]:
         """Yield the month in which the search ended, unless the source gives more than one."""
         searches = [each for each in self.source.index.statements if each.role == "search"]
         dates = {

@@ -1,7 +1,7 @@
 """Choosing what a lay reader needs, within a number of words."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import lru_cache
 from math import inf
 
@@ -47,12 +47,13 @@ def select(
     return [item for item in items if item in chosen]
 
 
-def with_scope(item: Item) -> set[Item]:
+def with_scope(item: Item, known: Container[Item] = ()) -> set[Item]:
+    """Return a sentence with those that it leans on, short of any that the reader already has."""
     found, waiting = set[Item](), [item]
     while waiting:
         if (each := waiting.pop()) not in found:
             found.add(each)
-            waiting += each.scope
+            waiting += (other for other in each.scope if other not in known)
     return found
 
 

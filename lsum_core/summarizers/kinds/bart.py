@@ -24,7 +24,7 @@ class Bart(ModelKind):
         {"model", "dropout", "attention_dropout", "activation_dropout", "label_smoothing"}
         | {"extractive_weight", "extractive_pooling", "controls", "method"}
         | {"compute.gradient_checkpointing"}
-        | {"decoding.repetition_cost", "decoding.length", *BEAM_SEARCH_KEYS}
+        | {"decoding.repetition_cost", "decoding.length", "decoding.style", *BEAM_SEARCH_KEYS}
     )
     library = "transformers"
     has_guard = supports_zero_3 = True
@@ -64,13 +64,12 @@ class Bart(ModelKind):
     ) -> "Method":
         from lsum_core.decoding.engine import Engine
         from lsum_core.models.bart.checkpoint import Checkpoint
-        from lsum_core.summarizers.sentences import BySentence
-        from lsum_core.summarizers.whole import WholeDocument
+        from lsum_core.summarizers.generators.local import LocalGenerator
+        from lsum_core.summarizers.methods import method_with
 
         if not isinstance(model, Checkpoint):
             model = Checkpoint.of_model(model.bart, model.controls, model.head)
-        method = BySentence if card.method == "sentences" else WholeDocument
-        return method(Engine.load(model, settings, device), tokenizer)
+        return method_with(LocalGenerator(Engine.load(model, settings, device), tokenizer), card)
 
     def fitted_to_gpu(
         self, settings: EngineSettings, folder: ModelFolder, memory: float, *, has_bf16: bool

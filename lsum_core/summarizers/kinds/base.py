@@ -48,7 +48,7 @@ class RandomStart:
 
     tokenizer: Any
     digest: str
-    positions = DEFAULT_WINDOW
+    positions = most_written = DEFAULT_WINDOW
     name = "random weights"
     uri = ""
 
@@ -65,6 +65,9 @@ class SummarizingKind(ABC):
     def open(self, folder: ModelFolder, settings: EngineSettings) -> "Method":
         """Return what writes the drafts with the model in a folder."""
 
+    def require_supported(self, decoding: DecodingSettings, settings: EngineSettings) -> None:  # noqa: B027
+        """Refuse what the kind cannot do, before anything is loaded."""
+
     def fitted_to_gpu(
         self, settings: EngineSettings, folder: ModelFolder, memory: float, *, has_bf16: bool
     ) -> dict[str, float]:
@@ -76,7 +79,7 @@ class ModelKind(SummarizingKind):
     """A kind that lsum trains. The defaults are those of a pretrained encoder-decoder like BART."""
 
     purpose: str  # The model card opens with these words.
-    # That of the checkpoint which it starts from, as in `config.json`. If it is also the kind's
+    # That of the checkpoint which it starts from, or its family. If it is also the kind's
     # name, such a checkpoint can summarise as it is.
     model_type: str | None
     example = ""  # Messages suggest this checkpoint.
@@ -102,6 +105,9 @@ class ModelKind(SummarizingKind):
         if tokenizer.special_tokens != self.special_tokens:
             raise UserError(f"{start.name}: the tokenizer's special tokens are not {self.name}'s.")
         return tokenizer
+
+    def require_trainable(self, section: Any) -> None:
+        """Refuse a recipe's section for this kind, if a library that it needs is missing."""
 
     def random_start(self, texts: Iterable[str], section: Any) -> RandomStart:
         """Build a tokenizer from the training texts, for a kind with no pretrained checkpoint."""
@@ -187,7 +193,7 @@ def token_counter(tokenizer: Tokenizer) -> Callable[[str], int]:
 
     @lru_cache(REMEMBERED_WORDS)
     def after_a_space(word: str) -> int:
-        return len(tokenizer.encode(" " + word))
+        return len(tokenizer.encode("a " + word)) - 1
 
     def count(text: str) -> int:
         first, *others = text.split(" ")

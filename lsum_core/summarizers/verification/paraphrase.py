@@ -6,9 +6,11 @@ comes near that, and a rewrite must pass them all. The cheap ones come first.
 
 from collections.abc import Iterable
 
+from lsum_core.checks.source import ParsedSource
 from lsum_core.checks.support.judge import Verifier
 from lsum_core.checks.support.sense import keeps_its_sense
 from lsum_core.summarizers.verification.edits import has_known_changes, with_known_changes
+from lsum_core.text.sentences import STATED
 
 LEAST_ENTAILMENT = 0.9  # A higher one only refuses more true rewrites.
 
@@ -40,3 +42,19 @@ def first_to_pass(
     changed = dict.fromkeys(with_known_changes(sentence, each) for each in candidates)
     passing = (each for each in changed if is_paraphrase(sentence, each, verifier))
     return next((each for each in passing if each != sentence), None)
+
+
+def fault_of(sentence: str, rewrite: str, verifier: Verifier) -> str | None:
+    """Return why a large model's rewrite fails, or None. It may choose its own words."""
+    if not STATED.search(rewrite):
+        return "This is not a whole statement."
+    numbers = ParsedSource(sentence).numbers.judge(rewrite)
+    if wrong := next((each for each in numbers if each.verdict != "supported"), None):
+        return wrong.reason
+    if not keeps_its_sense(sentence, rewrite):
+        return "This changes a word of doubt, a negation, a direction, or how strong a claim is."
+    if rewrite != sentence and verifier(sentence, rewrite).entailment < LEAST_ENTAILMENT:
+        return "The source does not seem to say all of this."
+    if rewrite != sentence and verifier(rewrite, sentence).entailment < LEAST_ENTAILMENT:
+        return "This leaves out something that the source says."
+    return None

@@ -62,7 +62,7 @@ class Repair:
             if is_short and any(piece.wording for piece in pieces):
                 return draft.of_pieces(pieces, task.decoding)
             judged = judged[:-1]  # The essentials stay, and the draft's end goes.
-        return replace(draft.of_pieces(task.extract(), task.decoding), fell_back=True)
+        return task.fallen_back(draft)
 
     def _judge(self, text: str) -> list[_Judged]:
         for sentence in sentences(text, self.task.source.index, [])[len(self._judged) :]:

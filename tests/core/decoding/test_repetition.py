@@ -113,7 +113,7 @@ def test_a_model_that_loops_is_led_on_whatever_shares_its_batch(tmp_path):
 
     def written(*settings):
         drafts = [method.submit(Task(source, folder.card.input, each)) for each in settings]
-        drain(method.engine, [])
+        drain(method.generator.engine, [])
         return [draft.result(0).text.split() for draft in drafts]
 
     plain, alone = written(loops, varied)

@@ -35,6 +35,8 @@ class Layout:
     untied: bool = False
     watches_reductions: bool = False
     counts_exchanges: bool = False
+    other_model: str | None = None  # the folder of a model that is no BART
+    lora: int | None = None  # its rank
 
 
 class Reductions(TorchDispatchMode):
@@ -118,6 +120,8 @@ def _run(model_folder, scratch, layout, device):
         for table in (bart.model.decoder.embed_tokens, bart.lm_head):
             table.weight = torch.nn.Parameter(table.weight.detach().clone())
         model = MultiLabelBart(bart, extractive=True, controls=True)
+    if layout.other_model:
+        model = _other_model(layout)
     if layout.resumes:
         model.load_weights(load_file(scratch / f"{layout.resumes}.weights"))
     engine = Trainer(model, stage, compute, device, seed=0)
@@ -145,6 +149,17 @@ def _run(model_folder, scratch, layout, device):
         result["reduced"] = dict(reductions.elements)
     engine.close()
     return result
+
+
+def _other_model(layout):
+    from lsum_core.models.transformer.settings import LoraSettings
+    from lsum_core.objectives.settings import ObjectiveSettings
+    from lsum_core.summarizers.kinds import KINDS, open_summarizing_model
+
+    start, lora = open_summarizing_model(layout.other_model), layout.lora
+    stage, kind = ObjectiveSettings(objective="summarize", dropout=0), KINDS[start.card.kind]
+    torch.manual_seed(0)
+    return kind.build(start.uri, kind.tokenizer(start), stage, lora and LoraSettings(rank=lora))
 
 
 def distance(result, reference):

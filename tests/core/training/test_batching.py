@@ -73,3 +73,15 @@ def test_schedules(schedule, warmup, step, share):
 def test_validations_end_with_the_stage(times, steps):
     at = validation_steps(times, steps)
     assert len(at) == min(times, steps) and at[0] >= 1 and at[-1] == steps
+
+
+@given(lengths, st.integers(1, 5), st.integers(1, 300))
+def test_padding_counts_towards_the_budget_of_a_model_that_pads(lengths, ranks, budget):
+    examples = [Example([n] * source, [n] * target) for n, (source, target) in enumerate(lengths)]
+    shares = partition(examples, ranks, budget, cost, pads=True)
+    batches = [batch for share in shares for batch in share]
+    assert len(set(map(len, shares))) == 1 and len(shares) == ranks
+    assert sorted(e.source[0] for batch in batches for e in batch) == list(range(len(lengths)))
+    for batch in (each for each in batches if len(each) > 1):
+        longest = max(len(e.source) for e in batch) + max(len(e.target) for e in batch)
+        assert len(batch) * longest <= budget

@@ -13,6 +13,7 @@ import torch.distributed as dist
 from layouts import join_ranks
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tiny import THINGS, toy_pairs, write_tiny_entailment
+from tiny_transformers import write_tiny
 from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
@@ -23,6 +24,7 @@ from lsum_core.errors import Diverged, UserError
 from lsum_core.evaluation.settings import ScoringSettings
 from lsum_core.models.folder import open_model
 from lsum_core.models.settings import DecodingSettings
+from lsum_core.models.transformer.settings import LoraSettings
 from lsum_core.storage import Location
 from lsum_core.summarizers.kinds import KINDS
 from lsum_core.text.window import InputSettings
@@ -61,9 +63,10 @@ def make_job(tiny_bart, tmp_path):
         validation_documents=DOCUMENTS[:3],
         documents=DOCUMENTS,
         start=tiny_bart,
+        lora=None,
         **settings,
     ):
-        kind = KINDS["verifier" if objective == "verify" else "bart"]
+        kind = KINDS["verifier" if objective == "verify" else open_model(str(start)).card.kind]
         folder = Location.of(tmp_path / str(next(numbers)))
         tokenizer = kind.tokenizer(open_model(str(start)))
         defaults = {"steps": 12, "batch_size": 5, "optimizer": {"learning_rate": 3e-3}}
@@ -87,6 +90,7 @@ def make_job(tiny_bart, tmp_path):
             previous=None,
             store=StageStore(folder / "stage"),
             kind=kind,
+            kind_settings=lora,
         )
 
     return make
@@ -129,6 +133,23 @@ def test_the_pooled_head_learns_to_plan_and_is_shown_beside_the_rules(make_job):
     before, after = job.store.finished().validations
     assert (before.planner_auc, after.planner_auc) == (0.5, 1.0)
     assert 0 < before.rules_auc == after.rules_auc < 1
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"), [("t5", {"method": "sentences"}), ("llama", {"controls": True})]
+)
+def test_a_stage_by_lora_stores_only_adapters_and_resumes_exactly(make_job, tmp_path, name, keys):
+    rows = [Document("", f"The trial found {each}.", f"We found {each}.") for each in THINGS]
+    keys |= {"start": write_tiny(tmp_path / name, name), "lora": LoraSettings(rank=2), "steps": 6}
+    keys |= {"validation": {"times": 2, "best": "rouge1", "decoded": 1}}
+    whole, stopped = (make_job("summarize", rows[:2], rows, **keys) for _ in range(2))
+    train(whole)
+    train(stopped, stop_after=4)
+    train(stopped)
+    torch.testing.assert_close(weights_of(stopped), weights_of(whole), rtol=0, atol=0)
+    assert all("lora_" in each for each in weights_of(whole))
+    first, *_, last = whole.store.finished().validations
+    assert last.loss < first.loss and last.rouge1 is not None
 
 
 def test_a_stage_by_sentence_counts_its_updates_from_its_examples(make_job):

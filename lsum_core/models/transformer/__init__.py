@@ -1,0 +1,1 @@
+"""Any encoder-decoder or decoder-only model, run by transformers' own code."""
