@@ -4,13 +4,14 @@ import math
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import get_args
 
 from lsum_core.checks.settings import default_entailment
 from lsum_core.settings import DeviceName
 from lsum_core.text.window import Selection
 
-MODEL_HELP = "a model folder, a run's folder, a name on the Hugging Face Hub, or extract"
+MODEL_HELP = "a model's or a run's folder, a name on the Hugging Face Hub or --endpoint, or extract"
 RUN_HELP = "a run, a search, or a folder from `lsum evaluate --out`"
 BASELINES = {
     "copy": "The whole source.",
@@ -20,6 +21,7 @@ BASELINES = {
     "oracle-per-sentence": "Their code: its best sentence for each sentence of the reference.",
 }
 FILES_HELP = "tables, papers, folders or patterns; - is standard input"
+ENDPOINT_HELP = "an OpenAI-compatible server, which is sent the texts; its key is LSUM_ENDPOINT_KEY"
 HIGHEST_PORT = 65535
 
 
@@ -60,6 +62,8 @@ def make_parser() -> ArgumentParser:
     check.add_argument("--json", action="store_true", help="a JSON line for each document")
     check.add_argument("--limit", type=_positive, metavar="N", help="only the first N rows")
     _add_reading(check, "text", "summary")
+    check.add_argument("--repair", action="store_true", help="mend what the check is sure of")
+    _add_own_endpoint(check, "with --repair, a chat server that is asked to correct what fails")
     _add_checking(check)
     _add_device(check)
 
@@ -77,6 +81,8 @@ def make_parser() -> ArgumentParser:
     _add_reading(evaluate, "text", "summary")
     _add_decoding(evaluate)
     _add_scoring(evaluate)
+
+    _add_teach(command("teach", "Have a large model write sentence pairs for a small one."))
 
     report = command("report", "Compare systems on one HTML page, and in tables.")
     report.add_argument("runs", metavar="RUN", nargs="+", help=RUN_HELP)
@@ -101,6 +107,43 @@ def make_parser() -> ArgumentParser:
 
     _add_data(command("data", "Describe a corpus, or clean and split it."))
     return parser
+
+
+def _add_teach(parser: ArgumentParser) -> None:
+    parser.add_argument("files", metavar="FILE", nargs="+", help=FILES_HELP)
+    parser.add_argument("--out", metavar="FILE", required=True, help="JSON lines, for --data")
+    _add_own_endpoint(parser, ENDPOINT_HELP, required=True)
+    _add_prompt(parser)
+    parser.add_argument("--limit", type=_positive, metavar="N", help="only the first N documents")
+    parser.add_argument("--workers", type=_positive, metavar="N", help="that verify")
+    parser.add_argument("--dry-run", action="store_true", help="say what would be sent, and stop")
+    parser.add_argument(
+        "--entailment-model",
+        dest="entailment",
+        metavar="MODEL",
+        default=default_entailment(),
+        help="default: %(default)s",
+    )
+    _add_reading(parser, "text")
+    _add_device(parser)
+
+
+def _add_endpoint(parser: ArgumentParser, purpose: str, *, required: bool = False) -> None:
+    parser.add_argument("--endpoint", metavar="URL", required=required, help=purpose)
+    parser.add_argument(
+        "--endpoint-timeout", type=_amount, metavar="N", help="seconds of silence; default: 120"
+    )
+
+
+def _add_own_endpoint(parser: ArgumentParser, purpose: str, *, required: bool = False) -> None:
+    """Add the flags of an endpoint, for a command that has no MODEL."""
+    _add_endpoint(parser, purpose, required=required)
+    parser.add_argument("--model", metavar="NAME", help="on the endpoint, if it has several")
+    parser.add_argument("--max-batch", type=_positive, metavar="N", help="requests at once")
+
+
+def _add_prompt(parser: ArgumentParser) -> None:
+    parser.add_argument("--prompt", type=_text_of, metavar="FILE", help="with {text} in it")
 
 
 def _add_scoring(parser: ArgumentParser) -> None:
@@ -268,6 +311,11 @@ def _add_decoding(parser: ArgumentParser) -> None:
         help="keep only verified sentences, which is the default; raw output is often untrue",
     )
     parser.add_argument(
+        "--strict",
+        action=BooleanOptionalAction,
+        help="keep only close restatements of the source; default: for all but large models",
+    )
+    parser.add_argument(
         "--overflow", choices=["fit", "truncate"], help="for a long text; default: the model's own"
     )
     _add_set(parser, "a recipe's decoding key: decoding.repetition_cost=1")
@@ -284,6 +332,11 @@ def _add_device(parser: ArgumentParser) -> None:
 
 
 def _add_engine(parser: ArgumentParser) -> None:
+    _add_endpoint(parser, ENDPOINT_HELP)
+    parser.add_argument(
+        "--method", choices=["whole", "sentences"], help="for a model that lsum did not train"
+    )
+    _add_prompt(parser)
     _add_device(parser)
     parser.add_argument(
         "--precision",
@@ -293,6 +346,13 @@ def _add_engine(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--max-batch", type=_positive, metavar="N", help="documents at once")
     parser.add_argument("--cache-gib", type=_amount, metavar="N", help="memory for a batch")
+
+
+def _text_of(file: str) -> str:
+    try:
+        return Path(file).read_text(encoding="utf-8-sig").strip()
+    except (OSError, ValueError) as error:
+        raise ArgumentTypeError(f"cannot read {file!r} as text in UTF-8") from error
 
 
 def _positive(text: str) -> int:

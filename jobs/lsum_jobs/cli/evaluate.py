@@ -26,7 +26,7 @@ from lsum_core.storage import Location, without_credentials
 from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_core.text.length import within_words
 from lsum_core.text.window import WindowSettings
-from lsum_jobs.cli.flags import card_under_flags, engine_settings, given, length_flags
+from lsum_jobs.cli.flags import card_under_flags, engine_settings, given, length_flags, model_choice
 from lsum_jobs.cluster.connection import is_embedded
 from lsum_jobs.evaluation import output
 from lsum_jobs.evaluation.generate import evaluate_model
@@ -40,7 +40,10 @@ def evaluate(arguments: Namespace) -> None:
     rows = read_all([arguments.data], columns, skip_bad=arguments.skip_bad)
     if not (read := by_id(islice(rows, arguments.limit))):
         raise UserError("No document is left.")
-    folder = open_summarizing_model(arguments.model) if arguments.model is not None else None
+    has_model = arguments.model is not None
+    if not has_model and (arguments.endpoint or arguments.method or arguments.prompt):
+        raise UserError("--endpoint, --method and --prompt need --model.")
+    folder = open_summarizing_model(model_choice(arguments)) if has_model else None
     selection = arguments.select or (folder.card.input if folder else WindowSettings()).select
     documents = [select(document, selection) for document in read.values()]
     for note, count in Counter(note for each in documents for note in each.notes).items():

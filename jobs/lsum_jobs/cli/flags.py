@@ -4,11 +4,13 @@ from argparse import Namespace
 from typing import Any
 
 from lsum_core.errors import UserError
+from lsum_core.extras import require_library
 from lsum_core.models.card import Card
+from lsum_core.models.choice import ModelChoice
 from lsum_core.models.folder import ModelFolder
 from lsum_core.models.settings import DecodingSettings, EngineSettings
 from lsum_core.settings import Settings
-from lsum_core.summarizers.kinds import kinds_that_heed
+from lsum_core.summarizers.kinds import kind_named, kinds_that_heed
 from lsum_jobs.recipes.errors import checked
 from lsum_jobs.recipes.files import parse_assignment
 from lsum_jobs.recipes.overrides import with_value
@@ -26,11 +28,30 @@ def given(arguments: Namespace, settings: type[Settings]) -> dict[str, Any]:
     return {name: value for name, value in flags.items() if value is not None}
 
 
+def model_choice(arguments: Namespace) -> ModelChoice:
+    return ModelChoice.parse(**given(arguments, ModelChoice))
+
+
+def endpoint_choice(arguments: Namespace) -> ModelChoice:
+    """Return the model on `--endpoint`. Its name may be left out if the server has only one."""
+    require_library("openai", "--endpoint")
+    from lsum_core.models.endpoint import Endpoint
+
+    choice = ModelChoice.parse(**{"model": ""} | given(arguments, ModelChoice))
+    if len(names := [choice.model] if choice.model else Endpoint(choice, 1).models()) != 1:
+        some = f", such as {names[0]}" if names else ""
+        raise UserError(
+            f"{choice.endpoint} lists {len(names)} models. Name one with --model{some}."
+        )
+    return choice.at(names[0])
+
+
 def card_under_flags(arguments: Namespace, folder: ModelFolder) -> Card:
     """Return the model's card, with the window and the decoding that the flags ask for."""
     flags = {"select": arguments.select, "overflow": arguments.overflow}
     window = folder.card.input.model_copy(update={k: v for k, v in flags.items() if v})
     decoding = folder.decoding(**_assigned(arguments, folder) | given(arguments, DecodingSettings))
+    kind_named(folder.card.kind).require_supported(decoding, engine_settings(arguments))
     return folder.card.model_copy(update={"input": window, "decoding": decoding})
 
 

@@ -3,7 +3,7 @@
 import logging
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -16,14 +16,14 @@ SECONDS_BETWEEN_LINES = 20
 BAR = "{desc} {bar} {n_fmt}/{total_fmt}, {remaining} left"
 
 
-def with_progress(items: Sequence[T], verb: str) -> Iterator[T]:
+def with_progress(items: Iterable[T], verb: str, total: int) -> Iterator[T]:
     """Yield the items, and show on standard error how many are done and how long is left."""
-    if len(items) > 1 and sys.stderr.isatty():
-        yield from tqdm(items, verb, bar_format=BAR, leave=False, smoothing=0)
+    if total > 1 and sys.stderr.isatty():
+        yield from tqdm(items, verb, total, bar_format=BAR, leave=False, smoothing=0)
         return
     began = last_line = time.monotonic()
     for done, item in enumerate(items):
         if done and (now := time.monotonic()) - last_line >= SECONDS_BETWEEN_LINES:
-            last_line, left = now, (now - began) / done * (len(items) - done)
-            log.info("%s %d/%d, %s left", verb, done, len(items), tqdm.format_interval(left))
+            last_line, left = now, (now - began) / done * (total - done)
+            log.info("%s %d/%d, %s left", verb, done, total, tqdm.format_interval(left))
         yield item

@@ -12,8 +12,8 @@ from lsum_core.models.folder import ModelFolder
 from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_core.summarizers.summary import Summary
 from lsum_jobs.cli.check import checker_of
-from lsum_jobs.cli.findings import described, not_checked
-from lsum_jobs.cli.flags import card_under_flags, engine_settings, length_flags
+from lsum_jobs.cli.findings import FELL_BACK, described, not_checked
+from lsum_jobs.cli.flags import card_under_flags, engine_settings, length_flags, model_choice
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ def summarize(arguments: Namespace) -> None:
     # All are read first, so that a bad row is found before any work.
     if not (documents := list(read_all(arguments.files, columns, skip_bad=arguments.skip_bad))):
         raise UserError("No document is left.")
-    card = card_under_flags(arguments, folder := open_summarizing_model(arguments.model))
+    card = card_under_flags(arguments, folder := open_summarizing_model(model_choice(arguments)))
     from lsum_core.summarizers.load import load_summarizer  # PyTorch takes seconds to import.
 
     checker = checker_of(arguments)
@@ -44,7 +44,7 @@ def _warnings(summary: Summary, folder: ModelFolder) -> list[str]:
     warnings = [described(flag, summary.source) for flag in summary.flags]
     warnings += [*not_checked(summary.not_checked), *summary.notes]
     if summary.fell_back:
-        warnings.append("most of the model's draft failed verification, so this is extract's.")
+        warnings.append(FELL_BACK)
     if summary.unselected:
         warnings.append("the model was given only part of the paper; see --select.")
     if summary.left_out:

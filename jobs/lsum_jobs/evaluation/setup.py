@@ -55,7 +55,9 @@ class ModelSetup:
     def key(self, content: object) -> str:
         """Fingerprint some input. The batch's size is no part, so a run out of memory can go on."""
         settings = self.card.input.chosen(), self.card.decoding.chosen(), self.engine.precision
-        return fingerprint(code_version(), self.digest, settings, self.verifier, content)
+        return fingerprint(
+            code_version(), self.digest, self.card.method, settings, self.verifier, content
+        )
 
     def load(self, folder: ModelFolder) -> Summarizer:
         from lsum_core.summarizers.load import load_summarizer  # This imports PyTorch.

@@ -38,6 +38,7 @@ def export(plan: Plan, out: Location, workers: Workers) -> None:
         "seed": plan.recipe.seed,
         "stages": [_origin_of(job, plan, out) for job in plan.jobs],
         "libraries": {name: version(name) for name in LIBRARIES},
+        **({"lora": lora.model_dump(mode="json")} if (lora := plan.recipe.lora) else {}),
         **circular.choice_record(last.settings.validation.goal, _decoded(last)),
     }
     models = plan.scoring.at_hand() if _decoded(last) else NO_MODELS
@@ -83,7 +84,10 @@ def _export(
     from lsum_core.training.model import build_model, card_of, summarizer_of
 
     use_threads(workers.cpus)
-    model = build_model(job, load_tensors(job.store.output, WEIGHTS_FILE))
+
+    def trained() -> Any:
+        return build_model(job, load_tensors(job.store.output, WEIGHTS_FILE))
+
     with open_dataset(job.training_cache) as data:
         card = card_of(job, data).model_copy(update={"name": name, "origin": origin})
 
@@ -93,9 +97,11 @@ def _export(
         used = card if recipe.evaluation.repair else card.raw()
         checker = Checker.load(CheckSettings(entailment=models.entailment), workers.device)
         device = best_device(workers.device)
-        summarizer = summarizer_of(model, job, used, EngineSettings(), device, checker)
+        # Decoding may round the weights, which must not reach the export.
+        summarizer = summarizer_of(trained(), job, used, EngineSettings(), device, checker)
         summaries = [each.text for each in summarizer.summarize_all(documents)]
         precision = summarizer.method.precision
+        del summarizer
         settings = used.model_dump(include={"input", "decoding"}) | {"precision": precision}
         scored = evaluation(
             recipe.name,
@@ -114,7 +120,7 @@ def _export(
         if scored:
             scored.save(staged / "validation")
         with (staged / "model").writing({"name": name}, hashed=True) as folder:
-            kind.save(model, job.objective.tokenizer, job.model, card, folder)
+            kind.save(trained(), job.objective.tokenizer, job.model, card, folder)
             (folder / "README.md").write_text(readme, encoding="utf-8")
             (folder / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
     return swap.finish(out)

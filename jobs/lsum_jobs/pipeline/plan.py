@@ -115,6 +115,7 @@ def _jobs(
             kind=recipe.model_kind,
             kind_settings=recipe.kind_settings,
             scoring=models,
+            most_written=start.most_written,
         )
         previous = job.store
         yield job
@@ -128,15 +129,15 @@ def _objective(recipe: Recipe, stage: Stage, start: Start, entailment: str | Non
         sentence_markers=stage.extractive_weight > 0,
     )
     kind = recipe.model_kind
-    return kind.objective(kind.tokenizer(start), stage, window, start.positions, entailment)
+    return kind.objective(kind.tokenizer(start), stage, window, start.most_written, entailment)
 
 
 def _decoding(recipe: Recipe, start: Start) -> DecodingSettings:
     """Return the recipe's decoding settings, as far as the model can follow them."""
-    decoding, most = recipe.decoding, start.positions - recipe.model_kind.special_tokens
+    special = recipe.model_kind.tokenizer(start).special_tokens
+    decoding, most = recipe.decoding, start.most_written - special
     if not recipe.model_kind.has_guard:
         decoding = decoding.model_copy(update={"guard": False})
     if decoding.words and recipe.stages[-1].method == "whole":
         decoding = decoding.with_lengths_for_words(most, start.name)
-    lengths = decoding.model_dump(include={"min_tokens", "max_tokens"}, exclude_none=True)
-    return decoding.model_copy(update={key: min(value, most) for key, value in lengths.items()})
+    return decoding.within(most)

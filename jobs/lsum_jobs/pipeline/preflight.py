@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 def prepare(recipe: Recipe, out: Location, space: Searched | None = None) -> Plan:
     """Check everything that can be checked before Ray starts. A search gives its `space`."""
 
+    recipe.model_kind.require_trainable(recipe.kind_settings)
+
     @cache
     def model() -> ModelFolder | None:
         start = None if recipe.model is None else open_start(recipe, {})
@@ -82,6 +84,8 @@ def print_stages(recipe: Recipe, out: Location, space: Searched | None = None) -
             start = _model_if_at_hand(recipe.model, recipe.model_kind.accepted)
         absence = " (missing)" if problems else " (not here yet; it will be downloaded)"
         print(f"Model: {recipe.model}{'' if start else absence}")
+    with noting_problems():
+        recipe.model_kind.require_trainable(recipe.kind_settings)
     with noting_problems():
         count_tokens = recipe.model_kind.target_token_counter(start)
     held_out, splits = DuplicateIndex(), []

@@ -27,7 +27,7 @@ def warn_of_cut_targets(
     key = f"stages.{stage.name}.max_target_tokens"
     searched = space.lowest(key) if space else None
     unseen_model = recipe.model is not None and model is None
-    window = math.inf if unseen_model else (model or RandomStart).positions
+    window = math.inf if unseen_model else (model or RandomStart).most_written
     limit = min(searched or stage.max_target_tokens, window)
     special = recipe.model_kind.special_tokens  # They count towards a target's limit.
     cut = {n: rows for n, rows in corpus.target_lengths.items() if n + special > limit}

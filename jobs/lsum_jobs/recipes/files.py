@@ -37,14 +37,14 @@ class RecipeFiles:
         own = [tree for file, tree in trees.items() if file.parent != BUILT_IN]
         return cls(source, reduce(_extended, built_in, {}), own)
 
-    def tree(self) -> Tree:
-        return reduce(_extended, self.own, self.built_in)
-
-    def recipe(self, changes: Iterable[Change] = ()) -> Recipe:
-        tree = self.tree()
+    def tree(self, changes: Iterable[Change] = ()) -> Tree:
+        tree = reduce(_extended, self.own, self.built_in)
         for key, value in changes:
             tree = with_value(tree, key, value)
-        return validated(tree, self.source)
+        return tree
+
+    def recipe(self, changes: Iterable[Change] = ()) -> Recipe:
+        return validated(self.tree(changes), self.source)
 
 
 def built_in_names() -> list[str]:

@@ -11,6 +11,10 @@ Tree = dict[str, Any]
 Change = tuple[str, Any]  # a dotted key and its new value
 
 
+class UnknownKey(UserError):
+    """A change names a key or a stage that the recipe cannot have."""
+
+
 def full_keys(tree: Tree, key: str) -> list[str]:
     """Return `stages.NAME.KEY` for each stage that the key means, or else a top-level key."""
     first, *rest = key.split(".")
@@ -18,16 +22,16 @@ def full_keys(tree: Tree, key: str) -> list[str]:
     if first == "stages" and len(rest) > 1:
         name, inner = rest[0], ".".join(rest[1:])
         if name != "*" and name not in names:
-            raise UserError(f"{key}: the stages are {', '.join(map(str, names))}.")
+            raise UnknownKey(f"{key}: the stages are {', '.join(map(str, names))}.")
         return [f"stages.{each}.{inner}" for each in names if name in ("*", each)]
     if first in Recipe.model_fields and first != "stages":
         return [key]
     if first in Stage.model_fields and names:
         return [f"stages.{names[-1]}.{key}"]
     if first in names:
-        raise UserError(f"Unknown key {key!r}. Did you mean 'stages.{key}'?")
+        raise UnknownKey(f"Unknown key {key!r}. Did you mean 'stages.{key}'?")
     known = [each for each in (*keys_of(Recipe), *keys_of(Stage)) if each != "stages"]
-    raise UserError(f"Unknown key {key!r}.{nearest(key, known)}")
+    raise UnknownKey(f"Unknown key {key!r}.{nearest(key, known)}")
 
 
 def with_value(tree: Tree, key: str, value: object) -> Tree:

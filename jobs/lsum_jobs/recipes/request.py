@@ -1,5 +1,6 @@
 """What the command or the Python API was asked to train, and the recipe and folder that follow."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,8 @@ from pydantic import Field
 from lsum_core.settings import Settings
 from lsum_core.storage import Location
 from lsum_jobs.recipes.files import RecipeFiles
-from lsum_jobs.recipes.overrides import Change, Tree
+from lsum_jobs.recipes.implied import implied_by_model
+from lsum_jobs.recipes.overrides import Change, Tree, UnknownKey
 from lsum_jobs.recipes.schema import Paths, Recipe
 from lsum_jobs.recipes.stored import files_to_resume
 
@@ -46,5 +48,7 @@ class RunRequest(Settings):
         files = RecipeFiles.read(self.recipe)
         name = str(dict(changes).get("name", files.tree()["name"]))
         out = Location.of(self.out or f"runs/{name}")
+        with suppress(UnknownKey):  # It may be a key of the recipe that the run stored.
+            changes += implied_by_model(files.tree(changes))
         files = files_to_resume(files, changes, name, out)
         return RunSpec(files.recipe(changes), out, files.built_in)

@@ -1,5 +1,6 @@
 """A recipe: a starting model, a list of stages, and how the result decodes."""
 
+import json
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
@@ -7,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from lsum_core.evaluation.settings import ScoringSettings
 from lsum_core.models.baselines.settings import ExtractorSettings, PointerSettings
 from lsum_core.models.settings import CONTROL_KEYS, DecodingSettings
+from lsum_core.models.transformer.settings import LoraSettings
 from lsum_core.objectives.augment import AugmentSettings
 from lsum_core.settings import DeviceName, Settings
 from lsum_core.summarizers.kinds import KINDS, kinds_that_heed
@@ -76,6 +78,7 @@ class Recipe(Settings):
     model: str | None = None  # The pointer-generator starts from random weights.
     extractor: ExtractorSettings = ExtractorSettings()
     pointer: PointerSettings = PointerSettings()
+    lora: LoraSettings | None = None  # One adapter trains through all the stages.
     seed: int = Field(default=0, ge=0)
     input: WindowSettings = WindowSettings()
     decoding: DecodingSettings = DecodingSettings()
@@ -116,7 +119,8 @@ class Recipe(Settings):
         kind = self.model_kind
         for key in sorted(keys):
             if self.kind not in (kinds := kinds_that_heed(key)):
-                raise ValueError(f"{key} is for kind {' or '.join(kinds)}, not {self.kind}")
+                owners = " or ".join(kinds)
+                raise ValueError(f"{key} is for kind {owners}, not {self.kind}; {_unset(key)}")
         if self.model is None and kind.example:
             raise ValueError(f"model is missing; try model: {kind.example}")
         if any(stage.objective not in kind.objectives for stage in self.stages):
@@ -133,3 +137,11 @@ class Recipe(Settings):
     def kind_settings(self) -> Settings | None:
         """The section that only this recipe's kind of model has."""
         return getattr(self, section) if (section := self.model_kind.section) else None
+
+
+def _unset(key: str) -> str:
+    """Return how to put a key back to its default, which a built-in recipe may have changed."""
+    if key not in Stage.model_fields:
+        return "leave it out, or set it to null" if key == "decoding.style" else "leave it out"
+    default = json.dumps(Stage.model_fields[key].default, default=str)
+    return f"leave it out, or add --set 'stages.*.{key}={default}'"
