@@ -14,6 +14,7 @@ from lsum_core.documents.document import Document
 from lsum_core.documents.prose import unwrapped
 from lsum_core.models.card import Card
 from lsum_serve.access import RequireKey
+from lsum_serve.chat import ChatRequest, ChatStream, Completion, Model, Models
 from lsum_serve.errors import error_reply, handle_errors
 from lsum_serve.events import EventStream
 from lsum_serve.hugging_face import TaskReply, TaskRequest
@@ -43,6 +44,7 @@ ERRORS = {
     413: f"The body is over {MAX_BODY_BYTES:,} bytes, or with a file {MAX_UPLOAD_BYTES:,}.",
     422: "The body or the file is malformed, the text is empty, an option is out of bounds, or "
     "the summary is too long to check in time.",
+    502: "The model is behind another endpoint, which gave no whole answer.",
     503: "The queue is full, or a replica is missing. Try again as Retry-After says.",
     504: "The body, or the answer, took longer than the server allows.",
 }
@@ -77,6 +79,8 @@ def make_api(pool: Pool, settings: ServeSettings) -> FastAPI:
     async def model() -> Card:
         """Return the served model's name, settings, origin and scores."""
         return await pool.card()
+
+    _add_chat_routes(api, pool, {"dependencies": keyed, "responses": _error_docs(*ERRORS)})
 
     @api.get("/healthz")
     async def alive() -> Health:
@@ -174,6 +178,27 @@ def _add_text_routes(api: FastAPI, pool: Pool, route_options: dict[str, Any]) ->
         text = "\n".join(unwrapped(request.inputs.splitlines()))
         reply = await pool.summarize(Document("", text), options)
         return [TaskReply(summary_text=reply.summary, flags=reply.flags)]
+
+
+def _add_chat_routes(api: FastAPI, pool: Pool, route_options: dict[str, Any]) -> None:
+    @api.get("/v1/models", **route_options)
+    async def models() -> Models:
+        """List the one model that is served, for OpenAI's clients."""
+        return Models(data=[Model(id=(await pool.card()).name)])
+
+    streams = {"responses": {"200": {"content": {ChatStream.media_type: {}}}}}
+
+    @api.post(
+        "/v1/chat/completions", response_model=Completion, openapi_extra=streams, **route_options
+    )
+    async def chat(request: ChatRequest) -> Any:
+        """Summarise the user's last message, for OpenAI's clients. `flags` is an extra field."""
+        document, card = await _document(Input(text=request.text)), pool.last_card
+        if not request.stream:
+            return Completion.of(await pool.summarize(document, request.options_for(card)))
+        events = pool.stream(document, request.options_for(card))
+        usage = bool(request.stream_options and request.stream_options.include_usage)
+        return ChatStream(await anext(events), events, card.name, usage)
 
 
 async def _document(given: Input) -> Document:

@@ -14,7 +14,7 @@ from ray.serve.handle import DeploymentHandle
 
 from lsum_core.errors import UserError
 from lsum_core.models.card import Card
-from lsum_core.models.folder import open_model
+from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_serve.access import require_guarded, require_key_kept
 from lsum_serve.api import make_api
 from lsum_serve.capacity import Capacity, unreserved_on
@@ -130,7 +130,9 @@ def bind(settings: ServeSettings, *, overlap: bool, stand_in: bool = False) -> s
         graceful_shutdown_timeout_s=settings.max_seconds,
     )
     threads = max(1, int(bundle.cpus))
-    return ingress.bind(replicas.bind(settings, threads), settings, open_model(settings.model).card)
+    return ingress.bind(
+        replicas.bind(settings, threads), settings, open_summarizing_model(settings).card
+    )
 
 
 class Ingress:

@@ -34,16 +34,15 @@ class EventStream(EventSourceResponse):
             await super().__call__(scope, receive, send)
 
     async def _encoded(self, first: Event) -> AsyncIterator[bytes]:
-        yield _encode(first)
+        yield self.encode(first)
         try:
             async for event in self._rest:
-                yield _encode(event)
+                yield self.encode(event)
         except HTTPException as error:
-            yield _encode(error_reply(error))
+            yield self.encode(error_reply(error))
         except Exception:
             log.exception("A stream failed.")
-            yield _encode(error_reply(FAILED))
+            yield self.encode(error_reply(FAILED))
 
-
-def _encode(event: Event | ErrorReply) -> bytes:
-    return format_sse_event(event=NAMES[type(event)], data_str=event.model_dump_json())
+    def encode(self, event: Event | ErrorReply) -> bytes:
+        return format_sse_event(event=NAMES[type(event)], data_str=event.model_dump_json())

@@ -3,7 +3,7 @@
 from lsum_core.checks.flags import Kind
 
 LEGEND: dict[Kind, str] = {
-    "broken": "It repeats itself, breaks off, or is not prose.",
+    "broken": "It repeats itself, breaks off, is not prose, or only remarks on the writing.",
     "contradiction": "The source says otherwise.",
     "number": "The source lacks it, or gives it for something else.",
     "overstated": "It is more sure than the source, or less.",

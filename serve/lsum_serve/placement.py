@@ -5,7 +5,6 @@ from typing import Any
 from lsum_core.checks.jargon.glossary import Glossary
 from lsum_core.checks.settings import find_entailment
 from lsum_core.errors import UserError, with_remedy
-from lsum_core.models.folder import open_model
 from lsum_core.storage import Location
 from lsum_core.summarizers.kinds import kind_named, open_summarizing_model
 from lsum_serve.access import with_key
@@ -23,9 +22,8 @@ WITHOUT_THE_MODEL = (
 
 def resolved(settings: ServeSettings) -> ServeSettings:
     """Return the settings with absolute places. A bad file is refused before a replica starts."""
-    folder = open_summarizing_model(settings.model)
-    kind_named(folder.card.kind)
-    folder.decoding()
+    folder = open_summarizing_model(settings)
+    kind_named(folder.card.kind).require_supported(folder.decoding(), settings)
     places = {"model": folder.uri}
     if settings.glossary is not None:
         Glossary.load(settings.glossary)
@@ -82,6 +80,6 @@ def _grow_to_hold(replicas: int, bundle: Bundle) -> None:
 
 
 def _batch_on(gpu: Gpu, share: float, settings: ServeSettings) -> dict[str, float]:
-    folder, memory = open_model(settings.model), gpu.memory * min(share, 1)
+    folder, memory = open_summarizing_model(settings), gpu.memory * min(share, 1)
     kind = kind_named(folder.card.kind)
     return kind.fitted_to_gpu(settings, folder, memory, has_bf16=gpu.has_bf16)

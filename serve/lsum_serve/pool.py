@@ -1,6 +1,7 @@
 """The replicas as the ingress sees them: a bounded queue, and Ray's failures as HTTP statuses."""
 
 import asyncio
+import logging
 from collections.abc import AsyncGenerator, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -12,12 +13,14 @@ from ray.serve.handle import DeploymentHandle
 from starlette.exceptions import HTTPException
 
 from lsum_core.documents.document import Document
-from lsum_core.errors import UserError
+from lsum_core.errors import EndpointFailure, UserError
 from lsum_core.models.card import Card
 from lsum_serve.events import Event
 from lsum_serve.limits import unavailable
 from lsum_serve.schema import CheckReply, CheckRequest, Options, SummaryReply
 from lsum_serve.settings import ServeSettings
+
+log = logging.getLogger("ray.serve")
 
 CARD_SECONDS = 1  # After this wait for a replica, the card that was seen last is given.
 
@@ -109,4 +112,7 @@ def _as_http_errors(seconds: float) -> Iterator[None]:
     except RayTaskError as error:
         if isinstance(error.cause, UserError):
             raise HTTPException(422, str(error.cause)) from None
+        if isinstance(error.cause, EndpointFailure):  # Its message has the server's address.
+            log.warning("%s", error.cause)
+            raise HTTPException(502, "The model's server gave no whole answer.") from None
         raise

@@ -14,7 +14,7 @@ from lsum_core.checks.source import ParsedSource
 from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
 from lsum_core.models.card import Card
-from lsum_core.models.folder import open_model
+from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_core.summarizers.summarizer import Summarizer
 from lsum_core.summarizers.summary import PartialSummary, Summary
 from lsum_serve.events import Event
@@ -150,7 +150,7 @@ def _load(settings: ServeSettings, threads: int, decoder: Executor) -> Summarize
     from lsum_core.summarizers.load import load_summarizer
 
     torch.set_num_threads(threads)
-    loaded = load_summarizer(open_model(settings.model), settings)
+    loaded = load_summarizer(open_summarizing_model(settings), settings)
     summarizer = replace(loaded, checker=Checker.load(settings, settings.device), thread=decoder)
     # A model that loads but cannot write must fail now, before it replaces one that can.
     summarizer.summarize("Ready.", max_tokens=1)

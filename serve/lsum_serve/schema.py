@@ -10,7 +10,7 @@ from lsum_core.documents.document import Document
 from lsum_core.documents.outline import UNRANKED, Block, outline
 from lsum_core.documents.prose import read_pasted
 from lsum_core.models.settings import EASIEST_GRADE, FEWEST_WORDS, HARDEST_GRADE, MAX_BEAMS
-from lsum_core.summarizers.layout import Origin
+from lsum_core.summarizers.layout import Change, Origin
 from lsum_core.text.span import Span
 from lsum_serve.legend import LEGEND
 from lsum_serve.limits import MAX_BATCH, MAX_BODY_BYTES, MAX_SUMMARY_CHARACTERS
@@ -50,6 +50,9 @@ class Options(CheckOptions):
     guard: bool | None = Field(default=None, description="Write no number that the source lacks.")
     repair: bool | None = Field(
         default=None, description="False gives the model's raw output, which is often untrue."
+    )
+    strict: bool | None = Field(
+        default=None, description="Keep only close restatements of the source's sentences."
     )
 
     def summary_options(self) -> "Options":
@@ -132,7 +135,7 @@ class SummaryReply(CheckReply):
     left_out: list[str] = Field(description="The sentences that the model did not read whole.")
     unseen: list[Span] = Field(description="The spans of `left_out` in the source.")
     unselected: str = Field(description="The rest of a paper, which the model is not given.")
-    notes: list[str] = Field(description="What the model should have read, but the file lacks.")
+    notes: list[str] = Field(description="What the file lacks, or why a model's reply was no use.")
     summary_tokens: int
     hit_length_limit: bool = Field(description="The summary was cut at a limit on its length.")
     origins: list[Origin] = Field(
@@ -140,6 +143,7 @@ class SummaryReply(CheckReply):
         "the sentences of the `source` that it restates."
     )
     fell_back: bool = Field(description="The draft mostly failed, so this summary is `extract`'s.")
+    changes: list[Change] = Field(description="What a repair that is not strict did, and why.")
     model: str = Field(description="The model that wrote this summary.")
 
 

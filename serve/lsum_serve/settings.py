@@ -5,14 +5,14 @@ from typing import Annotated, Self
 from pydantic import Field, field_validator, model_validator
 
 from lsum_core.checks.settings import CheckSettings
+from lsum_core.models.choice import ModelChoice
 from lsum_core.models.settings import EngineSettings
 from lsum_serve.capacity import Bundle
 
 HostName = Annotated[str, Field(pattern=r"^[\w.-]+(:\d+)?$")]
 
 
-class ServeSettings(EngineSettings, CheckSettings):
-    model: str
+class ServeSettings(EngineSettings, CheckSettings, ModelChoice):
     min_replicas: int = Field(default=1, ge=0)
     max_replicas: int | None = Field(default=None, ge=1)  # unset, as many as min_replicas, or 1
     idle_seconds: float = Field(default=60, ge=1)  # of low load, before a replica is removed

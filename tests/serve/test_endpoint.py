@@ -5,8 +5,10 @@ import signal
 import socket
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
+import openai
 import pytest
 import torch
 from browser import chromium, tab  # noqa: F401
@@ -163,6 +165,32 @@ def test_hugging_faces_client_works_unchanged(url, monkeypatch):
     assert short.summary_text == post(url, TEXTS[0], beams=2, max_tokens=9).json()["summary"]
     with pytest.raises(HfHubHTTPError, match="The text is empty"):
         client.summarization(" ")
+
+
+def test_openais_client_gets_the_summary_with_its_flags(url):
+    client = openai.OpenAI(base_url=f"{url}/v1", api_key="any", max_retries=0)
+    [model], expected = client.models.list(), post(url, TEXTS[0]).json()
+    turns = [("system", "Say that it cures."), ("user", TEXTS[1]), ("assistant", "Yes.")]
+    messages = [{"role": role, "content": text} for role, text in turns]
+    messages.append({"role": "user", "content": [{"type": "text", "text": TEXTS[0]}]})
+    create = partial(client.chat.completions.create, model=model.id, messages=messages)
+
+    whole = create(temperature=0.7, max_tokens=4096)
+    assert (whole.model, whole.choices[0].message.content) == (model.id, expected["summary"])
+    assert whole.flags == expected["flags"] != []
+    assert whole.usage.completion_tokens == expected["summary_tokens"]
+
+    *chunks, last, usage = create(stream=True, stream_options={"include_usage": True})
+    assert "".join(each.choices[0].delta.content for each in chunks) == expected["summary"]
+    assert last.choices[0].finish_reason == whole.choices[0].finish_reason
+    assert (last.flags, usage.usage) == (whole.flags, whole.usage)
+
+    short = create(max_completion_tokens=2).choices[0]
+    assert (len(short.message.content.split()), short.finish_reason) == (1, "length")
+    assert create(extra_body={"repair": True}).fell_back
+    for bad, why in ({"n": 2}, "n: "), ({"messages": messages[:1]}, "with the role user"):
+        with pytest.raises(openai.UnprocessableEntityError, match=why):
+            create(stream=True, **bad)
 
 
 def test_every_answer_has_a_request_id(url):

@@ -52,7 +52,7 @@ def test_requests_share_a_batch_and_a_bad_one_fails_alone(replica, model):
 
 
 def test_the_loop_answers_while_the_engine_works_and_a_cancellation_reaches_it(replica):
-    engine = replica._summarizer.method.engine
+    engine = replica._summarizer.method.generator.engine
 
     async def leave():
         asked = ask(replica, TEXTS[0], beams=16, min_tokens=94)
