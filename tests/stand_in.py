@@ -27,7 +27,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        request["authorization"] = self.headers["Authorization"]
+        request |= {"authorization": self.headers["Authorization"], "headers": str(self.headers)}
         self.server.requests.append(request)
         answer = self.server.answer(request)
         answer = Answer(answer) if isinstance(answer, str) else answer

@@ -27,7 +27,9 @@ def load_pretrained(
         model, report = model_class.from_pretrained(
             folder, dtype=dtype, output_loading_info=True, **config
         )
-    if missing := sorted(report["missing_keys"]):
+    # PEGASUS's table of positions is computed, and its checkpoints leave it out.
+    computed = {f"{k}.weight" for k, v in model.named_modules() if "Sinusoidal" in type(v).__name__}
+    if missing := sorted(set(report["missing_keys"]) - computed):
         raise UserError(f"{folder} lacks {len(missing)} of its weights, such as {missing[0]}.")
     return model
 

@@ -15,12 +15,19 @@ from lsum_core.summarizers.extract.composer import Composer
 from lsum_core.summarizers.generators.base import Generator, Rewrites
 from lsum_core.summarizers.verification.paraphrase import fault_of
 
+NO_REPLY = "with a cut, empty or refused reply"
+
 
 class Lesson(BaseModel):
     """What came of one text."""
 
     pairs: list[Pair] = []
     left_out: dict[str, int] = {}  # The other sentences, counted by the reason.
+
+    @property
+    def is_unanswered(self) -> bool:
+        """Whether no reply was of use, which may be the server's fault and not the text's."""
+        return not self.pairs and self.left_out.keys() == {NO_REPLY}
 
 
 @dataclass(frozen=True)
@@ -53,7 +60,7 @@ class Teacher:
     def _objection(self, pair: Pair) -> str | None:
         assert self.checker.entailment is not None
         if not pair.rewrite:
-            return "with a cut, empty or refused reply"
+            return NO_REPLY
         before, after = (grades(each).get("flesch_kincaid", 0) for each in pair)
         if after >= before:  # Such a pair would teach copying.
             return "no plainer"

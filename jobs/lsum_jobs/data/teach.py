@@ -46,9 +46,11 @@ class Teaching:
         for file in self.parts.children("*.json"):
             if (key := file.name.removesuffix(".json")) in wanted:
                 try:
-                    found[key] = Lesson.model_validate_json(file.read_bytes())
+                    lesson = Lesson.model_validate_json(file.read_bytes())
                 except ValueError:  # Its write was cut, so the text is sent again.
                     continue
+                if not lesson.is_unanswered:
+                    found[key] = lesson
         return found
 
     def run(

@@ -4,15 +4,18 @@ import re
 
 from lsum_core.text.normalize import normalize
 
+_ITS_WORK = "(?:summary|rewrite|version|sentence)"
 _MARKUP = [
     (re.compile(pattern, re.M), plain)
     for pattern, plain in (
         (r"</?(?:research|sentence|summary)>", ""),  # It may repeat the prompt's tags.
-        (r"\A\s*(?:(?:Sure|Certainly|Of course)\W+)?(?:Here(?:'s| is)|Below is) .*[:.]\s*$", ""),
+        (r"\A\s*(?:Sure|Certainly|Of course)[!,.]", ""),
+        (rf"\A\s*(?:Here(?:'s| is)|Below is) [^:.\n]*\b{_ITS_WORK}\b[^:.\n]*[:.]", ""),
+        (r"\A\s*(?:Corrected|Rewritten|Revised|New) (?:sentence|version):", ""),
         (r"^\s*(?:```.*|[-*_=]{3,}\s*)$", ""),
         (r"^\s*#{1,6} +", ""),
         (r"^\s*[*+•] +", "- "),
-        (r"(?<![\w*])(\*{1,3}|__)(?=\S)(.+?)(?<=\S)\1(?![\w*])", r"\2"),
+        (r"(?<![\w*/])(\*{1,3}|__)(?=[^\s\d]|\d+[^\d/*])(.+?)(?<=\S)\1(?![\w*])", r"\2"),
     )
 ]
 

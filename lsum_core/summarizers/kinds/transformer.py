@@ -16,7 +16,7 @@ from lsum_core.objectives.objective import Objective
 from lsum_core.objectives.settings import ObjectiveSettings
 from lsum_core.summarizers.kinds.base import BEAM_SEARCH_KEYS, ModelKind, Start
 from lsum_core.text.prompted import ChatTokenizer, EncoderDecoderTokenizer
-from lsum_core.text.window import InputSettings
+from lsum_core.text.window import SMALLEST_WINDOW, InputSettings
 
 if TYPE_CHECKING:
     from lsum_core.summarizers.method import Method
@@ -150,5 +150,7 @@ class DecoderOnly(_Transformer):
         from lsum_core.objectives.seq2seq import Pretrain
 
         if stage.objective == "denoise":
-            return Pretrain(tokenizer, window.model_copy(update={"prompt": short_prompt("whole")}))
+            most = min(window.max_tokens, stage.max_target_tokens)  # Each token has its logits.
+            own = {"max_tokens": max(most, SMALLEST_WINDOW), "prompt": short_prompt("whole")}
+            return Pretrain(tokenizer, window.model_copy(update=own))
         return super().objective(tokenizer, stage, window, positions, entailment)

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from lsum_core.checks.checker import Judged
-from lsum_core.checks.evidence.sentences import BULLET, SAME_TOPIC
+from lsum_core.checks.evidence.sentences import BULLET, SAME_TOPIC, Sentence
+from lsum_core.checks.flags import Flag
 from lsum_core.checks.omission import CONCLUSION, omissions
 from lsum_core.checks.support.overstatement import RELATED
 from lsum_core.metrics.novelty import novelty
@@ -21,7 +22,7 @@ from lsum_core.summarizers.futures import results
 from lsum_core.summarizers.layout import Change, Origin, Piece, laid_out
 from lsum_core.summarizers.summary import Draft
 from lsum_core.summarizers.task import Task
-from lsum_core.summarizers.verification.sureness import has_invented_date, is_sure
+from lsum_core.summarizers.verification.sureness import has_invented_date, sure_fault
 from lsum_core.text.span import Span
 
 MOST_FLAGGED = (
@@ -32,6 +33,9 @@ FEWEST_FLAGGED = 6  # So does a user's own, if they are this many. Fewer may all
 # trigrams, and is then no plainer than `extract`. Under so many words, the share says nothing.
 CLOSE_SHARE, FEWEST_WORDS = 0.25, 100
 FEWEST_SURE = 2  # With this many sure faults, such a draft gives way too.
+SAME_SUBJECT = (
+    2  # A correction must rest on one of this many sentences nearest to what it corrects.
+)
 ADDED_UNDER = "What else did the research find?"
 
 # Given the source, a sentence and the reason, this asks the model for the sentence again.
@@ -49,6 +53,7 @@ class _Passage:
     gap: str  # the white space before it
     bullet: str
     piece: Piece
+    is_before_a_hole: bool = False  # What came next was dropped.
 
 
 class Correction:
@@ -64,7 +69,10 @@ class Correction:
         failing = [
             each for each in judged if each.faults and _without_bullet(each) not in corrected
         ]
-        sure = {each.sentence.span for each in failing if is_sure(each, task.checker.entailment)}
+        faults = (
+            (each.sentence.span, sure_fault(each, task.checker.entailment)) for each in failing
+        )
+        sure = {span: fault for span, fault in faults if fault}
         is_unsound = len(sure) >= FEWEST_SURE and keeps_the_sources_words(draft.text, task)
         claims = sum(bool(each.faults or each.is_supported) for each in judged)
         mostly_fails = not claims or len(failing) > MOST_FLAGGED * claims
@@ -80,7 +88,8 @@ class Correction:
             if len(text.split()) <= (task.most_words or len(text)):
                 changes += [change for _, change in added if change]
                 return replace(draft, text=text, origins=origins, guarded=[], changes=changes)
-            passages, draft = passages[:-1], replace(draft, hit_length_limit=True)
+            passages[-2:] = [replace(each, is_before_a_hole=True) for each in passages[-2:-1]]
+            draft = replace(draft, hit_length_limit=True)
 
     def _judge(self, text: str) -> list[Judged]:
         judged = []
@@ -93,8 +102,10 @@ class Correction:
         """Send each flagged sentence back once, and return the new ones that pass in its place."""
         source = self.task.source.text
         claims = (each for each in judged if each.faults and each.faults[0].kind != "broken")
-        failing = {_without_bullet(each): each.reason for each in claims}
-        asked = {at: self._send_back(source, at.of(text), why) for at, why in failing.items()}
+        failing = {_without_bullet(each): each for each in claims}
+        asked = {
+            at: self._send_back(source, at.of(text), own.reason) for at, own in failing.items()
+        }
         replies = results({at: each for at, each in asked.items() if each}, self.task.pause)
         if not (replies := {at: reply for at, reply in replies.items() if reply}):
             return {}
@@ -106,14 +117,23 @@ class Correction:
         again, passed = self._judge(text), {}
         for at, place in places.items():
             own = [each for each in again if place.start < each.sentence.span.end <= place.end]
-            # A reply that claims nothing, such as "You are right.", has no fault either.
-            if any(each.is_supported for each in own) and not any(each.faults for each in own):
-                evidence = (each.span for judged in own for each in judged.sentence.evidence)
-                passed[at] = Piece(replies[at], True, "model", tuple(dict.fromkeys(evidence)))
+            evidence = dict.fromkeys(each for new in own for each in new.sentence.evidence)
+            # "You are right." has no fault either, and nor has a true sentence on something else.
+            is_sound = all(
+                e.is_supported or (e.sentence.is_explanation and not e.faults) for e in own
+            )
+            if is_sound and evidence.keys() & failing[at].sentence.nearest[:SAME_SUBJECT]:
+                passed[at] = Piece(
+                    replies[at], True, "model", tuple(each.span for each in evidence)
+                )
         return passed
 
     def _mended(
-        self, text: str, judged: Sequence[Judged], corrected: Mapping[Span, Piece], sure: Set[Span]
+        self,
+        text: str,
+        judged: Sequence[Judged],
+        corrected: Mapping[Span, Piece],
+        sure: Mapping[Span, Flag],
     ) -> tuple[list[_Passage], list[Change]]:
         passages, changes = list[_Passage](), list[Change]()
         passing = [each.sentence for each in judged if each.is_supported]
@@ -129,7 +149,8 @@ class Correction:
             if words in corrected:
                 piece: Piece | None = corrected[words]
             elif sentence.span in sure:
-                piece = self._extracts_wording(each, given, known)
+                piece = self._extracts_wording(sentence, sure[sentence.span], given, known)
+                reason = sure[sentence.span].reason
             elif follows_a_hole and sentence.context and not sentence.is_label:
                 piece, reason = None, "It leans on the sentence before it, which was dropped."
             elif sentence.subject == "label":
@@ -142,16 +163,19 @@ class Correction:
                 assert piece is not None
                 passages.append(_Passage(gap, text[sentence.span.start : words.start], piece))
                 gap = ""
+            elif passages:
+                passages[-1] = replace(passages[-1], is_before_a_hole=True)
         return passages, changes
 
-    def _extracts_wording(self, failed: Judged, given: set[Item], known: set[Item]) -> Piece | None:
+    def _extracts_wording(
+        self, sentence: Sentence, fault: Flag, given: set[Item], known: set[Item]
+    ) -> Piece | None:
         """Return the finding that a sentence got wrong, unless there is none or it is given."""
-        sentence, shown = failed.sentence, failed.faults[0].source[:1]
         if has_invented_date(sentence):
             return next((each for each in self.composer.search_date() if each.wording), None)
-        statement = next((each for each in sentence.nearest if each.span in shown), None)
+        statement = next((each for each in sentence.nearest if each.span in fault.source[:1]), None)
         item = self._items.get(statement) if statement else None
-        if not item or item in given or failed.faults[0].kind == "broken":
+        if not item or item in given or fault.kind == "broken" or item.topic == "question":
             return None
         if item.statement.share_of(sentence.terms) < RELATED:
             return None
@@ -199,11 +223,11 @@ def _without_bullet(judged: Judged) -> Span:
 
 
 def _without_empty_headings(passages: Sequence[_Passage]) -> Iterator[_Passage]:
-    """Yield the passages, less a question or a lead-in that has nothing left under it."""
+    """Yield the passages, less a heading or a lead-in from under which all was dropped."""
     for passage, after in pairwise([*passages, None]):
         assert passage is not None
         ends = after is None or (not after.piece.wording and re.search(r"\?\W*$", after.piece.text))
-        if passage.piece.wording or not ends or passage is passages[0]:
+        if passage.piece.wording or not (ends and passage.is_before_a_hole):
             yield passage
 
 

@@ -9,6 +9,7 @@ import re
 from lsum_core.checks.checker import Judged
 from lsum_core.checks.evidence.certainty import Certainty
 from lsum_core.checks.evidence.sentences import Sentence
+from lsum_core.checks.flags import Flag
 from lsum_core.checks.support.judge import Verifier
 from lsum_core.checks.support.premise import premise
 from lsum_core.checks.support.stock import STOCK
@@ -19,26 +20,30 @@ LEAST_CONTRADICTION = 0.9
 _OF_THE_SEARCH = re.compile(r"up[- ]to[- ]date|\bcurrent\b|\bsearch", re.I)
 
 
-def is_sure(judged: Judged, verifier: Verifier | None) -> bool:
-    sentence, kinds = judged.sentence, {flag.kind for flag in judged.faults}
-    if not kinds:
-        return False
-    is_stock = any(doubt.is_decisive for rule in STOCK for doubt in rule(sentence))
-    if "broken" in kinds or is_stock or has_invented_date(sentence):
-        return True
+def sure_fault(judged: Judged, verifier: Verifier | None) -> Flag | None:
+    """Return a fault of the sentence that is seldom a false alarm, if it has one."""
+    sentence = judged.sentence
+    # Without its lead-in, such as "We do not know whether:", a list would turn into claims.
+    if not judged.faults or sentence.text.rstrip("*_").endswith(":"):
+        return None
+    stock = (doubt.flag for rule in STOCK for doubt in rule(sentence) if doubt.is_decisive)
+    if judged.faults[0].kind == "broken" or has_invented_date(sentence):
+        return judged.faults[0]
+    if flag := next(stock, None):
+        return flag
     # A list's item may only name an outcome, and "we do not know" can hardly be too strong.
     is_doubtful = any(each.certainty == Certainty.UNCERTAIN for each in sentence.clauses)
     if is_doubtful or sentence.subject != "study" or not STATED.search(sentence.text):
-        return False
-    if not (judged.is_decisive or "number" in kinds):
-        return False
-    if kinds == {"overstated"}:  # An entailment model reads past hedges, so it is not asked.
+        return None
+    fault = judged.faults[-1] if judged.is_decisive else judged.faults[0]
+    if judged.is_decisive and fault.kind == "overstated":  # An entailment model reads past hedges.
         # "We are confident" may rest on a grade in another sentence than the nearest.
-        return not (sentence.is_explanation or "confiden" in sentence.claim)
-    if verifier is None:
-        return judged.is_decisive
+        return None if sentence.is_explanation or "confiden" in sentence.claim else fault
+    if verifier is None or not (judged.is_decisive or fault.kind == "number"):
+        return fault if judged.is_decisive else None
     # A number that the source lacks may be a true sum, or be from the rest of the paper.
-    return verifier(premise(sentence), sentence.hypothesis).contradiction >= LEAST_CONTRADICTION
+    contradiction = verifier(premise(sentence), sentence.hypothesis).contradiction
+    return fault if contradiction >= LEAST_CONTRADICTION else None
 
 
 def has_invented_date(sentence: Sentence) -> bool:

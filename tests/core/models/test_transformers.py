@@ -11,6 +11,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
 from tiny import toy_pairs
 from tiny_transformers import (
     DECODERS,
@@ -150,6 +151,14 @@ def test_a_decoder_only_models_denoise_is_continued_pretraining(tiny):
     rows = [tokenizer(text, return_tensors="pt").input_ids for text in texts]
     expected = sum(theirs(row, labels=row).loss * (row.numel() - 1) for row in rows)
     torch.testing.assert_close(summed_loss(model, objective), expected, rtol=1e-4, atol=0)
+
+
+def test_pegasus_needs_no_stored_table_of_positions(tiny, tmp_path):
+    file = shutil.copytree(tiny["pegasus"], tmp_path / "model") / "model.safetensors"
+    kept = {k: v.clone() for k, v in load_file(file).items() if "embed_positions" not in k}
+    save_file(kept, file)
+    losses = [summed_loss(*for_training(each)) for each in (file.parent, tiny["pegasus"])]
+    torch.testing.assert_close(*losses)
 
 
 def test_t5_denoises_with_its_sentinel(tiny):

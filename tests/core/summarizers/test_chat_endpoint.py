@@ -65,7 +65,14 @@ def test_a_failing_sentence_is_sent_back_once_with_the_reason():
 
 
 @pytest.mark.parametrize(
-    "again", ["Walking improves sleep.", "You are right.", Answer("W", "length")]
+    "again",
+    [
+        "Walking improves sleep.",
+        "You are right.",
+        "You are right. Walking may improve sleep.",
+        "We found 12 studies.",
+        Answer("W", "length"),
+    ],
 )
 def test_a_sentence_that_fails_again_gets_extracts_wording(again):
     with stand_in(GOOD.replace("may help people", "improves"), again) as server:
@@ -100,6 +107,8 @@ def test_by_sentence_each_rewrite_is_verified_and_sent_back_once():
         (Answer("<think>Let me see."), "empty"),
         (Answer(GOOD, "content_filter"), "a refusal"),
         (Answer(refusal="No."), "a refusal"),
+        (Answer("Unfortunately I cannot help."), "a refusal"),
+        (Answer("I'm afraid I must decline."), "a refusal"),
         (Answer("I\u2019m sorry, but I can't give medical advice."), "a refusal"),
     ],
 )
@@ -117,6 +126,12 @@ def test_overload_and_a_broken_stream_are_tried_again():
     with stand_in(*busy, Answer("Half a", None), "The whole reply.") as server:
         assert ask(server.url).result().text == "The whole reply."
     assert len(server.requests) == 4
+
+
+def test_thinking_that_the_template_opened_is_not_running_on():
+    thinking = " ".join(f"step {number}" for number in range(300))
+    with stand_in(f"{thinking}</think> Yes.", thinking) as server:
+        assert [ask(server.url).result().text for _ in range(2)] == ["Yes.", ""]
 
 
 def test_a_model_that_takes_no_temperature_is_asked_without():
@@ -155,11 +170,15 @@ def test_a_server_that_is_not_running_is_named(monkeypatch):
 
 def test_text_and_keys_go_only_where_the_user_named(monkeypatch, tmp_path, tiny_bart):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"Authorization: Bearer {KEY}\nX-Key: {KEY}")
     with stand_in("Yes.") as other:
+        for name, value in {"HTTP_PROXY": other.url.removesuffix("/v1"), "NO_PROXY": ""}.items():
+            monkeypatch.setenv(name, value)
+            monkeypatch.setenv(name.lower(), value)
         moved = Answer(status=307, headers={"Location": f"{other.url}/chat/completions"})
         with stand_in(moved) as server, pytest.raises(UserError, match="a redirect"):
             ask(server.url).result()
-        assert KEY not in server.requests[0]["authorization"]
+        assert KEY not in server.requests[0]["headers"]
 
         monkeypatch.setenv("OPENAI_BASE_URL", other.url)
         for file in tiny_bart.iterdir():
@@ -212,6 +231,15 @@ def test_what_needs_the_models_scores_is_refused_before_anything_is_sent(option)
     assert not server.requests
 
 
-@pytest.mark.parametrize("text", ["A dose of 2*3 mg, or 4*5.", "HLA-B*57 and HLA-B*58", "#1 cause"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A dose of 2*3 mg, or 4*5.",
+        "HLA-B*57 and HLA-B*58",
+        "#1 cause",
+        "Type *1/*2 or *2/*2*",
+        "Here is what the trials in mice showed:\n- It worked.",
+    ],
+)
 def test_marks_that_are_no_markdown_stay(text):
     assert as_plain_text(text) == text

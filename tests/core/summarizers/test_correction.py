@@ -79,10 +79,21 @@ def test_a_sure_fault_is_replaced_or_dropped(false, now):
         "We have little confidence in the evidence on sleep.",
         "We are very uncertain whether walking improves sleep.",
         "No study looked at whether there were no side effects.",
+        "We cannot say that walking has no side effects.",
+        "Walking may help people sleep. We have little confidence in the evidence.",
+        "We have little confidence in this evidence because the studies of sleep were small.",
+        "The abstract does not tell us whether:\n- walking prevents deaths;\n- it is safe.",
+        "Is it safe in pregnancy?\nUnknown\n\nWho paid?\nNot stated",
     ],
 )
 def test_its_true_neighbour_stays(true):
-    assert not repaired(true).changes
+    result = repaired(true)
+    assert result.summary.endswith(true) and not result.changes
+
+
+def test_harms_that_were_looked_for_and_did_not_occur_are_no_fault():
+    source = "No serious adverse events occurred in the five trials that assessed them."
+    assert not repaired("There were no serious side effects.", source=source, good=[]).changes
 
 
 def test_a_number_goes_only_if_the_model_finds_it_contradicted(verifiers):
