@@ -45,6 +45,13 @@ def window_of(config: Config) -> dict[str, Any]:
     return {"max_tokens": most, "select": "all" if most >= WHOLE_PAPER else "abstract"}
 
 
+def routes_by_input(config: Config) -> bool:
+    """Return whether its input decides which modules run, as with experts or sparse attention."""
+    own = config.get("text_config") or config
+    has_experts = any("experts" in key and value for key, value in own.items())
+    return has_experts or own.get("attention_type") == "block_sparse"
+
+
 def unsupported(config: Config) -> str | None:
     """Return why transformers cannot run such a model on text for lsum, with the remedy."""
     from transformers.models.auto import modeling_auto as auto  # This imports PyTorch.

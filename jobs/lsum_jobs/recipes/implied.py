@@ -3,7 +3,7 @@
 import os
 
 from lsum_core.errors import UserError
-from lsum_core.models.families import family_of, window_of
+from lsum_core.models.families import family_of, routes_by_input, window_of
 from lsum_core.models.folder import config_of
 from lsum_core.summarizers.kinds import KINDS
 from lsum_jobs.recipes.overrides import Change, Tree
@@ -24,6 +24,9 @@ def implied_by_model(tree: Tree) -> list[Change]:
     is_own_engine = config.get("model_type") == "bart" and kind is None and not has_lora
     if is_own_engine or (family := family_of(config)) is None:
         return []
+    compute = tree.get("compute")
+    if isinstance(compute, dict) and compute.get("zero_stage") == 3 and routes_by_input(config):
+        raise UserError(f"{model} could hang under ZeRO 3. Set compute.zero_stage to 1.")
     own = tree["input"] if isinstance(tree.get("input"), dict) else {}
     window = [(f"input.{key}", value) for key, value in window_of(config).items() if key not in own]
     return [("kind", kind or family), *window]

@@ -1,4 +1,5 @@
 description: Llama 3.1 8B by LoRA on your own pairs, for GPUs of 48 GB or more. It has not been run.
+kind: decoder-only
 model: meta-llama/Llama-3.1-8B-Instruct
 lora: {rank: 16}
 input: {max_tokens: 6144}

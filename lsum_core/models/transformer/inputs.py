@@ -4,8 +4,10 @@ import inspect
 from collections.abc import Sequence
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 
@@ -20,6 +22,9 @@ def encoder_inputs(model: Any, rows: Sequence[Tensor]) -> dict[str, Tensor]:
     inputs = padded(rows)
     # LED attends within a window. As its paper does for summaries, the first token attends to all.
     if takes(model, "global_attention_mask"):
+        # It would pad to that window itself, by a call that under ZeRO 3 all ranks must make.
+        missing = -inputs["input_ids"].shape[1] % int(np.max(model.config.attention_window))
+        inputs = {name: functional.pad(tensor, (0, missing)) for name, tensor in inputs.items()}
         inputs["global_attention_mask"] = torch.zeros_like(inputs["input_ids"])
         inputs["global_attention_mask"][:, 0] = 1
     return inputs

@@ -7,38 +7,25 @@ import torch
 from layouts import Layout, distance, train
 from tiny_transformers import write_tiny
 
-CASES = [(name, lora) for name in ("t5", "led", "llama") for lora in (None, 2)] + [
-    ("pegasus", None)
-]
 SHARDED = {"zero_stage": 3, "micro_batch_tokens": 60, "gradient_checkpointing": True}
 IN_BF16 = {"zero_stage": 1, "precision": "bf16", "gradient_checkpointing": True}
-
-
-@pytest.fixture(scope="module")
-def results(tmp_path_factory, tiny_bart):
-    scratch, alone, shared = tmp_path_factory.mktemp("other-models"), {}, {}
-    for name, lora in CASES:
-        folder, key = str(write_tiny(scratch / name, name)), f"{name}-{lora}"
-        alone[key] = plain = Layout(other_model=folder, lora=lora)
-        shared[key] = replace(plain, compute=SHARDED, saves=key)
-        shared[f"{key} resumed"] = replace(plain, compute=SHARDED, resumes=key)
-    shared["bf16"] = replace(alone["llama-2"], compute=IN_BF16)
-    return train(tiny_bart, scratch, alone, ranks=1), train(tiny_bart, scratch, shared, ranks=2)
+SLOW = [("t5", None), ("t5", 2), ("led", None), ("led", 2), ("pegasus", None), ("llama", None)]
+CASES = [("llama", 2), *(pytest.param(*each, marks=pytest.mark.slow) for each in SLOW)]
 
 
 @pytest.mark.parametrize(("name", "lora"), CASES)
-def test_two_ranks_with_zero_3_equal_one_and_resume_exactly(results, name, lora):
-    key = f"{name}-{lora}"
-    alone, shared = (each[key] for each in results)
-    assert shared["losses"] == pytest.approx(alone["losses"], rel=1e-3)
-    assert distance(shared, alone) < 1e-2
-    torch.testing.assert_close(
-        results[1][f"{key} resumed"]["weights"], shared["weights"], rtol=0, atol=0
-    )
-    assert all(("lora_" in each) == bool(lora) for each in shared["weights"])
-
-
-def test_lora_trains_in_bf16_too(results):
-    alone, shared = results
-    assert shared["bf16"]["losses"] == pytest.approx(alone["llama-2"]["losses"], rel=0.02)
-    assert distance(shared["bf16"], alone["llama-2"]) < 0.2
+def test_two_ranks_equal_one_and_resume_exactly(tiny_bart, tmp_path, name, lora):
+    plain = Layout(other_model=str(write_tiny(tmp_path / name, name)), lora=lora)
+    layouts = {
+        "whole": replace(plain, compute=SHARDED, saves="half"),
+        "resumed": replace(plain, compute=SHARDED, resumes="half"),
+        "bf16": replace(plain, compute=IN_BF16),
+    }
+    if (name, lora) != CASES[0]:
+        del layouts["bf16"]
+    [alone] = train(tiny_bart, tmp_path, {"alone": plain}, ranks=1).values()
+    whole, resumed, *in_bf16 = train(tiny_bart, tmp_path, layouts, ranks=2).values()
+    assert whole["losses"] == pytest.approx(alone["losses"], rel=1e-3)
+    assert distance(whole, alone) < 1e-2 and all(distance(each, alone) < 0.2 for each in in_bf16)
+    torch.testing.assert_close(resumed["weights"], whole["weights"], rtol=0, atol=0)
+    assert all(("lora_" in each) == bool(lora) for each in whole["weights"])

@@ -1,5 +1,8 @@
 """A recipe's kind and window follow from its model."""
 
+import json
+import shutil
+
 import pytest
 from tiny import toy_pairs, write_jsonl
 from tiny_transformers import write_tiny
@@ -66,3 +69,10 @@ def test_the_rank_is_searchable():
 def test_what_a_model_cannot_do_is_refused_with_the_remedy(folder, settings, remedy):
     with pytest.raises(UserError, match=remedy):
         resolved(folder, "llama", **settings)
+
+
+def test_zero_3_is_refused_where_the_ranks_could_run_different_modules(folder, tmp_path):
+    config = shutil.copytree(folder / "llama", tmp_path / "mixture") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"num_local_experts": 8}))
+    with pytest.raises(UserError, match="could hang under ZeRO 3"):
+        resolved(folder, config.parent, compute__zero_stage=3)
