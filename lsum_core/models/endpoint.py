@@ -124,7 +124,7 @@ class Endpoint:
         try:
             yield
         except (TimeoutError, openai.APITimeoutError):
-            advice = "If it is only slow, raise --endpoint-timeout."
+            advice = "If it is only slow, lower --max-batch or raise --endpoint-timeout."
             raise EndpointFailure(f"{self.url} did not answer in time. {advice}") from None
         except openai.APIConnectionError:
             raise EndpointFailure(f"Cannot reach {self.url}. Is the server running?") from None

@@ -141,7 +141,7 @@ def test_the_pooled_head_learns_to_plan_and_is_shown_beside_the_rules(make_job):
 def test_a_stage_by_lora_stores_only_adapters_and_resumes_exactly(make_job, tmp_path, name, keys):
     rows = [Document("", f"The trial found {each}.", f"We found {each}.") for each in THINGS]
     keys |= {"start": write_tiny(tmp_path / name, name), "lora": LoraSettings(rank=2), "steps": 6}
-    keys |= {"validation": {"times": 2, "best": "rouge1", "decoded": 1}}
+    keys |= {"validation": {"times": 2, "best": "rouge1", "decoded": 1}, "dropout": 0}
     whole, stopped = (make_job("summarize", rows[:2], rows, **keys) for _ in range(2))
     train(whole)
     train(stopped, stop_after=4)
