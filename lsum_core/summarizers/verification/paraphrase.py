@@ -4,6 +4,7 @@ A summary has some 20 sentences, so only one accepted sentence in 200 may be fal
 comes near that, and a rewrite must pass them all. The cheap ones come first.
 """
 
+import re
 from collections.abc import Iterable
 
 from lsum_core.checks.source import ParsedSource
@@ -13,6 +14,8 @@ from lsum_core.summarizers.verification.edits import has_known_changes, with_kno
 from lsum_core.text.sentences import STATED
 
 LEAST_ENTAILMENT = 0.9  # A higher one only refuses more true rewrites.
+
+_THE_READER = re.compile(r"\byour?\b", re.I)
 
 
 def is_paraphrase(
@@ -53,6 +56,8 @@ def fault_of(sentence: str, rewrite: str, verifier: Verifier) -> str | None:
         return wrong.reason
     if not keeps_its_sense(sentence, rewrite):
         return "This changes a word of doubt, a negation, a direction, or how strong a claim is."
+    if _THE_READER.search(rewrite) and not _THE_READER.search(sentence):
+        return "This speaks of the reader, and the source does not."
     if rewrite != sentence and verifier(sentence, rewrite).entailment < LEAST_ENTAILMENT:
         return "The source does not seem to say all of this."
     if rewrite != sentence and verifier(rewrite, sentence).entailment < LEAST_ENTAILMENT:

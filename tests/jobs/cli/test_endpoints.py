@@ -11,7 +11,7 @@ from lsum_core.objectives.pairs import sentence_pairs
 KEY = "sk-very-secret"
 REWRITES = {
     "Walking probably alleviates lumbar discomfort.": "Walking probably eases back pain.",
-    "Swimming may alleviate nocturnal wakefulness.": "Swimming helps you sleep.",
+    "Swimming may alleviate nocturnal wakefulness.": "Swimming may help you sleep.",
     "Cycling was enjoyable for 12 volunteers.": "Cycling was fun for 15 folk.",
     "Rowing was fun for all of them.": "Rowing was fun for all of them.",
     "Gardening was considered enjoyable by everybody.": "They all said gardening was fun.",
