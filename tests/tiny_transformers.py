@@ -12,7 +12,9 @@ TEMPLATE = (
     "{% if add_generation_prompt %}<|start|>assistant\n{% endif %}"
 )
 TEXTS = [f"{pair['text']} {pair['summary']}" for pair in toy_pairs(50)]
-TEXTS += ["Summarise Rewrite in plain language, words at grade: a A 0 1 2 3 4 5 6 7 8 9 <>|/"] * 20
+TEXTS += [
+    "Summarise Rewrite in plain language, words at grade: was a A 0 1 2 3 4 5 6 7 8 9 <>|/"
+] * 20
 
 
 def _sentencepiece():

@@ -56,8 +56,11 @@ class NumberGuard(LogitsProcessor):
         self._numbers, self._tokenizer = source.numbers, tokenizer
         self._spellings = source.text.lower().replace("-", "")
         self._piece = cache(tokenizer.piece)
-        # Many tokenizers spell " 12" as a space and two digits, so that the space begins a number.
-        self._space_is_numeric = self._piece(tokenizer.encode("a 1")[-2]) == " "
+        # Many tokenizers have a lone space before digits and not before words. It opens a number.
+        before_digit, before_word = (
+            " " in map(self._piece, tokenizer.encode(f"The {each}")) for each in ("1", "was")
+        )
+        self._space_is_numeric = before_digit and not before_word
         spellings = (gap + word.title() for word in NUMBER_WORDS for gap in ("", " "))
         self._openers = {tokenizer.encode(each)[0] for each in spellings}
         self._states = [_State()]  # There is one for each beam.
