@@ -33,6 +33,7 @@ from lsum_core.models.controls import CONDITIONING_WIDTH
 from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.models.pretrained import generation_config, load_pretrained
 from lsum_core.models.settings import OPENING_TOKENS, EngineSettings, PrecisionName
+from lsum_core.summarizers.generators.local import LocalGenerator
 from lsum_core.summarizers.load import load_summarizer
 from lsum_core.summarizers.summarizer import Summarizer
 from lsum_core.summarizers.whole import WholeDocument
@@ -42,7 +43,9 @@ from lsum_core.text.window import encode_source
 
 def engine_of(summarizer: Summarizer) -> Engine:
     assert isinstance(summarizer.method, WholeDocument), "this benchmark is for BART"
-    return summarizer.method.generator.engine
+    generator = summarizer.method.generator
+    assert isinstance(generator, LocalGenerator) and isinstance(generator.engine, Engine)
+    return generator.engine
 
 
 def source_tokens(folder: ModelFolder, document: Document) -> list[int]:

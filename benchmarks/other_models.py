@@ -97,7 +97,7 @@ def compare(name: str, out: Path) -> str:
                 [output] = model.generate(input_ids=prompt, max_new_tokens=ours[number].tokens + 1)
                 new = output[prompt.shape[1] if tokenizer.chat_template else 1 :]
                 text = tokenizer.decode(new[: ours[number].tokens], skip_special_tokens=True)
-                same += as_sentence(text) == ours[number].texts[0]
+                same += as_sentence(str(text)) == ours[number].texts[0]
         lines.append(f"{library} {total / tokens:.4f}, with {same} of {len(ours)} outputs the same")
     return "; ".join(lines)
 

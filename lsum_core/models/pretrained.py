@@ -14,10 +14,8 @@ from lsum_core.models.folder import loading_weights
 from lsum_core.models.settings import DecodingSettings, TokenSpace
 
 
-def load_pretrained(
-    model_class: Any, folder: Path, dtype: torch.dtype | str = torch.float32, **config: Any
-) -> Any:
-    """Load a model. Refuse a missing weight, which transformers would draw at random."""
+def load_pretrained(model_class: Any, folder: Path, **config: Any) -> Any:
+    """Load a model, by default in fp32. Refuse a missing weight, which would be drawn at random."""
     with loading_weights(folder), ExitStack() as undo:
         undo.callback(logging.set_verbosity, logging.get_verbosity())
         if logging.is_progress_bar_enabled():
@@ -25,7 +23,7 @@ def load_pretrained(
         logging.disable_progress_bar()
         logging.set_verbosity_error()  # Otherwise it lists the pretraining heads that it drops.
         model, report = model_class.from_pretrained(
-            folder, dtype=dtype, output_loading_info=True, **config
+            folder, output_loading_info=True, **{"dtype": torch.float32} | config
         )
     # PEGASUS's table of positions is computed, and its checkpoints leave it out.
     computed = {f"{k}.weight" for k, v in model.named_modules() if "Sinusoidal" in type(v).__name__}

@@ -186,7 +186,7 @@ def _add_chat_routes(api: FastAPI, pool: Pool, route_options: dict[str, Any]) ->
         """List the one model that is served, for OpenAI's clients."""
         return Models(data=[Model(id=(await pool.card()).name)])
 
-    streams = {"responses": {"200": {"content": {ChatStream.media_type: {}}}}}
+    streams: dict[str, Any] = {"responses": {"200": {"content": {ChatStream.media_type: {}}}}}
 
     @api.post(
         "/v1/chat/completions", response_model=Completion, openapi_extra=streams, **route_options

@@ -3,6 +3,7 @@
 import logging
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -32,7 +33,7 @@ def on_actors(work: Work, tasks: Sequence[object], workers: Workers) -> Iterator
 
 
 def on_free_cpus(work: Work, tasks: Sequence[object]) -> Iterator[Any]:
-    return _results(_dataset(tasks).map_batches(_run, fn_args=(work,), **_WHOLE_TASKS))
+    return _results(_dataset(tasks).map_batches(partial(_run, work=work), **_WHOLE_TASKS))
 
 
 class _Actor:

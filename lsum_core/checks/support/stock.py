@@ -12,6 +12,8 @@ _LITTLE_CONFIDENCE = re.compile(
     r"|are not confident) in the evidence(?:\.|,? because\b)",
     re.I,
 )
+# "A high-quality trial is needed" grades no evidence.
+_WANTED = re.compile(r"\b(?:needed|required|warranted|need for|should)\b")
 _HARMS = r"(?:harms?|(?:side|unwanted|harmful|adverse)[- ](?:effect|event|reaction)s?)"
 _NO_HARMS = re.compile(
     rf"\b(?:(?:were|was|had|has|have|found|caused?|causes) no|(?:did|does|do) not (?:cause|have)"
@@ -33,7 +35,8 @@ def stock_confidence(sentence: Sentence) -> Iterator[Doubt]:
     before = sentence.summary[: sentence.span.start].rpartition("\n")[2]
     if not _LITTLE_CONFIDENCE.match(sentence.claim) or re.search(r"\b(?:may|might)\b", before):
         return
-    graded = [(s, c.grade) for s in sentence.index.statements for c in s.clauses if c.grade]
+    reports = (s for s in sentence.index.statements if s.is_report and not _WANTED.search(s.plain))
+    graded = [(s, c.grade) for s in reports for c in s.clauses if c.grade]
     higher = [(statement, grade) for statement, grade in graded if grade[0] > Certainty.MAY]
     if higher:
         statement, (_, words) = higher[0]

@@ -136,7 +136,7 @@ def load_transformer(
         for name in filter(lambda name: hasattr(own, name), names):
             setattr(own, name, (dropouts or {}).get(key, 0.0))
     auto = AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
-    return load_pretrained(auto, folder.path, dtype, config=config)
+    return load_pretrained(auto, folder.path, dtype=dtype, config=config)
 
 
 def _with_lora(model: Any, lora: LoraSettings) -> Any:

@@ -9,6 +9,6 @@ class LoraSettings(Settings):
     """Train only a low-rank change of each linear layer (Hu et al. 2021)."""
 
     rank: int = Field(default=16, ge=1, le=1024)
-    alpha: float | None = Field(default=None, gt=0)  # Unset, it is twice the rank.
+    alpha: int | None = Field(default=None, ge=1)  # Unset, it is twice the rank.
     dropout: float = Field(default=0.0, ge=0, lt=1)
     modules: tuple[str, ...] = ()  # Such as q_proj. Unset, all linear layers but the output's.

@@ -13,6 +13,7 @@ from lsum_core.models.bart.checkpoint import Architecture
 from lsum_core.models.card import Card
 from lsum_core.models.folder import open_model
 from lsum_core.models.settings import DecodingSettings
+from lsum_core.summarizers.generators.local import LocalGenerator
 from lsum_core.summarizers.summarizer import Summarizer
 from lsum_core.summarizers.whole import WholeDocument
 from lsum_core.text.tokenizer import Tokenizer
@@ -145,7 +146,7 @@ def test_a_model_that_loves_digits_writes_none_that_the_source_lacks(tokenizer, 
         beams=beams, min_tokens=30, max_tokens=60, guard=False, repair=False
     )
     card = Card(name="digits", input=InputSettings(), decoding=decoding)
-    summarizer = Summarizer(card, WholeDocument(engine_of(bart), tokenizer))
+    summarizer = Summarizer(card, WholeDocument(LocalGenerator(engine_of(bart), tokenizer)))
 
     def unsupported(summary):
         findings = ParsedSource(SOURCE).numbers.judge(summary.text)

@@ -91,6 +91,11 @@ def test_its_true_neighbour_stays(true):
     assert result.summary.endswith(true) and not result.changes
 
 
+def test_a_call_for_better_trials_is_no_grade():
+    source = "We included 2 trials. A high-quality, well-designed trial is required."
+    assert not repaired("We are not confident in the evidence.", source=source, good=[]).changes
+
+
 def test_harms_that_were_looked_for_and_did_not_occur_are_no_fault():
     source = "No serious adverse events occurred in the five trials that assessed them."
     assert not repaired("There were no serious side effects.", source=source, good=[]).changes

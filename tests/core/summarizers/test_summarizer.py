@@ -148,5 +148,5 @@ def test_only_a_kind_with_the_guard_can_be_asked_for_it(summarizer):
     if KINDS[summarizer.card.kind].has_guard:
         assert summarizer.summarize(TEXTS[0], guard=True).text
     else:
-        with pytest.raises(UserError, match="guard is for BART"):
+        with pytest.raises(UserError, match="guard needs a beam search"):
             summarizer.summarize(TEXTS[0], guard=True)
