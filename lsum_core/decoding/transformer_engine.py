@@ -14,6 +14,7 @@ from torch import Tensor
 
 from lsum_core.decoding.beam_search import BeamSearch, Request
 from lsum_core.decoding.scheduler import Scheduler
+from lsum_core.errors import UserError
 from lsum_core.models.settings import EngineSettings, TokenSpace
 from lsum_core.models.transformer.inputs import encoder_inputs, padded, takes
 
@@ -24,6 +25,8 @@ class TransformerEngine(Scheduler):
     def __init__(
         self, model: Any, architecture: TokenSpace, stops: Sequence[int], settings: EngineSettings
     ) -> None:
+        if not takes(model, "cache"):  # It would see only its last token, and write nonsense.
+            raise UserError(f"{type(model).__name__} keeps no cache. Choose another model.")
         self.precision = "bf16" if model.dtype == torch.bfloat16 else "fp32"
         shape = model.config.get_text_config(decoder=True)
         heads = getattr(shape, "num_attention_heads", 1)
@@ -95,10 +98,8 @@ class _Wave:
             places = (self.mask.cumsum(1) - 1).clamp(min=0)[:, -tokens.shape[1] :]
             optional = {"position_ids": places, "logits_to_keep": 1}
             inputs = {"input_ids": tokens} | {k: v for k, v in optional.items() if takes(model, k)}
-        output = model(
-            **inputs, attention_mask=self.mask, past_key_values=self.cache, use_cache=True
-        )
-        self.cache = output.past_key_values
+        output = model(**inputs, attention_mask=self.mask, cache=self.cache, use_cache=True)
+        self.cache = output.cache
         return output.logits[:, -1]
 
     def _read_sources(self, starts: Tensor) -> Tensor:
