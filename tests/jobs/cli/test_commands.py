@@ -62,7 +62,7 @@ def test_summarize_prints_a_json_line_a_document(lsum, tiny_bart, tmp_path):
     assert plain.stdout == replies[1]["summary"] + "\n"
     assert "32 sentence(s) did not fit" in plain.stderr and "cut at its limit" in plain.stderr
     repaired = lsum("summarize", tiny_bart, tmp_path / "a.csv")
-    assert "Some cats are red." in repaired.stdout and "so this is extract's" in repaired.stderr
+    assert "Some cats are red." in repaired.stdout and "summary is extract's" in repaired.stderr
 
 
 @pytest.mark.parametrize(

@@ -100,7 +100,7 @@ def test_the_planner_ranks_the_sentence_that_summaries_keep_first(run):
     method, card = load(run).method, json.loads((run / "model/lsum.json").read_text())
     assert card["origin"]["stages"][0]["validations"][-1]["planner_auc"] == 1
     texts = ("Some hats are red.", " The trial found eggs.", " Some cats are pink.")
-    tokens = [token for each in texts for token in (0, *method.tokenizer.encode(each))]
+    tokens = [token for each in texts for token in (0, *method.generator.tokenizer.encode(each))]
     before, kept, after = method.generator.engine.network.plan([*tokens, 2])
     assert kept > max(before, after)
 

@@ -47,7 +47,8 @@ def write_recipe(folder, name, **keys):
 
 
 def assert_transformers_agrees(folder, name):
-    summarizer, tokenizer = lsum_core.load(folder), AutoTokenizer.from_pretrained(folder)
+    summarizer = lsum_core.load(folder, precision="fp32")
+    tokenizer = AutoTokenizer.from_pretrained(folder)
     prompt = summarizer.card.input.prompt.replace("{text}", TEXT)
     theirs = plain_output(auto_class(name).from_pretrained(folder), tokenizer, name, prompt)
     assert summarizer.summarize(TEXT, repair=False).text.split() == theirs.split() != []

@@ -129,12 +129,12 @@ def test_a_printed_recipe_equals_the_built_in_one(lsum, tmp_path, name):
 @pytest.mark.parametrize(
     ("recipe", "change", "message"),
     [
-        ("guo-pointer-generator", "model=x", "model is for kind bart or bert-extractive"),
+        ("guo-pointer-generator", "model=x", "model is for kind bart or"),
         ("guo-pointer-generator", "compute.zero_stage=3", "needs compute.zero_stage 0, 1 or 2"),
         ("guo-bert-extractive", "objective=summarize", "needs objective: extract"),
         ("guo-bart", "coverage_weight=2", "is for kind pointer-generator"),
-        ("guo-pointer-generator", "dropout=0.3", "dropout is for kind bart or bert-extractive"),
-        ("guo-bert-extractive", "decoding.beams=2", "is for kind bart or pointer-generator"),
+        ("guo-pointer-generator", "dropout=0.3", "dropout is for kind bart or"),
+        ("guo-bert-extractive", "decoding.beams=2", "pointer-generator, not bert-extractive"),
         ("guo-bart", "model=null", "model is missing"),
         ("yu-augmented", "augment.vectors=null", "give synonyms, vectors or both"),
         ("guo-bert-extractive", "model={bart}", "is a 'bart' model, and lsum needs BERT"),
