@@ -9,4 +9,4 @@ stages:
     data: {train: "${LSUM_CORPORA}/rewrites/cochrane.jsonl", max_rows: 160}
     steps: 8
     batch_size: 16
-    validation: {rows: 16, decoded: 0, times: 2}
+    validation: {rows: 16, decoded: 0, times: 2, best: loss}

@@ -9,6 +9,11 @@ stages:
     epochs: 2
     batch_size: 32
     optimizer: {learning_rate: 1.5e-4}
-    validation: {rows: 64, decoded: 16, times: 4, patience: 2}
+    validation:
+      rows: 64
+      decoded: 32
+      times: 4
+      patience: 2
+      best: &goal sari with support >= 0.9
 
-search: {objective: loss}
+search: {objective: *goal}

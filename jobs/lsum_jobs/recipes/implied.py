@@ -18,7 +18,8 @@ def implied_by_model(tree: Tree) -> list[Change]:
     try:
         config = config_of(os.path.expandvars(model))
     except UserError:
-        if has_lora or any("prompt" in stage for stage in tree.get("stages", [])):
+        has_prompt = any("prompt" in stage for stage in tree.get("stages", []))
+        if kind is None and (has_lora or has_prompt):
             raise  # Otherwise the message would be that BART has no such key.
         return []  # The checks before a run report this, beside any other problem.
     is_own_engine = config.get("model_type") == "bart" and kind is None and not has_lora
