@@ -160,6 +160,7 @@ def test_an_evaluation_stopped_on_a_cluster_resumes_unless_something_changed(
         assert kept_by(*arguments, *change) == 0
 
 
+@pytest.mark.slow
 def test_a_killed_evaluation_resumes_from_the_cache(lsum, no_cluster, model, pairs, tmp_path):
     cache = tmp_path / "cache"
     environment = os.environ | {"HF_ASSETS_CACHE": str(cache)}

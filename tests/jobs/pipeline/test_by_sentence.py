@@ -117,6 +117,7 @@ def test_rows_with_no_pair_in_them_are_refused_with_the_remedy(lsum, run, tmp_pa
     assert done.returncode == 2 and "one sentence and its plain rewrite" in done.stderr
 
 
+@pytest.mark.slow
 def test_a_verifier_is_trained_by_its_recipe_and_serves_the_check_alone(lsum, tmp_path):
     rows = [
         {"text": f"Some {thing} are {colour}.", "summary": f"The {thing} are {colour}."}
