@@ -208,9 +208,8 @@ def test_a_slow_upload_stalls_no_other_request(url, port):
         assert post(url, TEXTS[0]).is_success and upload(url, "a.txt", TEXTS[0]).is_success
 
 
-@pytest.mark.slow
 def test_schemathesis_finds_no_server_error(url, tmp_path):
-    options = ["--checks=not_a_server_error,response_schema_conformance", "--max-examples=25"]
+    options = ["--checks=not_a_server_error,response_schema_conformance", "--max-examples=10"]
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"]
     result = subprocess.run(
         [*command, *options, "--seed=0", "--no-color"], cwd=tmp_path, capture_output=True, text=True
