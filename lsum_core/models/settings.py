@@ -115,6 +115,11 @@ class DecodingSettings(BeamSettings):
     strict: bool | None = None
     sentences: int | None = Field(default=None, ge=1)  # The BERT extractive picks this many.
 
+    @property
+    def most_words(self) -> int | None:
+        """The ceiling that was asked for, if any."""
+        return min(filter(None, (self.words, self.max_words)), default=None)
+
     def with_guard_beams(self) -> Self:
         return self.model_copy(update={"beams": max(self.beams, GUARD_BEAMS if self.guard else 1)})
 

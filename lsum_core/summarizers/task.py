@@ -30,14 +30,9 @@ class Task:
         return Composer(self.source, self.title, self.checker.glossary)
 
     @property
-    def most_words(self) -> int | None:
-        """The ceiling that was asked for, if any."""
-        return min(filter(None, (self.decoding.words, self.decoding.max_words)), default=None)
-
-    @property
     def words(self) -> int:
         """The most words of a summary that is made of the source's sentences."""
-        return self.most_words or DEFAULT_WORDS
+        return self.decoding.most_words or DEFAULT_WORDS
 
     def extract(self) -> list[Piece]:
         """Return the summary of `extract`, which every other method falls back to."""

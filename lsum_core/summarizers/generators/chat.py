@@ -22,7 +22,7 @@ from lsum_core.text.window import EncodedSource, InputSettings
 T = TypeVar("T")
 
 STEP_SECONDS = 0.05  # A step waits this long for a reply.
-SPARE_WORDS = 100  # A reply may have twice the words that it should, and this many more.
+SPARE_WORDS = 100  # This many are added to those asked for, before a reply counts as running on.
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class ChatGenerator(Generator):
         decoding: DecodingSettings,
         on_progress: OnProgress | None,
     ) -> Future[Draft]:
-        ceiling = min(filter(None, (decoding.words, decoding.max_words)), default=None)
+        ceiling = decoding.most_words
         words, parts = ceiling or DEFAULT_WORDS, list[str]()
         started = PartialSummary(source.text, [], words)
 

@@ -25,17 +25,15 @@ from lsum_core.summarizers.task import Task
 from lsum_core.summarizers.verification.sureness import has_invented_date, sure_fault
 from lsum_core.text.span import Span
 
-MOST_FLAGGED = (
-    0.5  # A draft with more than this share of its claims flagged gives way to `extract`.
-)
+# A draft with more than this share of its claims flagged gives way to `extract`.
+MOST_FLAGGED = 0.5
 FEWEST_FLAGGED = 6  # So does a user's own, if they are this many. Fewer may all be false alarms.
 # The check misses most of a weak model's faults. Such a model also keeps this share of the source's
 # trigrams, and is then no plainer than `extract`. Under so many words, the share says nothing.
 CLOSE_SHARE, FEWEST_WORDS = 0.25, 100
 FEWEST_SURE = 2  # With this many sure faults, such a draft gives way too.
-SAME_SUBJECT = (
-    2  # A correction must rest on one of this many sentences nearest to what it corrects.
-)
+# A correction must rest on one of this many sentences nearest to what it corrects.
+SAME_SUBJECT = 2
 ADDED_UNDER = "What else did the research find?"
 
 # Given the source, a sentence and the reason, this asks the model for the sentence again.
@@ -85,7 +83,7 @@ class Correction:
                 return task.fallen_back(draft)
             added = list(self._left_out(_joined(passages)[0]))
             text, origins = _joined([*passages, *(each for each, _ in added)])
-            if len(text.split()) <= (task.most_words or len(text)):
+            if len(text.split()) <= (task.decoding.most_words or len(text)):
                 changes += [change for _, change in added if change]
                 return replace(draft, text=text, origins=origins, guarded=[], changes=changes)
             passages[-2:] = [replace(each, is_before_a_hole=True) for each in passages[-2:-1]]

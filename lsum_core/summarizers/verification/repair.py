@@ -55,7 +55,7 @@ class Repair:
     def repaired(self, draft: Draft) -> Draft:
         task, judged = self.task, self._judge(draft.text)
         passes = [each.passes for each in judged if not each.is_label]
-        needed, most = list(self._essentials()), task.most_words
+        needed, most = list(self._essentials()), task.decoding.most_words
         while any(passes) and sum(passes) >= LEAST_PASSING * len(passes) and judged:
             pieces = self._pieces(judged, needed)
             is_short = not most or sum(len(each.text.split()) for each in pieces) <= most
