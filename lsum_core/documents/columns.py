@@ -3,22 +3,33 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Literal, Self
 
-from lsum_core.documents.document import Document, Section
+from lsum_core.documents.document import BadRow, Cells, Document, Section
+from lsum_core.documents.filters import Condition, fold_name, unmet
 from lsum_core.documents.outline import Block, outline
 from lsum_core.documents.prose import unwrapped
 from lsum_core.documents.streams import refusing_malformed
 from lsum_core.errors import UserError
 from lsum_core.text.normalize import normalize
 
+# These columns of a sheet for editors are for them to fill in.
+EDITED, REVIEW = "edited summary", "review status"
+APPROVED = "Approved"
+OWN_PREFIX = "lsum "  # It marks a column of lsum's whose plain name the user's table has taken.
+UNREVIEWED = "neither edited nor approved"
+
 # `source` and `target` often mean something else (a journal, an audience), so they come second.
+_SUMMARIES = (
+    ("summary", "pls", "highlights"),
+    ("digest", "lay summary", "plain language summary"),
+    ("target",),
+)
 USUAL_NAMES = {
     "text": (("text", "abstract", "article"), ("source",)),
-    "summary": (
-        ("summary", "pls", "highlights"),
-        ("digest", "lay summary", "plain language summary"),
-        ("target",),
-    ),
+    "summary": ((EDITED,), *_SUMMARIES),
+    "draft": ((f"{OWN_PREFIX}summary",), ("summary",), *_SUMMARIES),  # what an editor was given
+    "review": ((REVIEW,),),
     "id": (("id",),),
     "pmid": (("pmid", "pubmedid", "pubmed id"),),
     "doi": (("doi",),),
@@ -33,12 +44,15 @@ GLOSSARY_NAMES = {
         ("definition", "definitions", "meaning"),
     ),
 }
+_FILTER = "where "  # A condition's column has this and its own name for a role.
 # Spreadsheets, R, pandas and Scopus write these for an empty cell.
 _MISSING = re.compile(r"#(N/A|REF!|VALUE!|NAME\?)|N/?A|n/a|NaN|nan|NULL|\[No abstract available\]")
 
 
-def fold_name(name: str) -> str:
-    return " ".join(name.replace("_", " ").split()).casefold()
+class MissingColumn(UserError):
+    """A table lacks a column that is needed, or that the user named."""
+
+    name: str | None = None  # as the user gave it
 
 
 @dataclass(frozen=True)
@@ -48,9 +62,31 @@ class Columns:
     needed: tuple[str, ...] = ("text",)
     text: str | None = None
     summary: str | None = None
+    id: str | None = None
+    where: tuple[Condition, ...] = ()
+    # In a sheet for editors, this summary is read: only one that they edited or approved, theirs
+    # or else the draft, or always the draft.
+    version: Literal["reviewed", "latest", "draft"] = "reviewed"
+    keeps_cells: bool = False  # whether each document brings its whole row
+
+    @property
+    def named(self) -> list[str]:
+        """The names of columns that the user gave."""
+        return [*filter(None, (self.text, self.summary, self.id)), *(c.column for c in self.where)]
+
+    def without(self, name: str) -> Self:
+        """Return the columns as if the user had not given this name."""
+        text, summary, id = (None if n == name else n for n in (self.text, self.summary, self.id))
+        where = tuple(each for each in self.where if each.column != name)
+        return replace(self, text=text, summary=summary, id=id, where=where)
+
+    def _given(self, role: str) -> str | None:
+        if role.startswith(_FILTER):
+            return role.removeprefix(_FILTER)
+        return {"text": self.text, "summary": self.summary, "id": self.id}.get(role)
 
     def _names(self, role: str) -> tuple[tuple[str, ...], ...]:
-        given = {"text": self.text, "summary": self.summary}.get(role)
+        given = self._given(role)
         return ((fold_name(given),),) if given else USUAL_NAMES.get(role) or GLOSSARY_NAMES[role]
 
     def _matches(self, role: str, header: list[str]) -> list[str]:
@@ -65,35 +101,68 @@ class Columns:
         return sum(self.has(role, header) for role in self.needed)
 
     def locate(self, header: Iterable[str], place: str) -> dict[str, str]:
-        """Return each role's column. An optional role is left out unless just one column fits."""
+        """Return each role's column, and refuse a header that lacks one that is needed or named."""
         header = list(header)
+        located = self.found_in(header, place)
+        for role in (*self.needed, *(["id"] if self.id else []), *self._filter_roles):
+            if role not in located:
+                names = [name for tier in self._names(role) for name in tier if name != EDITED]
+                present = ", ".join(repr(name[:40]) for name in header[:12]) or "no columns"
+                error = MissingColumn(
+                    f"{place}: no column is called {' or '.join(map(repr, names or [EDITED]))}; "
+                    f"it has {present}. "
+                    + (f"Rename one, or name it{way}." if (way := _way(role)) else "Add one.")
+                )
+                error.name = self._given(role)
+                raise error
+        return located
+
+    def found_in(self, header: list[str], place: str) -> dict[str, str]:
+        """Return each role's column. An optional role is left out unless just one column fits."""
         located = {}
-        for role in dict.fromkeys((*self.needed, *USUAL_NAMES)):
+        for role in dict.fromkeys((*self.needed, *USUAL_NAMES, *self._filter_roles)):
             matches = self._matches(role, header)
-            needed = role in self.needed
-            remedy = f" with --{role}-column, or with data.{role}_column in a recipe"
-            has_flag = role in ("text", "summary")
             if len(matches) == 1:
                 located[role] = matches[0]
-            elif matches and (needed or role == "id"):
+            elif matches and role in (*self.needed, "id", *self._filter_roles):
                 raise UserError(
-                    f"{place}: the {role} could be in {' or '.join(map(repr, matches))}. "
-                    + (f"Rename one, or choose{remedy}." if has_flag else "Rename one.")
-                )
-            elif needed:
-                wanted = " or ".join(repr(name) for tier in self._names(role) for name in tier)
-                present = ", ".join(repr(name[:40]) for name in header[:12]) or "no columns"
-                raise UserError(
-                    f"{place}: no column is called {wanted}; it has {present}. "
-                    + (f"Rename one, or name it{remedy}." if has_flag else "Add one.")
+                    f"{place}: the {role.replace(_FILTER, 'column ')} could be in "
+                    f"{' or '.join(map(repr, matches))}. "
+                    + (f"Rename one, or choose{way}." if (way := _way(role)) else "Rename one.")
                 )
         return located
 
+    @property
+    def _filter_roles(self) -> list[str]:
+        return [_FILTER + each.column for each in self.where]
+
     def to_document(
         self, row: Mapping[str, object], located: Mapping[str, str], default_id: str, place: str
-    ) -> Document:
+    ) -> Document | BadRow:
         values = {role: row.get(name) for role, name in located.items()}
+        ids = (cell_string(values[role]) for role in ("id", "pmid", "doi") if role in values)
+        given = tuple(each for each in map(cell_text, ids) if each not in ("", "None", "-"))
+        name = given[0] if given else default_id
+        cells = Cells(row, located) if self.keeps_cells else None
+        asked = {c.column: cell_string(values.get(_FILTER + c.column)) for c in self.where}
+        if failed := unmet(self.where, asked):
+            return Document(name, "", place=place, excluded=f"not {failed}")
+        try:
+            document = self._document(values, located, place)
+        except UserError as error:
+            bad = BadRow(str(error))
+            bad.id, bad.cells = name, cells
+            return bad
+        return replace(document, id=name, identifiers=given, cells=cells)
 
+    def _is_approved(self, values: Mapping[str, object]) -> bool:
+        """Return whether the row's review says so, or the user chose rows by that word."""
+        roles = ["review", *(_FILTER + c.column for c in self.where if not c.is_negated)]
+        return any(fold_name(cell_string(values.get(r))) == fold_name(APPROVED) for r in roles)
+
+    def _document(
+        self, values: Mapping[str, object], located: Mapping[str, str], place: str
+    ) -> Document:
         def text_of(role: str) -> str:
             value = values.get(role)
             if not isinstance(value, str) and cell_string(value) and role in self.needed:
@@ -104,10 +173,17 @@ class Columns:
             # A list of headings has one for each line, so those lines are no wrapping.
             return text if values.get("headings") else "\n".join(unwrapped(text.split("\n")))
 
-        ids = (cell_string(values[role]) for role in ("id", "pmid", "doi") if role in values)
-        given = tuple(each for each in map(cell_text, ids) if each not in ("", "None", "-"))
-        name, text = given[0] if given else default_id, text_of("text")
-        document = Document(name, text, text_of("summary"), place, text_of("title"), (), given)
+        text, summary = text_of("text"), text_of("summary")
+        document = Document("", text, summary, place, text_of("title"))
+        if self.version == "draft" and not self.summary and "draft" in located:
+            document = replace(document, summary=text_of("draft"))
+        elif is_for_editors(located):
+            if summary or self._is_approved(values):
+                document = replace(document, summary=summary or text_of("draft"), is_reviewed=True)
+            elif self.version == "latest":
+                document = replace(document, summary=text_of("draft"))
+            elif "summary" in self.needed:
+                document = replace(document, excluded=UNREVIEWED)
         if isinstance(headings := values.get("headings"), list):
             return _with_headings(document, headings)
         if isinstance(body := values.get("body"), list):
@@ -118,6 +194,18 @@ class Columns:
                 ]
             return replace(document, sections=tuple(sections))
         return document
+
+
+def is_for_editors(located: Mapping[str, str]) -> bool:
+    return fold_name(located.get("summary", "")) == EDITED
+
+
+def _way(role: str) -> str | None:
+    """Return how a user names a role's column, if there is a way."""
+    if role.startswith(_FILTER):
+        return " with --where, or with data.where in a recipe"
+    has_flag = role in ("text", "summary", "id")
+    return f" with --{role}-column, or with data.{role}_column in a recipe" if has_flag else None
 
 
 def cell_text(value: str) -> str:

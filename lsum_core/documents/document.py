@@ -1,7 +1,9 @@
 """The document that every reader gives, and its sections."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+
+from lsum_core.errors import UserError
 
 ABSTRACT = 0  # This is the level of an abstract's sections. The body's levels start at 1.
 
@@ -11,6 +13,21 @@ class Section:
     heading: str
     text: str  # a paragraph a line
     level: int = ABSTRACT
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A table's row as the user saved it."""
+
+    values: Mapping[str, object]  # by column
+    columns: Mapping[str, str]  # the column of each role, such as "text"
+
+
+class BadRow(UserError):
+    """A table's row that cannot be read. The rows after it can."""
+
+    id = ""
+    cells: Cells | None = None  # what could be made out of it
 
 
 @dataclass(frozen=True)
@@ -25,6 +42,9 @@ class Document:
     sections: tuple[Section, ...] = ()  # where the file has more structure than `text` shows
     identifiers: tuple[str, ...] = ()  # those that the file itself gives, such as a DOI
     notes: tuple[str, ...] = ()  # messages about parts that were looked for and not found
+    is_reviewed: bool = field(default=False, repr=False)  # An editor wrote or approved the summary.
+    excluded: str = field(default="", repr=False)  # why the user does not want this row, if so
+    cells: Cells | None = field(default=None, compare=False, repr=False)  # only on request
 
     @property
     def body(self) -> list[Section]:

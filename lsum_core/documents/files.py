@@ -33,6 +33,7 @@ def find_files(patterns: Iterable[str]) -> list[Location]:
         where = _from_the_hub(pattern) if pattern.startswith("hf://") else _unresolved(pattern)
         if not (matches := where.matches()):
             raise UserError(f"No such file: {pattern if pattern.startswith('hf://') else where}")
+        matches = [each for each in matches if not each.name.endswith(".parts")] or matches
         listed = _files_among(matches)
         for match in matches:
             files += [main_file(match, listed)] if match in listed else _in_folder(match)
@@ -81,9 +82,10 @@ def _below(folder: Location, depth: int, listing: Lister) -> Iterator[Location]:
     if not depth:
         raise UserError(f"{folder} lies over {MAX_FOLDER_DEPTH} folders deep. Does a link loop?")
     for entry in listing(folder):
-        # Skip hidden files, Office's locks, and what macOS leaves in an archive.
-        if not entry.base_name.startswith((".", "~$", "__MACOSX")):
-            child = folder / entry.base_name
+        # Skip hidden files, Office's locks, what macOS leaves in an archive, and lsum's own parts.
+        name = entry.base_name
+        if not (name.startswith((".", "~$", "__MACOSX")) or name.endswith(".parts")):
+            child = folder / name
             yield from [child] if entry.is_file else _below(child, depth - 1, listing)
 
 

@@ -1,14 +1,15 @@
 """The file formats. To add one, write its reader and list it in `TABLES` or `TEXTS`.
 
 A reader normalises its text, gives each document an id of its own, and raises a `UserError` that
-names the line of a fault. `_read_txt` tells apart the formats that are saved as plain text.
+names the line of a fault. A table yields a `BadRow` and goes on, if the fault is one row's.
+`_read_txt` tells apart the formats that are saved as plain text.
 """
 
 from collections.abc import Callable, Iterator
 
 from lsum_core.documents import corpora, jats, json_tables, markup, prose, pubmed, tables, word
 from lsum_core.documents.columns import Columns
-from lsum_core.documents.document import Document
+from lsum_core.documents.document import BadRow, Document
 from lsum_core.documents.streams import File, name_parts
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
@@ -38,7 +39,7 @@ def _read_txt(file: File, name: str) -> Document | Iterator[Document]:
 
 
 # Each row of a table becomes a document.
-TABLES: dict[str, Callable[[File, Columns], Iterator[tables.Row]]] = {
+TABLES: dict[str, Callable[[File, Columns], Iterator[tables.Row | BadRow]]] = {
     ".csv": tables.csv_rows,
     ".tsv": tables.csv_rows,
     ".xlsx": tables.excel_rows,
@@ -65,7 +66,7 @@ FORMATS = (*TABLES, *TEXTS)
 COMPRESSED = (".xlsx", ".parquet", ".pdf", ".docx")  # Such a file gets more time for its size.
 
 
-def documents_of(file: File, columns: Columns) -> Iterator[Document]:
+def documents_of(file: File, columns: Columns) -> Iterator[Document | BadRow]:
     """Run a file's reader in this process. Two corpora are known by name, and not by suffix."""
     name, suffix = name_parts(file)
     if file.name == corpora.CITATIONS_FILE and isinstance(file, Location):
@@ -73,8 +74,13 @@ def documents_of(file: File, columns: Columns) -> Iterator[Document]:
     elif corpora.is_laysumm(file):
         yield corpora.read_laysumm(file)
     elif suffix in TABLES:
-        for number, (place, located, row) in enumerate(TABLES[suffix](file, columns), 1):
-            yield columns.to_document(row, located, f"{name}:{number}", place)
+        for number, row in enumerate(TABLES[suffix](file, columns), 1):
+            if isinstance(row, BadRow):
+                row.id = f"{name}:{number}"
+                yield row
+            else:
+                place, located, cells = row
+                yield columns.to_document(cells, located, f"{name}:{number}", place)
     elif suffix in TEXTS:
         read = TEXTS[suffix](file, name)
         yield from [read] if isinstance(read, Document) else read

@@ -2,19 +2,21 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
-from lsum_core.documents.columns import Columns
-from lsum_core.documents.streams import MAX_FILE_BYTES, File, lines_of, whole_text
+from lsum_core.documents.columns import Columns, MissingColumn
+from lsum_core.documents.document import BadRow
+from lsum_core.documents.encoding import DamagedLine
+from lsum_core.documents.streams import MAX_FILE_BYTES, File, lines_as_found, whole_text
 from lsum_core.documents.tables import Row
 from lsum_core.errors import UserError
 
 LONGEST_LABEL = 200  # characters; an object with a longer string is a document, and no wrapper
+HEADER_ROWS = 200  # A column that none of so many rows has is missing.
 
 
-def json_lines_rows(file: File, columns: Columns) -> Iterator[Row]:
+def json_lines_rows(file: File, columns: Columns) -> Iterator[Row | BadRow]:
     lines = _nonblank_lines(file)
     first = list(islice(lines, 1))
     if any(line.strip() == "[" or line.lstrip().startswith("[{") for _, line in first):
@@ -23,26 +25,30 @@ def json_lines_rows(file: File, columns: Columns) -> Iterator[Row]:
 
 
 def _nonblank_lines(file: File) -> Iterator[tuple[int, str]]:
-    return ((number, line) for number, line in enumerate(lines_of(file), 1) if line.strip())
+    return ((number, line) for number, line in enumerate(lines_as_found(file), 1) if line.strip())
 
 
-def _line_rows(lines: Iterable[tuple[int, str]], file: File, columns: Columns) -> Iterator[Row]:
+def _line_rows(
+    lines: Iterable[tuple[int, str]], file: File, columns: Columns
+) -> Iterator[Row | BadRow]:
     def objects() -> Iterator[tuple[str, object]]:
         name = str(file)
         for number, line in lines:
             place = f"{name}, line {number}"
             try:
-                yield place, json.loads(line, strict=False)
+                value = json.loads(line, strict=False)
             except (ValueError, RecursionError) as error:
-                raise UserError(
-                    f"{place}: not valid JSON ({_reason(error)}). Each line must be one whole "
-                    "object."
-                ) from error
+                remedy = "Each line must be one whole object."
+                value = BadRow(f"{place}: not valid JSON ({_reason(error)}). {remedy}")
+            yield (
+                place,
+                BadRow(f"{place} {line.reason}") if isinstance(line, DamagedLine) else value,
+            )
 
     return _rows(objects(), columns, "line")
 
 
-def json_rows(file: File, columns: Columns) -> Iterator[Row]:
+def json_rows(file: File, columns: Columns) -> Iterator[Row | BadRow]:
     text = whole_text(file, MAX_FILE_BYTES)
     try:
         value = json.loads(text, strict=False)
@@ -97,17 +103,37 @@ def _from_pubmedqa(row: dict[str, Any]) -> dict[str, Any]:
     return row
 
 
-def _rows(objects: Iterable[tuple[str, object]], columns: Columns, unit: str) -> Iterator[Row]:
+def _rows(
+    objects: Iterator[tuple[str, object]], columns: Columns, unit: str
+) -> Iterator[Row | BadRow]:
+    # Writers often leave a null out, so a row that lacks a column has it empty.
+    opening: list[tuple[str, object]] = []
+    missing = None
+    for place, row in islice(objects, HEADER_ROWS):
+        opening.append((place, row))
+        if isinstance(row, dict):
+            rows = [(at, each) for at, each in opening if isinstance(each, dict)]
+            try:
+                columns.locate(dict.fromkeys(key for _, each in rows for key in each), rows[0][0])
+            except MissingColumn as error:
+                missing = error
+            else:
+                missing = None
+                break
+    if missing:
+        raise missing
     located: dict[str, str] = {}
-    header: list[str] | None = None
-    for place, row in objects:
-        is_first = header is None
-        if not isinstance(row, dict):
-            raise UserError(f"{place}: each {unit} must be a JSON object, in braces.")
-        if header != (header := list(row)):
-            # Writers often leave a null out, so a row that lacks a column has it empty.
-            present = tuple(role for role in columns.needed if columns.has(role, header))
-            located = (columns if is_first else replace(columns, needed=present)).locate(
-                header, place
-            )
-        yield place, located, row
+    header: list[str] = []
+    for place, row in chain(opening, objects):
+        if isinstance(row, BadRow):
+            yield row
+        elif not isinstance(row, dict):
+            yield BadRow(f"{place}: each {unit} must be a JSON object, in braces.")
+        else:
+            try:
+                if header != list(row):
+                    header, located = list(row), columns.found_in(list(row), place)
+            except UserError as error:
+                yield BadRow(str(error))
+            else:
+                yield place, located, row

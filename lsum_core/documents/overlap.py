@@ -24,6 +24,7 @@ PHRASE_WORDS = 5
 SAMPLED, INDEXED = 2**32 // 4, 2**32 // 16  # A phrase is taken if its hash lies below.
 NEAR_IDENTICAL = 0.7  # share of the shorter text's phrases; changing a word in 20 leaves 0.77
 FEWEST_PHRASES = 6  # A text whose sample is smaller must match word for word.
+BANDS, BINS_IN_A_BAND = 3, 8  # One band stays the same in 99% of texts with a typo mended.
 CANDIDATES = 8  # A text is compared with at most this many others.
 
 _REVIEW = re.compile(r"\b(?:CD|MR)\d{6}(?!\d)", re.I)
@@ -32,6 +33,15 @@ _ROW_NUMBER = re.compile(r"(?i)((row|doc|item|id|sample|example|pair)[-_ ]?)?\d{
 _DOI_PREFIX = re.compile(r"^(https?://(dx\.)?doi\.org/|doi: ?)")
 _PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 _MIXERS = np.array([0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D, 0x27D4EB2F, 0x165667B1], np.uint32)
+
+
+def names_a_study(identifier: str) -> bool:
+    return not _ROW_NUMBER.fullmatch(identifier)
+
+
+def _hash(key: str | bytes) -> int:
+    content = key.encode() if isinstance(key, str) else key
+    return int.from_bytes(blake2b(content, digest_size=8).digest())
 
 
 @dataclass(frozen=True)
@@ -46,7 +56,7 @@ class Sketch:
         keys: dict[str | bytes, Reason] = {
             _DOI_PREFIX.sub("", each.casefold()): "id"
             for each in document.identifiers
-            if not _ROW_NUMBER.fullmatch(each)
+            if names_a_study(each)
         }
         for review in _REVIEW.findall(" ".join((document.id, *document.identifiers))):
             keys[review.upper()] = "review number"  # CD000008.pub2 is a version of CD000008
@@ -58,6 +68,29 @@ class Sketch:
             np.fromiter(map(crc32, words), np.uint32, len(words)), _MIXERS, "valid"
         )
         return cls(keys, np.unique(hashes[hashes < SAMPLED]))
+
+    @property
+    def words(self) -> bytes:
+        """The hash of the text, without its case and its punctuation."""
+        return next(key for key in self.keys if isinstance(key, bytes))
+
+    @property
+    def position(self) -> float:
+        """A number from 0 to 1 that is the document's for good, and decides its split."""
+        lasting = ("review number", "id", "text")
+        return _hash(min(self.keys, key=lambda key: lasting.index(self.keys[key]))) / 2**64
+
+    @property
+    def hashes(self) -> list[int]:
+        """A few hashes, of which a repeat of the document has at least one. Models store them.
+
+        Beside the keys', each is of a band of the least phrases in several bins (MinHash).
+        """
+        least = np.full(bins := BANDS * BINS_IN_A_BAND, SAMPLED, "<u4")
+        np.minimum.at(least, self.phrases % bins, self.phrases)
+        bands = least.reshape(BANDS, -1)
+        telling = bands[(bands < SAMPLED).sum(1) >= FEWEST_PHRASES]
+        return [*map(_hash, self.keys), *(_hash(band.tobytes()) for band in telling)]
 
 
 class DuplicateIndex:

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
-from lsum_core.documents.encoding import decoded
+from lsum_core.documents.encoding import decoded_lines, undamaged
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
 
@@ -140,24 +140,20 @@ def whole_bytes(file: File, limit: int = MAX_FILE_BYTES) -> bytes:
 
 
 def whole_text(file: File, limit: int = MAX_TEXT_BYTES) -> str:
-    return "".join(decoded([whole_bytes(file, limit)], str(file)))
+    return "".join(undamaged(decoded_lines([whole_bytes(file, limit)], str(file)), str(file)))
 
 
 def lines_of(file: File) -> Iterator[str]:
     """Stream a text file's lines, each with its own line ending."""
-    last = ""  # It is held back, because the next block may continue it.
+    return undamaged(lines_as_found(file), str(file))
+
+
+def lines_as_found(file: File) -> Iterator[str]:
+    """Stream the lines for a reader that can go on after a `DamagedLine`."""
     with open_bytes(file) as stream:
         # A block ends with a line, so that no character of UTF-8 is cut in two.
         blocks = iter(lambda: stream.read(MIB) + stream.readline(MAX_LINE_CHARACTERS), b"")
-        for text in decoded(blocks, str(file)):
-            *lines, last = io.StringIO(last + text, newline="").readlines() or [""]
-            if max(map(len, [*lines, last])) > MAX_LINE_CHARACTERS:
-                raise UserError(
-                    f"{file} has a line of over {MAX_LINE_CHARACTERS:,} characters. Shorten it."
-                )
-            yield from lines
-    if last:
-        yield last
+        yield from decoded_lines(blocks, str(file), MAX_LINE_CHARACTERS)
 
 
 def office_file(file: File, most_xml_bytes: int) -> io.BytesIO:

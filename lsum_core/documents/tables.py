@@ -2,17 +2,23 @@
 
 import csv
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lsum_core.documents.columns import Columns, fold_name
-from lsum_core.documents.streams import MIB, File, lines_of, open_seekable
+from lsum_core.documents.columns import Columns, is_for_editors
+from lsum_core.documents.csv_records import Record, records
+from lsum_core.documents.document import BadRow, Cells
+from lsum_core.documents.encoding import undamaged
+from lsum_core.documents.filters import fold_name
+from lsum_core.documents.streams import MIB, File, lines_as_found, open_seekable
 from lsum_core.documents.workbook import sheets
 from lsum_core.errors import UserError
+from lsum_core.spreadsheet import with_formula
 
 log = logging.getLogger(__name__)
 
@@ -25,9 +31,17 @@ _PARQUET_ERRORS = pa.ArrowInvalid, pa.ArrowCapacityError, pa.ArrowNotImplemented
 Row = tuple[str, dict[str, str], dict[str, Any]]
 
 
-def csv_rows(file: File, columns: Columns) -> Iterator[Row]:
+def whole_rows(rows: Iterable[Row | BadRow]) -> Iterator[Row]:
+    """Yield the rows of a table that is of no use with one missing."""
+    for row in rows:
+        if isinstance(row, BadRow):
+            raise row
+        yield row
+
+
+def csv_rows(file: File, columns: Columns) -> Iterator[Row | BadRow]:
     """Yield the rows of a CSV file, whose delimiter is whichever gives the best header."""
-    lines = lines_of(file)
+    name, lines = str(file), lines_as_found(file)
     csv.field_size_limit(MAX_CELL_CHARACTERS)
     opening = list(islice(lines, HEADER_SEARCH_LINES))
     if not "".join(opening).strip():
@@ -37,27 +51,65 @@ def csv_rows(file: File, columns: Columns) -> Iterator[Row]:
         for delimiter in ",;\t|"
     )
     (_, minus_skipped, _), delimiter = max(candidates)
-    reader = csv.reader(chain(opening[-minus_skipped:], lines), delimiter=delimiter, strict=True)
-    place = f"{file}, line {1 - minus_skipped}"
-    try:
-        if len(header := next(reader)) > MAX_COLUMNS:
-            raise UserError(f"{place} has over {MAX_COLUMNS:,} columns. Keep those with the text.")
-        located = columns.locate(header, place)
-        needed = (name for role, name in located.items() if role in (*columns.needed, "id"))
-        shortest = 1 + max(map(header.index, needed))
-        name, folded = str(file), list(map(fold_name, header))
-        place = f"{name}, line {reader.line_num + 1 - minus_skipped}"
-        for cells in reader:
-            if _is_data(cells, folded):
-                if len(cells) < shortest or any(map(str.strip, cells[len(header) :])):
-                    raise csv.Error(f"{len(cells)} cells under a header of {len(header)}")
-                yield place, located, dict(zip(header, cells, strict=False))
-            place = f"{name}, line {reader.line_num + 1 - minus_skipped}"
-    except csv.Error as error:
-        raise UserError(
-            f"{place}: broken row ({error}). Put a cell that holds {delimiter!r}, a quote or "
-            'a line break in quotes, and write a quote inside it as "".'
-        ) from error
+    list(undamaged(opening[: 1 - minus_skipped], name))
+    found = records(chain(opening[-minus_skipped:], lines), delimiter, 1 - minus_skipped)
+    if (first := next(found)).misquoted:
+        raise _broken(name, first, first.misquoted, delimiter)
+    place = f"{name}, line {first.first_line}"
+    if len(header := first.cells) > MAX_COLUMNS:
+        raise UserError(f"{place} has over {MAX_COLUMNS:,} columns. Keep those with the text.")
+    located = columns.locate(header, place)
+    needed = (column for role, column in located.items() if role in (*columns.needed, "id"))
+    shortest, names = 1 + max(map(header.index, needed)), _Header(header)
+    for record in found:
+        place, cells = f"{name}, line {record.first_line}", record.cells
+        if is_for_editors(located):
+            cells = list(map(with_formula, cells))
+        if record.misquoted:
+            yield _broken(name, record, record.misquoted, delimiter)
+        elif not names.is_above(cells):
+            continue
+        elif record.damaged:
+            bad = BadRow(f"{place} {record.damaged}")
+            bad.cells = Cells(names.row(cells), located)
+            yield bad
+        elif len(cells) < shortest or any(map(str.strip, cells[len(header) :])):
+            misfit = f"{len(cells)} cells under a header of {len(header)}"
+            yield _broken(name, record, misfit, delimiter)
+        else:
+            yield place, located, names.row(cells)
+
+
+def _broken(name: str, record: Record, reason: str, delimiter: str) -> BadRow:
+    extent = f", up to line {record.last_line}" * (record.last_line > record.first_line)
+    return BadRow(
+        f"{name}, line {record.first_line}: broken row ({reason}{extent}). Put a cell that holds "
+        f'{delimiter!r}, a quote or a line break in quotes, and write a quote inside it as "".'
+    )
+
+
+class _Header:
+    """A table's column names, made distinct so that no cell is lost."""
+
+    def __init__(self, names: list[str]) -> None:
+        self._folded, self._names, seen = list(map(fold_name, names)), [], Counter[str]()
+        for name, folded in zip(names, self._folded, strict=True):
+            seen[folded] += 1
+            self._names.append(
+                folded and (name if seen[folded] == 1 else f"{name} ({seen[folded]})")
+            )
+
+    def row(self, cells: list[str]) -> dict[str, Any]:
+        names = chain(self._names, repeat(""))
+        pairs = enumerate(zip(names, cells, strict=False), 1)
+        return {name or f"column {n}": cell for n, (name, cell) in pairs if name or cell}
+
+    def is_above(self, cells: list[str]) -> bool:
+        """Return whether these cells are data, and neither empty nor the header again."""
+        repeats = len(cells) == len(self._folded) and all(
+            fold_name(cell[:200]) == name for cell, name in zip(cells, self._folded, strict=True)
+        )
+        return any(map(str.strip, cells)) and not repeats
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -79,13 +131,6 @@ def _find_header(rows: Iterable[list[str]], columns: Columns) -> tuple[int, int,
     return max(candidates[1:] or candidates)
 
 
-def _is_data(cells: list[str], folded_header: list[str]) -> bool:
-    repeats_header = len(cells) == len(folded_header) and all(
-        fold_name(cell[:200]) == name for cell, name in zip(cells, folded_header, strict=True)
-    )
-    return any(map(str.strip, cells)) and not repeats_header
-
-
 def excel_rows(file: File, columns: Columns) -> Iterator[Row]:
     """Yield the rows of every sheet that has the needed columns."""
     refusals, was_read = [], False
@@ -103,10 +148,14 @@ def excel_rows(file: File, columns: Columns) -> Iterator[Row]:
         except UserError as error:
             refusals.append(error)
             continue
-        was_read, folded = True, list(map(fold_name, header))
+        was_read, names = True, _Header(header)
         for number, cells in chain(first_rows, rows):
-            if number > 1 - minus_skipped and _is_data(cells, folded):
-                yield f"{sheet}, row {number}", located, dict(zip(header, cells, strict=False))
+            if number > 1 - minus_skipped and names.is_above(cells):
+                yield (
+                    f"{sheet}, row {number}",
+                    located,
+                    names.row(cells + [""] * (len(header) - len(cells))),
+                )
     for refusal in refusals:
         if not was_read:
             raise refusal
@@ -119,7 +168,7 @@ def parquet_rows(file: File, columns: Columns) -> Iterator[Row]:
             # Without a buffer, or with prefetching, one large row group would be read whole.
             table = pq.ParquetFile(stream, buffer_size=MIB, pre_buffer=False)
             located = columns.locate(table.schema_arrow.names, str(file))
-            names = list(set(located.values()))
+            names = None if columns.keeps_cells else list(set(located.values()))
             batches = table.iter_batches(batch_size=256, columns=names, use_threads=False)
             rows = chain.from_iterable(batch.to_pylist() for batch in batches)
             for number, row in enumerate(rows, 1):

@@ -15,6 +15,22 @@ MAX_SHEET_COLUMNS = 16_384  # as in Excel
 SheetRow = tuple[int, list[str]]
 
 
+class TypedCell(str):
+    """The text of a cell that holds a number, a date or the like."""
+
+    value: object
+
+
+def _text_of(value: object) -> str:
+    from openpyxl.utils.escape import unescape
+
+    if isinstance(value, str):
+        return unescape(value)
+    cell = TypedCell(cell_string(value))
+    cell.value = value
+    return cell
+
+
 def sheets(file: File) -> Iterator[tuple[str, Iterator[SheetRow]]]:
     """Yield each sheet's title, and those of its rows that have a value."""
     import openpyxl
@@ -29,7 +45,6 @@ def sheets(file: File) -> Iterator[tuple[str, Iterator[SheetRow]]]:
 def _rows(sheet: Any, file: File) -> Iterator[SheetRow]:
     # `sheet.values` wraps this parser, but fills every gap between rows and between cells, and
     # keeps each row's formatting: 600 MB where a format runs down to a sheet's last row.
-    from openpyxl.utils.escape import unescape
     from openpyxl.worksheet._reader import WorkSheetParser
 
     book = sheet.parent
@@ -53,5 +68,5 @@ def _rows(sheet: Any, file: File) -> Iterator[SheetRow]:
             if values:
                 texts = [""] * width
                 for column, value in values.items():
-                    texts[column - 1] = unescape(cell_string(value))
+                    texts[column - 1] = _text_of(value)
                 yield number, texts

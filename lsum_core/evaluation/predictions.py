@@ -11,7 +11,7 @@ from lsum_core.errors import UserError
 
 def read_predictions(path: str, documents: Sequence[Document]) -> list[str]:
     """Return a summary for each document, in order. Predictions for other ids are ignored."""
-    columns = Columns(needed=("id", "summary"))
+    columns = Columns(needed=("id", "summary"), version="draft")
     predictions = by_id(row for file in find_files([path]) for row in read_file(file, columns))
     missing = [name for name in by_id(documents) if name not in predictions]
     if missing:

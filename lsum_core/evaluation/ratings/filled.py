@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lsum_core.documents.capped import capped
 from lsum_core.documents.columns import Columns, fold_name
 from lsum_core.documents.streams import File, fetched, name_parts, whole_bytes
-from lsum_core.documents.tables import Row, csv_rows, excel_rows
+from lsum_core.documents.tables import Row, csv_rows, excel_rows, whole_rows
 from lsum_core.errors import UserError
 from lsum_core.evaluation.ratings.key import Key
 from lsum_core.evaluation.ratings.questions import ITEM_COLUMN, QUESTIONS, SCALE
@@ -118,4 +118,4 @@ def _rows(file: File) -> Iterator[Row]:
         raise UserError(f"{file}: save it as .xlsx or .csv, or move it away if it is no sheet.")
     # Renaming a file does not convert it. The second signature is a locked or older workbook's.
     is_workbook = whole_bytes(file).startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0"))
-    return (excel_rows if is_workbook else csv_rows)(file, columns)
+    return whole_rows((excel_rows if is_workbook else csv_rows)(file, columns))
