@@ -30,15 +30,16 @@ from lsum_core.objectives.seq2seq import Denoise
 from lsum_core.storage import Location
 from lsum_core.text.sentences import split_sentences
 from lsum_jobs.cluster.connection import connected
-from lsum_jobs.data.corpus import select_training_rows, split
+from lsum_jobs.data.corpus import select_training_rows
+from lsum_jobs.data.held_out import split
 from lsum_jobs.recipes.schema import Recipe, Stage
 
 
-def write_corpus(file: Path, rows: int) -> None:
+def write_corpus(file: Path, rows: int, sentences_each: int | None = None) -> None:
     real = read_any([os.path.expandvars("${LSUM_CORPORA}/pubmed/*/*.csv")], Columns())
     abstracts = [split_sentences(each.text) for each in real if each.text]
     sentences, rng = sorted({each for one in abstracts for each in one}), random.Random(0)
-    lengths = (max(4, len(rng.choice(abstracts))) for _ in range(rows))
+    lengths = (sentences_each or max(4, len(rng.choice(abstracts))) for _ in range(rows))
     with file.open("w", newline="", encoding="utf-8") as stream:
         writer = csv.writer(stream)
         writer.writerow(["abstract"])

@@ -46,6 +46,8 @@ def run(
     out: StrPath | None = None,
     text_column: str | None = None,
     summary_column: str | None = None,
+    id_column: str | None = None,
+    where: str | Sequence[str] | None = None,
     settings: Mapping[str, object] | None = None,
 ) -> RunResult:
     """Train a recipe, and return its model and scores. The same call resumes a stopped run.
@@ -64,6 +66,8 @@ def tune(
     out: StrPath | None = None,
     text_column: str | None = None,
     summary_column: str | None = None,
+    id_column: str | None = None,
+    where: str | Sequence[str] | None = None,
     settings: Mapping[str, object] | None = None,
     trials: int | None = None,
     hours: float | None = None,

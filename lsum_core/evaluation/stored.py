@@ -20,6 +20,7 @@ class Row(BaseModel):
     reference: str
     summary: str
     measures: dict[str, float]  # an empty summary has no grades
+    draft: str | None = None  # the model's own words, where a run's repair changed them
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Evaluation:
 
     def save(self, folder: Location) -> None:
         (folder / MANIFEST).delete()
-        lines = "".join(row.model_dump_json() + "\n" for row in self.rows)
+        lines = "".join(row.model_dump_json(exclude_none=True) + "\n" for row in self.rows)
         (folder / ROWS_FILE).write_bytes(lines.encode())
         (folder / SCORES_FILE).write_json(self.scores.model_dump(mode="json"))
         folder.seal({"name": self.name}, (ROWS_FILE, SCORES_FILE), hashed=True)

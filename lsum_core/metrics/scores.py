@@ -93,6 +93,7 @@ class Scores(BaseModel):
     libraries: dict[str, str] = {}
     settings: dict[str, Any] = {}
     degenerate: bool = False  # whether most summaries are
+    leaked: list[str] = []  # the ids of the rows that the model was trained on
     circular: dict[str, str] = {}  # for each measure that the check flatters, the reason
     not_checked: list[str] = []  # what was not looked at, as sentences
 
@@ -110,6 +111,14 @@ class Scores(BaseModel):
         )
         whole = "This system is degenerate, and ranks last whatever its SARI or its grades."
         return f"{whole} {some}" if self.degenerate else some
+
+    def leak_note(self) -> str | None:
+        if not self.leaked:
+            return None
+        return (
+            f"Leak: the model was trained on {len(self.leaked)} of these {self.n} rows, such as "
+            f"{self.leaked[0]}, so its scores are too good. Score it on other rows."
+        )
 
     def table(self, system: str = "model", keys: Iterable[str] = HEADLINES) -> str:
         """Return a Markdown table of the system, best baseline, source and reference, and notes."""
@@ -130,5 +139,6 @@ class Scores(BaseModel):
             rows.append(
                 [title, *estimates, *("" if x is None else f"{x:.{digits}f}" for x in means)]
             )
-        notes = [self.degeneracy_note(), *circular_notes(self.circular, shown), *self.not_checked]
+        notes = [escaped(self.leak_note() or ""), self.degeneracy_note()]
+        notes += [*circular_notes(self.circular, shown), *self.not_checked]
         return "\n\n".join([markdown_table(rows), *filter(None, notes)])

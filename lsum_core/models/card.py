@@ -1,19 +1,27 @@
 """What lsum knows of a model beyond its weights: `lsum.json`, and the card written from it."""
 
+import re
 from typing import Any, Self
 
+from huggingface_hub import ModelCardData
 from pydantic import BaseModel
 
 from lsum_core.errors import UserError
+from lsum_core.metrics.degeneracy import MOST_DEGENERATE
 from lsum_core.metrics.scores import Scores
 from lsum_core.models.choice import ModelChoice
 from lsum_core.models.prompts import chat_prompt, short_prompt
 from lsum_core.models.settings import CONTROL_KEYS, DecodingSettings, MethodName
+from lsum_core.models.trained_on import TRAINED_ON_FILE
 from lsum_core.text.prompts import GRADE
 from lsum_core.text.window import InputSettings
 
 CARD_FILE = "lsum.json"
 CARD_FORMAT = 1
+DEGENERATE_DRAFTS = "degenerate_drafts"  # the key in `origin` of their share, before any repair
+
+# This matches an absolute path or a URI that opens a text, up to its last name.
+_PLACE = re.compile(r"^(?!https://)(?:\w+:/)?/[^\n]*/(?=[^/]+$)")
 
 
 class Card(BaseModel):
@@ -34,6 +42,27 @@ class Card(BaseModel):
     def takes_controls(self) -> bool:
         """Whether it can be asked for a grade and a length."""
         return self.controls or self.method == "sentences"
+
+    @property
+    def is_degenerate(self) -> bool:
+        """Whether its own evaluation found that it mostly writes nothing, marks or repetition."""
+        last = (self.origin.get("stages") or [{}])[-1]
+        chosen = [x for x in last.get("validations") or () if x["step"] == last["best_step"]]
+        shares = [self.origin.get(DEGENERATE_DRAFTS), *(each.get("degenerate") for each in chosen)]
+        is_scored_so = bool(self.scores and self.scores.degenerate)
+        return is_scored_so or any(share > MOST_DEGENERATE for share in filter(None, shares))
+
+    def without_places(self) -> Self:
+        """Return the card as it may be published, with each folder cut down to its last name."""
+
+        def cut(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: each if key == "prompt" else cut(each) for key, each in value.items()}
+            if isinstance(value, list):
+                return list(map(cut, value))
+            return _PLACE.sub("", value) if isinstance(value, str) else value
+
+        return self.model_validate(cut(self.model_dump(mode="json")))
 
     def raw(self) -> Self:
         """Return the card under which the model's output is not repaired."""
@@ -90,17 +119,30 @@ class Card(BaseModel):
             f"| {stage['name']} | {stage['objective']} | {stage['rows']} | {stage['best_step']} |"
             for stage in self.origin["stages"]
         )
-        library = f"library_name: {library}\n" if library else ""
+        lineage = {k: v for k, v in self.origin.items() if k.startswith(("base_model", "license"))}
+        about: dict[str, Any] = {
+            "library_name": library,
+            "pipeline_tag": pipeline,
+            "language": "en",
+        }
+        metadata = ModelCardData(**about | {"license": "unknown"} | lineage)
+        base = lineage.get("base_model")
+        start = self.origin["model"] if not base or base == self.origin["model"] else None
+        source = f"`{start}`" if start else f"`{self.origin['model']}`, which comes from `{base}`"
+        licence = (
+            f"The weights come from a checkpoint under the licence `{lineage['license']}`."
+            if "license" in lineage
+            else "No licence was found for a starting checkpoint."
+        )
         return f"""\
 ---
-{library}pipeline_tag: {pipeline}
-language: en
+{metadata.to_yaml()}
 ---
 
 # {self.name}
 
 {purpose}, trained with lsum from
-`{self.origin["model"]}`.
+{source}.
 
 {usage}
 
@@ -116,4 +158,9 @@ Means with 95% bootstrap intervals. The baseline has no model. These rows
 also chose the checkpoint, so score test data with `lsum evaluate`.
 
 {self.scores.table() if self.scores else "No validation rows were decoded."}
+
+## Licence
+
+{licence} The terms of the training data apply too.
+`{TRAINED_ON_FILE}` has hashes of the training rows' ids and texts, by which lsum finds leaks.
 """

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from lsum_core.models.card import CARD_FILE, CARD_FORMAT, Card
 from lsum_core.models.choice import ModelChoice
 from lsum_core.models.families import family_of, positions_of
 from lsum_core.models.settings import DecodingSettings
+from lsum_core.models.trained_on import TrainedOn
 from lsum_core.models.untrained import UNKNOWN_WINDOW, endpoint_card, plain_card
 from lsum_core.runs import MODEL, RUN_FILE, is_run, readable_folder, run_of
 from lsum_core.settings import fingerprint
@@ -53,6 +55,18 @@ class ModelFolder:
     @cached_property
     def config(self) -> dict[str, Any]:
         return self._json("config.json")
+
+    @property
+    def public_name(self) -> str:
+        """Its name on the Hub or in its own card, or else its folder's."""
+        if cached := re.search(r"/models--([^/]+)/snapshots/\w+$", str(self.path)):
+            return cached[1].replace("--", "/")
+        return self.card.name if self.card.origin else self.name.rpartition("/")[2]
+
+    @property
+    def portable(self) -> ModelChoice:
+        """What opens this model in another process, whatever its working folder."""
+        return self.choice or ModelChoice(model=self.uri)
 
     @property
     def positions(self) -> int:
@@ -127,6 +141,10 @@ class ModelFolder:
         except (TypeError, ValueError) as error:
             raise UserError(f"{self.name}: its generation settings are damaged. {error}") from error
 
+    @cached_property
+    def trained_on(self) -> TrainedOn:
+        return TrainedOn.read(self.path)
+
     def decoding(self, **options: Any) -> DecodingSettings:
         return self.card.decoding_with(self.most_written, **options)
 
@@ -136,6 +154,7 @@ class EndpointModel(ModelFolder):
     """A model on a server that the user has named, in the place of a folder."""
 
     positions = most_written = UNKNOWN_WINDOW
+    trained_on = TrainedOn()
 
     @classmethod
     def of(cls, choice: ModelChoice) -> Self:

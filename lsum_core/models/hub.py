@@ -22,6 +22,7 @@ from huggingface_hub.errors import GatedRepoError, HfHubHTTPError
 from lsum_core.errors import UserError
 from lsum_core.models.card import CARD_FILE
 from lsum_core.models.families import family_of, unsupported
+from lsum_core.models.trained_on import TRAINED_ON_FILE
 from lsum_core.text.words import VOCABULARY_FILE
 
 # The sets of files that can hold a tokenizer, the preferred first. The others are older formats.
@@ -152,7 +153,8 @@ def fetch(name: str, architecture: str | Accepted | None = None) -> Path:
     weights = "model*.safetensors"
     with _asking_for(name):
         # The weights come last, so a download that is cut anywhere lacks them and is resumed.
-        others = ["*.json", "*.jinja", "*.safetensors", *chain(*TOKENIZER_FORMATS)]
+        others = ["*.json", "*.jinja", "*.safetensors", "README.md", TRAINED_ON_FILE]
+        others += chain(*TOKENIZER_FORMATS)
         large = [weights, "consolidated*", "*/*"]  # The last two are copies in other formats.
         snapshot_download(name, revision=commit, allow_patterns=others, ignore_patterns=large)
         files = list_repo_files(name, revision=commit)

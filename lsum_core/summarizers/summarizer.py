@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import (
     CancelledError,
     Executor,
@@ -12,7 +12,7 @@ from concurrent.futures import (
     InvalidStateError,
     ThreadPoolExecutor,
 )
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from typing import TypedDict, Unpack
 
@@ -81,20 +81,33 @@ class Summarizer:
         The calling thread does the work. With a second team of PyTorch's threads beside its own,
         OpenMP would put them to sleep between any two matrix products.
         """
+        with closing(self.attempt_all(documents, **options)) as futures:
+            yield from (future.result() for future in futures)
+
+    def attempt_all(
+        self, documents: Iterable[Document | str], **options: Unpack[DecodingOptions]
+    ) -> Generator[Future[Summary], None, None]:
+        """Do as `summarize_all` does, but yield finished futures, so that one may fail alone."""
         if isinstance(documents, str | Document) or not isinstance(documents, Iterable):
             raise UserError("summarize_all takes several documents. For one, call summarize.")
         futures: deque[Future[Summary]] = deque()
         try:
             for document in documents:
-                futures.append(self._start(document, options, self.checker))
-                while not self.method.wants_more():
-                    self._step()
+                try:
+                    futures.append(self._start(document, options, self.checker))
+                except Exception as error:
+                    futures.append(Future())
+                    futures[-1].set_exception(error)
+                while True:
                     while futures and futures[0].done():
-                        yield futures.popleft().result()
+                        yield futures.popleft()
+                    if self.method.wants_more():
+                        break
+                    self._step()
             while futures:
                 while not futures[0].done():
                     self._step()
-                yield futures.popleft().result()
+                yield futures.popleft()
         finally:
             for future in futures:
                 future.cancel()
@@ -152,6 +165,7 @@ class Summarizer:
                 raise CancelledError
 
         def checked(draft: Draft) -> Summary:
+            raw = draft.text
             if decoding.repair:
                 draft = self.method.verified(task, draft)
             result = CheckResult([], [], Grades({}, {}))
@@ -173,6 +187,7 @@ class Summarizer:
                 unselected=unselected(document),
                 notes=[*document.notes, *draft.notes],
                 model=self.card.name,
+                raw=raw,
             )
 
         task = Task(source, self.card.input, decoding, on_progress, document.title, checker, pause)

@@ -35,10 +35,12 @@ class Summary:
     unselected: str = field(repr=False)  # The rest of a paper, which the model is not given.
     notes: list[str]  # What the file lacks for the model to read, or why its reply was of no use.
     model: str
+    raw: str = field(default="", repr=False, compare=False)  # The draft before its repair.
 
     def as_json(self) -> dict[str, Any]:
         """Return the fields as `lsum summarize --json` and the endpoint give them."""
         fields = asdict(self)
+        del fields["raw"]  # It is unverified.
         return {"summary": fields.pop("text"), **fields}
 
 

@@ -27,10 +27,12 @@ class Validation(BaseModel):
     rougeLsum: float | None = None
     grade: float | None = None
     copied_sentences: float | None = None
+    # Each decoded row's value of the measure that the goal improves, by which trials are paired.
+    by_row: list[float | None] | None = None
 
     @property
     def measures(self) -> dict[str, float]:
-        return self.model_dump(exclude={"step"}, exclude_none=True)
+        return self.model_dump(exclude={"step", "by_row"}, exclude_none=True)
 
 
 class TrainingState(BaseModel):

@@ -33,7 +33,7 @@ class StageStore:
     def checkpoint(self, step: int) -> Location:
         return self.checkpoints / f"step-{step:08}"
 
-    def _saved(self) -> list[Location]:
+    def saved(self) -> list[Location]:
         """Return the checkpoints, newest first, without a user's files or copies among them."""
         children = reversed(self.checkpoints.children())
         return [child for child in children if re.fullmatch(r"step-\d{8,}", child.name)]
@@ -44,7 +44,7 @@ class StageStore:
     def latest(self) -> tuple[TrainingState | None, list[Location]]:
         """Return the last whole checkpoint's state, and the damaged checkpoints met on the way."""
         damaged: list[Location] = []
-        for checkpoint in self._saved():
+        for checkpoint in self.saved():
             if (state := _state_in(checkpoint)) is None:
                 damaged.append(checkpoint)
                 continue
@@ -62,10 +62,10 @@ class StageStore:
         with self.checkpoint(state.step).writing(state.model_dump()) as folder:
             save_file(weights, folder / WEIGHTS_FILE)
             save_file(moments, folder / MOMENTS_FILE)
-        earlier = map(_state_in, self._saved())
+        earlier = map(_state_in, self.saved())
         kept = islice(filter(None, earlier), KEPT)
         needed = {self.checkpoint(s) for each in kept for s in (each.step, each.best_step) if s}
-        for checkpoint in set(self._saved()) - needed:
+        for checkpoint in set(self.saved()) - needed:
             checkpoint.delete_output(*OWN_FILES)
 
     def finish(self, state: TrainingState) -> None:
@@ -81,7 +81,7 @@ class StageStore:
         self.output.delete_output(*OWN_FILES)
 
     def _delete_checkpoints(self) -> None:
-        for checkpoint in self._saved():
+        for checkpoint in self.saved():
             checkpoint.delete_output(*OWN_FILES)
         self.checkpoints.delete_if_empty()
 

@@ -6,6 +6,7 @@ With its own copy each rank takes whatever rows fall to it, so none is dropped o
 
 import math
 from dataclasses import dataclass
+from itertools import zip_longest
 from statistics import fmean
 from typing import Self
 
@@ -72,7 +73,7 @@ def validate(
     if not math.isfinite(loss + extractive_loss):
         raise Diverged(f"The validation loss is {loss + extractive_loss} at step {step}.")
 
-    means, goal = {}, job.settings.validation.goal
+    means, by_row, goal = {}, None, job.settings.validation.goal
     if goal.needs_summaries and step > 0:
         decoded = job.validation_documents[: job.settings.validation.decoded][mine]
         settings = EngineSettings(precision=compute.precision)
@@ -83,7 +84,9 @@ def validate(
             scorer.of(document)(summary.text)
             for summary, document in zip(summaries, decoded, strict=True)
         ]
-        rows = [row for ranks_rows in from_every_rank(measured) for row in ranks_rows]
+        in_turn = zip_longest(*from_every_rank(measured))  # This restores the rows' order.
+        rows = [row for turn in in_turn for row in turn if row]
+        by_row = None if goal.objective == "loss" else [row.get(goal.objective) for row in rows]
         for key in ("rouge1", "degenerate", *goal.measures):
             if values := [row[key] for row in rows if key in row]:
                 means[key] = fmean(values)
@@ -93,6 +96,7 @@ def validate(
         extractive_loss=extractive_loss if job.settings.extractive_weight else None,
         planner_auc=_mean([each for ranks in from_every_rank(aucs) for each in ranks]),
         rules_auc=held_out.rules_auc,
+        by_row=by_row,
         **means,
     )
 

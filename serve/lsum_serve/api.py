@@ -23,10 +23,15 @@ from lsum_serve.limits import MAX_BODY_BYTES, MAX_UPLOAD_BYTES, BodyLimit, unava
 from lsum_serve.origins import SameSiteOnly
 from lsum_serve.pool import Pool
 from lsum_serve.schema import (
+    ONE_OF,
+    BatchError,
+    BatchInput,
     BatchReply,
     BatchRequest,
+    BatchSummary,
     CheckReply,
     CheckRequest,
+    Content,
     ErrorReply,
     Health,
     Input,
@@ -156,11 +161,14 @@ def _add_text_routes(api: FastAPI, pool: Pool, route_options: dict[str, Any]) ->
     async def summarize_batch(request: BatchRequest) -> BatchReply:
         """Summarise several documents. Each is queued, and answered or refused, on its own."""
 
-        async def one(given: Input) -> SummaryReply | ErrorReply:
+        async def one(given: BatchInput) -> BatchSummary | BatchError:
             try:
-                return await pool.summarize(await _document(given), request.summary_options())
+                if not given.has_one:
+                    raise HTTPException(422, f"{ONE_OF}.")
+                reply = await pool.summarize(await _document(given), request.summary_options())
             except HTTPException as error:
-                return error_reply(error)
+                return BatchError(id=given.id, **vars(error_reply(error)))
+            return BatchSummary(id=given.id, **vars(reply))
 
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(one(each)) for each in request.documents]
@@ -201,7 +209,7 @@ def _add_chat_routes(api: FastAPI, pool: Pool, route_options: dict[str, Any]) ->
         return ChatStream(await anext(events), events, card.name, usage)
 
 
-async def _document(given: Input) -> Document:
+async def _document(given: Content) -> Document:
     return await asyncio.to_thread(given.document)
 
 

@@ -1,6 +1,6 @@
 """The bodies of requests and replies."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -16,6 +16,7 @@ from lsum_serve.legend import LEGEND
 from lsum_serve.limits import MAX_BATCH, MAX_BODY_BYTES, MAX_SUMMARY_CHARACTERS
 
 EXAMPLE = "We included 12 randomised trials."
+ONE_OF = "Give either text or sections"
 
 
 class Body(BaseModel):
@@ -68,25 +69,43 @@ class SectionInput(Body):
     text: str
 
 
-class Input(Body):
-    """A document to summarise. Give either its text or its sections."""
-
+class Content(Body):
     sections: list[SectionInput] | None = Field(
         default=None, description="The sections of a paper or an abstract."
     )
     text: str | None = None
 
-    @model_validator(mode="after")
-    def _has_one(self) -> Self:
-        if (self.text is None) == (self.sections is None):
-            raise ValueError("Give either text or sections")
-        return self
+    @property
+    def has_one(self) -> bool:
+        return (self.text is None) != (self.sections is None)
 
     def document(self) -> Document:
         if self.sections is None:
             return read_pasted(self.text or "")
         pairs = ((Block(each.heading, UNRANKED), Block(each.text)) for each in self.sections)
         return outline("", "", (block for pair in pairs for block in pair))
+
+
+class Input(Content):
+    """A document to summarise. Give either its text or its sections."""
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if not self.has_one:
+            raise ValueError(ONE_OF)
+        return self
+
+
+class Identified(BaseModel):
+    id: Annotated[str, Field(max_length=1000)] | int | None = Field(
+        default=None,
+        exclude_if=lambda name: name is None,
+        description="The caller's own name for a document, which its result repeats.",
+    )
+
+
+class BatchInput(Content, Identified):
+    """A document of a batch. With neither a text nor sections, it fails alone."""
 
 
 class SummaryRequest(Input, Streamable):
@@ -100,7 +119,7 @@ class UploadRequest(Streamable):
 
 
 class BatchRequest(Options):
-    documents: list[Input] = Field(min_length=1, max_length=MAX_BATCH)
+    documents: list[BatchInput] = Field(min_length=1, max_length=MAX_BATCH)
 
 
 class CheckRequest(CheckOptions):
@@ -169,8 +188,16 @@ class ErrorReply(BaseModel):
     error: Problem
 
 
+class BatchSummary(SummaryReply, Identified):
+    pass
+
+
+class BatchError(ErrorReply, Identified):
+    pass
+
+
 class BatchReply(BaseModel):
-    results: list[SummaryReply | ErrorReply] = Field(description="One for each document, in order.")
+    results: list[BatchSummary | BatchError] = Field(description="One for each document, in order.")
 
 
 class Health(BaseModel):

@@ -9,10 +9,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import ray
 from disturb import checkpoints, kill_tree, train_workers
 from s3 import s3_server
+from tiny import toy_pairs, write_jsonl
 from toy import Command, assert_same_model, settings, wait_until
 
 from lsum_core.models.folder import open_model
@@ -108,3 +111,27 @@ def test_s3_away_for_a_while_then_a_dead_runs_lease(s3, recipe, undisturbed, lsu
     assert again.returncode == 0 and "resuming after step" in again.stderr
     assert not (out / "claim.json").is_file()
     assert_same_model(downloaded(out, tmp_path), undisturbed)
+
+
+@pytest.mark.usefixtures("ray_cluster")
+def test_a_backlog_on_s3_outlives_a_node(s3, tmp_path, tmp_path_factory):
+    data, out = s3[0] / "backlog.jsonl", s3[0] / "results.parquet"
+    Location.of(write_jsonl(tmp_path / "in.jsonl", rows := toy_pairs(3000))).copy_to(data)
+    command = [
+        "summarize",
+        "extract",
+        data.uri,
+        "--no-entailment",
+        "--device=cpu",
+        "--out",
+        out.uri,
+    ]
+    with ExitStack() as running:
+        with second_node(tmp_path_factory.getbasetemp()):
+            run = running.enter_context(Command(tmp_path / "log", *command))
+            run.wait_for(lambda: len((s3[0] / "results.parquet.parts").children("*.part")) > 3)
+        assert run.exit_code() == 0, run.output
+    assert "2 worker(s)" in run.output and "A worker was lost" in run.output
+    found = pq.read_table(pa.BufferReader(out.read_bytes())).to_pylist()
+    assert [row["id"] for row in found] == [row["id"] for row in rows]
+    assert all(row["lsum summary"] and not row["error"] for row in found)

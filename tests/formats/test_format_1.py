@@ -81,11 +81,23 @@ def test_an_interrupted_run_resumes_from_its_checkpoint_and_cache(lsum, ray_clus
     assert states(lsum(*command, "--dry-run")) == ["finished"] * 3
 
 
+def test_clean_keeps_what_an_interrupted_run_resumes_from(lsum, folder):
+    before = contents(folder / "interrupted")
+    assert "kept for work that is not finished" in lsum("clean", folder, "--yes").stdout
+    assert contents(folder / "interrupted") == before
+    assert not list(folder.glob("[fs]*/**/weights.safetensors"))
+    assert lsum("clean", "interrupted", "--yes", "--unfinished").returncode == 0
+    assert states(lsum("run", "recipe.yaml", "--out", "interrupted", "--dry-run")) == ["to do"] * 3
+
+
 def test_a_search_keeps_its_trials_and_its_winner(lsum, ray_cluster, folder):
     search, command = folder / "search", ["tune", "recipe.yaml", "--out", "search"]
     assert "Trials: 2 of 3 have ended" in lsum(*command, "--trials", 3, "--dry-run").stdout
     before = contents(search)
-    assert unpadded(printed(lsum(*command), folder)) == unpadded(EXPECTED["tune"])
+    now, then = unpadded(printed(lsum(*command), folder)), unpadded(EXPECTED["tune"])
+    # The table has gained a column, and the verdict has other words.
+    assert [row[: len(old)] for row, old in zip(now, then[:3], strict=False)] == then[:3]
+    assert now[now.index(then[4]) :] == then[4:]
     after = contents(search)
     for name in ("report.html", "run.json"):  # Every search writes these again.
         del before[search / name], after[search / name]

@@ -114,6 +114,14 @@ def test_a_batch_answers_or_refuses_each_document(url):
     assert "at most 16" in message(batch(*["A."] * 17), 422)
 
 
+def test_a_batch_gives_each_id_back_and_a_null_text_fails_alone(url):
+    documents = [{"id": "a-1", "text": None}, {"id": 7, "text": TEXTS[1]}, {"id": "007"}]
+    reply = http().post(f"{url}/v1/summarize/batch", json={"documents": documents})
+    results = reply.json()["results"]
+    assert [each["id"] for each in results] == ["a-1", 7, "007"] and "summary" in results[1]
+    assert results[0]["error"]["status"] == results[2]["error"]["status"] == 422
+
+
 @pytest.mark.parametrize("as_file", [False, True])
 def test_a_stream_ends_in_the_same_reply(url, as_file):
     text, options = " ".join(TEXTS * 3), {"min_tokens": 90, "beams": 2, "stream": True}

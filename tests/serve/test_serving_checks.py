@@ -1,9 +1,11 @@
 """What is decided before any replica starts."""
 
+import shutil
 import socket
 
 import pytest
 
+from lsum_core.models.folder import open_model
 from lsum_serve.settings import ServeSettings
 
 
@@ -55,3 +57,15 @@ def test_a_port_in_use(lsum, tiny_bart):
 def test_what_a_replica_accepts_and_the_autoscalers_target_follow_its_batch(options, most, target):
     settings = ServeSettings(model="any", **options)
     assert (settings.most_requests, settings.target_requests) == (most, target)
+
+
+def test_deploy_refuses_a_degenerate_model_before_it_joins_the_cluster(
+    lsum, tiny_bart, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("RAY_ADDRESS", "ray://127.0.0.1:1")  # lsum refuses it without connecting.
+    model = shutil.copytree(tiny_bart, tmp_path / "model")
+    card = open_model(str(model)).card.model_copy(update={"origin": {"degenerate_drafts": 1}})
+    (model / "lsum.json").write_text(card.model_dump_json())
+    done = lsum("deploy", model)
+    assert done.returncode == 2 and "is degenerate by its own evaluation" in done.stderr
+    assert "RAY_ADDRESS is" in lsum("deploy", model, "--allow-degenerate").stderr

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 from lsum_core.checks.settings import default_entailment
+from lsum_core.documents.filters import Condition
 from lsum_core.settings import DeviceName
 from lsum_core.text.window import Selection
 
@@ -51,7 +52,7 @@ def make_parser() -> ArgumentParser:
     summarize = command("summarize", "Write a plain-language summary of each document.")
     summarize.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     summarize.add_argument("files", metavar="FILE", nargs="+", help=FILES_HELP)
-    summarize.add_argument("--json", action="store_true", help="a JSON line for each document")
+    _add_results(summarize)
     _add_reading(summarize, "text")
     _add_decoding(summarize)
     _add_checking(summarize)
@@ -59,8 +60,7 @@ def make_parser() -> ArgumentParser:
     check = command("check", "Flag what to look at in each document's summary.")
     check.add_argument("files", metavar="FILE", nargs="+", help=FILES_HELP)
     check.add_argument("--summary", metavar="FILE", help="for one document that has none")
-    check.add_argument("--json", action="store_true", help="a JSON line for each document")
-    check.add_argument("--limit", type=_positive, metavar="N", help="only the first N rows")
+    _add_results(check)
     _add_reading(check, "text", "summary")
     check.add_argument("--repair", action="store_true", help="mend what the check is sure of")
     _add_own_endpoint(check, "with --repair, a chat server that is asked to correct what fails")
@@ -100,6 +100,16 @@ def make_parser() -> ArgumentParser:
 
     deploy = command("deploy", "Put a model on the running cluster, or replace the one there.")
     _add_serving(deploy)
+    deploy.add_argument(
+        "--allow-degenerate", action="store_true", help="even if its evaluation found it so"
+    )
+
+    clean = command("clean", "List what runs and searches no longer need, or free it.")
+    clean.add_argument("folder", metavar="DIR", help="a run, a search, or a folder of them")
+    choice = clean.add_mutually_exclusive_group()
+    choice.add_argument("--yes", action="store_true", help="delete what is listed")
+    choice.add_argument("--dry-run", action="store_true", help="only list it, which is the default")
+    clean.add_argument("--unfinished", action="store_true", help="also what resuming would need")
 
     read = command("read", "Show what is understood of each document, as JSON lines.")
     read.add_argument("files", metavar="FILE", nargs="+", help=FILES_HELP)
@@ -107,6 +117,16 @@ def make_parser() -> ArgumentParser:
 
     _add_data(command("data", "Describe a corpus, or clean and split it."))
     return parser
+
+
+def _add_results(parser: ArgumentParser) -> None:
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="a JSON line for each document")
+    form.add_argument(
+        "--out", metavar="FILE", help="a table that resumes: .xlsx, .csv, .jsonl or .parquet"
+    )
+    parser.add_argument("--workers", type=_positive, metavar="N", help="on Ray, with --out")
+    parser.add_argument("--limit", type=_positive, metavar="N", help="only the first N rows")
 
 
 def _add_teach(parser: ArgumentParser) -> None:
@@ -214,9 +234,7 @@ def _add_data(parser: ArgumentParser) -> None:
 def _add_reading(parser: ArgumentParser, *roles: str) -> None:
     _add_columns(parser, *roles)
     parser.add_argument("--select", choices=get_args(Selection), help="the parts of a paper to use")
-    parser.add_argument(
-        "--skip-bad", action="store_true", help="report a bad file or an empty row, and go on"
-    )
+    parser.add_argument("--skip-bad", action="store_true", help="name a bad file or row, and go on")
 
 
 def _add_serving(parser: ArgumentParser) -> None:
@@ -288,8 +306,15 @@ def _add_set(parser: ArgumentParser, what: str) -> None:
 
 
 def _add_columns(parser: ArgumentParser, *roles: str) -> None:
-    for role in roles:
+    for role in (*roles, "id"):
         parser.add_argument(f"--{role}-column", metavar="NAME", help=f"the column with the {role}")
+    parser.add_argument(
+        "--where",
+        type=_condition,
+        metavar="COLUMN=VALUE",
+        action="append",
+        help="only the rows with this value, or with != any other",
+    )
 
 
 def _add_decoding(parser: ArgumentParser) -> None:
@@ -353,6 +378,13 @@ def _text_of(file: str) -> str:
         return Path(file).read_text(encoding="utf-8-sig").strip()
     except (OSError, ValueError) as error:
         raise ArgumentTypeError(f"cannot read {file!r} as text in UTF-8") from error
+
+
+def _condition(text: str) -> str:
+    try:
+        return str(Condition.parse(text))
+    except ValueError as error:
+        raise ArgumentTypeError(str(error)) from error
 
 
 def _positive(text: str) -> int:

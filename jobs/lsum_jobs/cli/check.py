@@ -4,45 +4,48 @@ import json
 import logging
 import sys
 from argparse import Namespace
-from collections.abc import Iterable
 from dataclasses import asdict, replace
 from itertools import islice
 
 from tqdm import tqdm
 
-from lsum_core.checks.checker import Checker
 from lsum_core.checks.flags import CheckResult
-from lsum_core.checks.settings import CheckSettings, find_entailment
+from lsum_core.checks.jargon.glossary import Glossary
 from lsum_core.checks.source import ParsedSource
+from lsum_core.checks.totals import CorpusTotals, counts_of
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
 from lsum_core.documents.selection import select
-from lsum_core.errors import UserError, with_remedy
+from lsum_core.errors import UserError
 from lsum_core.summarizers.given import Repaired, repair_draft
 from lsum_core.summarizers.kinds.endpoint import CONCURRENCY
-from lsum_core.summarizers.verification.correction import SendBack, keep
-from lsum_jobs.cli.corpus_totals import CorpusTotals
+from lsum_jobs.bulk.work import Checking
 from lsum_jobs.cli.findings import FELL_BACK, changed, described, not_checked
-from lsum_jobs.cli.flags import endpoint_choice
+from lsum_jobs.cli.flags import endpoint_choice, entailment_of, writes_a_table
 from lsum_jobs.cli.progress import with_progress
+from lsum_jobs.cli.read import columns_of
 
 log = logging.getLogger(__name__)
 
-WITHOUT_THE_MODEL = (
-    "The check needs this entailment model. Name another with --entailment-model, or keep the fast "
-    "rules alone with --no-entailment."
-)
-
 
 def check(arguments: Namespace) -> None:
+    columns = replace(columns_of(arguments, "text", "summary"), version="latest")
+    if writes_a_table(arguments):
+        from lsum_jobs.cli.bulk import write_table
+
+        given = _one_pair(arguments) if arguments.summary else []
+        write_table(arguments, _work(arguments), columns, "Checked", given)
+        return
+    hint = " A summary in a file of its own goes after --summary."
+    rows = read_all(arguments.files, columns, skip_bad=arguments.skip_bad, hint=hint)
     # All are read first, so that a bad row is found before hours of work.
-    documents = list(islice(_pairs(arguments), arguments.limit))
-    send_back, checker, totals = _sending_back(arguments), checker_of(arguments), CorpusTotals()
+    documents = _one_pair(arguments) if arguments.summary else list(islice(rows, arguments.limit))
+    work, totals = _work(arguments), CorpusTotals()
+    send_back, checker = work.send_back(), work.checker(arguments.device)
     try:
         for document in with_progress(documents, "Checked", len(documents)):
-            # A person who writes a summary has read the whole paper.
-            source, summary = select(document, arguments.select or "all").text, document.summary
+            source, summary = select(document, work.selection).text, document.summary
             parsed, texts = ParsedSource(source), {"summary": summary, "source": source}
             checked: CheckResult
             if arguments.repair:
@@ -50,7 +53,7 @@ def check(arguments: Namespace) -> None:
                 texts = {"draft": summary, "source": source}
             else:
                 checked = checker.check(parsed, summary)
-            totals.add(checked)
+            totals.add(counts_of(checked), checked.not_checked)
             if arguments.json:
                 _print(
                     json.dumps({"id": document.id, **asdict(checked), **texts}, ensure_ascii=False)
@@ -68,23 +71,19 @@ def check(arguments: Namespace) -> None:
     _print_total(totals, arguments)
 
 
-def _sending_back(arguments: Namespace) -> SendBack:
-    if not (arguments.endpoint or arguments.model):
-        return keep
-    if not (arguments.endpoint and arguments.repair):
+def _work(arguments: Namespace) -> Checking:
+    has_corrector = arguments.endpoint or arguments.model
+    if has_corrector and not (arguments.endpoint and arguments.repair):
         raise UserError("To have a model correct what fails, give both --repair and --endpoint.")
-    choice = endpoint_choice(arguments)
-    from lsum_core.summarizers.generators.chat import ChatGenerator  # This imports openai.
-
-    return ChatGenerator(choice, arguments.max_batch or CONCURRENCY).correct
-
-
-def checker_of(arguments: Namespace) -> Checker:
-    if arguments.entailment is not None:
-        with with_remedy(WITHOUT_THE_MODEL):
-            find_entailment(arguments.entailment)
-    settings = CheckSettings(glossary=arguments.glossary, entailment=arguments.entailment)
-    return Checker.load(settings, arguments.device)
+    return Checking(
+        corrector=endpoint_choice(arguments) if has_corrector else None,
+        concurrency=arguments.max_batch or CONCURRENCY,
+        entailment=entailment_of(arguments),
+        glossary=Glossary.load(arguments.glossary),
+        device=arguments.device,
+        selection=arguments.select or "all",  # Who writes a summary has read the whole paper.
+        repair=arguments.repair,
+    )
 
 
 def _listed(name: str, checked: CheckResult, source: str) -> str:
@@ -113,12 +112,9 @@ def _print_total(totals: CorpusTotals, arguments: Namespace) -> None:
         )
 
 
-def _pairs(arguments: Namespace) -> Iterable[Document]:
-    if arguments.summary is None:
-        columns = Columns(("text", "summary"), arguments.text_column, arguments.summary_column)
-        hint = " A summary in a file of its own goes after --summary."
-        return read_all(arguments.files, columns, skip_bad=arguments.skip_bad, hint=hint)
-    sources = list(read_all(arguments.files, Columns(text=arguments.text_column)))
+def _one_pair(arguments: Namespace) -> list[Document]:
+    columns = replace(columns_of(arguments, "text"), summary=None)
+    sources = list(read_all(arguments.files, columns))
     summaries = list(read_all([arguments.summary], Columns(text=arguments.summary_column)))
     if len(sources) != 1 or len(summaries) != 1:
         raise UserError("--summary is for one source and one summary. Put several in a table.")

@@ -3,10 +3,9 @@
 import json
 from argparse import Namespace
 
-from lsum_core.documents.columns import Columns
 from lsum_core.documents.selection import select
 from lsum_core.storage import Location
-from lsum_jobs.cli.read import read_arguments
+from lsum_jobs.cli.read import columns_of, read_arguments
 
 
 def stats(arguments: Namespace) -> None:
@@ -29,7 +28,7 @@ def prepare(arguments: Namespace) -> None:
     needed = ("text",) if arguments.text_only else ("text", "summary")
     words = {"text": arguments.text_words, "summary": arguments.summary_words}
     rules = Rules(
-        Columns(needed, arguments.text_column, arguments.summary_column),
+        columns_of(arguments, *needed),
         arguments.select,
         arguments.complete_papers,
         {role: sorted(bounds) for role, bounds in words.items() if bounds},

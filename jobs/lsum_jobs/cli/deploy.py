@@ -7,4 +7,5 @@ from lsum_jobs.serving import lifecycle as serving
 
 
 def deploy(arguments: Namespace) -> None:
-    serving.deploy(arguments.host, arguments.port, options_of(arguments))
+    options, allow = options_of(arguments), arguments.allow_degenerate
+    serving.deploy(arguments.host, arguments.port, options, allow_degenerate=allow)

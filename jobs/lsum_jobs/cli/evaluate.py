@@ -9,7 +9,6 @@ from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
-from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
 from lsum_core.documents.selection import select
@@ -27,6 +26,7 @@ from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_core.text.length import within_words
 from lsum_core.text.window import WindowSettings
 from lsum_jobs.cli.flags import card_under_flags, engine_settings, given, length_flags, model_choice
+from lsum_jobs.cli.read import columns_of
 from lsum_jobs.cluster.connection import is_embedded
 from lsum_jobs.evaluation import output
 from lsum_jobs.evaluation.generate import evaluate_model
@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 
 def evaluate(arguments: Namespace) -> None:
-    columns = Columns(("text", "summary"), arguments.text_column, arguments.summary_column)
+    columns = columns_of(arguments, "text", "summary")
     rows = read_all([arguments.data], columns, skip_bad=arguments.skip_bad)
     if not (read := by_id(islice(rows, arguments.limit))):
         raise UserError("No document is left.")
@@ -84,6 +84,8 @@ def _with_model(
             settings=settings,
             models=models,
         )
+    if arguments.json and (leak := result.scores.leak_note()):  # The table has it as a note.
+        log.warning("%s", leak)
     if cut := result.scores.settings["summaries_cut"]:
         log.warning("%d summaries were cut at their limit; see %s.", cut, length_flags(folder))
     return result

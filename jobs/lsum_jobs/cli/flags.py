@@ -3,7 +3,9 @@
 from argparse import Namespace
 from typing import Any
 
-from lsum_core.errors import UserError
+from lsum_core.checks.checker import Checker
+from lsum_core.checks.settings import CheckSettings, find_entailment
+from lsum_core.errors import UserError, with_remedy
 from lsum_core.extras import require_library
 from lsum_core.models.card import Card
 from lsum_core.models.choice import ModelChoice
@@ -14,6 +16,11 @@ from lsum_core.summarizers.kinds import kind_named, kinds_that_heed
 from lsum_jobs.recipes.errors import checked
 from lsum_jobs.recipes.files import parse_assignment
 from lsum_jobs.recipes.overrides import with_value
+
+WITHOUT_THE_MODEL = (
+    "The check needs this entailment model. Name another with --entailment-model, or keep the fast "
+    "rules alone with --no-entailment."
+)
 
 
 class _Changeable(Settings):
@@ -57,6 +64,25 @@ def card_under_flags(arguments: Namespace, folder: ModelFolder) -> Card:
 
 def engine_settings(arguments: Namespace) -> EngineSettings:
     return EngineSettings(**given(arguments, EngineSettings))
+
+
+def entailment_of(arguments: Namespace) -> str | None:
+    """Return where the entailment model is, once it is known to be there."""
+    if arguments.entailment is None:
+        return None
+    with with_remedy(WITHOUT_THE_MODEL):
+        return find_entailment(arguments.entailment).uri
+
+
+def checker_of(arguments: Namespace) -> Checker:
+    settings = CheckSettings(glossary=arguments.glossary, entailment=entailment_of(arguments))
+    return Checker.load(settings, arguments.device)
+
+
+def writes_a_table(arguments: Namespace) -> bool:
+    if arguments.workers and not arguments.out:
+        raise UserError("--workers needs --out, since several workers write to one table.")
+    return bool(arguments.out)
 
 
 def length_flags(folder: ModelFolder) -> str:

@@ -33,7 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return error.exit_code if isinstance(error, Failure) else 1
     except KeyboardInterrupt:
         generating = arguments.command == "evaluate" and arguments.model is not None
-        resumes = generating or arguments.command == "teach" or hasattr(arguments, "recipe")
+        in_parts = arguments.command in ("teach", "summarize", "check") and bool(arguments.out)
+        resumes = generating or in_parts or hasattr(arguments, "recipe")
         print("lsum: stopped." + " The same command resumes." * resumes, file=sys.stderr)
         return 128 + signal.SIGINT
     return 0

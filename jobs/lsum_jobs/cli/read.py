@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
+from lsum_core.documents.filters import Condition
 from lsum_core.documents.outline import Block, sections_of
-from lsum_core.documents.read import read_any, warn_and_skip
+from lsum_core.documents.read import read_any, wanted, warn_and_skip
 from lsum_core.documents.selection import select
 
 
@@ -33,5 +34,12 @@ def read(arguments: Namespace) -> None:
 
 def read_arguments(arguments: Namespace) -> Iterator[Document]:
     needed = ("text", "summary") if arguments.summary_column else ("text",)
-    columns = Columns(needed, arguments.text_column, arguments.summary_column)
-    return read_any(arguments.files, columns, warn_and_skip if arguments.skip_bad else None)
+    on_bad = warn_and_skip if arguments.skip_bad else None
+    return wanted(read_any(arguments.files, columns_of(arguments, *needed), on_bad))
+
+
+def columns_of(arguments: Namespace, *needed: str) -> Columns:
+    """Return how the flags say to read a table."""
+    summary, where = getattr(arguments, "summary_column", None), arguments.where or ()
+    conditions = tuple(map(Condition.parse, where))
+    return Columns(needed, arguments.text_column, summary, arguments.id_column, conditions)

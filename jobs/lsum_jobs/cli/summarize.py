@@ -4,24 +4,38 @@ import json
 import logging
 from argparse import Namespace
 from dataclasses import replace
+from itertools import islice
 
+from lsum_core.checks.jargon.glossary import Glossary
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.read import read_all
 from lsum_core.errors import UserError
 from lsum_core.models.folder import ModelFolder
 from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_core.summarizers.summary import Summary
-from lsum_jobs.cli.check import checker_of
 from lsum_jobs.cli.findings import FELL_BACK, described, not_checked
-from lsum_jobs.cli.flags import card_under_flags, engine_settings, length_flags, model_choice
+from lsum_jobs.cli.flags import (
+    card_under_flags,
+    checker_of,
+    engine_settings,
+    entailment_of,
+    length_flags,
+    model_choice,
+    writes_a_table,
+)
+from lsum_jobs.cli.read import columns_of
 
 log = logging.getLogger(__name__)
 
 
 def summarize(arguments: Namespace) -> None:
-    columns = Columns(text=arguments.text_column)
+    columns = columns_of(arguments, "text")
+    if writes_a_table(arguments):
+        _to_table(arguments, columns)
+        return
     # All are read first, so that a bad row is found before any work.
-    if not (documents := list(read_all(arguments.files, columns, skip_bad=arguments.skip_bad))):
+    rows = read_all(arguments.files, columns, skip_bad=arguments.skip_bad)
+    if not (documents := list(islice(rows, arguments.limit))):
         raise UserError("No document is left.")
     card = card_under_flags(arguments, folder := open_summarizing_model(model_choice(arguments)))
     from lsum_core.summarizers.load import load_summarizer  # PyTorch takes seconds to import.
@@ -38,6 +52,18 @@ def summarize(arguments: Namespace) -> None:
         print(heading + summary.text, end="\n\n" if heading else "\n", flush=True)
         for warning in _warnings(summary, folder):
             log.warning("%s: %s", document.id, warning)
+
+
+def _to_table(arguments: Namespace, columns: Columns) -> None:
+    from lsum_jobs.bulk.work import Summarizing
+    from lsum_jobs.cli.bulk import write_table
+    from lsum_jobs.evaluation.setup import ModelSetup
+
+    card = card_under_flags(arguments, folder := open_summarizing_model(model_choice(arguments)))
+    setup = ModelSetup(folder.digest, card, engine_settings(arguments), None)
+    checks = Glossary.load(arguments.glossary), entailment_of(arguments), arguments.device
+    work = Summarizing(*checks, card.input.select, folder.portable, setup)
+    write_table(arguments, work, columns, "Summarised")
 
 
 def _warnings(summary: Summary, folder: ModelFolder) -> list[str]:

@@ -11,7 +11,6 @@ from dataclasses import replace
 from itertools import islice
 
 from lsum_core.checks.settings import CheckSettings, find_entailment
-from lsum_core.documents.columns import Columns
 from lsum_core.documents.read import read_all
 from lsum_core.documents.selection import select
 from lsum_core.errors import UserError
@@ -23,6 +22,7 @@ from lsum_core.text.normalize import normalize
 from lsum_core.text.prose import prose_spans
 from lsum_jobs.cli.flags import endpoint_choice
 from lsum_jobs.cli.progress import with_progress
+from lsum_jobs.cli.read import columns_of
 from lsum_jobs.cluster.connection import connected
 from lsum_jobs.cluster.workers import get_workers
 from lsum_jobs.data.teach import Teaching
@@ -34,9 +34,7 @@ TEXTS_PER_NEW_WORKER = 200  # Fewer are verified in less time than a node takes 
 
 
 def teach(arguments: Namespace) -> None:
-    rows = read_all(
-        arguments.files, Columns(text=arguments.text_column), skip_bad=arguments.skip_bad
-    )
+    rows = read_all(arguments.files, columns_of(arguments, "text"), skip_bad=arguments.skip_bad)
     selected = (
         select(each, arguments.select or "abstract") for each in islice(rows, arguments.limit)
     )

@@ -13,7 +13,7 @@ from lsum_jobs.search.report import text_report
 from lsum_jobs.search.search import Search
 from lsum_jobs.search.space import Space
 from lsum_jobs.search.trackers import require_trackers
-from lsum_jobs.search.tune import space_of
+from lsum_jobs.search.tune import space_of, stages_left
 from lsum_jobs.search.tune import tune as run_search
 
 
@@ -31,11 +31,12 @@ def tune(arguments: Namespace) -> None:
 
 
 def _dry_run(space: Space, out: Location) -> None:
-    plan = print_stages(space.recipe, out, space)
+    plan = print_stages(space.recipe, out, space, stages_left(space))
+    search = plan and Search.of(space, plan, out)
     print(f"Objective: {space.recipe.search.objective}")
     for key, dimension in space.dimensions.items():
-        print(f"Search {key}: {dimension}; first {space.first[key]}")
-    trials = Search(space, plan, out).trial_log().in_order() if plan else []
+        print(f"Search {key}: {dimension}; first {(search.space if search else space).first[key]}")
+    trials = search.trial_log().in_order() if search else []
     ended = sum(trial.has_ended for trial in trials)
     print(f"Trials: {ended} of {space.recipe.search.trials} have ended")
     require_trackers(space.recipe, dry_run=True)

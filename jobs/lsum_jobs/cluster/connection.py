@@ -131,6 +131,14 @@ def not_shared(folder: Location) -> UserError:
     )
 
 
+def require_lasting(out: Location) -> None:
+    if "/runtime_resources/working_dir_files/" in out.path:
+        raise UserError(
+            f"{out} is in a job's temporary folder, which Ray deletes. Give --out an absolute path "
+            "or a URI."
+        )
+
+
 def require_shared(folder: Location) -> None:
     """Refuse a local folder that other nodes cannot see, since what they wrote would be lost."""
     import ray

@@ -22,7 +22,8 @@ from lsum_core.settings import fingerprint
 from lsum_core.storage import Location
 from lsum_core.training.dataset import write_shard
 from lsum_jobs.cluster.connection import not_shared
-from lsum_jobs.data.corpus import Corpus, StageReader, training_documents
+from lsum_jobs.data.corpus import Corpus, training_documents
+from lsum_jobs.data.stage_reader import StageReader
 
 BLOCK_BYTES = 4 << 20  # the text that one task holds, which becomes one shard
 READERS = 2  # the read tasks that run at once

@@ -98,6 +98,7 @@ def evaluate_model(
     record |= _record(setup, [found[key] for key in keys])
     reasons = circular.of_model(setup.card, documents)
     evaluation = averaged(name or folder.card.name, measured, record, models, reasons, LIBRARIES)
+    evaluation.scores.leaked = folder.trained_on.among(documents)
     if out:
         output.finish(evaluation, out, set(keys))
     else:

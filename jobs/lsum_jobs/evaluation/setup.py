@@ -12,16 +12,21 @@ import lsum_core
 from lsum_core.checks.checker import Checker
 from lsum_core.checks.settings import CheckSettings
 from lsum_core.documents.document import Document
+from lsum_core.errors import UserError
 from lsum_core.evaluation.measure import SCORING_LIBRARIES
 from lsum_core.models.card import Card
+from lsum_core.models.choice import ModelChoice
 from lsum_core.models.folder import ModelFolder
 from lsum_core.models.settings import EngineSettings
-from lsum_core.settings import fingerprint
+from lsum_core.settings import DeviceName, fingerprint
+from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_core.summarizers.summarizer import Summarizer
 from lsum_jobs.evaluation.output import Generated
 
 # A release of one of these can change a summary or a score.
 DECIDING_LIBRARIES = ("torch", "transformers", "tokenizers", *SCORING_LIBRARIES)
+BATCHES_PER_TASK = 4  # An engine's batch runs dry at the end of each task.
+SHARE_IT = "Put the model in a folder that every node has, or at an s3:// URI."
 
 
 @cache
@@ -65,6 +70,22 @@ class ModelSetup:
         checker = Checker.load(CheckSettings(entailment=self.verifier), self.engine.device)
         loaded = load_summarizer(folder, self.engine)
         return replace(loaded, card=self.card, checker=checker, flags=False)
+
+    def load_again(self, choice: ModelChoice) -> Summarizer:
+        """Open the same model on a worker's node."""
+        try:
+            folder = open_summarizing_model(choice)
+        except UserError as error:
+            raise UserError(f"A worker's node cannot open the model. {error} {SHARE_IT}") from error
+        if folder.digest != self.digest:
+            raise UserError(f"A worker's node has another model as {folder.name}. {SHARE_IT}")
+        return self.load(folder)
+
+    def on(self, device: DeviceName) -> Self:
+        return replace(self, engine=self.engine.model_copy(update={"device": device}))
+
+    def task_size(self, *, gpu: bool) -> int:
+        return BATCHES_PER_TASK * self.engine.batch_on(gpu=gpu)
 
 
 def generate(summarizer: Summarizer, texts: Mapping[str, str]) -> Iterator[Generated]:

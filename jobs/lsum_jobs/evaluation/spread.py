@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import starmap
 
@@ -13,31 +13,26 @@ from lsum_core.evaluation.scorer import Scorer
 from lsum_core.evaluation.settings import ScoringModels
 from lsum_core.models.choice import ModelChoice
 from lsum_core.models.folder import ModelFolder
-from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_core.summarizers.summarizer import Summarizer
 from lsum_jobs.cluster.actors import on_actors, on_free_cpus
 from lsum_jobs.cluster.workers import Workers, use_threads
 from lsum_jobs.evaluation.output import Generated
-from lsum_jobs.evaluation.setup import ModelSetup, generate
+from lsum_jobs.evaluation.setup import SHARE_IT, ModelSetup, generate
 
-BATCHES_PER_TASK = 4  # An engine's batch runs dry at the end of each task.
 MEASURED_PER_TASK = 50
 JUDGED_PER_TASK = 8  # With the scoring models, a document takes seconds on a CPU.
-
-_REMEDY = "Put the model in a folder that every node has, or at an s3:// URI."
 
 
 def write_on_cluster(
     folder: ModelFolder, setup: ModelSetup, texts: Mapping[str, str], workers: Workers
 ) -> Iterator[Generated]:
     """Yield the summaries of the texts in the order that they are finished."""
-    most = BATCHES_PER_TASK * setup.engine.batch_on(gpu=workers.gpu)
+    most = setup.task_size(gpu=workers.gpu)
     actors = min(workers.count, len(texts))
     tasks = actors * math.ceil(len(texts) / (actors * most))
     items = list(texts.items())
     tasks_texts = [items[first::tasks] for first in range(tasks)]
-    choice = folder.choice or ModelChoice(model=folder.uri)
-    return on_actors(_Writer(choice, folder.name, setup, workers), tasks_texts, workers)
+    return on_actors(_Writer(folder.portable, setup, workers), tasks_texts, workers)
 
 
 def measure_on_cluster(
@@ -59,21 +54,13 @@ def measure_on_cluster(
 @dataclass
 class _Writer:
     choice: ModelChoice
-    name: str
     setup: ModelSetup
     workers: Workers
 
     @cached_property
     def _summarizer(self) -> Summarizer:
-        try:
-            folder = open_summarizing_model(self.choice)
-        except UserError as error:
-            raise UserError(f"A worker's node cannot open the model. {error} {_REMEDY}") from error
-        if folder.digest != self.setup.digest:
-            raise UserError(f"A worker's node has another model as {self.name}. {_REMEDY}")
         use_threads(self.workers.cpus)
-        engine = self.setup.engine.model_copy(update={"device": self.workers.device})
-        return replace(self.setup, engine=engine).load(folder)
+        return self.setup.on(self.workers.device).load_again(self.choice)
 
     def __call__(self, texts: Sequence[tuple[str, str]]) -> Iterator[Generated]:
         return generate(self._summarizer, dict(texts))
@@ -89,7 +76,7 @@ class _Measurer:
         try:
             self.models.fetch()
         except UserError as error:
-            raise UserError(f"A worker's node cannot open a model. {error} {_REMEDY}") from error
+            raise UserError(f"A worker's node cannot open a model. {error} {SHARE_IT}") from error
         use_threads(self.workers.cpus)
         return Scorer.load(self.models, self.workers.device)
 

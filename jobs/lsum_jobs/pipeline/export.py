@@ -2,6 +2,7 @@
 
 import logging
 from importlib.metadata import version
+from statistics import fmean
 from typing import Any
 
 import ray
@@ -10,8 +11,12 @@ from lsum_core.checks.settings import CheckSettings
 from lsum_core.documents.document import Document
 from lsum_core.evaluation import circular
 from lsum_core.evaluation.settings import NO_MODELS, ScoringModels
-from lsum_core.models.card import CARD_FILE
+from lsum_core.metrics.degeneracy import is_degenerate
+from lsum_core.models.card import CARD_FILE, DEGENERATE_DRAFTS
+from lsum_core.models.folder import ModelFolder
+from lsum_core.models.lineage import lineage
 from lsum_core.models.settings import EngineSettings
+from lsum_core.models.trained_on import TrainedOn
 from lsum_core.storage import SET_ASIDE, Location
 from lsum_core.training.dataset import open_dataset
 from lsum_core.training.job import StageJob
@@ -32,9 +37,12 @@ def export(plan: Plan, out: Location, workers: Workers) -> None:
         _name_moved_files(swap.finish(out))
         if run_folder.is_exported(out, plan):
             return
-    last = plan.jobs[-1]
+    last, start = plan.jobs[-1], plan.start if isinstance(plan.start, ModelFolder) else None
+    records = [each.trained_on for each in (start, *plan.corpora.values()) if each]
+    trained_on = TrainedOn.of(*(each.hashes for each in records))
     origin = {
-        "model": plan.start.name,
+        "model": start.public_name if start else plan.start.name,
+        **(lineage(start) if start else {}),
         "seed": plan.recipe.seed,
         "stages": [_origin_of(job, plan, out) for job in plan.jobs],
         "libraries": {name: version(name) for name in LIBRARIES},
@@ -43,8 +51,8 @@ def export(plan: Plan, out: Location, workers: Workers) -> None:
     }
     models = plan.scoring.at_hand() if _decoded(last) else NO_MODELS
     task = ray.remote(num_cpus=workers.cpus, num_gpus=int(workers.gpu), max_calls=1)(_export)
-    moved = ray.get(task.remote(last, plan.recipe, plan.model_name, origin, out, workers, models))
-    _name_moved_files(moved)
+    model = plan.model_name, origin, trained_on
+    _name_moved_files(ray.get(task.remote(last, plan.recipe, *model, out, workers, models)))
 
 
 def _decoded(job: StageJob) -> tuple[Document, ...]:
@@ -65,7 +73,8 @@ def _origin_of(job: StageJob, plan: Plan, out: Location) -> dict[str, Any]:
         "folder": job.store.folder.path.removeprefix(f"{out.path}/"),
         "rows": plan.corpora[job.name].rows,
         "best_step": state and state.best_step,
-        "validations": state and state.model_dump(exclude_none=True)["validations"],
+        "validations": state
+        and [{"step": each.step, **each.measures} for each in state.validations],
     }
 
 
@@ -74,6 +83,7 @@ def _export(
     recipe: Recipe,
     name: str,
     origin: dict[str, Any],
+    trained_on: TrainedOn,
     out: Location,
     workers: Workers,
     models: ScoringModels,
@@ -99,21 +109,26 @@ def _export(
         device = best_device(workers.device)
         # Decoding may round the weights, which must not reach the export.
         summarizer = summarizer_of(trained(), job, used, EngineSettings(), device, checker)
-        summaries = [each.text for each in summarizer.summarize_all(documents)]
+        summaries = list(summarizer.summarize_all(documents))
         precision = summarizer.method.precision
         del summarizer
         settings = used.model_dump(include={"input", "decoding"}) | {"precision": precision}
         scored = evaluation(
             recipe.name,
-            summaries,
+            [each.text for each in summaries],
             documents,
             {"model": name, **settings},
             models,
             workers.device,
             circular.of_model(used, documents),
         )
+        scored.scores.leaked = trained_on.among(documents)
         card.scores, card.origin["scored_in"] = scored.scores, precision
-    kind = job.kind
+        if card.method == "whole":  # The repair would hide a model that writes nonsense.
+            card.origin[DEGENERATE_DRAFTS] = fmean(is_degenerate(each.raw) for each in summaries)
+            for row, summary in zip(scored.rows, summaries, strict=True):
+                row.draft = summary.raw if summary.raw != summary.text else None
+    kind, card = job.kind, card.without_places()
     readme = card.markdown(kind.purpose, kind.usage(card), kind.pipeline, kind.library)
 
     with swap.staging(out) as staged:
@@ -121,6 +136,7 @@ def _export(
             scored.save(staged / "validation")
         with (staged / "model").writing({"name": name}, hashed=True) as folder:
             kind.save(trained(), job.objective.tokenizer, job.model, card, folder)
+            trained_on.write(folder)
             (folder / "README.md").write_text(readme, encoding="utf-8")
             (folder / CARD_FILE).write_text(card.model_dump_json(indent=2), encoding="utf-8")
     return swap.finish(out)

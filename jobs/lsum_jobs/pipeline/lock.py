@@ -20,32 +20,31 @@ log = logging.getLogger(__name__)
 
 RENEW_SECONDS = 2.0
 EXPIRY_SECONDS = 15.0  # A lease that is not renewed for this long belongs to a run that has died.
+REMEDY = "Stop it, or give --out another folder."
 
 
-def locked(folder: Location) -> AbstractContextManager[None]:
-    return _file_lock(folder) if folder.is_local else _lease(folder)
+def locked(folder: Location, remedy: str = REMEDY) -> AbstractContextManager[None]:
+    return (_file_lock if folder.is_local else _lease)(folder, remedy)
 
 
-def _refusal(folder: Location, holder: str = "") -> UserError:
-    return UserError(
-        f"Another run{holder} is using {folder}. Stop it, or give --out another folder."
-    )
+def _refusal(folder: Location, remedy: str, holder: str = "") -> UserError:
+    return UserError(f"Another run{holder} is using {folder}. {remedy}")
 
 
 @contextmanager
-def _file_lock(folder: Location) -> Iterator[None]:
+def _file_lock(folder: Location, remedy: str) -> Iterator[None]:
     """Hold a file lock, which the system frees if this process dies."""
     folder.make_folder()
     try:
         lock = FileLock((folder / ".lock").path).acquire(blocking=False)
     except Timeout as error:
-        raise _refusal(folder) from error
+        raise _refusal(folder, remedy) from error
     with lock:
         yield
 
 
 @contextmanager
-def _lease(folder: Location) -> Iterator[None]:
+def _lease(folder: Location, remedy: str) -> Iterator[None]:
     """Hold a lease: a file that this run keeps rewriting, since an object store has no locks.
 
     Another run watches whether the file changes, so no two clocks need to agree.
@@ -69,12 +68,12 @@ def _lease(folder: Location) -> Iterator[None]:
         deadline = time.monotonic() + EXPIRY_SECONDS
         while (now := read()) and time.monotonic() < deadline:
             if now != found:
-                raise _refusal(folder, f" ({now['holder']})")
+                raise _refusal(folder, remedy, f" ({now['holder']})")
             time.sleep(RENEW_SECONDS / 4)
     file.write_json(mine)
     time.sleep(RENEW_SECONDS)  # If two runs started together, the later writer goes on.
     if (now := read()) and now["id"] != mine["id"]:
-        raise _refusal(folder, f" ({now['holder']})")
+        raise _refusal(folder, remedy, f" ({now['holder']})")
 
     released = threading.Event()
 

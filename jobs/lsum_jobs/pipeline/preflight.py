@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
 
@@ -10,9 +10,12 @@ from lsum_core.documents.overlap import DuplicateIndex
 from lsum_core.errors import UserError
 from lsum_core.models import hub
 from lsum_core.models.folder import ModelFolder, open_model
+from lsum_core.models.trained_on import TrainedOn
+from lsum_core.runs import read_run
 from lsum_core.storage import Location
 from lsum_core.training.job import StageJob
-from lsum_jobs.data.corpus import Corpus, read_corpora, select_training_rows, split
+from lsum_jobs.data.corpus import Corpus, TokenCounter, as_begun, read_corpora, select_training_rows
+from lsum_jobs.data.held_out import split
 from lsum_jobs.pipeline import run_folder
 from lsum_jobs.pipeline.plan import Plan, make_plan
 from lsum_jobs.pipeline.start import open_start
@@ -21,10 +24,16 @@ from lsum_jobs.recipes.schema import Recipe, Stage
 
 log = logging.getLogger(__name__)
 
+ToTrain = Callable[[Location, Plan], Sequence[StageJob]]  # It returns the stages that are left.
 
-def prepare(recipe: Recipe, out: Location, space: Searched | None = None) -> Plan:
+
+def prepare(
+    recipe: Recipe,
+    out: Location,
+    space: Searched | None = None,
+    to_train: ToTrain = run_folder.to_train,
+) -> Plan:
     """Check everything that can be checked before Ray starts. A search gives its `space`."""
-
     recipe.model_kind.require_trainable(recipe.kind_settings)
 
     @cache
@@ -32,23 +41,49 @@ def prepare(recipe: Recipe, out: Location, space: Searched | None = None) -> Pla
         start = None if recipe.model is None else open_start(recipe, {})
         return start if isinstance(start, ModelFolder) else None
 
-    corpora = read_corpora(recipe, lambda: recipe.model_kind.target_token_counter(model()))
+    @cache
+    def count_tokens() -> TokenCounter | None:
+        return recipe.model_kind.target_token_counter(model())
+
+    corpora = read_corpora(recipe, count_tokens)
+    corpora = as_begun(recipe, corpora, _digests(out), count_tokens())
     plan = make_plan(recipe, model() or open_start(recipe, corpora), corpora, out)
     run_folder.check_usable(out, plan)
     for change in run_folder.changes_since_last_run(out, plan):
         log.warning("%s", change)
+    pending = to_train(out, plan)
     for job in plan.jobs:
-        done = ", already finished" if job.store.finished() else ""
+        done = "" if job in pending else ", already finished"
         log.info("%s: %s%s", job.name, _rows_of(corpora[job.name]), done)
-    for stage in _stages_to_train(plan):
+    for stage in _stages_of(plan, pending):
         warn_of_cut_targets(recipe, stage, corpora[stage.name], model(), space)
-    _fetch_scoring_models(plan)
+    _warn_of_data(corpora, model())
+    _fetch_scoring_models(plan, pending)
     return plan
 
 
-def _fetch_scoring_models(plan: Plan) -> None:
+def _digests(out: Location) -> dict[str, str]:
+    record = None if out.is_file() else read_run(out)
+    return record.data if record else {}
+
+
+def _warn_of_data(corpora: Mapping[str, Corpus], start: ModelFolder | None) -> None:
+    seen = start.trained_on if start else TrainedOn()
+    for name, corpus in corpora.items():
+        for line in corpus.junk:
+            log.warning("%s: %s", name, line)
+        for split_name, rows in (("validation", corpus.validation), ("test", corpus.test)):
+            if leaked := seen.among(rows):
+                log.warning(
+                    "%s: Leak: the starting model was trained on %d of the %d %s rows, such as %s, "
+                    "so their scores will be too good.",
+                    *(name, len(leaked), len(rows), split_name, leaked[0]),
+                )
+
+
+def _fetch_scoring_models(plan: Plan, pending: Sequence[StageJob]) -> None:
     """Download the models that choose checkpoints, and those that the user named."""
-    for job in plan.pending():
+    for job in pending:
         try:
             job.scoring.fetch()
         except UserError as error:
@@ -67,7 +102,12 @@ def dry_run(recipe: Recipe, out: Location) -> None:
     print(f"Output: {out / 'model'}; {'finished' if exported else 'to do'}")
 
 
-def print_stages(recipe: Recipe, out: Location, space: Searched | None = None) -> Plan | None:
+def print_stages(
+    recipe: Recipe,
+    out: Location,
+    space: Searched | None = None,
+    to_train: ToTrain = run_folder.to_train,
+) -> Plan | None:
     """Print each stage's rows and state. Return the plan, unless the model is not here yet."""
     problems, corpora, start, count_tokens = [], {}, None, None
     shared = space.shared_stages if space else len(recipe.stages)
@@ -101,18 +141,21 @@ def print_stages(recipe: Recipe, out: Location, space: Searched | None = None) -
 
     plan = None
     if not problems and (start or recipe.model is None):
+        corpora = as_begun(recipe, corpora, _digests(out), count_tokens)
         plan = make_plan(recipe, start or open_start(recipe, corpora), corpora, out)
+    pending = to_train(out, plan) if plan else []
     for number, stage in enumerate(recipe.stages):
         corpus = corpora.get(stage.name)
         steps = (stage.planned_steps(corpus.rows) if corpus else stage.steps) or "?"
-        state = f"; {_state(plan.jobs[number])}" if plan else ""
+        state = f"; {_state(plan.jobs[number], pending)}" if plan else ""
         if number >= shared:
             state = "; in each trial"
         print(f"Stage {stage.name}: {stage.objective}, {steps} steps of {stage.batch_size}{state}")
         print(f"  {_rows_of(corpus) if corpus else 'its data is missing or broken'}")
-    for stage in _stages_to_train(plan) if plan else recipe.stages:
+    for stage in _stages_of(plan, pending) if plan else recipe.stages:
         if stage.name in corpora:
             warn_of_cut_targets(recipe, stage, corpora[stage.name], start, space)
+    _warn_of_data(corpora, start)
     if problems:
         raise UserError("\n  ".join(["This recipe cannot run yet:", *problems]))
     if plan:
@@ -130,16 +173,16 @@ def _model_if_at_hand(model: str, architecture: hub.Accepted | None) -> ModelFol
     return open_model(model, architecture)
 
 
-def _state(job: StageJob) -> str:
-    if job.store.finished():
-        return "finished"
+def _state(job: StageJob, pending: Sequence[StageJob]) -> str:
+    if job not in pending:
+        return "finished" if job.store.finished() else "finished, and its weights were removed"
     state, _ = job.store.latest()
     return f"resumes after step {state.step}" if state else "to do"
 
 
-def _stages_to_train(plan: Plan) -> list[Stage]:
-    pending = {job.name for job in plan.pending()}
-    return [stage for stage in plan.recipe.stages if stage.name in pending]
+def _stages_of(plan: Plan, jobs: Sequence[StageJob]) -> list[Stage]:
+    names = {job.name for job in jobs}
+    return [stage for stage in plan.recipe.stages if stage.name in names]
 
 
 def _rows_of(corpus: Corpus) -> str:

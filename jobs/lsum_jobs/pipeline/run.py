@@ -29,7 +29,7 @@ def run(spec: RunSpec, show: Callable[[Event], None]) -> None:
     recipe, out = spec.recipe, spec.out
     plan = prepare(recipe, out)
     test = plan.corpora[plan.jobs[-1].name].test
-    exported = not plan.pending() and run_folder.is_exported(out, plan)
+    exported = run_folder.is_exported(out, plan)
     models = plan.scoring.at_hand() if test else plan.scoring
 
     def setup() -> ModelSetup:
@@ -41,7 +41,7 @@ def run(spec: RunSpec, show: Callable[[Event], None]) -> None:
     with locked(out), connected():
         from lsum_jobs.pipeline.export import export
 
-        workers = record_and_train(spec, plan, pending := plan.pending(), show)
+        workers = record_and_train(spec, plan, pending := run_folder.to_train(out, plan), show)
         if not exported:
             with workers.reporting_waits():
                 if not pending:  # The export takes lengths from the last stage's cache.

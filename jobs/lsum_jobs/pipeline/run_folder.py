@@ -10,6 +10,8 @@ from lsum_core.evaluation.stored import Evaluation
 from lsum_core.metrics.scores import HEADLINES, circular_notes
 from lsum_core.runs import MODEL, SPLITS, STAGING, read_run
 from lsum_core.storage import FORMAT, Location, without_credentials
+from lsum_core.training.job import StageJob
+from lsum_jobs.cluster.connection import require_lasting
 from lsum_jobs.pipeline import swap
 from lsum_jobs.pipeline.plan import Plan
 from lsum_jobs.recipes.overrides import Tree, flattened
@@ -24,11 +26,7 @@ def check_usable(out: Location, plan: Plan) -> None:
     """Refuse a folder in which the run would replace a user's files, or its own starting model."""
     if out.is_file():
         raise UserError(f"{out} is a file. Give --out a folder.")
-    if "/runtime_resources/working_dir_files/" in out.path:
-        raise UserError(
-            f"{out} is in a job's temporary folder, which Ray deletes. Give --out an absolute path "
-            "or a URI."
-        )
+    require_lasting(out)
     if not read_run(out):
         for name in (MODEL, *SPLITS, REPORT_FILE, STAGING):
             if (out / name).matches():
@@ -84,6 +82,11 @@ def changes_since_last_run(out: Location, plan: Plan) -> list[str]:
 def is_exported(out: Location, plan: Plan) -> bool:
     manifest = None if swap.is_unfinished(out) else (out / MODEL).manifest()
     return manifest is not None and manifest.get("name") == plan.model_name
+
+
+def to_train(out: Location, plan: Plan) -> list[StageJob]:
+    """Return the stages that are left. An exported model needs none, nor their weights."""
+    return [] if is_exported(out, plan) else plan.pending()
 
 
 def evaluations(out: Location) -> dict[str, Evaluation]:

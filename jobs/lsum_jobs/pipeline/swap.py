@@ -25,6 +25,7 @@ MODEL_FILES = (
     "model.safetensors",
     "model.safetensors.index.json",
     "model-*-of-*.safetensors",
+    "trained_on.npy",
     "controls.safetensors",
     "extractive_head.safetensors",
     "tokenizer.json",

@@ -30,6 +30,8 @@ class RunRequest(Settings):
     data: Paths | None = Field(default=None, min_length=1)
     text_column: str | None = None
     summary_column: str | None = None
+    id_column: str | None = None
+    where: Paths = ()
     trials: Any = None  # The recipe's schema checks the two budgets.
     hours: Any = None
     settings: list[Change] = Field(default=[])
@@ -39,6 +41,8 @@ class RunRequest(Settings):
             "data.train": self.data,
             "data.text_column": self.text_column or None,
             "data.summary_column": self.summary_column or None,
+            "data.id_column": self.id_column or None,
+            "data.where": self.where or None,
             "search.trials": self.trials,
             "search.hours": self.hours,
         }

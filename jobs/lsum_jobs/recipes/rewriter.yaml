@@ -26,6 +26,7 @@ stages:
         - ${LSUM_CORPORA}/plaba/train.jsonl
         - ${LSUM_CORPORA}/rewrites/cochrane.jsonl
         - ../samples/sentences.jsonl
+      clean: false # An abstract has several rewrites, and none corrects another.
     batch_size: 32
     optimizer: {learning_rate: 1.5e-4}
     validation: {times: 2}
@@ -37,6 +38,7 @@ stages:
       train:
         - ${LSUM_CORPORA}/rewrites/cochrane.jsonl
         - ${LSUM_CORPORA}/cochrane/train.jsonl
+      clean: false
       max_rows: 3100 # the sentences, and some 150 reviews to align and to plan from
       validation: ${LSUM_CORPORA}/cochrane/val.jsonl
       test: ${LSUM_CORPORA}/cochrane/test.jsonl
@@ -49,6 +51,4 @@ stages:
       times: 1
       best: &goal sari with support >= 0.9 and omissions <= 1 and copied_sentences <= 50
 
-search:
-  objective: *goal
-  first: {optimizer.learning_rate: 8.0e-5, extractive_weight: 0.3}
+search: {objective: *goal}

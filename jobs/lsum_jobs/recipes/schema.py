@@ -3,8 +3,9 @@
 import json
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from lsum_core.documents.filters import Condition
 from lsum_core.evaluation.settings import ScoringSettings
 from lsum_core.models.baselines.settings import ExtractorSettings, PointerSettings
 from lsum_core.models.settings import CONTROL_KEYS, DecodingSettings
@@ -21,6 +22,9 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z][\w-]{0,63}$")]  # It goes into a
 Paths = Annotated[
     tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v or ())
 ]
+Conditions = Annotated[
+    Paths, AfterValidator(lambda texts: tuple(str(Condition.parse(each)) for each in texts))
+]
 
 
 class Data(Settings):
@@ -29,6 +33,9 @@ class Data(Settings):
     test: Paths = ()  # What overlaps it is kept out of training.
     text_column: str | None = None
     summary_column: str | None = None
+    id_column: str | None = None
+    where: Conditions = ()  # Only the rows that meet them are read, as in Status=Approved.
+    clean: bool = True  # Corrections replace their originals, and junk is left out.
     skip_bad_files: bool = False
     max_rows: int | None = Field(default=None, ge=1)  # Only the first of `train` are trained on.
 

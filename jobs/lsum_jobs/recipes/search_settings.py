@@ -33,7 +33,7 @@ Dimension = Annotated[
 class SearchSettings(Settings):
     # These join the default space. A null takes a default key out of it.
     space: dict[str, Dimension | None] = Field(default={})
-    first: dict[str, Any] = Field(default={})  # the first trial's values, in place of the papers'
+    first: dict[str, Any] = Field(default={})  # the first trial's values, in place of the recipe's
     objective: GoalText = "rouge1"
     trials: int = Field(default=8, ge=1)
     hours: float | None = Field(default=None, gt=0)

@@ -75,8 +75,8 @@ class Group:
         """Return what a reader must know of a table of these measures, system by system."""
         keys, notes = list(keys), []
         for system in self.systems:
-            if degeneracy := system.scores.degeneracy_note():
-                notes.append(f"{system.name}: {degeneracy}")
+            for note in filter(None, (system.scores.leak_note(), system.scores.degeneracy_note())):
+                notes.append(f"{system.name}: {note}")
             notes += circular_notes(system.circular, keys, system.name)
         whose: dict[str, list[str]] = {}
         for system in self.systems:

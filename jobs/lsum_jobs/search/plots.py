@@ -82,8 +82,10 @@ def learning_curves(trial_log: TrialLog, title: str) -> str:
         scores = [point.measures.get(trial_log.goal.objective, np.nan) for point in trial.curve]
         colour, label = _colour_and_label(trial, trial_log)
         axes.plot(steps, scores, ".-", color=colour, label=label, zorder=3 if label else 2)
-        end = (steps[-1], scores[-1])
-        axes.annotate(str(trial.number), end, xytext=(5, -3), textcoords="offset points", c=colour)
+        best = trial.curve.index(trial.chosen(trial_log.goal) or trial.curve[-1])
+        point = (steps[best], scores[best])
+        axes.plot(*point, "o", color=colour, fillstyle="none", markersize=9, zorder=3)
+        axes.annotate(str(trial.number), point, xytext=(6, 4), textcoords="offset points", c=colour)
     if axes.get_legend_handles_labels()[0]:
         figure.legend(loc="outside upper left", ncols=2, frameon=False)
     axes.set(xlabel="update", ylabel=f"validation {title}")
@@ -97,7 +99,7 @@ def _score(trial: Trial, trial_log: TrialLog) -> float | None:
 
 def _colour_and_label(trial: Trial, trial_log: TrialLog) -> tuple[str, str | None]:
     if trial is trial_log.winner():
-        return WINNER, "winner"
+        return WINNER, "best trial"
     return (FIRST, "first trial") if trial.number == 1 else (OTHER, None)
 
 

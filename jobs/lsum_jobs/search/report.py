@@ -7,18 +7,23 @@ from pathlib import Path
 
 from lsum_core.checks.checker import RULES_ONLY
 from lsum_core.evaluation import circular
+from lsum_core.evaluation.stored import Evaluation, Row
 from lsum_core.markdown import markdown_table
 from lsum_core.metrics.goal import Goal, figure, title_of
 from lsum_core.metrics.scores import CIRCULAR_MARK, circular_notes
+from lsum_core.models.card import CARD_FILE, Card
+from lsum_core.runs import MODEL
 from lsum_core.storage import SET_ASIDE
-from lsum_jobs.pipeline.run_folder import REPORT_FILE
+from lsum_jobs.pipeline.run_folder import REPORT_FILE, is_exported
 from lsum_jobs.report.drawing import render
 from lsum_jobs.search import plots
 from lsum_jobs.search.search import Search
 from lsum_jobs.search.trial_log import Trial, TrialLog, standing_of
+from lsum_jobs.search.verdict import Verdict, verdict
 
 log = logging.getLogger(__name__)
 
+SAMPLES = 3
 SIGNATURE = b"<title>lsum search: "  # It tells an earlier report from a user's page of that name.
 
 
@@ -29,7 +34,9 @@ def write_report(search: Search, trial_log: TrialLog) -> None:
     page = render(
         Path(__file__).with_name(REPORT_FILE),
         name=search.space.recipe.name,
-        finding=finding(trial_log),
+        verdict=_verdict(search, trial_log, scored := _exported(search, trial_log)),
+        ranking=ranking(trial_log),
+        samples=scored[0][:SAMPLES],
         caveat=_caveat(search, trial_log),
         goal=trial_log.goal,
         notes=_notes(search, trial_log.goal),
@@ -52,8 +59,25 @@ def write_report(search: Search, trial_log: TrialLog) -> None:
 def text_report(search: Search) -> str:
     trial_log = search.trial_log()
     table = markdown_table(_table(search, trial_log))
-    lines = [finding(trial_log), *_notes(search, trial_log.goal)]
+    found = _verdict(search, trial_log, _exported(search, trial_log))
+    lines = [found.headline, *map(str, found.comparisons), ranking(trial_log)]
+    lines += _notes(search, trial_log.goal)
     return "\n".join([table, "", *lines, f"Report: {search.out / REPORT_FILE}"])
+
+
+def _exported(search: Search, trial_log: TrialLog) -> tuple[list[Row], bool]:
+    """Return the winner's scored rows and whether it is degenerate, once it has been exported."""
+    winner = trial_log.winner()
+    if not (winner and is_exported(search.out, search.plan_of(winner))):
+        return [], False
+    scored = Evaluation.read(search.out / "validation")
+    card = Card.model_validate((search.out / MODEL / CARD_FILE).read_json())
+    return scored.rows if scored else [], card.is_degenerate
+
+
+def _verdict(search: Search, trial_log: TrialLog, exported: tuple[list[Row], bool]) -> Verdict:
+    control = "your own recipe" if search.space.starts_from_the_recipe else "the first trial"
+    return verdict(trial_log, control, exported[0], is_degenerate=exported[1])
 
 
 def _table(search: Search, trial_log: TrialLog) -> list[list[str]]:
@@ -65,12 +89,13 @@ def _table(search: Search, trial_log: TrialLog) -> list[list[str]]:
             str(trial.number),
             *(f"{value:.3g}" if isinstance(value, float) else str(value) for value in values),
             ", ".join(filter(None, [trial.status, standing_of(goal, best)])),
-            str(trial.curve[-1].step) if trial.curve else "-",
+            str(chosen.step) if (chosen := trial.chosen(goal)) else "-",
             *(_figure(best, key) for key in goal.measures),
+            str(trial.curve[-1].step) if trial.curve else "-",
         ]
 
     titles = (_title(goal, key) for key in goal.measures)
-    header = ["trial", *search.space.dimensions, "outcome", "step", *titles]
+    header = ["trial", *search.space.dimensions, "outcome", "step", *titles, "trained to"]
     return [header, *map(row, trial_log.in_order())]
 
 
@@ -88,36 +113,27 @@ def _notes(search: Search, goal: Goal) -> list[str]:
     return [*notes, RULES_ONLY] if notes and not search.base.scoring.entailment else notes
 
 
-def finding(trial_log: TrialLog) -> str:
-    if (winner := trial_log.winner()) is None:
-        return "No trial finished."
-    goal, first = trial_log.goal, trial_log.trials[1]
-    won, began, key = winner.best(goal), first.best(goal), goal.objective
-    if warning := goal.warning(won, "finished trial", f"trial {winner.number}"):
+def ranking(trial_log: TrialLog) -> str:
+    """Say which trial ranks first, and how it stands with the goal."""
+    if (winner := trial_log.winner()) is None or (chosen := winner.chosen(trial_log.goal)) is None:
+        return ""
+    goal, key = trial_log.goal, trial_log.goal.objective
+    if warning := goal.warning(chosen.measures, "finished trial", f"trial {winner.number}"):
         return warning
-    result = f"validation {_title(goal, key)} {_figure(won, key)}"
-    if goal.constraints:
-        result += f", and meets {' and '.join(map(str, goal.constraints))}"
-    if winner is first:
-        return f"No trial beat the first, which has {result}."
-    wins = f"Trial {winner.number} wins with {result}"
-    if first.status != "finished":
-        return f"{wins}. The first trial is {first.status}."
-    if standing := standing_of(goal, began):
-        return f"{wins}. The first trial {'is ' * (standing == 'degenerate')}{standing}."
-    gain = abs(won.get(key, 0) - began.get(key, 0))
-    return f"{wins}. That is {gain:.3g} better than the first trial's {_figure(began, key)}."
+    met = f", and meets {' and '.join(map(str, goal.constraints))}" if goal.constraints else ""
+    score = f"{_title(goal, key)} {_figure(chosen.measures, key)}"
+    return f"Trial {winner.number} ranks first with validation {score} at step {chosen.step}{met}."
 
 
 def _caveat(search: Search, trial_log: TrialLog) -> str:
     last = search.base.jobs[-1]
     scored = last.settings.validation.decoded if trial_log.goal.needs_summaries else None
-    is_given = search.space.recipe.search.first
-    first = "the values in search.first" if is_given else "the papers' settings"
+    first = "is" if search.space.starts_from_the_recipe else "has other values than"
     return (
-        f"The first trial has {first}. The same {len(last.validation_documents[:scored])} "
-        "validation rows chose the winner and gave its score, so the gain is likely to be smaller "
-        "on new data. Test data played no part."
+        f"The first trial {first} the recipe as you wrote it. The intervals are paired and of 95%, "
+        "and that between two trials is widened for the number of trials. The same "
+        f"{len(last.validation_documents[:scored])} validation rows chose the winner and gave its "
+        "score, so a gain is likely to be smaller on new data. Test data played no part."
     )
 
 

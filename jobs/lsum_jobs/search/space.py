@@ -23,10 +23,6 @@ DEFAULT_SPACE: dict[str, Range | list[Any]] = {
     "optimizer.learning_rate": Range(low=1e-5, high=3e-4, log=True),
     "extractive_weight": [0.0, 0.03, 0.1, 0.3, 1.0],
 }
-PAPERS = {
-    "optimizer.learning_rate": 3e-5,
-    "extractive_weight": 0.1,
-}  # From Guo et al., and Yu et al.
 # These cannot be searched: trials must be scored on the same rows, and fit the same workers.
 FIXED = (
     "name", "description", "kind", "objective", "data", "complete_papers", "input.select",
@@ -48,11 +44,13 @@ class Space:
             recipe.model_dump(mode="json"), "validation.best", recipe.search.objective
         )
         recipe = validated(tree, recipe.name)
-        default, papers = DEFAULT_SPACE, PAPERS
-        if "extractive_weight" not in recipe.model_kind.keys:  # The papers' rate is BART's too.
+        default = DEFAULT_SPACE
+        if (
+            "extractive_weight" not in recipe.model_kind.keys
+        ):  # The default range of rates is BART's too.
             rate = recipe.stages[-1].optimizer.learning_rate
             around = Range(low=rate / 5, high=rate * 5, log=True)
-            default, papers = {"optimizer.learning_rate": around}, {}
+            default = {"optimizer.learning_rate": around}
         asked = default | _by_short_key(tree, recipe.search.space)
         dimensions = {key: dimension for key, dimension in asked.items() if dimension}
         if not dimensions:
@@ -60,13 +58,14 @@ class Space:
         chosen = _by_short_key(tree, recipe.search.first)
         if stray := sorted(chosen.keys() - dimensions.keys()):
             raise UserError(f"{recipe.name}: search.first has {stray[0]}, which is not searched.")
-        first = {
-            key: chosen.get(key, papers.get(_within_stage(key), _value_in(tree, key)))
-            for key in dimensions
-        }
+        first = {key: chosen.get(key, _value_in(tree, key)) for key in dimensions}
         space = cls(recipe, dimensions, first)
         space._check()
         return space
+
+    @property
+    def starts_from_the_recipe(self) -> bool:
+        return self.recipe_for(self.first).model_dump() == self.recipe.model_dump()
 
     def searched_among(self, keys: Iterable[str]) -> list[str]:
         named = _by_short_key(self.recipe.model_dump(mode="json"), dict.fromkeys(keys))

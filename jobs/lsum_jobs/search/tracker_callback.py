@@ -22,7 +22,7 @@ from lsum_jobs.search.trial_log import Status
 
 log = logging.getLogger(__name__)
 
-METRICS = (*Validation.model_fields, "score", "validations")
+METRICS = (*Validation.model_fields, "score", "best_step", "validations")
 
 
 class TrackerCallback(tune.Callback):

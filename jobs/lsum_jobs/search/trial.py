@@ -83,10 +83,13 @@ class _Reporter:
             self._report(len(self._trial.curve), done=True)
 
     def _report(self, validations: int, done: bool = False) -> None:
-        latest = self._trial.curve[-1].model_dump(exclude_none=True) if self._trial.curve else {}
-        best = self._trial.best(self._goal) if validations else {}
+        curve = self._trial.curve
+        latest = {"step": curve[-1].step, **curve[-1].measures} if curve else {}
+        chosen = self._trial.chosen(self._goal) if validations else None
+        best = chosen.measures if chosen else {}
         standing = {
             "score": best.get(self._goal.objective),
+            "best_step": chosen and chosen.step,
             # The worst merit steers Optuna away from values that diverge.
             MERIT: merit(self._goal.rank(best)) if best else -math.inf,
             "standing": standing_of(self._goal, best),

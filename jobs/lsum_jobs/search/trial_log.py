@@ -25,9 +25,12 @@ class Trial(BaseModel):
     def has_ended(self) -> bool:
         return self.status in ("finished", "stopped", "diverged")
 
+    def chosen(self, goal: Goal) -> Validation | None:
+        """Return the best checkpoint so far, which is the trial's result."""
+        return max(self.curve, key=lambda point: goal.rank(point.measures), default=None)
+
     def best(self, goal: Goal) -> dict[str, float]:
-        """Return the measures of the best checkpoint so far, which are the trial's result."""
-        return max((point.measures for point in self.curve), key=goal.rank, default={})
+        return point.measures if (point := self.chosen(goal)) else {}
 
     def score(self, objective: str) -> float | None:
         """Return the best checkpoint's value of the measure that `objective` improves."""

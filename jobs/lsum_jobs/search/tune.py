@@ -11,8 +11,8 @@ from lsum_jobs.cluster.connection import connected, dashboard, require_shared
 from lsum_jobs.cluster.workers import get_workers, useful_workers
 from lsum_jobs.pipeline import run_folder
 from lsum_jobs.pipeline.lock import locked
-from lsum_jobs.pipeline.preflight import prepare
-from lsum_jobs.pipeline.run import record_and_train, store_inputs
+from lsum_jobs.pipeline.preflight import ToTrain, prepare
+from lsum_jobs.pipeline.run import record_and_train, store_inputs, train_stages
 from lsum_jobs.recipes.request import RunRequest, RunSpec
 from lsum_jobs.search.report import write_report
 from lsum_jobs.search.search import Search
@@ -36,32 +36,42 @@ def space_of(spec: RunSpec, request: RunRequest) -> Space:
     return space
 
 
+def stages_left(space: Space) -> ToTrain:
+    return lambda out, plan: Search.of(space, plan, out).to_train()
+
+
 def tune(spec: RunSpec, space: Space, show: Callable[[Event], None]) -> Search:
     """Do what is left of a search, and call `show` with each event of its shared stages."""
     recipe, out = space.recipe, spec.out
     require_trackers(recipe)
-    search = Search(space, prepare(recipe, out, space), out)
+    search = Search.of(space, prepare(recipe, out, space, stages_left(space)), out)
     with locked(out), connected(include_dashboard=True):
         from lsum_jobs.pipeline.export import export
 
         earlier = [each.name for each in out.children("search-*") if each != search.folder]
         if earlier and not TrialLog.read(search.folder):
             log.warning("This search differs from %s, and starts afresh.", ", ".join(earlier))
-        shared = search.base.jobs[: space.shared_stages]
-        pending = [job for job in shared if not job.store.finished()]
+        pending = [
+            job for job in search.to_train() if job in search.base.jobs[: space.shared_stages]
+        ]
         workers = record_and_train(spec, search.base, pending, show)
-        _run_within_budgets(search, workers.device)
+        if search.has_trials_left():
+            _run_within_budgets(search, workers.device)
 
         trial_log = search.trial_log()
         search.remove_losers_weights(trial_log)  # A stopped trial may have saved once more.
-        write_report(search, trial_log)
-        if (winner := trial_log.winner()) is None:
-            raise UserError(_why_no_winner(trial_log, out))
-        if not run_folder.is_exported(out, plan := search.plan_of(winner)):
-            log.info("Scoring and exporting trial %d.", winner.number)
-            with workers.reporting_waits():
-                store_inputs(plan, plan.jobs[-1:], out)
-                export(plan, out, workers)
+        try:
+            if (winner := trial_log.winner()) is None:
+                raise UserError(_why_no_winner(trial_log, out))
+            if not run_folder.is_exported(out, plan := search.plan_of(winner)):
+                log.info("Scoring and exporting trial %d.", winner.number)
+                with workers.reporting_waits():
+                    if removed := plan.pending():  # `lsum clean` has freed its weights.
+                        train_stages(plan, removed, workers, out, show)
+                    store_inputs(plan, plan.jobs[-1:], out)
+                    export(plan, out, workers)
+        finally:
+            write_report(search, trial_log)
     return search
 
 
@@ -71,11 +81,6 @@ def _run_within_budgets(search: Search, device: DeviceName) -> None:
     recipe, trial_log = search.space.recipe, search.trial_log()
     settings = recipe.search
     seconds = None if settings.hours is None else 3600 * settings.hours - trial_log.seconds
-    ended = sum(trial.has_ended for trial in trial_log.in_order())
-    out_of_time = seconds is not None and seconds <= 0
-    if out_of_time or ended >= max(settings.trials, len(trial_log.trials)):
-        return
-
     wanted = min(settings.concurrent or CONCURRENT[device], settings.trials)
     useful = useful_workers(search.base.jobs[search.space.shared_stages :])
     workers = get_workers(recipe.compute.model_copy(update={"device": device}), useful, wanted)

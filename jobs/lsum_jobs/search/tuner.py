@@ -72,7 +72,7 @@ def run_trials(
     )
     try:
         with warnings.catch_warnings():
-            # The papers' values come first even where they lie outside a range.
+            # The recipe's own values come first even where they lie outside a range.
             warnings.filterwarnings("ignore", "Fixed parameter .* is out of range")
             tuner.fit()
     finally:
@@ -87,7 +87,8 @@ def _columns(trial_log: TrialLog) -> dict[str, str]:
     """Return the headings of the live table, by the keys that a trial reports."""
     objective = trial_log.goal.objective
     score = f"{objective} (circular)" if objective in BY_THE_CHECK else objective
-    return {"step": "step", "score": score, "outcome": "outcome", "standing": "standing"}
+    steps = {"best_step": "at step", "step": "trained to"}
+    return {"score": score, **steps, "outcome": "outcome", "standing": "standing"}
 
 
 class _Proposer(OptunaSearch):

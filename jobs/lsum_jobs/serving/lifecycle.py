@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 from lsum_core.errors import UserError
+from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_jobs.cluster.connection import connected, is_embedded
 from lsum_serve.access import require_guarded, require_key_kept
 from lsum_serve.placement import resolved, with_resources
@@ -28,6 +29,8 @@ def serve(
 ) -> None:
     settings = _settings(options, host)
     require_guarded(host or HOST, settings)
+    if fault := _degeneracy(settings):
+        log.warning("%s", fault)
     embedded_options = {}
     if is_embedded():
         _require_free(host or HOST, port or DEFAULT_PORT)
@@ -61,13 +64,21 @@ def serve(
             rollout.remove(with_proxy=has_own_proxy)
 
 
-def deploy(host: str | None, port: int | None, options: Mapping[str, object]) -> None:
+def deploy(
+    host: str | None,
+    port: int | None,
+    options: Mapping[str, object],
+    *,
+    allow_degenerate: bool = False,
+) -> None:
     if is_embedded():
         raise UserError(
             "`lsum deploy` needs a running Ray cluster: set RAY_ADDRESS, or send the command with "
             "`ray job submit`. To serve on this machine alone, use `lsum serve`."
         )
     settings = _settings(options, host)
+    if (fault := _degeneracy(settings)) and not allow_degenerate:
+        raise UserError(f"{fault} Train it further, or add --allow-degenerate.")
     with _connected_quietly() as results:
         from lsum_jobs.serving import rollout
         from lsum_serve.app import address, current
@@ -93,6 +104,15 @@ def _settings(options: Mapping[str, object], host: str | None) -> ServeSettings:
     settings = ServeSettings.parse(**options)
     own_names = (*settings.allowed_hosts, host) if host else settings.allowed_hosts
     return resolved(settings.model_copy(update={"allowed_hosts": own_names}))
+
+
+def _degeneracy(settings: ServeSettings) -> str | None:
+    if not (card := open_summarizing_model(settings).card).is_degenerate:
+        return None
+    return (
+        f"{card.name} is degenerate by its own evaluation: most of its drafts are empty, or mostly "
+        "marks or repetition."
+    )
 
 
 def _listen(host: str | None, port: int | None, settings: ServeSettings) -> str:

@@ -10,9 +10,9 @@ import pytest
 from tiny import write_jsonl, write_tiny_entailment
 
 from lsum_core.checks.flags import CheckResult, Evidence, Flag, Grades
+from lsum_core.checks.totals import CorpusTotals, counts_of
 from lsum_core.text.span import Span
 from lsum_jobs.cli import progress
-from lsum_jobs.cli.corpus_totals import CorpusTotals
 from lsum_jobs.cli.findings import described
 
 SOURCE = "We included 12 trials. Walking reduced pain over six months."
@@ -104,8 +104,9 @@ def test_the_total_counts_each_claim_once_and_resamples_whole_summaries():
 
     totals = CorpusTotals()
     for _ in range(50):
-        totals.add(result(["flagged", "no claim"], (0, "number"), (0, "number"), (0, "overstated")))
-        totals.add(result(["supported"] * 3, (0, "jargon"), (3, "omission")))
+        wrong = result(["flagged", "no claim"], (0, "number"), (0, "number"), (0, "overstated"))
+        for each in (wrong, result(["supported"] * 3, (0, "jargon"), (3, "omission"))):
+            totals.add(counts_of(each), [])
     cells = [re.split(r" *\| *", line)[1:-1] for line in totals.report().splitlines()[2:10]]
     counts = {title: count for title, count, _ in cells}
     assert counts["- number"] == counts["- overstated"] == cells[0][1] == "50 of 200"

@@ -104,7 +104,7 @@ def test_prepare_accounts_for_every_row(lsum, tmp_path):
     reasons = ["duplicate by text", "overlaps test by text", "no summary", "text too short"]
     reasons += ["overlaps test by id", "unreadable file"]
     assert json.loads(done.stdout) == {
-        "kept": {"train": 18, "validation": 2, "test": 2},
+        "kept": {"train": 17, "validation": 3, "test": 2},
         "dropped": dict.fromkeys(reasons, 1),
     }
     assert [row["reason"] for row in lines(tmp_path / "out/dropped.jsonl")] == reasons
@@ -116,7 +116,7 @@ def test_prepare_accounts_for_every_row(lsum, tmp_path):
 def test_a_prepared_folder_keeps_its_splits_and_its_papers(lsum, corpora, tmp_path):
     assert lsum("data", "prepare", corpora / "plos", "--out", tmp_path).returncode == 0
     [corpus] = read_corpora(load_recipe("yu-2020", [("data.train", str(tmp_path))])).values()
-    assert (corpus.rows, len(corpus.validation), corpus.left_out) == (16, 2, {})
+    assert (corpus.rows, len(corpus.validation), corpus.left_out) == (15, 1, {})
 
 
 def test_no_stage_trains_on_another_stages_validation_or_test(tmp_path):

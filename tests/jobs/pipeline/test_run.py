@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import torch
+from huggingface_hub import ModelCard
 from processes import alive, beyond_loopback, family, listeners
 from tiny import toy_pairs, write_jsonl
 from toy import VALIDATION_ROWS, Command, assert_same_model, settings, wait_until, write_toy_recipe
@@ -116,6 +117,40 @@ def test_each_stage_leaves_falling_curves_and_no_checkpoints(trained):
         losses = [each["loss"] for each in read_points(stage) if each["split"] == "validation"]
         assert losses[-1] < losses[0]
         assert stage.children("events.out.tfevents.*") and not stage.children("checkpoints")
+
+
+def test_scoring_rows_that_it_trained_on_is_called_a_leak(trained, lsum, tmp_path, monkeypatch):
+    monkeypatch.delenv("RAY_ADDRESS")
+    rows = write_jsonl(tmp_path / "rows.jsonl", [*toy_pairs(2), *toy_pairs(1, seed=1)])
+    quick = ["--no-bertscore", "--no-entailment", "--out", tmp_path / "scores"]
+    leak = "Leak: the model was trained on 2 of these 3 rows, such as toy-0-0"
+    assert leak in lsum("evaluate", rows, "--model", trained, *quick).stdout
+    assert leak in lsum("report", tmp_path / "scores", "--out", tmp_path / "report").stdout
+
+
+def test_its_card_can_be_published(trained):
+    for file in (trained / "model").iterdir():
+        assert str(trained.parent.parent).encode() not in file.read_bytes(), file.name
+    assert ModelCard.load(trained / "model/README.md").data.license == "unknown"
+
+
+def test_clean_frees_what_it_lists_and_the_run_stays_finished(trained, recipe, lsum, tmp_path):
+    def files():
+        return {file: file.stat().st_size for file in run.rglob("[!.]*") if file.is_file()}
+
+    run = shutil.copytree(trained, tmp_path / "runs/copy")
+    (mine := next(run.glob("stages/last-*/output")) / "notes.txt").write_text("Mine")
+    before, listed = files(), lsum("clean", run.parent).stdout
+    assert files() == before and listed.count("copy/stages/") == 3
+    assert lsum("clean", run.parent, "--yes").stdout.splitlines()[:6] == listed.splitlines()[:6]
+    gone = before.keys() - files().keys()
+    assert {file.suffix for file in gone} >= {".safetensors", ".arrow"} and mine not in gone
+    assert not any("model" in file.parts or file.name == "metrics.jsonl" for file in gone)
+    command, after = ["run", recipe, "--out", run], files()
+    assert lsum(*command, "--dry-run").stdout.count("; finished") == 4
+    assert lsum(*command).returncode == 0 and files() == after
+    assert lsum(*command, "--dry-run", "--set", "decoding.beams=3").stdout.count("; to do") == 4
+    assert lsum("summarize", run, recipe.parent / "validation.jsonl", "--limit=1").returncode == 0
 
 
 def test_run_again_it_repeats_nothing_and_prints_the_result(trained, recipe, lsum):

@@ -2,6 +2,8 @@
 
 import json
 import re
+import shutil
+from statistics import fmean
 
 import pytest
 from optuna.distributions import CategoricalDistribution, FloatDistribution, IntDistribution
@@ -15,7 +17,7 @@ from lsum_core.storage import Location
 from lsum_jobs.cli.main import main
 from lsum_jobs.recipes.files import built_in_names, load_recipe, parse_assignment
 from lsum_jobs.search import plots
-from lsum_jobs.search.report import finding
+from lsum_jobs.search.report import ranking
 from lsum_jobs.search.space import Space
 from lsum_jobs.search.trial import merit
 from lsum_jobs.search.trial_log import TrialLog
@@ -28,9 +30,12 @@ def space_of(recipe, *assignments):
     return Space.of(load_recipe(recipe, map(parse_assignment, assignments)))
 
 
-def test_the_default_space_starts_from_the_papers_settings():
-    space = space_of("cochrane-cpu")
-    assert space.first == {RATE: 3e-5, WEIGHT: 0.1}
+def test_the_first_trial_is_the_recipe_as_it_is_written():
+    assert space_of("guo-2021").first == {RATE: 3e-5, WEIGHT: 0}
+    assert space_of("yu-2020").first[WEIGHT] == 0.1
+    assert not space_of("demo", f"search.first.{RATE}=1e-5").starts_from_the_recipe
+    space = space_of("cochrane-cpu", f"{RATE}=5e-4")
+    assert space.first == {RATE: 5e-4, WEIGHT: 0} and space.starts_from_the_recipe
     assert space.distributions()[RATE].log and 0 in space.distributions()[WEIGHT].choices
     assert (space.shared_stages, space_of("demo").shared_stages) == (0, 2)
 
@@ -94,14 +99,14 @@ def test_a_range_has_its_keys_type_though_the_recipe_leaves_it_unset():
 
 
 def test_choices_written_like_1e_4_are_numbers():
-    space = space_of("demo", f"search.space.{RATE}=[1e-4, 3e-5]")
-    assert space.distributions()[RATE].choices == (1e-4, 3e-5)
+    space = space_of("demo", f"search.space.{RATE}=[1e-4, 2e-4]")
+    assert space.distributions()[RATE].choices == (1e-4, 2e-4)
 
 
 def test_a_dry_run_prints_the_space_and_writes_nothing(lsum, tiny_bart, tmp_path):
     done = lsum("tune", "demo", f"--set=model={tiny_bart}", "--out", tmp_path / "o", "--dry-run")
     assert done.stdout.count("; to do") == 2 and done.stdout.count("; in each trial") == 1
-    assert f"{RATE}: 1e-05 to 0.0003 on a log scale; first 3e-05" in done.stdout
+    assert f"{RATE}: 1e-05 to 0.0003 on a log scale; first 0.0002" in done.stdout
     assert "0 of 8 have ended" in done.stdout and not (tmp_path / "o").exists()
 
 
@@ -115,10 +120,9 @@ def command(tmp_path_factory):
     """A good first trial, then Optuna's seeded draws: one too wild, and one too slow to learn."""
     folder = tmp_path_factory.mktemp("search")
     validation = {"times": 4, "decoded": 4}
-    recipe = write_toy_recipe(folder, steps=100, validation=validation)
+    recipe = write_toy_recipe(folder, steps=100, validation=validation, extractive_weight=0.1)
     space = settings(
         f"search.space.{RATE}=[1e5, 1e-7]",
-        f"search.first.{RATE}=0.01",
         f"search.space.{WEIGHT}=[0, 0.1]",
         f"search.objective={GOAL}",
         "evaluation.repair=false",  # The winner's final scores are then those that chose it.
@@ -200,6 +204,8 @@ def test_tensorboard_gets_hyperparameters_and_the_report_needs_no_other_file(sea
     page = (searched / "report.html").read_bytes().decode()
     assert page.count("<svg") == 3 and f"lsum serve {searched}" in page
     assert "\u2020 Circular (Support)" in page
+    assert page.index("No trial beat your own") < page.index("best baseline") < page.index("<svg")
+    assert page.count("<h3>Reference</h3>") == 3
     assert "src=" not in page and 'href="http' not in page
 
 
@@ -222,9 +228,27 @@ def test_a_spent_budget_runs_nothing_more(searched, command, lsum):
     assert "3 of 8 have ended" in lsum(*command, "--dry-run").stdout
     for budget in (["--trials", 3], ["--trials", 9, "--hours", 0.001]):
         done = lsum(*command, *budget)
-        assert "No trial beat the first" in done.stdout and "| diverged " in done.stdout
+        assert "No trial beat your own recipe" in done.stdout and "| diverged " in done.stdout
         assert "\u2020 Circular (Support)" in done.stdout
         assert trials_of(searched.path)[1] == before
+
+
+def test_the_table_gives_a_score_the_step_of_its_checkpoint(searched, command, lsum):
+    winner = trials_of(searched.path)[1].winner()
+    best = open_model(searched.path).card.origin["stages"][-1]["best_step"]
+    [point] = (each for each in winner.curve if each.step == best)
+    assert fmean(point.by_row) == pytest.approx(point.rouge1) and len(point.by_row) == 4
+    row = lsum(*command, "--trials", 3).stdout.splitlines()[2].replace(" ", "")
+    assert f"|{best}|{point.rouge1:.2f}|" in row and row.endswith("|100|")
+
+
+def test_a_cleaned_search_has_nothing_more_to_do(searched, command, lsum, tmp_path):
+    copy = shutil.copytree(searched.path, tmp_path / "copy")
+    assert "trial-001" in lsum("clean", copy, "--yes").stdout
+    again = [*command[:-1], copy, "--trials"]
+    assert lsum(*again, 3, "--dry-run").stdout.count("its weights were removed") == 2
+    assert lsum(*again, 4, "--dry-run").stdout.count("; to do") == 2
+    assert lsum(*again, 3).returncode == 0 and not list(copy.rglob("weights.safetensors"))
 
 
 def log_of(*results):
@@ -243,11 +267,10 @@ def test_tune_is_given_the_order_that_chooses_the_winner():
     goal = trial_log.goal
     merits = [merit(goal.rank(trial.best(goal))) for trial in trial_log.in_order()]
     assert merits == sorted(set(merits))
-    assert finding(trial_log) == (
-        "Trial 6 wins with validation SARI 40.00, and meets support >= 0.9. The first trial is "
-        "degenerate."
+    assert ranking(trial_log) == (
+        "Trial 6 ranks first with validation SARI 40.00 at step 5, and meets support >= 0.9."
     )
-    assert finding(log_of(*worst_first[:4])).startswith(
+    assert ranking(log_of(*worst_first[:4])).startswith(
         "No finished trial meets support >= 0.9. The nearest is chosen: trial 4, with Support 0.89"
     )
 

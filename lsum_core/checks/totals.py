@@ -1,19 +1,28 @@
 """How much of a corpus's summaries its sources do not support, as `lsum check` ends by saying."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import get_args
 
 from lsum_core.checks.flags import UNTRUTHS, CheckResult, Untruth
 from lsum_core.markdown import markdown_table
 from lsum_core.metrics.intervals import estimate
-from lsum_jobs.cli.findings import not_checked
 
 CAUTION = (
     "A model that is trained on sentences which their sources do not support learns to invent.\n"
     "The check also flags some true sentences and misses some false ones, so read a sample of "
     "the flags."
 )
+
+
+def counts_of(checked: CheckResult) -> Counter[str]:
+    untruths = [flag for flag in checked.flags if flag.kind in UNTRUTHS]
+    omits = any(flag.kind == "omission" for flag in checked.flags)
+    counts = Counter(summaries=1, unflagged=int(not untruths), omitting=int(omits))
+    for sentence in (each for each in checked.evidence if each.verdict != "no claim"):
+        kinds = {f.kind for f in untruths if f.start < sentence.end and sentence.start < f.end}
+        counts.update(["claims", *kinds, *(["flagged"] if kinds else [])])
+    return counts
 
 
 class CorpusTotals:
@@ -24,15 +33,10 @@ class CorpusTotals:
     def __len__(self) -> int:
         return len(self._summaries)
 
-    def add(self, checked: CheckResult) -> None:
-        untruths = [flag for flag in checked.flags if flag.kind in UNTRUTHS]
-        omits = any(flag.kind == "omission" for flag in checked.flags)
-        counts = Counter(summaries=1, unflagged=int(not untruths), omitting=int(omits))
-        for sentence in (each for each in checked.evidence if each.verdict != "no claim"):
-            kinds = {f.kind for f in untruths if f.start < sentence.end and sentence.start < f.end}
-            counts.update(["claims", *kinds, *(["flagged"] if kinds else [])])
-        self._summaries.append(counts)
-        self._not_checked |= dict.fromkeys(checked.not_checked)
+    def add(self, counts: Mapping[str, int], not_checked: Iterable[str]) -> None:
+        """Add a summary, given what `counts_of` returned for it."""
+        self._summaries.append(Counter(counts))
+        self._not_checked |= dict.fromkeys(not_checked)
 
     def report(self) -> str:
         """Return a table of the shares, with what they do and do not show."""
@@ -43,7 +47,8 @@ class CorpusTotals:
             self._row("Summaries with no such flag", "unflagged", "summaries"),
             self._row("Summaries with an omission", "omitting", "summaries"),
         ]
-        return "\n".join([markdown_table(rows), "", *not_checked(self._not_checked), CAUTION])
+        gaps = [f"not checked: {' '.join(self._not_checked)}"] if self._not_checked else []
+        return "\n".join([markdown_table(rows), "", *gaps, CAUTION])
 
     def _row(self, title: str, part: str, whole: str) -> list[str]:
         parts, wholes = ([each[key] for each in self._summaries] for key in (part, whole))
