@@ -147,14 +147,24 @@ def test_the_winner_is_deployed_scales_is_replaced_and_gives_its_nodes_back(
     url = f"http://127.0.0.1:{(port := free_port())}"
     scaling = ["--min-replicas=0", "--max-replicas=2", "--max-batch=8", "--idle-seconds=20"]
     wait_until(lambda: not cluster.worker_nodes())
-    assert cluster.submit("deploy", out_of(recipe), f"--port={port}", *scaling).returncode == 0
+    assert (
+        cluster.submit(
+            "deploy", out_of(recipe), f"--port={port}", *scaling, "--allow-degenerate"
+        ).returncode
+        == 0
+    )
     assert len(cluster.worker_nodes()) == 1
     winner = http().get(f"{url}/v1/model").json()["name"]
 
     with load(url, clients=4) as answers:
         wait_until(lambda: len(replica_nodes()) == 2)
         wait_for_more(answers)
-        assert cluster.submit("deploy", f"s3://lab/models/{recipe.stem}", *scaling).returncode == 0
+        assert (
+            cluster.submit(
+                "deploy", f"s3://lab/models/{recipe.stem}", *scaling, "--allow-degenerate"
+            ).returncode
+            == 0
+        )
         wait_for_more(answers)
     assert statuses(answers).keys() == {200}
     first, last = (response.json()["model"] for _, response in (answers[0], answers[-1]))
