@@ -48,7 +48,7 @@ def measure(model: Path, backlog: Path, workers: int) -> dict[str, float]:
                     if not out.exists():  # By then the parts are merged into one.
                         saved[part] = part.stat().st_mtime, part.read_bytes().count(b"\n")
     if job.returncode:
-        raise subprocess.CalledProcessError(job.returncode, command)
+        raise subprocess.CalledProcessError(job.returncode, "lsum summarize")
     table, parts = pq.read_table(out, columns=["id", "error"]), sorted(saved.values())
     assert len(table["id"].unique()) == table["error"].null_count == len(table)
     return {

@@ -1,8 +1,10 @@
 """What runs, searches and tables of results no longer need. Only lsum's own files are named."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +20,13 @@ from lsum_jobs.pipeline import swap
 from lsum_jobs.search.trial_log import TrialLog
 
 DEPTH = 3  # levels of folders in which runs are looked for
+# lsum names each entry of these folders by a hash.
 SCRATCH = {
     "cache": "tokenised data",
     "start": "a copy of the starting model",
     "ray": "Ray's records",
 }
+_HASH = re.compile("[0-9a-f]{16}|[0-9a-f]{32}")
 
 
 @dataclass(frozen=True)
@@ -50,13 +54,15 @@ def spares_of(owner: Location) -> list[Spare]:
 def _of_table(parts: Location) -> Iterator[Spare]:
     files = parts.children(PART_FILES)
 
-    def delete() -> None:
-        for file in files:
-            file.delete()
-
     # A finished command leaves one part, and its table.
     is_done = len(files) == 1 and (parts.parent / parts.name.removesuffix(PARTS)).is_file()
-    yield Spare(parts, "results by document", sum(x.size for x in files), delete, not is_done)
+    yield Spare(
+        parts,
+        "results by document",
+        sum(x.size for x in files),
+        partial(_delete, files),
+        not is_done,
+    )
 
 
 def _of_run(run: Location) -> Iterator[Spare]:
@@ -84,7 +90,13 @@ def _of_run(run: Location) -> Iterator[Spare]:
         yield Spare(stage, what, _weights_size(stage), StageStore(stage).delete_weights, is_needed)
     for name, what in SCRATCH.items():
         for folder in _folders(run, name):
-            yield Spare(folder, what, _size(folder), folder.delete, is_unfinished)
+            own = [each for each in _folders(folder) if _HASH.fullmatch(each.name)]
+            yield Spare(folder, what, sum(map(_size, own)), partial(_delete, own), is_unfinished)
+
+
+def _delete(places: Iterable[Location]) -> None:
+    for place in places:
+        place.delete()
 
 
 def _exported_stages(run: Location) -> list[Location]:

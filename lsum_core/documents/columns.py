@@ -3,21 +3,17 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from pathlib import PurePath
+from typing import Self
 
 from lsum_core.documents.document import BadRow, Cells, Document, Section
 from lsum_core.documents.filters import Condition, fold_name, unmet
 from lsum_core.documents.outline import Block, outline
 from lsum_core.documents.prose import unwrapped
+from lsum_core.documents.reviews import CUT, EDITED, OWN_PREFIX, REVIEW, Reviewed, Version
 from lsum_core.documents.streams import refusing_malformed
 from lsum_core.errors import UserError
 from lsum_core.text.normalize import normalize
-
-# These columns of a sheet for editors are for them to fill in.
-EDITED, REVIEW = "edited summary", "review status"
-APPROVED = "Approved"
-OWN_PREFIX = "lsum "  # It marks a column of lsum's whose plain name the user's table has taken.
-UNREVIEWED = "neither edited nor approved"
 
 # `source` and `target` often mean something else (a journal, an audience), so they come second.
 _SUMMARIES = (
@@ -29,7 +25,12 @@ USUAL_NAMES = {
     "text": (("text", "abstract", "article"), ("source",)),
     "summary": ((EDITED,), *_SUMMARIES),
     "draft": ((f"{OWN_PREFIX}summary",), ("summary",), *_SUMMARIES),  # what an editor was given
+    "edited": ((EDITED,),),
     "review": ((REVIEW,),),
+    "reviewed": ((f"{OWN_PREFIX}review",),),  # as `lsum data prepare` keeps what an editor did
+    "writer": ((f"{OWN_PREFIX}model",), ("model",)),  # With the next, it marks lsum's own table.
+    "count": (("truth flags", f"{OWN_PREFIX}truth flags"),),
+    "file": (("file",),),
     "id": (("id",),),
     "pmid": (("pmid", "pubmedid", "pubmed id"),),
     "doi": (("doi",),),
@@ -64,9 +65,7 @@ class Columns:
     summary: str | None = None
     id: str | None = None
     where: tuple[Condition, ...] = ()
-    # In a sheet for editors, this summary is read: only one that they edited or approved, theirs
-    # or else the draft, or always the draft.
-    version: Literal["reviewed", "latest", "draft"] = "reviewed"
+    version: Version = "reviewed"  # of the summaries in a sheet for editors
     keeps_cells: bool = False  # whether each document brings its whole row
 
     @property
@@ -143,6 +142,8 @@ class Columns:
         ids = (cell_string(values[role]) for role in ("id", "pmid", "doi") if role in values)
         given = tuple(each for each in map(cell_text, ids) if each not in ("", "None", "-"))
         name = given[0] if given else default_id
+        if name == PurePath(cell_string(values.get("file"))).stem:  # Many papers share a name.
+            given = given[1:]
         cells = Cells(row, located) if self.keeps_cells else None
         asked = {c.column: cell_string(values.get(_FILTER + c.column)) for c in self.where}
         if failed := unmet(self.where, asked):
@@ -154,11 +155,6 @@ class Columns:
             bad.id, bad.cells = name, cells
             return bad
         return replace(document, id=name, identifiers=given, cells=cells)
-
-    def _is_approved(self, values: Mapping[str, object]) -> bool:
-        """Return whether the row's review says so, or the user chose rows by that word."""
-        roles = ["review", *(_FILTER + c.column for c in self.where if not c.is_negated)]
-        return any(fold_name(cell_string(values.get(r))) == fold_name(APPROVED) for r in roles)
 
     def _document(
         self, values: Mapping[str, object], located: Mapping[str, str], place: str
@@ -173,17 +169,24 @@ class Columns:
             # A list of headings has one for each line, so those lines are no wrapping.
             return text if values.get("headings") else "\n".join(unwrapped(text.split("\n")))
 
-        text, summary = text_of("text"), text_of("summary")
-        document = Document("", text, summary, place, text_of("title"))
-        if self.version == "draft" and not self.summary and "draft" in located:
-            document = replace(document, summary=text_of("draft"))
-        elif is_for_editors(located):
-            if summary or self._is_approved(values):
-                document = replace(document, summary=summary or text_of("draft"), is_reviewed=True)
-            elif self.version == "latest":
-                document = replace(document, summary=text_of("draft"))
-            elif "summary" in self.needed:
-                document = replace(document, excluded=UNREVIEWED)
+        text, filters = (
+            text_of("text"),
+            (_FILTER + c.column for c in self.where if not c.is_negated),
+        )
+        document = Document("", text.removesuffix(CUT), text_of("summary"), place, text_of("title"))
+        if text.endswith(CUT):
+            document = replace(document, notes=("Its text was cut to fit a spreadsheet's cell.",))
+        if (review := values.get("reviewed")) in ("approved", "edited"):
+            document = replace(document, review=review)
+        if located.keys() & {"edited", "count"}:
+            is_lsums = {"writer", "count"} <= located.keys()
+            document = Reviewed(
+                text_of("draft"),
+                text_of("edited") if "edited" in located else None,
+                [cell_string(values.get(role)) for role in ("review", *filters)],
+                is_named=bool(self.summary),
+                is_lsums=is_lsums and located.get("summary") == located.get("draft"),
+            ).applied(document, self.version, is_needed="summary" in self.needed)
         if isinstance(headings := values.get("headings"), list):
             return _with_headings(document, headings)
         if isinstance(body := values.get("body"), list):
@@ -194,10 +197,6 @@ class Columns:
                 ]
             return replace(document, sections=tuple(sections))
         return document
-
-
-def is_for_editors(located: Mapping[str, str]) -> bool:
-    return fold_name(located.get("summary", "")) == EDITED
 
 
 def _way(role: str) -> str | None:

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from lsum_core.errors import UserError
 
 ABSTRACT = 0  # This is the level of an abstract's sections. The body's levels start at 1.
+# What an editor did with the summary. The order is that of the trust which a version gets.
+Review = Literal["approved", "", "edited"]
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Document:
     sections: tuple[Section, ...] = ()  # where the file has more structure than `text` shows
     identifiers: tuple[str, ...] = ()  # those that the file itself gives, such as a DOI
     notes: tuple[str, ...] = ()  # messages about parts that were looked for and not found
-    is_reviewed: bool = field(default=False, repr=False)  # An editor wrote or approved the summary.
+    review: Review = field(default="", repr=False)
     excluded: str = field(default="", repr=False)  # why the user does not want this row, if so
     cells: Cells | None = field(default=None, compare=False, repr=False)  # only on request
 

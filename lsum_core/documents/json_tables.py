@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -107,23 +109,24 @@ def _rows(
     objects: Iterator[tuple[str, object]], columns: Columns, unit: str
 ) -> Iterator[Row | BadRow]:
     # Writers often leave a null out, so a row that lacks a column has it empty.
-    opening: list[tuple[str, object]] = []
-    missing = None
-    for place, row in islice(objects, HEADER_ROWS):
-        opening.append((place, row))
-        if isinstance(row, dict):
-            rows = [(at, each) for at, each in opening if isinstance(each, dict)]
-            try:
-                columns.locate(dict.fromkeys(key for _, each in rows for key in each), rows[0][0])
-            except MissingColumn as error:
-                missing = error
-            else:
-                missing = None
-                break
-    if missing:
-        raise missing
-    located: dict[str, str] = {}
-    header: list[str] = []
+    opening = list(islice(objects, HEADER_ROWS))
+    rows = [(place, row) for place, row in opening if isinstance(row, dict)]
+    header = list(dict.fromkeys(key for _, row in rows for key in row))
+    try:
+        if rows:
+            columns.locate(header, rows[0][0])
+    except MissingColumn:
+        raise
+    except UserError:  # Two names for a role are fine in rows that each have one of them.
+        columns.found_in(list(rows[0][1]), rows[0][0])
+        header = []
+
+    @lru_cache(maxsize=64)
+    def located(keys: tuple[str, ...]) -> dict[str, str]:
+        with suppress(UserError):
+            return columns.found_in(list(dict.fromkeys([*header, *keys])), "")
+        return columns.found_in(list(keys), place)
+
     for place, row in chain(opening, objects):
         if isinstance(row, BadRow):
             yield row
@@ -131,9 +134,6 @@ def _rows(
             yield BadRow(f"{place}: each {unit} must be a JSON object, in braces.")
         else:
             try:
-                if header != list(row):
-                    header, located = list(row), columns.found_in(list(row), place)
+                yield place, located(tuple(row)), row
             except UserError as error:
                 yield BadRow(str(error))
-            else:
-                yield place, located, row

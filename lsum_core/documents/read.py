@@ -166,6 +166,10 @@ def read_any(
     """Stream the documents of all these files but the `output`, with empty and excluded ones."""
     patterns = list(patterns)
     found = find_files(pattern for pattern in patterns if pattern != STANDARD_INPUT)
+    if output and any(
+        Location.of(each) == output for each in patterns if not each.startswith("hf:")
+    ):
+        raise UserError(f"{output} is to be read too. Give --out another name.")
     files = [file for file in found if file != output]
     if STANDARD_INPUT in patterns:
         yield from read_standard_input(columns, on_bad)

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from lsum_core.documents.columns import Columns, is_for_editors
+from lsum_core.documents.columns import Columns
 from lsum_core.documents.csv_records import Record, records
 from lsum_core.documents.document import BadRow, Cells
 from lsum_core.documents.encoding import undamaged
@@ -63,7 +63,7 @@ def csv_rows(file: File, columns: Columns) -> Iterator[Row | BadRow]:
     shortest, names = 1 + max(map(header.index, needed)), _Header(header)
     for record in found:
         place, cells = f"{name}, line {record.first_line}", record.cells
-        if is_for_editors(located):
+        if "edited" in located:
             cells = list(map(with_formula, cells))
         if record.misquoted:
             yield _broken(name, record, record.misquoted, delimiter)

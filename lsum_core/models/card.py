@@ -125,7 +125,8 @@ class Card(BaseModel):
             "pipeline_tag": pipeline,
             "language": "en",
         }
-        metadata = ModelCardData(**about | {"license": "unknown"} | lineage)
+        about |= {"license": "unknown"} | lineage
+        metadata = ModelCardData(**about)
         base = lineage.get("base_model")
         start = self.origin["model"] if not base or base == self.origin["model"] else None
         source = f"`{start}`" if start else f"`{self.origin['model']}`, which comes from `{base}`"

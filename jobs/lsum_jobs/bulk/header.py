@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from lsum_core.documents.columns import EDITED, OWN_PREFIX, REVIEW, cell_string
+from lsum_core.documents.columns import cell_string
 from lsum_core.documents.document import Cells
 from lsum_core.documents.filters import fold_name
+from lsum_core.documents.reviews import EDITED, OWN_PREFIX, REVIEW
 
 FOR_EDITORS = (EDITED, REVIEW)
 

@@ -60,6 +60,7 @@ def run_backlog(
         ):
             table = Table(backlog, outcomes.__getitem__, work.writer, form.is_for_editors)
             _require_room(table, form, out)
+            output.claim()
             queue = _Queue(backlog, outcomes, scratch / "queue")
             if len(pending := queue.pending()) < backlog.documents:
                 done = backlog.documents - len(pending)

@@ -41,6 +41,11 @@ class OutputFile:
                 "name."
             )
 
+    def claim(self) -> None:
+        """Mark the parts as lsum's, so that `lsum clean` knows them even if the work is stopped."""
+        if not (record := self.parts / RECORD_FILE).is_file():
+            record.write_json({"format": FORMAT, "sha256": []})
+
     def replace_with(self, written: Path) -> None:
         self.require_replaceable()  # Someone may have edited it during the work.
         new = Location.of(written)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from lsum_core.checks.flags import UNTRUTHS
-from lsum_core.documents.columns import EDITED, REVIEW
+from lsum_core.documents.reviews import EDITED, REVIEW
 from lsum_jobs.bulk.backlog import Backlog
 from lsum_jobs.bulk.outcome import Outcome, RowFlag
 

@@ -12,12 +12,12 @@ from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from lsum_core.documents.columns import APPROVED, EDITED, REVIEW, cell_string
+from lsum_core.documents.columns import cell_string
+from lsum_core.documents.reviews import APPROVED, CUT, EDITED, REVIEW
 from lsum_jobs.bulk.table import Table
 
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_575, 16_384, 32_767  # These are Excel's limits.
 LARGEST_NUMBER = 10**15  # Excel rounds a larger one, such as a long id.
-CUT = " [The rest does not fit into a cell.]"
 WIDE, NARROW = 80, 16  # characters
 WIDTHS = {"summary": WIDE, EDITED: WIDE, "flags": 60, "warnings": 36, "error": 36}
 PROMPTS = {
@@ -60,7 +60,7 @@ def _lay_out(sheet: Any, table: Table) -> None:
     sheet.freeze_panes = "B2"
     sheet.auto_filter.ref = f"A1:{letters[table.columns[-1]]}{last}"
     for field, prompt in PROMPTS.items():
-        choices = {"type": "list", "formula1": f'"{APPROVED}"'} if field == REVIEW else {}
+        choices = {"type": "list", "formula1": f'"{APPROVED},Rejected"'} if field == REVIEW else {}
         rule = DataValidation(allow_blank=True, showInputMessage=True, prompt=prompt, **choices)
         rule.add(f"{letters[table.added[field]]}2:{letters[table.added[field]]}{last}")
         sheet.data_validations.append(rule)

@@ -1,7 +1,8 @@
 """`lsum clean`."""
 
+import logging
 from argparse import Namespace
-from contextlib import nullcontext
+from contextlib import ExitStack
 
 from tqdm import tqdm
 
@@ -10,6 +11,8 @@ from lsum_core.markdown import markdown_table
 from lsum_core.storage import Location
 from lsum_jobs.clean import Spare, owners, spares_of
 from lsum_jobs.pipeline.lock import locked
+
+log = logging.getLogger(__name__)
 
 STILL_WORKS = (
     "Models, scores, curves and reports stay. A finished run has nothing more to do, but a changed "
@@ -25,7 +28,13 @@ def clean(arguments: Namespace) -> None:
     chosen: list[Spare] = []
     kept = 0
     for owner in found:
-        with locked(owner, "Wait for it to end.") if arguments.yes else nullcontext():
+        with ExitStack() as stack:
+            try:
+                if arguments.yes:
+                    stack.enter_context(locked(owner, "It is left as it is."))
+            except UserError as error:
+                log.warning("%s", error)
+                continue
             for spare in spares_of(owner):
                 if spare.is_for_resuming and not arguments.unfinished:
                     kept += spare.size

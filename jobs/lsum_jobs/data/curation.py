@@ -4,14 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
+from typing import get_args
 
-from lsum_core.documents.document import Document
+from lsum_core.documents.document import Document, Review
 from lsum_core.documents.overlap import FEWEST_PHRASES, NEAR_IDENTICAL, Sketch, names_a_study
 from lsum_jobs.data.junk import COPY, DISTINCTIVE, PASTED, PLACEHOLDER, fit, junk
 from lsum_jobs.data.splits import SPLITS
 
 REPLACED = "replaced by a correction"
 PLACES_NAMED = 10
+INDEXED_PHRASES = 2  # Mending a typo hardly ever changes both.
 KEPT_PHRASES = 32  # of a text's sketch, which tell whether an id's text is still the same
 
 
@@ -29,10 +31,14 @@ class Version:
     phrases: bytes
     fit: float
     is_distinctive: bool
-    is_reviewed: bool
+    review: Review
     position: float  # that of the document's first version, which decides a split by shares
     split: str | None  # None is for a row that may yet go to any.
     left_out: str | None
+
+    @property
+    def trust(self) -> int:
+        return get_args(Review).index(self.review)
 
 
 def version_of(
@@ -49,7 +55,7 @@ def version_of(
         sketch.phrases[:KEPT_PHRASES].tobytes(),
         fit(document),
         len(document.summary.split()) >= DISTINCTIVE,
-        document.is_reviewed,
+        document.review,
         sketch.position,
         split,
         junk(document),
@@ -67,11 +73,15 @@ def curate(versions: Sequence[Version]) -> None:
         if not (usable := [each for each in group if not each.left_out]):
             continue
         home = min((each.split for each in group if each.split), key=SPLITS.index, default=None)
-        latest = max(reversed(usable), key=lambda each: each.is_reviewed)
+        if group[0].review == "approved":  # Scores against a model's own drafts would flatter it.
+            home = home or "train"
+        latest = max(reversed(usable), key=lambda each: each.trust)
         copies = [x for x in usable if (x.text, x.summary) == (latest.text, latest.summary)]
         kept = next((each for each in copies if each.split == home), copies[0])
         for each in usable:
-            if each is not kept and (each.split == home or kept.split != home):
+            if each is not kept and each.review == "approved" and kept.review != "approved":
+                each.left_out = "an unchanged draft beside a person's summary"
+            elif each is not kept and (each.split == home or kept.split != home):
                 reason = "text" if each.text == kept.text else "id"
                 each.left_out = (
                     f"duplicate by {reason}" if each.summary == kept.summary else REPLACED
@@ -91,11 +101,12 @@ def junk_places(versions: Sequence[Version]) -> list[str]:
 
 
 def _by_document(versions: Sequence[Version]) -> list[list[Version]]:
-    """Group the rows that have one text, or one id and a text that may have been mended."""
+    """Group the rows that have one text, one id, or a text that another file has mended."""
     in_file = Counter((each.file, each.id) for each in versions)
     documents: list[list[Version]] = []
     by_text: dict[bytes, list[Version]] = {}
     by_id: dict[str, tuple[Version, list[Version]]] = {}
+    by_phrase: dict[int, tuple[Version, list[Version]]] = {}
     for new in versions:
         group = by_text.get(new.text)
         if group is None and new.id in by_id:
@@ -104,10 +115,16 @@ def _by_document(versions: Sequence[Version]) -> list[list[Version]]:
             is_unique = in_file[old.file, old.id] == in_file[new.file, new.id] == 1
             if (new.names_a_study and is_unique) or _nearly_equal(old.phrases, new.phrases):
                 group = others
+        lowest = list(memoryview(new.phrases).cast("I")[:INDEXED_PHRASES])
+        for old, others in filter(None, map(by_phrase.get, lowest if group is None else ())):
+            are_two = old.names_a_study and new.names_a_study and old.review == new.review
+            if old.file != new.file and not are_two and _nearly_equal(old.phrases, new.phrases):
+                group = others
         if group is None:
             documents.append(group := [])
         group.append(new)
         by_text[new.text], by_id[new.id] = group, (new, group)
+        by_phrase |= dict.fromkeys(lowest, by_id[new.id])
     return documents
 
 

@@ -156,7 +156,8 @@ def _documents(versions: Iterable[Version], reader: StageReader) -> list[Documen
 def _lowest(versions: Sequence[Version], most: int) -> list[Version]:
     """Return rows to validate on. As the data grows, none that was trained on is among them."""
     rows = [each for each in versions if each.split == "train" and not each.left_out]
-    lowest = heapq.nsmallest(most, rows, key=lambda each: each.position)
+    by_people = [each for each in rows if each.review != "approved"]
+    lowest = heapq.nsmallest(most, by_people or rows, key=lambda each: each.position)
     shared = [each for each in lowest if each.position < HELD_OUT_SHARE]
     return shared[: len(rows) - 1] or lowest[:1]
 

@@ -139,6 +139,7 @@ class _Pool:
             "pmid": next((each for each in document.identifiers[::-1] if each.isdecimal()), ""),
             "title": document.title,
             "summary": document.summary,
+            "lsum_review": document.review,
             "body_sections": [] if rules.selection else list(map(asdict, document.body)),
         }
         text = document.text if rules.selection else whole.text
@@ -155,7 +156,7 @@ class _Pool:
         """Give each version its split, or its reason to be left out."""
         curate(self.versions)
         seen, rows = DuplicateIndex(), list(zip(self.versions, self._sketches, strict=True))
-        rows.sort(key=lambda row: ((*SPLITS, None).index(row[0].split), not row[0].is_reviewed))
+        rows.sort(key=lambda row: ((*SPLITS, None).index(row[0].split), -row[0].trust))
         for version, (name, sketch) in rows:
             split = version.split or "train"
             if not version.left_out and (match := seen.match(sketch)):

@@ -4,6 +4,7 @@ import json
 import logging
 import shlex
 from pathlib import Path
+from typing import NamedTuple
 
 from lsum_core.checks.checker import RULES_ONLY
 from lsum_core.evaluation import circular
@@ -36,7 +37,7 @@ def write_report(search: Search, trial_log: TrialLog) -> None:
         name=search.space.recipe.name,
         verdict=_verdict(search, trial_log, scored := _exported(search, trial_log)),
         ranking=ranking(trial_log),
-        samples=scored[0][:SAMPLES],
+        samples=scored and scored.rows[:SAMPLES],
         caveat=_caveat(search, trial_log),
         goal=trial_log.goal,
         notes=_notes(search, trial_log.goal),
@@ -65,19 +66,26 @@ def text_report(search: Search) -> str:
     return "\n".join([table, "", *lines, f"Report: {search.out / REPORT_FILE}"])
 
 
-def _exported(search: Search, trial_log: TrialLog) -> tuple[list[Row], bool]:
-    """Return the winner's scored rows and whether it is degenerate, once it has been exported."""
+class _Exported(NamedTuple):
+    rows: list[Row]
+    is_degenerate: bool
+
+
+def _exported(search: Search, trial_log: TrialLog) -> _Exported | None:
     winner = trial_log.winner()
     if not (winner and is_exported(search.out, search.plan_of(winner))):
-        return [], False
+        return None
     scored = Evaluation.read(search.out / "validation")
     card = Card.model_validate((search.out / MODEL / CARD_FILE).read_json())
-    return scored.rows if scored else [], card.is_degenerate
+    return _Exported(scored.rows if scored else [], card.is_degenerate)
 
 
-def _verdict(search: Search, trial_log: TrialLog, exported: tuple[list[Row], bool]) -> Verdict:
+def _verdict(search: Search, trial_log: TrialLog, exported: _Exported | None) -> Verdict:
+    if trial_log.winner() and not exported:
+        return Verdict("The best trial has not been exported. Run the command again.", [], False)
     control = "your own recipe" if search.space.starts_from_the_recipe else "the first trial"
-    return verdict(trial_log, control, exported[0], is_degenerate=exported[1])
+    rows, is_degenerate = exported or ([], False)
+    return verdict(trial_log, control, rows, is_degenerate=is_degenerate)
 
 
 def _table(search: Search, trial_log: TrialLog) -> list[list[str]]:

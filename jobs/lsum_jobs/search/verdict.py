@@ -86,6 +86,11 @@ def verdict(
     if baselines and baselines[0].result == WORSE:
         fault = f"is worse than {baselines[0].rival}"
         return Verdict(f"{best} {fault}. Do not serve it.", comparisons, False)
+    if baselines and baselines[-1].result == WORSE and baselines[0].result != BETTER:
+        fault = f"writes drafts that are worse than {baselines[0].rival}"
+        return Verdict(
+            f"{best} {fault}, and only their repair hides it. Do not serve it.", comparisons, False
+        )
     if winner is first:
         headline = f"No trial beat {control}."
     elif first.status != "finished":

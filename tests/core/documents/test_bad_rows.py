@@ -71,6 +71,8 @@ def test_a_broken_json_line_is_named_and_its_neighbours_are_read(broken, at):
 
 def test_the_first_json_line_may_lack_its_text():
     assert outcomes("a.jsonl", b'{"id": 1}\n{"id": 2, "text": "Yes."}') == ["", "Yes."]
+    assert outcomes("a.jsonl", b'{"source": "It is known."}\n{"text": "Yes."}') == ["", "Yes."]
+    assert outcomes("a.jsonl", b'{"abstract": "One."}\n{"text": "Two."}') == ["One.", "Two."]
 
 
 def test_skipping_names_the_row_and_keeps_the_ids_of_the_rest(tmp_path, caplog):

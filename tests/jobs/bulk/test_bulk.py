@@ -120,6 +120,9 @@ def test_the_editors_sheet_goes_back_in_and_an_unread_draft_does_not(lsum, tmp_p
     pairs = list(read_all([str(out)], Columns(("text", "summary"))))
     assert [each.summary for each in pairs] == ["- We found 99 trials.", drafts[1]]
 
+    named = read_all([str(out)], Columns(("text", "summary"), summary="Summary"))
+    assert [each.summary for each in named] == [pairs[0].summary, drafts[1], "Last year's."]
+
     checked = lsum("check", out, "--no-entailment", "--out", tmp_path / "b.csv")
     assert "3 summaries" in checked.stdout
     found = table(tmp_path / "b.csv")
@@ -131,6 +134,16 @@ def test_the_editors_sheet_goes_back_in_and_an_unread_draft_does_not(lsum, tmp_p
     # An approval was of the draft that is now replaced.
     lsum(*EXTRACT, out, "--words", 20, "--out", tmp_path / "c.xlsx")
     assert len(list(read_all([str(tmp_path / "c.xlsx")], Columns(("text", "summary"))))) == 1
+
+
+def test_drafts_in_a_table_with_no_editors_are_said_to_be_unreviewed(lsum, tmp_path):
+    for number, name in enumerate("ab"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "abstract.txt").write_text(abstract(number))
+    lsum(*EXTRACT, tmp_path / "a", tmp_path / "b", "--out", out := tmp_path / "out.jsonl")
+    for each in read_all([str(out)], Columns(("text", "summary"))):
+        assert "lsum's own draft" in each.notes[0] and not each.identifiers
+    assert "is to be read too" in lsum(*EXTRACT, out, tmp_path / "a", "--out", out).stderr
 
 
 def test_tables_and_papers_share_one_column_of_texts(lsum, tmp_path):

@@ -65,13 +65,16 @@ def test_a_corrected_row_replaces_its_original(used, tmp_path):
     corrections = [
         rows[0] | {"id": "other", "summary": "By its text."},
         mended(rows[1]) | {"summary": "By its number and a text that is nearly the same."},
+        mended(rows[5]) | {"id": None, "summary": "By a text that is nearly the same."},
         pair(99, id="10.1/three", summary="By its DOI."),
         pair(98, id=4, summary="Another file's fourth row, and no correction."),
     ]
     appended = rows[2] | {"summary": "Further down in the same file."}
     old = write_jsonl(tmp_path / "old.jsonl", [*rows, appended])
     summaries, _ = used(old, write_jsonl(tmp_path / "new.jsonl", corrections))
-    assert summaries == sorted(row["summary"] for row in [*rows[4:], appended, *corrections])
+    assert summaries == sorted(
+        row["summary"] for row in [rows[4], *rows[6:], appended, *corrections]
+    )
 
 
 def test_an_editors_version_wins_whatever_the_order(used, tmp_path):
@@ -80,6 +83,23 @@ def test_an_editors_version_wins_whatever_the_order(used, tmp_path):
     sheet[0]["edited summary"], sheet[1]["edited summary"] = "The editor's.", "TBC"
     files = write_jsonl(tmp_path / "a.jsonl", sheet), write_jsonl(tmp_path / "b.jsonl", rows)
     assert used(*files)[0] == sorted(["The editor's.", *(row["summary"] for row in rows[1:])])
+
+
+def test_an_edit_outlasts_a_later_export_and_an_approved_draft_is_never_a_reference(lsum, tmp_path):
+    old = write_jsonl(tmp_path / "old.jsonl", map(pair, range(12)))
+    sheet = [
+        pair(seed, summary=f"Draft {seed}") | {"review status": "Approved"} for seed in range(60)
+    ]
+    sheet[0] |= {"edited summary": "The editor's."}
+    sheet[59] |= {"edited summary": "Half done.", "review status": "Rejected"}
+    _, said = prepared(lsum, tmp_path / "1", old, write_jsonl(tmp_path / "sheet.jsonl", sheet))
+    assert "58 document(s): The summary is a draft that no editor changed" in said
+    splits, _ = prepared(lsum, tmp_path / "2", tmp_path / "1", old)
+    found = {int(row["id"]): (row["summary"], split) for split in SPLITS for row in splits[split]}
+    assert [found[seed][0] for seed in (0, 1)] == ["The editor's.", pair(1)["summary"]]
+    assert [found[seed] for seed in range(12, len(found))] == [
+        (f"Draft {seed}", "train") for seed in range(12, 59)
+    ]
 
 
 def test_junk_is_named_and_left_out(used, tmp_path):

@@ -140,12 +140,16 @@ def test_clean_frees_what_it_lists_and_the_run_stays_finished(trained, recipe, l
 
     run = shutil.copytree(trained, tmp_path / "runs/copy")
     (mine := next(run.glob("stages/last-*/output")) / "notes.txt").write_text("Mine")
+    (run / "start/mine").mkdir(parents=True)
+    (run / "start/mine/model.safetensors").write_text("Mine")
     before, listed = files(), lsum("clean", run.parent).stdout
     assert files() == before and listed.count("copy/stages/") == 3
     assert lsum("clean", run.parent, "--yes").stdout.splitlines()[:6] == listed.splitlines()[:6]
     gone = before.keys() - files().keys()
     assert {file.suffix for file in gone} >= {".safetensors", ".arrow"} and mine not in gone
-    assert not any("model" in file.parts or file.name == "metrics.jsonl" for file in gone)
+    assert not any(
+        {"model", "start"} & set(file.parts) or file.name == "metrics.jsonl" for file in gone
+    )
     command, after = ["run", recipe, "--out", run], files()
     assert lsum(*command, "--dry-run").stdout.count("; finished") == 4
     assert lsum(*command).returncode == 0 and files() == after

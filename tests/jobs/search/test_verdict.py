@@ -66,3 +66,9 @@ def test_a_model_that_only_equals_a_baseline_is_said_to():
     assert (
         "not shown to be better than the best baseline" in judged(log_of(CONTROL), SOURCE).headline
     )
+
+
+def test_a_repair_that_hides_bad_drafts_earns_no_offer():
+    rows = [row.model_copy(update={"draft": "Women went home."}) for row in rows_of(SOURCE)]
+    found = verdict(log_of(CONTROL), "your own recipe", rows, is_degenerate=False)
+    assert "only their repair hides it" in found.headline and not found.may_serve
