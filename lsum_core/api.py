@@ -115,7 +115,7 @@ def repair(
 
 
 def _source_of(source: Document | str, summary: str) -> ParsedSource:
-    text = selection.select(source, "all").text if isinstance(source, Document) else source
+    text = selection.checked_text(source) if isinstance(source, Document) else source
     if not isinstance(text, str) or not isinstance(summary, str):
         raise UserError("check takes a text or one document, and its summary as a text.")
     if not text.strip():

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 from typing import Self
 
+from lsum_core.documents.abstracts import read_abstract, without_markup
 from lsum_core.documents.document import BadRow, Cells, Document, Section
 from lsum_core.documents.filters import Condition, fold_name, unmet
+from lsum_core.documents.omitted import TABLES, Omitted
 from lsum_core.documents.outline import Block, outline
 from lsum_core.documents.prose import unwrapped
 from lsum_core.documents.reviews import CUT, EDITED, OWN_PREFIX, REVIEW, Reviewed, Version
@@ -22,7 +24,13 @@ _SUMMARIES = (
     ("target",),
 )
 USUAL_NAMES = {
-    "text": (("text", "abstract", "article"), ("source",)),
+    "text": (
+        ("text", "abstract", "article"),
+        # Zotero, Europe PMC, Web of Science and ClinicalTrials.gov have these names.
+        ("abstract note", "abstractnote", "abstract text", "abstracttext", "ab"),
+        ("brief summary", "briefsummary"),
+        ("source",),
+    ),
     "summary": ((EDITED,), *_SUMMARIES),
     "draft": ((f"{OWN_PREFIX}summary",), ("summary",), *_SUMMARIES),  # what an editor was given
     "edited": ((EDITED,),),
@@ -31,10 +39,11 @@ USUAL_NAMES = {
     "writer": ((f"{OWN_PREFIX}model",), ("model",)),  # With the next, it marks lsum's own table.
     "count": (("truth flags", f"{OWN_PREFIX}truth flags"),),
     "file": (("file",),),
-    "id": (("id",),),
+    "id": (("id",), ("nctid", "nct id", "nct number")),
     "pmid": (("pmid", "pubmedid", "pubmed id"),),
-    "doi": (("doi",),),
-    "title": (("title",),),
+    "doi": (("doi",), ("di",)),
+    "title": (("title",), ("article title", "study title", "brieftitle", "ti")),
+    "cochrane": (("cochrane review id",),),  # This export has the lay summary in the abstract.
     "body": (("body sections",),),  # as `lsum data prepare` writes a paper's
     "headings": (("section headings",),),  # BioLaySumm's: one for each line of the text
 }
@@ -45,6 +54,13 @@ GLOSSARY_NAMES = {
         ("definition", "definitions", "meaning"),
     ),
 }
+PUBMED_CSV = (
+    "this is PubMed's CSV, which has no abstracts. Save the search again in the format "
+    '"PubMed" or "Abstract (text)".'
+)
+_PROSE_WORD = re.compile(
+    r"(?<![\w./-])(?!(?:of|the|and|for|in|on|de|et|al|doi|pp)\b)[a-z]+\b(?![/:])"
+)
 _FILTER = "where "  # A condition's column has this and its own name for a role.
 # Spreadsheets, R, pandas and Scopus write these for an empty cell.
 _MISSING = re.compile(r"#(N/A|REF!|VALUE!|NAME\?)|N/?A|n/a|NaN|nan|NULL|\[No abstract available\]")
@@ -66,6 +82,7 @@ class Columns:
     id: str | None = None
     where: tuple[Condition, ...] = ()
     version: Version = "reviewed"  # of the summaries in a sheet for editors
+    verbatim: bool = False  # whether a cell keeps its markup, as in a run that began so
     keeps_cells: bool = False  # whether each document brings its whole row
 
     @property
@@ -104,8 +121,15 @@ class Columns:
         header = list(header)
         located = self.found_in(header, place)
         for role in (*self.needed, *(["id"] if self.id else []), *self._filter_roles):
-            if role not in located:
-                names = [name for tier in self._names(role) for name in tier if name != EDITED]
+            if (
+                role == "text"
+                and role not in located
+                and {"citation", "first author"} <= set(map(fold_name, header))
+            ):
+                raise UserError(f"{place}: {PUBMED_CSV}")
+            is_inside = role == "summary" and "cochrane" in located and not self.summary
+            if role not in located and not is_inside:
+                names = [name for tier in self._names(role) for name in tier if name != EDITED][:3]
                 present = ", ".join(repr(name[:40]) for name in header[:12]) or "no columns"
                 error = MissingColumn(
                     f"{place}: no column is called {' or '.join(map(repr, names or [EDITED]))}; "
@@ -159,7 +183,7 @@ class Columns:
     def _document(
         self, values: Mapping[str, object], located: Mapping[str, str], place: str
     ) -> Document:
-        def text_of(role: str) -> str:
+        def cell_of(role: str) -> str:
             value = values.get(role)
             if not isinstance(value, str) and cell_string(value) and role in self.needed:
                 raise UserError(
@@ -169,11 +193,22 @@ class Columns:
             # A list of headings has one for each line, so those lines are no wrapping.
             return text if values.get("headings") else "\n".join(unwrapped(text.split("\n")))
 
-        text, filters = (
-            text_of("text"),
-            (_FILTER + c.column for c in self.where if not c.is_negated),
-        )
-        document = Document("", text.removesuffix(CUT), text_of("summary"), place, text_of("title"))
+        def text_of(role: str) -> str:
+            return cell_of(role) if self.verbatim else without_markup(cell_of(role))[0]
+
+        text, lay, tables = cell_of("text"), "", list[str]()
+        if not (self.verbatim or values.get("headings")):
+            text, lay, tables = read_abstract(text)
+        if text and not self.text and fold_name(located["text"]) == "source" and _is_a_name(text):
+            raise UserError(
+                f"{place}: {located['text']!r} says where a record is from ({text[:40]!r}), and no "
+                f"column is called 'text' or 'abstract'. Name the text's column{_way('text')}."
+            )
+        filters = (_FILTER + each.column for each in self.where if not each.is_negated)
+        summary = text_of("summary") or lay
+        document = Document("", text.removesuffix(CUT), summary, place, text_of("title"))
+        if tables:
+            document = Omitted({TABLES}, tables).noted_in(document)
         if text.endswith(CUT):
             document = replace(document, notes=("Its text was cut to fit a spreadsheet's cell.",))
         if (review := values.get("reviewed")) in ("approved", "edited"):
@@ -197,6 +232,14 @@ class Columns:
                 ]
             return replace(document, sections=tuple(sections))
         return document
+
+
+def _is_a_name(text: str) -> bool:
+    """Return whether a cell names a database, a journal or a page, and so is no text."""
+    words = len(_PROSE_WORD.findall(text))
+    return (
+        len(text) < 200 and text.isascii() and words < (1 if text.endswith((".", "?", "!")) else 3)
+    )
 
 
 def _way(role: str) -> str | None:

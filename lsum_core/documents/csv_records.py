@@ -42,6 +42,7 @@ class _Lines:
 
 def records(lines: Iterator[str], delimiter: str, first_line: int) -> Iterator[Record]:
     reader = csv.reader(source := _Lines(lines), delimiter=delimiter, strict=True)
+    width = 0  # the header's
     while True:
         source.taken, cells, misquoted = [], [], ""
         try:
@@ -49,11 +50,19 @@ def records(lines: Iterator[str], delimiter: str, first_line: int) -> Iterator[R
         except StopIteration:
             return
         except csv.Error as error:
-            # A quote that is never closed has swallowed the good rows below it.
+            misquoted = str(error)
+        # Many programs put no quotes round a tab-separated cell, so there a quote is just text.
+        is_bare = [delimiter == "\t" and line.count("\t") == width - 1 for line in source.taken]
+        is_literal = is_bare[0] and (misquoted or (width > 1 and is_bare[1:] and all(is_bare)))
+        if misquoted or is_literal:  # An open quote has swallowed the good rows below it.
             source.waiting.extendleft(reversed(source.taken[1:]))
-            source.taken, misquoted = source.taken[:1], str(error)
+            del source.taken[1:]
+        if is_literal:
+            cells, misquoted = source.taken[0].rstrip("\r\n").split("\t"), ""
+        elif misquoted:
             for _ in range(_rest_of_cell(source.ahead(LONGEST_BROKEN_CELL), delimiter)):
                 next(source)
+        width = width or len(cells)
         damage = (line.reason for line in source.taken if isinstance(line, DamagedLine))
         last_line = first_line + len(source.taken) - 1
         yield Record(first_line, last_line, cells, misquoted, next(damage, ""))

@@ -7,6 +7,7 @@ from typing import Literal
 from lsum_core.errors import UserError
 
 ABSTRACT = 0  # This is the level of an abstract's sections. The body's levels start at 1.
+NO_ABSTRACT = "No abstract was found, so the whole text is used."
 # What an editor did with the summary. The order is that of the trust which a version gets.
 Review = Literal["approved", "", "edited"]
 
@@ -45,6 +46,7 @@ class Document:
     sections: tuple[Section, ...] = ()  # where the file has more structure than `text` shows
     identifiers: tuple[str, ...] = ()  # those that the file itself gives, such as a DOI
     notes: tuple[str, ...] = ()  # messages about parts that were looked for and not found
+    asides: tuple[str, ...] = field(default=(), repr=False)  # the lines of its tables and boxes
     review: Review = field(default="", repr=False)
     excluded: str = field(default="", repr=False)  # why the user does not want this row, if so
     cells: Cells | None = field(default=None, compare=False, repr=False)  # only on request

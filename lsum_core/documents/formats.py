@@ -2,18 +2,41 @@
 
 A reader normalises its text, gives each document an id of its own, and raises a `UserError` that
 names the line of a fault. A table yields a `BadRow` and goes on, if the fault is one row's.
-`_read_txt` tells apart the formats that are saved as plain text.
+`table_reader` and `_read_txt` tell apart the formats that are saved as plain text.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import closing
+from itertools import islice
 
-from lsum_core.documents import corpora, jats, json_tables, markup, prose, pubmed, tables, word
+from lsum_core.documents import (
+    corpora,
+    jats,
+    json_tables,
+    markup,
+    prose,
+    pubmed,
+    tables,
+    tagged,
+    word,
+)
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import BadRow, Document
-from lsum_core.documents.streams import File, name_parts
+from lsum_core.documents.streams import File, lines_as_found, name_parts
 from lsum_core.errors import UserError
 from lsum_core.storage import Location
 
+TableReader = Callable[[File, Columns], Iterator[tables.Row | BadRow]]
+
+OPENING_LINES = 400  # of a text file, in which the tags of an export are looked for
+_REMEDIES = {
+    "Open it, and save it as .docx.": ".doc .rtf .odt .pages .docm",
+    "Open it, and save it as .xlsx.": ".xls .ods .numbers .xlsm",
+    "Copy the page's text, or print it to a PDF.": ".html .htm .mhtml",
+    "Export the references again as RIS.": ".bib .enw",
+    "Run OCR on it, and save it as a PDF.": ".png .jpg .jpeg .tif .tiff .heic",
+    "Unpack it first.": ".zip .7z .tar",
+}
 _XML_RECORDS = {
     "article": jats.read_article,
     "art": jats.read_biomed_central,
@@ -34,12 +57,32 @@ def _read_pdf(file: File, name: str) -> Document:
     return read_pdf(file, name)
 
 
-def _read_txt(file: File, name: str) -> Document | Iterator[Document]:
-    return (pubmed.read_medline if pubmed.is_medline(file) else prose.read_text)(file, name)
+def _read_txt(file: File, name: str) -> Iterator[Document]:
+    if "".join(opening := _opening(file, OPENING_LINES)).startswith("PMID- "):
+        return pubmed.read_medline(file, name)
+    tagged.require_untagged(file, opening)
+    return prose.read_text(file, name)
+
+
+def _opening(file: File, count: int) -> list[str]:
+    with closing(lines_as_found(file)) as lines:
+        return list(islice(filter(str.strip, lines), count))
+
+
+def _remedy(suffix: str) -> str:
+    """Say what to do with a file that lsum does not read, in words that fit a writer too."""
+    remedy = next(
+        (each for each, suffixes in _REMEDIES.items() if suffix in suffixes.split()), None
+    )
+    others = "Give a PDF, a Word file (.docx), a text, a journal's XML, RIS, or a table."
+    kind = f"{suffix[:12]} files" if suffix else "a file whose name has no ending"
+    return f"lsum cannot read {kind}. {remedy or others}"
 
 
 # Each row of a table becomes a document.
-TABLES: dict[str, Callable[[File, Columns], Iterator[tables.Row | BadRow]]] = {
+TABLES: dict[str, TableReader] = {
+    ".ris": tagged.ris_rows,
+    ".ciw": tagged.web_of_science_rows,
     ".csv": tables.csv_rows,
     ".tsv": tables.csv_rows,
     ".xlsx": tables.excel_rows,
@@ -66,6 +109,17 @@ FORMATS = (*TABLES, *TEXTS)
 COMPRESSED = (".xlsx", ".parquet", ".pdf", ".docx")  # Such a file gets more time for its size.
 
 
+def table_reader(file: File, columns: Columns) -> TableReader | None:
+    """Return the reader of a file's rows, unless it is no table. Exports are often called .txt."""
+    if (suffix := name_parts(file)[1]) != ".txt":
+        return TABLES.get(suffix)
+    if tagged.is_ris(opening := _opening(file, tables.HEADER_SEARCH_LINES)):
+        return tagged.ris_rows
+    if tagged.is_web_of_science(opening):
+        return tagged.web_of_science_rows
+    return tables.csv_rows if tables.looks_like_a_table(opening, columns) else None
+
+
 def documents_of(file: File, columns: Columns) -> Iterator[Document | BadRow]:
     """Run a file's reader in this process. Two corpora are known by name, and not by suffix."""
     name, suffix = name_parts(file)
@@ -73,8 +127,8 @@ def documents_of(file: File, columns: Columns) -> Iterator[Document | BadRow]:
         yield corpora.read_scisummnet(file)
     elif corpora.is_laysumm(file):
         yield corpora.read_laysumm(file)
-    elif suffix in TABLES:
-        for number, row in enumerate(TABLES[suffix](file, columns), 1):
+    elif rows_of := table_reader(file, columns):
+        for number, row in enumerate(rows_of(file, columns), 1):
             if isinstance(row, BadRow):
                 row.id = f"{name}:{number}"
                 yield row
@@ -85,4 +139,4 @@ def documents_of(file: File, columns: Columns) -> Iterator[Document | BadRow]:
         read = TEXTS[suffix](file, name)
         yield from [read] if isinstance(read, Document) else read
     else:
-        raise UserError(f"{file}: the name must end in one of {', '.join(FORMATS)}.")
+        raise UserError(f"{file}: {_remedy(suffix)}")

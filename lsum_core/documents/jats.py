@@ -6,19 +6,30 @@ from dataclasses import replace
 
 from lsum_core.documents.document import ABSTRACT, Document, Section, joined, paper
 from lsum_core.documents.markup import NOT_PROSE, Element, plain
+from lsum_core.documents.omitted import BOXES, FIGURES, TABLES, Omitted, table_lines
 from lsum_core.text.headings import role_of
 
 _LAY_TYPE = re.compile(r"summary|digest|^lay|plain")
 _TEASER_TYPE = re.compile(r"toc|teaser|graphical|highlights|precis|short|key|video|editor|synopsis")
 _DOI_LINE = re.compile(r"(DOI: ?)?(https?://(dx\.)?doi\.org/)?10\.\d+/\S+", re.I)
 _TITLE = "title | caption/title"
+_OTHER_PARTS = {
+    FIGURES: ("fig",),
+    "references": ("ref-list", "refgrp"),
+    "formulas": ("disp-formula",),
+    "footnotes": ("fn-group",),
+    "appendices": ("app", "supplementary-material"),
+}
 _ARTICLE_IDS = ("doi", "pmid", "pmcid", "pmc")
 
 
 def read_article(article: Element, name: str, place: str) -> Document:
     abstracts: list[list[Section]] = []
     lay: list[list[Section]] = []
-    found = article.findall("front/article-meta/abstract")
+    found = article.xpath("front/article-meta/abstract | front/article-meta/trans-abstract")
+    found += article.xpath("sub-article[@article-type='translation']/front-stub/abstract")
+    english = list(filter(_is_english, found))
+    is_foreign, found = bool(found and not english), english or found
     found = [each for each in found if not _TEASER_TYPE.search(each.get("abstract-type", ""))]
     for abstract in found:
         kind, role = abstract.get("abstract-type", ""), role_of(plain(abstract.find("title")))
@@ -34,14 +45,47 @@ def read_article(article: Element, name: str, place: str) -> Document:
     ids = {
         each.get("pub-id-type"): plain(each) for each in article.findall("front/*/article-id")[::-1]
     }
-    return paper(
+    titles = article.xpath(
+        "front/article-meta/title-group//*[self::article-title or self::trans-title]"
+    )
+    document = paper(
         name,
         place,
         [*next(filter(None, abstracts), []), *body],
-        title=plain(article.find("front/article-meta/title-group/article-title")),
+        title=plain(next(iter([*filter(_is_english, titles), *titles]), None)),
         summary=joined(lay[0]) if lay else "",
         identifiers=(ids.get(kind, "") for kind in _ARTICLE_IDS),
     )
+    if is_foreign or (body and not _is_english(article)):
+        part = "abstract" if is_foreign else "body"
+        document = replace(document, notes=(f"Its {part} is not in English, which lsum needs.",))
+    return _omitted(article).noted_in(document)
+
+
+def _is_english(element: Element) -> bool:
+    languages = element.xpath("ancestor-or-self::*[@xml:lang][1]/@xml:lang")
+    return languages[0].lower().startswith("en") if languages else element.tag != "trans-abstract"
+
+
+def _omitted(article: Element) -> Omitted:
+    omitted = Omitted()
+
+    def own(*tags: str) -> list[Element]:
+        """Find these elements, but not in a review or a reply that is published with the paper."""
+        return article.xpath(" | ".join(f"*[not(self::sub-article)]//{tag}" for tag in tags))
+
+    for table in own("table-wrap", "tbl"):
+        caption = " ".join(map(plain, table.xpath("label | caption/* | title")))
+        rows = [[plain(cell) for cell in row.iterchildren("*")] for row in table.iter("tr", "r")]
+        foot = [plain(each) for each in table.iterfind("table-wrap-foot//p")]
+        omitted.add(TABLES, [*table_lines(caption, rows), *foot])
+    for box in own("boxed-text"):
+        if role_of(plain(next(iter(box.xpath(_TITLE)), None))) != "lay summary":
+            omitted.add(BOXES, plain(box).splitlines())
+    for kind, tags in _OTHER_PARTS.items():
+        if own(*tags):
+            omitted.add(kind)
+    return omitted
 
 
 def _abstract_sections(abstract: Element) -> list[Section]:
@@ -71,4 +115,5 @@ def read_biomed_central(art: Element, name: str, place: str) -> Document:
     sections = [section for each in abstract for section in _abstract_sections(each)]
     sections += [section for each in art.iterfind("bdy") for section in _sections(each, level=0)]
     ids = map(plain, art.xpath(".//pubid[@idtype='doi'][ancestor::fm]"))
-    return paper(name, place, sections, title=plain(art.find("fm/bibl/title")), identifiers=ids)
+    document = paper(name, place, sections, title=plain(art.find("fm/bibl/title")), identifiers=ids)
+    return _omitted(art).noted_in(document)

@@ -15,6 +15,7 @@ from lsum_core.documents.tables import Row
 from lsum_core.errors import UserError
 
 LONGEST_LABEL = 200  # characters; an object with a longer string is a document, and no wrapper
+DEEPEST_FIELD = 3  # levels of objects
 HEADER_ROWS = 200  # A column that none of so many rows has is missing.
 
 
@@ -76,8 +77,14 @@ def _records(value: Any, columns: Columns) -> list[Any]:
             header = list(map(str, names))
             return [dict(zip(header, row, strict=False)) for row in rows]
     lists = [each for each in value.values() if isinstance(each, list) and each]
+    if not columns.count_in(list(value)):  # A database's reply wraps its records more deeply.
+        parts = (part for part in value.values() if isinstance(part, dict))
+        inner = (
+            each for part in parts if not columns.count_in(list(part)) for each in part.values()
+        )
+        lists += [each for each in inner if _is_table(each, columns)]
     tables = [each for each in lists if isinstance(each[0], dict)]
-    named = [each for each in tables if columns.count_in(list(each[0])) == len(columns.needed)]
+    named = [each for each in tables if _is_table(each, columns)]
     # Unwrap {"source": "PubMed", "data": [...]}, but not a paper's {"sections": [{"text": ...}]}.
     has_prose = any(len(each) > LONGEST_LABEL for each in value.values() if type(each) is str)
     if len(named) == 1 and not has_prose:
@@ -90,9 +97,18 @@ def _records(value: Any, columns: Columns) -> list[Any]:
         if kinds == {list} and len(set(map(len, value.values()))) == 1:
             return [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
         return [value]
+    has_rows = any(isinstance(x, dict) and columns.count_in(list(x)) for x in value.values())
+    if not has_rows and _unnested(value, columns) is not value:
+        return [value]
     if kinds == {dict}:  # Each row is under its id.
         return [_from_pubmedqa({"id": name} | row) for name, row in value.items()]
     return tables[0] if len(tables) == 1 else [value]
+
+
+def _is_table(value: object, columns: Columns) -> bool:
+    rows = value[:HEADER_ROWS] if isinstance(value, list) else []
+    counts = (columns.count_in(list(row)) for row in rows if isinstance(row, dict))
+    return len(columns.needed) in counts
 
 
 def _from_pubmedqa(row: dict[str, Any]) -> dict[str, Any]:
@@ -105,10 +121,23 @@ def _from_pubmedqa(row: dict[str, Any]) -> dict[str, Any]:
     return row
 
 
+def _unnested(row: object, columns: Columns) -> object:
+    """Bring the fields of inner objects up, if only one of those has the text."""
+    if not isinstance(row, dict) or columns.has("text", [key for key in row if key != "source"]):
+        return row
+    level, leaves = [row], dict[str, object]()
+    for _ in range(DEEPEST_FIELD):
+        level = [each for part in level for each in part.values() if isinstance(each, dict)]
+        found = ((key, x) for part in level for key, x in part.items() if isinstance(x, str))
+        leaves = dict(reversed([(key, x) for key, x in found if key != "source"])) | leaves
+    return leaves | row if columns.has("text", list(leaves)) else row
+
+
 def _rows(
     objects: Iterator[tuple[str, object]], columns: Columns, unit: str
 ) -> Iterator[Row | BadRow]:
     # Writers often leave a null out, so a row that lacks a column has it empty.
+    objects = ((place, _unnested(row, columns)) for place, row in objects)
     opening = list(islice(objects, HEADER_ROWS))
     rows = [(place, row) for place, row in opening if isinstance(row, dict)]
     header = list(dict.fromkeys(key for _, row in rows for key in row))

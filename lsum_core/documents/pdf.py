@@ -7,34 +7,35 @@ from dataclasses import replace
 from itertools import chain, groupby, pairwise
 from statistics import median
 
-from lsum_core.documents.document import Document
-from lsum_core.documents.outline import UNRANKED, Block, outline
+from lsum_core.documents.document import NO_ABSTRACT, Document
+from lsum_core.documents.omitted import BOXES, FIGURES, Omitted
+from lsum_core.documents.outline import UNRANKED, Block, names_an_abstract, outline
+from lsum_core.documents.pdf_asides import RUN_IN_HEADING, without_boxes, without_small_print
 from lsum_core.documents.pdf_lines import Line, read_lines
+from lsum_core.documents.pdf_page import UNKNOWN
 from lsum_core.documents.streams import File
 from lsum_core.errors import UserError
 from lsum_core.text.headings import role_of
+from lsum_core.text.normalize import normalize
 
 MARGIN = 0.12  # This share of a page, at each edge, holds running heads and line numbers.
-SMALL_PRINT = 0.92  # Below this share of the body's type are captions, tables and notes.
 FEWEST_LETTERS = 10  # A scanned page has fewer on average, such as a page number.
 TITLE_PRINT = 1.15  # A title's type is over this many times the body's.
-ABSTRACT_REACH = 0.08  # This share of a page, below "Abstract", shows the abstract's type.
 LONGEST_UNUSUAL_HEADING = 150  # characters
 INDENT, SHORT_LINE = 0.008, 0.8  # shares of the page's width, and of the next line's length
 PARAGRAPH_GAP, MID_SENTENCE_GAP = 1.3, 2.5  # The usual line spacing, times this, parts paragraphs.
+UNREAD_SIGNS = (
+    f"Its fonts do not say what some signs are, which show as {UNKNOWN}. Check its numbers."
+)
 _SENTENCE_END = re.compile(r"[.?!:][\"')\]\u2019\u201d]*(\^[\d,\u2013-]+)?$")
 _PAGE_NUMBER = re.compile(r"(page )?\W*\d+\W*((of |/ ?)\d+)?", re.I)
 _CAPTION = re.compile(r"(Fig(ure|\.)|Table) ?\d+(\.|:| \||) [A-Z]")
-# Such a heading may be set off by its type alone, as in "Abstract Seals know each other".
-_RUN_IN_HEADING = re.compile(
-    r"^(Abstract|ABSTRACT|Key ?[wW]ords|KEY ?WORDS)(?:\W{1,3}(?=[A-Z])|: )"
-)
 _SIGN = re.compile(r"\D [-\u2212]\d")  # The line's end has parted a minus from its number.
 _WORD = re.compile(r"[^\W\d]+(?:-[^\W\d]+)*")
 
 
 def read_pdf(file: File, name: str) -> Document:
-    pages = read_lines(file)
+    pages = read_lines(file, omitted := Omitted())
     letters = sum(sum(map(str.isalpha, line.text)) for line in chain(*pages))
     if letters < FEWEST_LETTERS * len(pages) or not letters:
         raise UserError(f"{file} has no text: it looks scanned. Run OCR on it first.")
@@ -47,25 +48,25 @@ def read_pdf(file: File, name: str) -> Document:
     title = [line for line in first if line.size == largest > TITLE_PRINT * body[1]]
     title = [line for line in title if not role_of(line.text)]
 
-    sizes = _abstract_sizes(pages[:3])
-    kept = (
-        [
-            line
-            for line in page
-            if line.size >= SMALL_PRINT * body[1]
-            or (line.page, line.size) in sizes
-            or _is_kept_heading(line)
-        ]
-        for page in pages
-    )
+    kept = without_small_print(pages, body)
+    if kept != pages:
+        omitted.add("small print such as tables and captions")
     lines = [line for page in kept for line in _in_reading_order(page) if line not in title]
     words = Counter(word.casefold() for line in lines for word in _WORD.findall(line.text))
-    blocks = (
-        Block(_RUN_IN_HEADING.sub(r"\1: ", _join_lines(group, words)), level)
-        for group, level in _blocks(lines, body)
-    )
-    prose = (block for block in blocks if not _CAPTION.match(block.text))
-    return outline(name, str(file), prose, _join_lines(title, words))
+    lines, boxes = without_boxes(lines, body)
+    for box in boxes:
+        omitted.add(BOXES, [normalize(_join_lines(part, words)) for part in (box[:1], box[1:])])
+    prose = []
+    for group, level in _blocks(lines, body):
+        if _CAPTION.match(text := RUN_IN_HEADING.sub(r"\1: ", _join_lines(group, words))):
+            omitted.add(FIGURES)
+        else:
+            prose.append(Block(text, level))
+    document = outline(name, str(file), prose, _join_lines(title, words), omitted)
+    notes = [UNREAD_SIGNS] if any(UNKNOWN in block.text for block in prose) else []
+    if not (document.body or any(names_an_abstract(b.text.partition(":")[0]) for b in prose)):
+        notes += [NO_ABSTRACT] if any(role_of(block.text) for block in prose) else []
+    return replace(document, notes=tuple(dict.fromkeys([*document.notes, *notes])))
 
 
 def _without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
@@ -94,24 +95,6 @@ def _body_style(pages: Sequence[list[Line]]) -> tuple[str, float]:
         if any(line.text.casefold() == "references" for line in page):
             break
     return styles.most_common(1)[0][0]
-
-
-def _is_kept_heading(line: Line) -> bool:
-    """Return whether a line is "Abstract" or "References", which may be in small print."""
-    return role_of(line.text) == "abstract" or line.text.casefold() == "references"
-
-
-def _abstract_sizes(pages: Sequence[list[Line]]) -> set[tuple[int, float]]:
-    """Return (page, type size) pairs for the abstract, whose type is often below the body's."""
-    for page in pages:
-        for head in page:
-            run_in = _RUN_IN_HEADING.match(head.text)
-            if role_of(run_in[1] if run_in else head.text) == "abstract":
-                below = (n for n in page if 0 <= n.depth - head.depth < ABSTRACT_REACH)
-                near = (line for line in below if line.right > head.left)
-                sizes = Counter(line.size for line in near if line.left < head.right or run_in)
-                return {(head.page + n, size) for size, _ in sizes.most_common(1) for n in (0, 1)}
-    return set()
 
 
 def _in_reading_order(page: list[Line]) -> list[Line]:
@@ -177,7 +160,7 @@ def _is_heading(
     if role_of(run[0].text):
         return stands_out or not (interrupts and goes_on)
     is_short = len(run) <= 2 and len(text) < LONGEST_UNUSUAL_HEADING and text[-1] not in ".,;"
-    is_labelled = role_of(text.partition(":")[0]) or _RUN_IN_HEADING.match(text)
+    is_labelled = role_of(text.partition(":")[0]) or RUN_IN_HEADING.match(text)
     return (
         stands_out and is_short and not (interrupts or goes_on or is_labelled or text[0].islower())
     )
@@ -185,10 +168,12 @@ def _is_heading(
 
 def _starts_paragraph(last: Line, line: Line, leading: float) -> bool:
     step = line.depth - last.depth if line.page == last.page else 0
-    if _RUN_IN_HEADING.match(line.text) or abs(line.size - last.size) > 1:
+    if RUN_IN_HEADING.match(line.text) or abs(line.size - last.size) > 1:
         return True
     if not _SENTENCE_END.search(last.text):
         return step > MID_SENTENCE_GAP * leading and not line.text[0].islower()
+    if _CAPTION.match(line.text):
+        return True
     is_indented = step > 0 and line.left - last.left > INDENT
     ends_short = len(last.text) < SHORT_LINE * len(line.text)
     return is_indented or ends_short or step > PARAGRAPH_GAP * leading

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Any
 
-from pdfminer.converter import PDFPageAggregator
 from pdfminer.layout import LAParams, LTChar, LTFigure, LTTextBox, LTTextLine
 from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
 from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
@@ -18,19 +17,22 @@ from pdfminer.pdfpage import PDFPage
 from pdfminer.pdfparser import PDFParser
 from pdfminer.pdftypes import stream_value
 
+from lsum_core.documents.omitted import Omitted
+from lsum_core.documents.pdf_page import VisibleText
 from lsum_core.documents.streams import MIB, File, refusing_malformed, whole_bytes
 from lsum_core.errors import UserError
 from lsum_core.text.normalize import lowered, raised, without_edges
 
 MAX_PAGES = 1000
 MAX_PAGE_BYTES = 20 * MIB  # of drawing instructions
+TAIL_BYTES = 1 << 16  # A PDF has its end mark within these, though some programs pad it.
 FEWEST_PAGE_LINES = 5  # A page with fewer lines of its own has its text inside a figure.
 SCRIPT_PRINT = 0.85  # Below this share of its line's type, a letter is a sub- or superscript.
 # pdfminer's own reading order takes quadratic time, and knows nothing of columns. A subscript may
 # overlap its line by little.
 _LAYOUT = LAParams(boxes_flow=None, line_overlap=0.25, all_texts=True)
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
-_UNKNOWN_GLYPH = re.compile(r"\(cid:\d+\)")
+_SOFT_MINUS = re.compile(r"\xad(?= ?\.?\d)")  # Some fonts give a minus as a soft hyphen.
 
 logging.getLogger("pdfminer").setLevel(logging.ERROR)  # It remarks on colours and fonts.
 
@@ -51,14 +53,13 @@ class Line:
         return self.font, self.size
 
 
-class _TextOnly(PDFPageAggregator):
-    def paint_path(self, *_: Any) -> None:
-        """Skip a drawn path, of which a plot can have a million."""
-
-
-def read_lines(file: File) -> list[list[Line]]:
+def read_lines(file: File, omitted: Omitted) -> list[list[Line]]:
     """Return each page's lines, in no particular order."""
     content = whole_bytes(file)
+    if content.startswith(b"%PDF") and b"%%EOF" not in content[-TAIL_BYTES:]:
+        raise UserError(
+            f"{file} is not a whole PDF: its end is missing. Download or save it again."
+        )
     with refusing_malformed(file, "PDF"):
         try:
             document = PDFDocument(PDFParser(io.BytesIO(content)))
@@ -68,7 +69,7 @@ def read_lines(file: File) -> list[list[Line]]:
         if len(pages) > MAX_PAGES:
             raise UserError(f"{file} has over {MAX_PAGES:,} pages. Save the article's own.")
         fonts = PDFResourceManager()
-        device = _TextOnly(fonts, laparams=_LAYOUT)
+        device = VisibleText(fonts, laparams=_LAYOUT)
         found = []
         for number, page in enumerate(pages):
             if sum(len(stream_value(each).get_data()) for each in page.contents) > MAX_PAGE_BYTES:
@@ -80,6 +81,7 @@ def read_lines(file: File) -> list[list[Line]]:
             layout = device.get_result()
             lines = (_line(each, number, layout) for each in _text_lines(layout))
             found.append([line for line in lines if line])
+    omitted.kinds |= device.omitted
     return found
 
 
@@ -107,7 +109,6 @@ def _line(line: LTTextLine, page: int, layout: Any) -> Line | None:
     text = _LIGATURE.sub(
         lambda m: unicodedata.normalize("NFKC", m[0]), without_edges("".join(pieces))
     )
-    # An unknown glyph may be a sign, so it leaves a mark.
-    text = " ".join(_UNKNOWN_GLYPH.sub("\ufffd", text).split())
+    text = " ".join(_SOFT_MINUS.sub("-", text).split())
     across = (line.x0 / layout.width, line.x1 / layout.width)
     return Line(text, page, *across, 1 - baseline / layout.height, size / layout.height, font, size)

@@ -1,37 +1,54 @@
 """Plain text and Markdown: one document each."""
 
-import html
 import re
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
+from lsum_core.documents.abstracts import parted, without_markup
 from lsum_core.documents.document import Document
+from lsum_core.documents.omitted import FIGURES, TABLES, Omitted, table_lines
 from lsum_core.documents.outline import Block, outline, titled
+from lsum_core.documents.pubmed_text import is_pubmed_text, read_pubmed_text
 from lsum_core.documents.streams import File, whole_text
 from lsum_core.errors import UserError
 from lsum_core.text.headings import role_of
-from lsum_core.text.normalize import lowered, raised
+from lsum_core.text.normalize import lowered, normalize, raised
 
 WIDEST_WRAPPING = 130  # characters; a text with a longer line was not wrapped
 NARROWEST_WRAPPING, FULL_LINE = 40, 0.9  # A line that wraps fills these characters and this share.
 _FRONT_MATTER = re.compile(r"\A\s*--- *\n[\w-]+:(?s:.*?)\n(?:---|\.\.\.) *\n")
 _SCRIPT = re.compile(r"<(sup|sub)>([^<]{1,80})</\1>")
 _TIMES = re.compile(r"(?<=[\d)])\*(?=[\w(])")  # Markdown would take it for emphasis.
-_TAG = re.compile(r"<[^<>]*>")
 _PUBMED_FOOT = re.compile(r"^PMID: \d+", re.M)
 
 
-def read_text(file: File, name: str) -> Document:
-    if len(_PUBMED_FOOT.findall(text := whole_text(file))) > 1:
+def read_text(file: File, name: str) -> Iterator[Document]:
+    lines = whole_text(file).splitlines()
+    if is_pubmed_text(text := "\n".join(line.rstrip() for line in lines)):
+        yield from read_pubmed_text(text, str(file))
+    elif len(_PUBMED_FOOT.findall(text)) > 1:
         raise UserError(f'{file} holds several PubMed records. Save them in the format "PubMed".')
-    return outline(name, str(file), map(Block, unwrapped(text.splitlines())))
+    else:
+        yield outline(name, str(file), map(Block, unwrapped(lines)))
 
 
 def read_pasted(text: str) -> Document:
     """Return a paper as its text file would give it, and any other text whole."""
-    lines = unwrapped(text.splitlines())
-    paper = outline("", "", map(Block, lines))
-    return paper if paper.text and paper.body else Document("", "\n".join(lines))
+    lines = text.splitlines()
+    if is_pubmed_text(text := "\n".join(line.rstrip() for line in lines)):
+        [record, *others] = read_pubmed_text(text, "")
+        if others:
+            raise UserError("The text has several PubMed records. Give one at a time.")
+        if record.text:
+            return replace(record, id="", place="")
+    paper = outline("", "", map(Block, lines := unwrapped(lines)))
+    # Without a body, what stands above "Abstract" is still no part of it.
+    is_paper = paper.body or paper.summary or any(role_of(line) == "abstract" for line in lines)
+    if paper.text and is_paper:
+        return paper
+    return Document("", *parted("\n".join(lines)))
 
 
 def unwrapped(lines: list[str]) -> list[str]:
@@ -65,20 +82,35 @@ def read_markdown(file: File, name: str) -> Document:
     source = _TIMES.sub(r"\\*", _FRONT_MATTER.sub("", source))
     source = _SCRIPT.sub(lambda m: (raised if m[1] == "sup" else lowered)(m[2]), source)
     blocks: list[Block] = []
-    level, number, in_table = None, "", False
+    level, number, omitted = None, "", Omitted()
+    rows: list[list[str]] | None = None  # those of the table that is open
     for token in MarkdownIt().enable("table").parse(source):
-        if token.type in ("table_open", "table_close"):
-            in_table = token.nesting > 0
+        if token.type == "table_open":
+            rows = []
+        elif token.type == "table_close":
+            omitted.add(TABLES, list(map(normalize, table_lines("", rows or []))))
+            rows = None
+        elif token.type == "tr_open" and rows is not None:
+            rows.append([])
         elif token.type in ("heading_open", "heading_close"):
             level = int(token.tag[1]) if token.nesting > 0 else None
         elif token.type == "list_item_open":
             number = f"{token.info}{token.markup} " if token.info else ""
-        elif token.type == "html_block" and "<table" not in token.content:
-            blocks.append(Block(html.unescape(" ".join(_TAG.sub(" ", token.content).split()))))
-        elif token.type == "inline" and not in_table:
-            blocks.append(Block(number + "".join(map(_inline, token.children or ())), level))
-            number = ""
-    return titled(name, str(file), blocks)
+        elif token.type == "html_block" and not token.content.lstrip().startswith("<!--"):
+            text, tables = without_markup(token.content)
+            blocks.append(Block(text))
+            if tables:
+                omitted.add(TABLES, tables)
+        elif token.type == "inline":
+            text = "".join(map(_inline, token.children or ()))
+            if any(child.type == "image" for child in token.children or ()):
+                omitted.add(FIGURES)
+            if rows:
+                rows[-1].append(text)
+            else:
+                blocks.append(Block(number + text, level))
+                number = ""
+    return titled(name, str(file), blocks, omitted)
 
 
 def _inline(token: Any) -> str:

@@ -3,11 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import repeat
 
+from lsum_core.documents.abstracts import read_abstract
 from lsum_core.documents.document import Document, Section, joined, paper
 from lsum_core.documents.markup import Element, plain
 from lsum_core.documents.streams import File, lines_of
 from lsum_core.errors import UserError
+from lsum_core.text.headings import role_of
 from lsum_core.text.normalize import normalize
 
 MAX_RECORD_LINES = 200_000  # A paper with 5,000 authors has a tenth of that.
@@ -21,20 +24,29 @@ def read_citation(record: Element, name: str, place: str) -> Document:
         return [Section(normalize(label.replace("UNLABELLED", "")), text) for label, text in parts]
 
     lay = "*/OtherAbstract[@Type='plain-language-summary'][@Language='eng']/AbstractText"
+    other = (
+        "*/OtherAbstract[@Type!='plain-language-summary'][not(@Language!='eng')][1]/AbstractText"
+    )
     ids = "*/PMID | */ArticleIdList/ArticleId[@IdType='doi']"
     titles = record.xpath("*/Article/ArticleTitle | */ArticleTitle") or record.xpath(".//BookTitle")
+    parts = sections("*/Article/Abstract/AbstractText | */Abstract/AbstractText") or sections(other)
+    own_lay = [part for part in parts if role_of(part.heading) == "lay summary"]
     return paper(
         name,
         place,
-        sections("*/Article/Abstract/AbstractText | */Abstract/AbstractText"),
+        [part for part in parts if part not in own_lay],
         title=plain(titles[0]) if titles else "",
-        summary=joined(sections(lay)),
+        summary=joined(sections(lay)) or "\n".join(part.text for part in own_lay),
         identifiers=map(plain, record.xpath(ids)),
     )
 
 
-def is_medline(file: File) -> bool:
-    return next(filter(str.strip, lines_of(file)), "").startswith("PMID- ")
+def labelled_sections(abstract: str) -> list[Section]:
+    """Split an abstract at its labels, if it opens with one such as "BACKGROUND: "."""
+    if not _LABEL.match(abstract):
+        return [Section("", abstract)]
+    _, *pieces = _LABEL.split(abstract)
+    return list(map(Section, pieces[::2], map(str.strip, pieces[1::2])))
 
 
 def read_medline(file: File, _name: str) -> Iterator[Document]:
@@ -64,14 +76,16 @@ def _medline_document(fields: Mapping[str, list[list[str]]], place: str) -> Docu
         found = (lines for tag in tags for lines in fields.get(tag, ()))
         return [normalize(" ".join(" ".join(lines).split())) for lines in found]
 
-    abstract = " ".join(values("AB"))
-    unlabelled, *pieces = _LABEL.split(abstract) if _LABEL.match(abstract) else [abstract]
-    labelled = map(Section, pieces[::2], map(str.strip, pieces[1::2]))
+    # The other abstract is the only one of some records, and in most a translation.
+    kinds = zip(values("OAB"), values("OABL") or repeat("eng"), strict=False)
+    others = [text for text, language in kinds if language == "eng"]
+    found = read_abstract(" ".join(values("AB") or others[:1]))
     dois = [each.removesuffix(" [doi]") for each in values("AID", "LID") if each.endswith("[doi]")]
     return paper(
         "",
         place,
-        [Section("", unlabelled)] if unlabelled else labelled,
+        labelled_sections(found.text) if found.text else [],
+        summary=found.lay_summary,
         title=next(iter(values("TI", "BTI")), ""),
         identifiers=values("PMID") + dois[:1],
     )

@@ -4,7 +4,7 @@ import logging
 import sys
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import PureWindowsPath
@@ -14,7 +14,7 @@ from lsum_core.documents.columns import Columns, MissingColumn
 from lsum_core.documents.corpora import may_have_companions
 from lsum_core.documents.document import BadRow, Document
 from lsum_core.documents.files import find_files
-from lsum_core.documents.formats import TABLES, documents_of
+from lsum_core.documents.formats import TABLES, documents_of, table_reader
 from lsum_core.documents.streams import MAX_FILE_BYTES, MIB, File, FileCopy, fetched, name_parts
 from lsum_core.documents.tables import Row, whole_rows
 from lsum_core.errors import UserError
@@ -124,7 +124,7 @@ def columns_by_file(files: Sequence[Location], columns: Columns) -> dict[Locatio
 
     So a month's corrections, with their own columns, can be read beside the older pairs.
     """
-    tables = [file for file in files if name_parts(file)[1] in TABLES]
+    tables = [file for file in files if columns.named and _is_table(file, columns)]
     if columns.where and files and not tables:
         raise UserError(f"{files[0]} is no table, so its rows cannot be chosen by a column.")
     found = dict.fromkeys(files, columns)
@@ -146,6 +146,12 @@ def columns_by_file(files: Sequence[Location], columns: Columns) -> dict[Locatio
             "every row is taken" if is_filter else "the usual column is read",
         )
     return found
+
+
+def _is_table(file: Location, columns: Columns) -> bool:
+    with suppress(UserError, OSError):  # The fault is reported when the file is read.
+        return table_reader(file, columns) is not None
+    return False
 
 
 def _missing_column(file: Location, columns: Columns) -> MissingColumn | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 
-from lsum_core.documents.document import Document, Section, joined
+from lsum_core.documents.document import NO_ABSTRACT, Document, Section, joined
 from lsum_core.text.headings import Role, role_of
 from lsum_core.text.window import Selection
 
@@ -13,7 +13,7 @@ def select(document: Document, selection: Selection) -> Document:
     """Return the document with the selected parts as its text, and a note for each it lacks."""
     body, parts, notes = document.body, [document.text], []
     if not document.text and body:
-        parts, notes = [joined(body)], ["No abstract was found, so the whole text is used."]
+        parts, notes = [joined(body)], [NO_ABSTRACT]
     elif selection == "all":
         parts.append(joined(body))
     elif selection != "abstract":
@@ -34,9 +34,26 @@ def select(document: Document, selection: Selection) -> Document:
 
 
 def unselected(document: Document) -> str:
-    """Return the lines of a paper's body that `select` has passed over."""
+    """Return the lines of a paper's body that `select` has passed over, and those of its tables."""
     given = set(document.text.split("\n"))
-    return "\n".join(line for line in joined(document.body).split("\n") if line not in given)
+    body = (line for line in joined(document.body).split("\n") if line not in given)
+    return "\n".join(filter(None, [*body, _asides(document)]))
+
+
+def checked_text(document: Document, selection: Selection = "all") -> str:
+    """Return the source of a check. With all of a paper, that has its tables and boxes too."""
+    text = select(document, selection).text
+    return "\n".join(filter(None, [text, _asides(document)])) if selection == "all" else text
+
+
+def written_text(document: Document) -> str:
+    """Return all that a file says which holds a summary, whatever its headings were taken for."""
+    return "\n".join(filter(None, [document.title, select(document, "all").text, document.summary]))
+
+
+def _asides(document: Document) -> str:
+    """Put them under a heading, or the check would take them for the last section's."""
+    return "\n".join(["Results", *document.asides]) if document.asides else ""
 
 
 def is_complete(paper: Document) -> bool:

@@ -3,7 +3,7 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -148,7 +148,7 @@ def lines_of(file: File) -> Iterator[str]:
     return undamaged(lines_as_found(file), str(file))
 
 
-def lines_as_found(file: File) -> Iterator[str]:
+def lines_as_found(file: File) -> Generator[str, None, None]:
     """Stream the lines for a reader that can go on after a `DamagedLine`."""
     with open_bytes(file) as stream:
         # A block ends with a line, so that no character of UTF-8 is cut in two.

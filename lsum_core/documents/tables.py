@@ -3,8 +3,8 @@
 import csv
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice, repeat
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, pairwise, repeat
 from typing import Any
 
 import pyarrow as pa
@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 MAX_COLUMNS = 100_000  # in a CSV file's header; a table of gene expression has 60,000
 MAX_CELL_CHARACTERS = 10_000_000
 HEADER_SEARCH_LINES = 20
+DELIMITERS = ",;\t|"
+LONGEST_NAME = 60  # characters, of a column in a file that is called .txt
 _PARQUET_ERRORS = pa.ArrowInvalid, pa.ArrowCapacityError, pa.ArrowNotImplementedError, UnicodeError
 
 # A row is its place in the file, the name of each role's column, and the values by column.
@@ -48,7 +50,7 @@ def csv_rows(file: File, columns: Columns) -> Iterator[Row | BadRow]:
         return
     candidates = (
         (_find_header((_cells(line, delimiter) for line in opening), columns), delimiter)
-        for delimiter in ",;\t|"
+        for delimiter in DELIMITERS
     )
     (_, minus_skipped, _), delimiter = max(candidates)
     list(undamaged(opening[: 1 - minus_skipped], name))
@@ -78,6 +80,20 @@ def csv_rows(file: File, columns: Columns) -> Iterator[Row | BadRow]:
             yield _broken(name, record, misfit, delimiter)
         else:
             yield place, located, names.row(cells)
+
+
+def looks_like_a_table(opening: Sequence[str], columns: Columns) -> bool:
+    """Return whether a text file's first lines have a header, with a row of its width below."""
+    for delimiter in DELIMITERS:
+        rows = [cells for line in opening if any(cells := _cells(line, delimiter))]
+        for header, row in pairwise(rows[:6]):
+            are_names = all(len(x) <= LONGEST_NAME and not x.endswith(".") for x in header)
+            is_known = any(Columns(text=name).has("text", header) for name in (None, columns.text))
+            is_ruled = delimiter == "\t" and header is rows[0] and len(row) == len(header)
+            has_row = len(row) == len(header) or (delimiter == "\t" and len(row) > 1)
+            if len(header) > 1 and are_names and ((is_known and has_row) or is_ruled):
+                return True
+    return False
 
 
 def _broken(name: str, record: Record, reason: str, delimiter: str) -> BadRow:

@@ -1,16 +1,17 @@
 """A Word file, with its tracked changes accepted."""
 
 import re
-from collections.abc import Iterator
 from itertools import groupby
-from string import ascii_letters
 from typing import Any
 
 from lsum_core.documents.document import Document
-from lsum_core.documents.outline import UNRANKED, Block, titled
+from lsum_core.documents.omitted import BOXES, FIGURES, TABLES, Omitted, table_lines
+from lsum_core.documents.outline import UNRANKED, Block, names_an_abstract, titled
 from lsum_core.documents.streams import MIB, File, office_file, refusing_malformed
+from lsum_core.documents.symbol_font import from_symbol
 from lsum_core.errors import UserError
-from lsum_core.text.normalize import lowered, raised
+from lsum_core.text.headings import role_of
+from lsum_core.text.normalize import lowered, normalize, raised
 
 MAX_WORD_BYTES = 25 * MIB  # unpacked, without its pictures
 MAX_PARAGRAPHS = 100_000  # Each cell of a table is a paragraph too.
@@ -21,9 +22,6 @@ _M = "{http://schemas.openxmlformats.org/officeDocument/2006/math}"
 _HIDDEN = "ancestor::w:del or ancestor::w:moveFrom or ancestor::w:txbxContent or ancestor::m:oMath"
 _RUNS = f".//w:r[not({_HIDDEN} or w:rPr/w:vanish[not(@w:val)])] | .//m:oMath[not({_HIDDEN})]"
 _SCRIPTS = {"superscript": raised, "subscript": lowered, f"{_M}sup": raised, f"{_M}sub": lowered}
-# In the Symbol font, an "m" is the mu of a microgram.
-_GREEK = "αβχδεφγηιϕκλμνοπθρστυϖωξψζΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ"
-_SYMBOL = str.maketrans(ascii_letters + "\xa3\xb3\xb4\xb9\xbb\xae\xb7", _GREEK + "≤≥\xd7≠≈→•")
 
 
 def read_word(file: File, name: str) -> Document:
@@ -36,27 +34,67 @@ def read_word(file: File, name: str) -> Document:
         body = document.element.body
         if body.xpath("count(.//w:p)") > MAX_PARAGRAPHS:
             raise UserError(f"{file} has over {MAX_PARAGRAPHS:,} paragraphs. Split it.")
-        blocks = list(_blocks(body.xpath("w:p | w:sdt/w:sdtContent/w:p"), styles))
-        if not any(block.text.strip() for block in blocks):  # Some templates are one big table.
-            blocks = list(_blocks(body.xpath("w:tbl//w:p"), styles))
-    return titled(name, str(file), blocks)
-
-
-def _blocks(paragraphs: list[Any], styles: dict[str, str]) -> Iterator[Block]:
-    for paragraph in paragraphs:
-        pieces, style = paragraph.xpath(_RUNS), styles.get(paragraph.style, "")
-        text = "".join(
-            _SCRIPTS.get(script, str)("".join(map(_text, group)))
-            for script, group in groupby(pieces, lambda piece: _run_property(piece, "vertAlign"))
+        blocks, omitted = _content(body, styles, tables_are_text=False)
+        if not any(b.text.strip() and b.level is None for b in blocks):  # It is one big table.
+            blocks, omitted = _content(body, styles, tables_are_text=True)
+        boxes = body.findall(f".//{_W}txbxContent")
+        # Word stores each box twice, the second time for older programs.
+        lines = dict.fromkeys(
+            "".join(t.text or "" for t in p.iter(f"{_W}t")) for box in boxes for p in box
         )
-        if heading := re.fullmatch(r"heading (\d)|title", style):
-            yield Block(text, int(heading[1] or 1))
-        elif not style.startswith(("caption", "toc", "bibliography")):
-            is_short = len(text) < LONGEST_BOLD_HEADING and not text.rstrip().endswith(".")
-            is_bold = (
-                _run_property(each, "b") in ("1", "true") for each in pieces if _text(each).strip()
-            )
-            yield Block(text, UNRANKED if is_short and all(is_bold) else None)
+        if any(lines):
+            omitted.add(BOXES, list(map(normalize, lines)))
+        if body.xpath(".//w:footnoteReference | .//w:endnoteReference"):
+            omitted.add("footnotes")
+        if body.xpath(".//pic:pic | .//c:chart"):
+            omitted.add(FIGURES)
+    return titled(name, str(file), blocks, omitted)
+
+
+def _content(
+    body: Any, styles: dict[str, str], *, tables_are_text: bool
+) -> tuple[list[Block], Omitted]:
+    blocks: list[Block] = []
+    omitted, outside = Omitted(), "[not(ancestor::w:tbl or ancestor::w:txbxContent)]"
+    for element in body.xpath(f".//w:p{outside} | .//w:tbl{outside}"):
+        if element.tag == f"{_W}p":
+            block, style = _block(element, styles)
+            if style.startswith("caption") and block.text.lower().startswith("table"):
+                omitted.add(TABLES, [normalize(block.text)])
+            elif style.startswith(("caption", "bibliography")):
+                omitted.add(FIGURES if style.startswith("caption") else "references")
+            elif block.text.strip() and not style.startswith("toc"):
+                blocks.append(block)
+            continue
+        rows = [
+            [[_block(p, styles)[0] for p in cell.iter(f"{_W}p")] for cell in row.iter(f"{_W}tc")]
+            for row in element.xpath("w:tr | w:sdt/w:sdtContent/w:tr")
+        ]
+        labels = [row[0][0].text.strip() for row in rows if row and row[0]]
+        is_abstract = any(names_an_abstract(each.text) for each in blocks[-1:])
+        is_abstract |= any(
+            role_of(x.partition(":")[0]) in ("abstract", "conclusion") for x in labels
+        )
+        if tables_are_text or is_abstract:  # Many templates lay an abstract out as a table.
+            blocks += (block for row in rows for cell in row for block in cell)
+        else:
+            cells = [[normalize(" ".join(b.text for b in cell)) for cell in row] for row in rows]
+            omitted.add(TABLES, table_lines("", cells))
+    return blocks, omitted
+
+
+def _block(paragraph: Any, styles: dict[str, str]) -> tuple[Block, str]:
+    """Return a paragraph, and the name of its style."""
+    pieces, style = paragraph.xpath(_RUNS), styles.get(paragraph.style, "")
+    text = "".join(
+        _SCRIPTS.get(script, str)("".join(map(_text, group)))
+        for script, group in groupby(pieces, lambda piece: _run_property(piece, "vertAlign"))
+    )
+    if heading := re.fullmatch(r"heading (\d)|title", style):
+        return Block(text, int(heading[1] or 1)), style
+    is_short = len(text) < LONGEST_BOLD_HEADING and not text.rstrip().endswith(".")
+    is_bold = (_run_property(each, "b") in ("1", "true") for each in pieces if _text(each).strip())
+    return Block(text, UNRANKED if is_short and all(is_bold) else None), style
 
 
 def _run_property(run: Any, name: str, attribute: str = "val") -> str:
@@ -68,15 +106,11 @@ def _text(piece: Any) -> str:
     if piece.tag != f"{_W}r":
         return _formula(piece)
     in_symbol = _run_property(piece, "rFonts", "ascii") == "Symbol"
-    text = _from_symbol(piece.text) if in_symbol else piece.text
+    text = from_symbol(piece.text) if in_symbol else piece.text
     for symbol in piece.iterfind(f"{_W}sym"):  # Word gives each a run of its own.
         is_known = symbol.get(f"{_W}font") == "Symbol"
-        text += _from_symbol(chr(int(symbol.get(f"{_W}char"), 16))) if is_known else "\ufffd"
+        text += from_symbol(chr(int(symbol.get(f"{_W}char"), 16))) if is_known else "\ufffd"
     return text
-
-
-def _from_symbol(text: str) -> str:
-    return re.sub("[\uf020-\uf0ff]", lambda m: chr(ord(m[0]) - 0xF000), text).translate(_SYMBOL)
 
 
 def _formula(element: Any) -> str:

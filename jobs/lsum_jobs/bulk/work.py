@@ -13,7 +13,7 @@ from lsum_core.checks.settings import CheckSettings
 from lsum_core.checks.source import ParsedSource
 from lsum_core.checks.totals import counts_of
 from lsum_core.documents.document import Document
-from lsum_core.documents.selection import select
+from lsum_core.documents.selection import checked_text
 from lsum_core.errors import Failure, UserError
 from lsum_core.models.choice import ModelChoice
 from lsum_core.settings import DeviceName, fingerprint
@@ -55,7 +55,14 @@ class Work(ABC):
     def key(self, document: Document) -> str:
         """Fingerprint a document's outcome, which holds wherever its row moves."""
         sections = [vars(each) for each in document.sections]
-        content = document.text, document.summary, document.title, sections, document.notes
+        content = (
+            document.text,
+            document.summary,
+            document.title,
+            sections,
+            document.notes,
+            document.asides,
+        )
         return fingerprint(self._fingerprint, content)
 
     @cached_property
@@ -115,9 +122,11 @@ class Checking(Work):
         checker, send_back = self.checker(device), self.send_back()
 
         def outcome(document: Document) -> Outcome:
-            source = ParsedSource(select(document, self.selection).text)
+            source = ParsedSource(checked_text(document, self.selection))
             if not self.repair:
-                return _of_check(checker.check(source, document.summary), source.text)
+                return _of_check(
+                    checker.check(source, document.summary), source.text, *document.notes
+                )
             mended = repair_draft(source, document.title, document.summary, checker, send_back)
             changes = (
                 f"{'Replaced' if c.after else 'Dropped'} \u201c{c.before}\u201d {c.reason}"
@@ -126,7 +135,9 @@ class Checking(Work):
                 for c in mended.changes
             )
             warnings = [FELL_BACK] if mended.fell_back else changes
-            return _of_check(mended, source.text, *warnings, summary=mended.summary)
+            return _of_check(
+                mended, source.text, *document.notes, *warnings, summary=mended.summary
+            )
 
         return lambda documents: (_or_error(partial(outcome, each)) for each in documents)
 

@@ -16,7 +16,7 @@ from lsum_core.checks.totals import CorpusTotals, counts_of
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
-from lsum_core.documents.selection import select
+from lsum_core.documents.selection import checked_text, written_text
 from lsum_core.errors import UserError
 from lsum_core.summarizers.given import Repaired, repair_draft
 from lsum_core.summarizers.kinds.endpoint import CONCURRENCY
@@ -45,7 +45,7 @@ def check(arguments: Namespace) -> None:
     send_back, checker = work.send_back(), work.checker(arguments.device)
     try:
         for document in with_progress(documents, "Checked", len(documents)):
-            source, summary = select(document, work.selection).text, document.summary
+            source, summary = checked_text(document, work.selection), document.summary
             parsed, texts = ParsedSource(source), {"summary": summary, "source": source}
             checked: CheckResult
             if arguments.repair:
@@ -53,6 +53,8 @@ def check(arguments: Namespace) -> None:
                 texts = {"draft": summary, "source": source}
             else:
                 checked = checker.check(parsed, summary)
+            for note in document.notes:
+                log.warning("%s: %s", document.id, note)
             totals.add(counts_of(checked), checked.not_checked)
             if arguments.json:
                 _print(
@@ -118,6 +120,4 @@ def _one_pair(arguments: Namespace) -> list[Document]:
     summaries = list(read_all([arguments.summary], Columns(text=arguments.summary_column)))
     if len(sources) != 1 or len(summaries) != 1:
         raise UserError("--summary is for one source and one summary. Put several in a table.")
-    [summary] = summaries
-    lines = summary.title, select(summary, "all").text
-    return [replace(sources[0], summary="\n".join(filter(None, lines)))]
+    return [replace(sources[0], summary=written_text(summaries[0]))]

@@ -28,6 +28,7 @@ def read(arguments: Namespace) -> None:
         selected = select(document, arguments.select or "abstract")
         shown = {"id": document.id, "title": document.title, "sections": sections}
         shown |= {"summary": document.summary, "notes": selected.notes}
+        shown |= {"tables": document.asides} if document.asides else {}
         shown |= {"input": selected.text} if arguments.select else {}
         print(json.dumps(shown, ensure_ascii=False))
 

@@ -48,11 +48,15 @@ def training_documents(
 
 
 def read_corpora(
-    recipe: Recipe, load_measure: Callable[[], TokenCounter | None] = lambda: None
+    recipe: Recipe,
+    load_measure: Callable[[], TokenCounter | None] = lambda: None,
+    verbatim: Collection[str] = (),
 ) -> dict[str, Corpus]:
     """Return each stage's corpus. None trains on what any stage validates or tests on."""
     held_out = DuplicateIndex()
-    splits = [split(stage, recipe, held_out) for stage in recipe.stages]
+    splits = [
+        split(stage, recipe, held_out, verbatim=stage.name in verbatim) for stage in recipe.stages
+    ]
     measure = load_measure()  # It may download a model, so missing data is reported first.
     return {each.stage.name: select_training_rows(each, held_out, measure) for each in splits}
 
@@ -69,15 +73,9 @@ def as_begun(
     """
 
     def uncleaned(names: Collection[str]) -> dict[str, Corpus]:
-        stages = tuple(
-            stage.model_copy(update={"data": stage.data.model_copy(update={"clean": False})})
-            if stage.name in names
-            else stage
-            for stage in recipe.stages
-        )
-        return read_corpora(recipe.model_copy(update={"stages": stages}), lambda: measure)
+        return read_corpora(recipe, lambda: measure, names)
 
-    names = [stage.name for stage in recipe.stages if stage.data.clean and stage.name in digests]
+    names = [stage.name for stage in recipe.stages if stage.name in digests]
     if not (changed := [name for name in names if corpora[name].digest != digests[name]]):
         return corpora
     try:
@@ -87,8 +85,8 @@ def as_begun(
     if not (begun := [name for name in changed if whole[name].digest == digests[name]]):
         return corpora
     log.warning(
-        "This run began on the rows as they are, with any repeats and junk, and goes on so (%s). "
-        "To have them cleaned, give another --out.",
+        "This run began on the rows as they are, with any markup, repeats and junk, and goes on so "
+        "(%s). To have them cleaned, give another --out.",
         ", ".join(begun),
     )
     return whole if begun == changed else uncleaned(begun)

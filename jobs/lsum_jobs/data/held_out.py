@@ -45,17 +45,22 @@ class Split:
     junk: list[str]  # sentences that say where it is
 
 
-def split(stage: Stage, recipe: Recipe, held_out: DuplicateIndex) -> Split:
-    """Choose the validation rows, and add all that must not be trained on to `held_out`."""
+def split(
+    stage: Stage, recipe: Recipe, held_out: DuplicateIndex, *, verbatim: bool = False
+) -> Split:
+    """Choose the validation rows, and add all that must not be trained on to `held_out`.
+
+    A `verbatim` stage has its rows uncleaned and its cells as they are, markup included.
+    """
     data, most = stage.data, stage.validation.rows
     files = _files(data)
     named = {split: [file for file, own in files if own == split] for split in SPLITS}
     if not named["train"]:
         raise UserError(f"Stage {stage.name} has no data. Give your pairs with --data FILE.")
-    reader = _reader(stage, recipe, [file for file, _ in files])
+    reader = _reader(stage, recipe, [file for file, _ in files], verbatim)
     readers = dict.fromkeys(SPLITS, reader) | {"test": reader.for_testing("text", "summary")}
     scored = recipe.evaluation.test_rows if stage is recipe.stages[-1] else 0
-    is_cleaned = data.clean and "summary" in reader.needed
+    is_cleaned = data.clean and "summary" in reader.needed and not verbatim
     versions = _curated(files, readers, scored) if is_cleaned else []
 
     def held(documents: Iterable[Document], label: str) -> list[Document]:
@@ -119,11 +124,11 @@ def _files(data: Data) -> Files:
     return list(dict.fromkeys(files))
 
 
-def _reader(stage: Stage, recipe: Recipe, files: Sequence[Location]) -> StageReader:
+def _reader(stage: Stage, recipe: Recipe, files: Sequence[Location], verbatim: bool) -> StageReader:
     data, needed = stage.data, ("text",) if stage.objective == "denoise" else ("text", "summary")
     where = tuple(map(Condition.parse, data.where))
     columns = Columns(needed, data.text_column, data.summary_column, data.id_column, where)
-    by_file = columns_by_file(list(dict.fromkeys(files)), columns)
+    by_file = columns_by_file(list(dict.fromkeys(files)), replace(columns, verbatim=verbatim))
     return StageReader(
         needed, by_file, recipe.input.select, stage.complete_papers, data.skip_bad_files
     )

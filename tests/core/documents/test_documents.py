@@ -120,7 +120,7 @@ def test_a_source_column_yields_to_an_abstract(tmp_path):
         ("a.jsonl", b"[1]\n", "line 1: each line must be a JSON object"),
         ("a.jsonl", b'{"text": ["a"], "pls": "b"}\n', "line 1: 'text' must be text"),
         ("a.parquet", b"PAR1 cut short", "a.parquet is not a whole Parquet file"),
-        ("a.doc", b"", "must end in one of .csv"),
+        ("a.doc", b"", "save it as .docx"),
     ],
 )
 def test_bad_files(tmp_path, name, content, message):

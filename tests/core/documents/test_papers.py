@@ -148,7 +148,8 @@ def test_every_format_gives_the_same_paper(name, content):
 )
 def test_the_selections_of_yu_et_al(selection, parts):
     chosen = select(one("a.xml", as_jats()), selection)
-    assert (chosen.text.split("\n"), chosen.notes) == (parts, ())
+    left_out = "Left out of its text: figures and captions, references."
+    assert (chosen.text.split("\n"), chosen.notes) == (parts, (left_out,))
 
 
 def test_a_selection_says_what_it_did_without():
@@ -157,7 +158,7 @@ def test_a_selection_says_what_it_did_without():
     )
     chosen = select(odd, "abstract+intro+conclusion")
     assert chosen.text.split("\n") == [ABSTRACT, OPENING, CONCLUSION] and not is_complete(odd)
-    assert [note.partition(",")[0] for note in chosen.notes] == [
+    assert [note.partition(",")[0] for note in chosen.notes[1:]] == [
         "No introduction was found",
         "No conclusion was found",
     ]
