@@ -34,6 +34,15 @@ class Method(ABC):
         """Return the draft with `extract`'s wording in the place of each sentence that fails."""
         return Repair(task).repaired(draft)
 
+    def candidates(self, task: Task, sentence: str) -> Future[list[str]]:
+        """Start the model's rewrites of one sentence. Only a model by sentence has any."""
+        (none := Future[list[str]]()).set_result([])
+        return none
+
+    def passing(self, task: Task, sentence: str, candidates: list[str]) -> str | None:
+        """Return the likeliest of `candidates` that passes verification."""
+        return None
+
 
 class Generating(Method):
     """A `Method` that any generator can write for."""

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from lsum_core.metrics.readability import grades
 from lsum_core.summarizers.extract.topics import Item
-from lsum_core.summarizers.futures import results
+from lsum_core.summarizers.futures import results, then
 from lsum_core.summarizers.generators.base import Generator, Rewrites
 from lsum_core.summarizers.layout import laid_out
 from lsum_core.summarizers.method import Generating
@@ -68,7 +68,7 @@ class BySentence(Generating):
         for span in dict.fromkeys(span for each in draft.origins for span in each.source):
             if item := waiting.pop(span, None):
                 task.pause()
-                if passed := self._passing(task, composer.simplified(item), draft.candidates[item]):
+                if passed := self.passing(task, composer.simplified(item), draft.candidates[item]):
                     rewrites[item] = passed
                 if task.on_progress:
                     pieces = composer.compose(draft.chosen, rewrites)
@@ -77,7 +77,14 @@ class BySentence(Generating):
         kept = composer.choose(task.words, draft.priorities, draft.chosen, rewrites)
         return draft.of_pieces(composer.compose(kept, rewrites), task.decoding)
 
-    def _passing(self, task: Task, sentence: str, candidates: list[str]) -> str | None:
+    def candidates(self, task: Task, sentence: str) -> Future[list[str]]:
+        may_pass = sentence and task.checker.entailment
+        asked = self.generator.rewrite(sentence, task.input, task.decoding) if may_pass else None
+        return (
+            then(asked, lambda found: found.texts) if asked else super().candidates(task, sentence)
+        )
+
+    def passing(self, task: Task, sentence: str, candidates: list[str]) -> str | None:
         """Return the likeliest candidate that passes, or else the model's correction of it."""
         if (verifier := task.checker.entailment) is None or self.is_strict(task):
             return first_to_pass(sentence, candidates, verifier)

@@ -30,7 +30,9 @@ from lsum_core.summarizers.kinds import kind_named
 from lsum_core.summarizers.method import Method
 from lsum_core.summarizers.summary import Draft, PartialSummary, Summary
 from lsum_core.summarizers.task import Task
+from lsum_core.summarizers.wordings import Wordings, item_at, wordings
 from lsum_core.text.normalize import normalize
+from lsum_core.text.span import Span
 
 TURN_SECONDS = 0.3  # After decoding for this long, other work may use the decoder's thread.
 
@@ -131,6 +133,23 @@ class Summarizer:
         future = self._start(document, options, checker, check_on, on_progress, between_sentences)
         self._schedule()
         return future
+
+    def wordings(
+        self, source: str, span: Span | None, sentence: str, checker: Checker, check_on: Executor
+    ) -> Future[Wordings]:
+        """Start finding other wordings of the source's `span`, and the terms of a `sentence`."""
+        decoding = self.card.decoding_with(self.method.positions)
+        task = Task(ParsedSource(source), self.card.input, decoding, checker=checker)
+        item = item_at(task.composer, span)
+        given = task.composer.simplified(item) if item else ""
+
+        def verified(candidates: list[str]) -> Wordings:
+            passed = (self.method.passing(task, given, [each]) for each in candidates)
+            return wordings(task.composer, span, sentence, list(filter(None, passed)))
+
+        asked = self.method.candidates(task, given)
+        self._schedule()
+        return then(asked, verified, check_on)
 
     def _start(
         self,

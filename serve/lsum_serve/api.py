@@ -15,11 +15,18 @@ from lsum_core.documents.prose import unwrapped
 from lsum_core.models.card import Card
 from lsum_serve.access import RequireKey
 from lsum_serve.chat import ChatRequest, ChatStream, Completion, Model, Models
+from lsum_serve.editing import add_editing_routes, add_form
 from lsum_serve.errors import error_reply, handle_errors
 from lsum_serve.events import EventStream
 from lsum_serve.hugging_face import TaskReply, TaskRequest
 from lsum_serve.legend import LEGEND
-from lsum_serve.limits import MAX_BODY_BYTES, MAX_UPLOAD_BYTES, BodyLimit, unavailable
+from lsum_serve.limits import (
+    MAX_BODY_BYTES,
+    MAX_SUMMARY_CHARACTERS,
+    MAX_UPLOAD_BYTES,
+    BodyLimit,
+    unavailable,
+)
 from lsum_serve.origins import SameSiteOnly
 from lsum_serve.pool import Pool
 from lsum_serve.schema import (
@@ -29,9 +36,6 @@ from lsum_serve.schema import (
     BatchReply,
     BatchRequest,
     BatchSummary,
-    CheckReply,
-    CheckRequest,
-    Content,
     ErrorReply,
     Health,
     Input,
@@ -41,7 +45,7 @@ from lsum_serve.schema import (
     UploadRequest,
 )
 from lsum_serve.settings import ServeSettings
-from lsum_serve.uploads import UploadRoute, Uploads
+from lsum_serve.uploads import Uploads, document_of
 
 ERRORS = {
     401: "The server has an API key, and the request lacks it.",
@@ -119,6 +123,8 @@ def _add_page(api: FastAPI, settings: ServeSettings) -> None:
             "has_entailment": bool(settings.entailment),
             "flag_kinds": LEGEND,
             "max_body_bytes": MAX_BODY_BYTES,
+            "max_upload_bytes": MAX_UPLOAD_BYTES,
+            "max_summary_characters": MAX_SUMMARY_CHARACTERS,
         }
 
     api.mount("/page", StaticFiles(directory=PAGE))
@@ -126,6 +132,7 @@ def _add_page(api: FastAPI, settings: ServeSettings) -> None:
 
 def _add_text_routes(api: FastAPI, pool: Pool, route_options: dict[str, Any]) -> None:
     uploads = Uploads()
+    add_editing_routes(api, pool, uploads, route_options)
 
     async def answer(document: Document, request: Streamable) -> SummaryReply | EventStream:
         if not request.stream:
@@ -134,28 +141,17 @@ def _add_text_routes(api: FastAPI, pool: Pool, route_options: dict[str, Any]) ->
         return EventStream(await anext(events), events)
 
     async def summarize_file(request: Annotated[UploadRequest, File()]) -> Any:
-        document = await uploads.read(request.file.filename or "", await request.file.read())
-        await request.file.close()
-        return await answer(document, request)
+        return await answer(await uploads.read(request.file), request)
 
-    api.router.add_api_route(
-        "/v1/summarize",
-        summarize_file,
-        methods=["POST"],
-        response_model=SummaryReply,
-        include_in_schema=False,
-        route_class_override=UploadRoute,
+    extra = add_form(
+        api, "/v1/summarize", summarize_file, UploadRequest, response_model=SummaryReply
     )
-    form = {"multipart/form-data": {"schema": UploadRequest.model_json_schema()}}
-    extra = {
-        "requestBody": {"content": form},
-        "responses": {"200": {"content": {EventStream.media_type: {}}}},
-    }
+    extra["responses"] = {"200": {"content": {EventStream.media_type: {}}}}
 
     @api.post("/v1/summarize", response_model=SummaryReply, openapi_extra=extra, **route_options)
     async def summarize(request: SummaryRequest) -> Any:
         """Write and check a plain-language summary of a text, of sections, or of a file."""
-        return await answer(await _document(request), request)
+        return await answer(await document_of(request), request)
 
     @api.post("/v1/summarize/batch", **route_options)
     async def summarize_batch(request: BatchRequest) -> BatchReply:
@@ -165,7 +161,7 @@ def _add_text_routes(api: FastAPI, pool: Pool, route_options: dict[str, Any]) ->
             try:
                 if not given.has_one:
                     raise HTTPException(422, f"{ONE_OF}.")
-                reply = await pool.summarize(await _document(given), request.summary_options())
+                reply = await pool.summarize(await document_of(given), request.summary_options())
             except HTTPException as error:
                 return BatchError(id=given.id, **vars(error_reply(error)))
             return BatchSummary(id=given.id, **vars(reply))
@@ -173,11 +169,6 @@ def _add_text_routes(api: FastAPI, pool: Pool, route_options: dict[str, Any]) ->
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(one(each)) for each in request.documents]
         return BatchReply(results=[task.result() for task in tasks])
-
-    @api.post("/v1/check", **route_options)
-    async def check(request: CheckRequest) -> CheckReply:
-        """Flag what to look at in a summary. Spans are of the two texts as they were sent."""
-        return await pool.check(request)
 
     @api.post("/", **route_options)
     async def hugging_face(request: TaskRequest) -> list[TaskReply]:
@@ -201,16 +192,12 @@ def _add_chat_routes(api: FastAPI, pool: Pool, route_options: dict[str, Any]) ->
     )
     async def chat(request: ChatRequest) -> Any:
         """Summarise the user's last message, for OpenAI's clients. `flags` is an extra field."""
-        document, card = await _document(Input(text=request.text)), pool.last_card
+        document, card = await document_of(Input(text=request.text)), pool.last_card
         if not request.stream:
             return Completion.of(await pool.summarize(document, request.options_for(card)))
         events = pool.stream(document, request.options_for(card))
         usage = bool(request.stream_options and request.stream_options.include_usage)
         return ChatStream(await anext(events), events, card.name, usage)
-
-
-async def _document(given: Content) -> Document:
-    return await asyncio.to_thread(given.document)
 
 
 def _error_docs(*statuses: int) -> dict[int | str, dict[str, Any]]:

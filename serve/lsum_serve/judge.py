@@ -41,8 +41,8 @@ class Judge:
         if seconds > self._max_seconds:
             raise UserError(
                 f"Checking these {sentences} sentences would take about {seconds:.3g} seconds, and "
-                f"this server allows {self._max_seconds:g}. Send the summary in parts, or set "
-                '"contradictions" to false for the fast rules alone.'
+                f"this server allows {self._max_seconds:g}. Send the summary in parts, or turn "
+                'off the check of meaning ("contradictions": false) for the fast rules alone.'
             )
         # Decoding has size 0, so that every check gives way to it.
         return self._thread.submit(

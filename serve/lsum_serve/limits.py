@@ -48,7 +48,7 @@ class BodyLimit:
             size += (more := len(message.get("body", b"")))
             self.held += more * is_file
             if size > limit:
-                raise HTTPException(413, f"The body is over {limit:,} bytes.")
+                raise HTTPException(413, f"The request is over {limit // 10**6} MB.")
             if is_file and more and self.held > MAX_HELD_BYTES:
                 raise unavailable("Too many files are being uploaded.")
             return message

@@ -15,9 +15,10 @@ from starlette.exceptions import HTTPException
 from lsum_core.documents.document import Document
 from lsum_core.errors import EndpointFailure, UserError
 from lsum_core.models.card import Card
+from lsum_core.summarizers.wordings import Wordings
 from lsum_serve.events import Event
 from lsum_serve.limits import unavailable
-from lsum_serve.schema import CheckReply, CheckRequest, Options, SummaryReply
+from lsum_serve.schema import Check, CheckReply, Options, SummaryReply, WordingsRequest
 from lsum_serve.settings import ServeSettings
 
 log = logging.getLogger("ray.serve")
@@ -68,8 +69,11 @@ class Pool:
             events.cancel()
             raise
 
-    async def check(self, request: CheckRequest) -> CheckReply:
+    async def check(self, request: Check) -> CheckReply:
         return await self._call("check", request, seconds=self._seconds)
+
+    async def wordings(self, request: WordingsRequest) -> Wordings:
+        return await self._call("wordings", request, seconds=self._seconds)
 
     async def card(self) -> Card:
         """Return a replica's model card, or the last one seen if they are all busy or gone."""

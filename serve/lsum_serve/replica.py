@@ -17,18 +17,21 @@ from lsum_core.models.card import Card
 from lsum_core.summarizers.kinds import open_summarizing_model
 from lsum_core.summarizers.summarizer import Summarizer
 from lsum_core.summarizers.summary import PartialSummary, Summary
+from lsum_core.summarizers.wordings import Wordings
+from lsum_core.text.span import Span
 from lsum_serve.events import Event
 from lsum_serve.judge import Judge
 from lsum_serve.loopback import bind_replica_to_loopback
 from lsum_serve.metrics import Metrics
 from lsum_serve.schema import (
+    Check,
     CheckOptions,
     CheckReply,
-    CheckRequest,
     Options,
     SummaryProgress,
     SummaryReply,
     SummaryStarted,
+    WordingsRequest,
 )
 from lsum_serve.settings import ServeSettings
 from lsum_serve.shared_thread import SharedThread
@@ -76,7 +79,7 @@ class Replica:
         yield self._summarizer.card
         yield self._reply(summary.result())
 
-    async def check(self, request: CheckRequest) -> CheckReply:
+    async def check(self, request: Check) -> CheckReply:
         checker, rules = self._checker_for(request), self._thread_for_rules(request.text)
         if not request.text.strip():
             raise UserError("The text is empty.")
@@ -90,6 +93,15 @@ class Replica:
             return CheckReply(**vars(await asyncio.wrap_future(work)))
         finally:  # If the client has left or its time is up, the check ends at its next sentence.
             is_over.set()
+
+    async def wordings(self, request: WordingsRequest) -> Wordings:
+        checker, rules = self._checker_for(request), self._thread_for_rules(request.source)
+        span = Span(**vars(request.span)) if request.span else None
+        thread = self._models.for_size(1) if checker.entailment else rules
+        start = partial(self._summarizer.wordings, request.source, span, request.sentence)
+        return await asyncio.wrap_future(
+            await asyncio.wrap_future(rules.submit(start, checker, thread))
+        )
 
     @asynccontextmanager
     async def _summarizing(

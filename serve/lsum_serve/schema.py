@@ -1,16 +1,18 @@
 """The bodies of requests and replies."""
 
+from dataclasses import replace
 from typing import Annotated, Literal, Self
 
 from fastapi import UploadFile
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from lsum_core.checks.flags import Evidence, Flag, Grades
-from lsum_core.documents.document import Document
+from lsum_core.documents.document import ABSTRACT, Document, Section, joined
 from lsum_core.documents.outline import UNRANKED, Block, outline
 from lsum_core.documents.prose import read_pasted
 from lsum_core.models.settings import EASIEST_GRADE, FEWEST_WORDS, HARDEST_GRADE, MAX_BEAMS
 from lsum_core.summarizers.layout import Change, Origin
+from lsum_core.text.normalize import normalize
 from lsum_core.text.span import Span
 from lsum_serve.legend import LEGEND
 from lsum_serve.limits import MAX_BATCH, MAX_BODY_BYTES, MAX_SUMMARY_CHARACTERS
@@ -67,6 +69,10 @@ class Streamable(Options):
 class SectionInput(Body):
     heading: str = ""
     text: str
+    part: Literal["abstract", "body", "table"] | None = Field(
+        default=None, description="If every section has one, as from /v1/read, none is guessed."
+    )
+    level: int = Field(default=1, ge=1, le=1000, description="A body's heading's depth.")
 
 
 class Content(Body):
@@ -74,6 +80,7 @@ class Content(Body):
         default=None, description="The sections of a paper or an abstract."
     )
     text: str | None = None
+    title: str = ""
 
     @property
     def has_one(self) -> bool:
@@ -81,9 +88,49 @@ class Content(Body):
 
     def document(self) -> Document:
         if self.sections is None:
-            return read_pasted(self.text or "")
-        pairs = ((Block(each.heading, UNRANKED), Block(each.text)) for each in self.sections)
-        return outline("", "", (block for pair in pairs for block in pair))
+            document = read_pasted(self.text or "")
+        elif all(each.part for each in self.sections):
+            document = _as_parted(self.sections)
+        else:
+            pairs = ((Block(each.heading, UNRANKED), Block(each.text)) for each in self.sections)
+            document = outline("", "", (block for pair in pairs for block in pair))
+        return replace(document, title=normalize(self.title) or document.title)
+
+
+def _as_parted(given: list[SectionInput]) -> Document:
+    sections = [
+        Section(normalize(each.heading), normalize(each.text), each.level * (each.part == "body"))
+        for each in given
+        if each.part != "table"
+    ]
+    text = joined(each for each in sections if each.level == ABSTRACT)
+    tables = (
+        line for each in given if each.part == "table" for line in normalize(each.text).splitlines()
+    )
+    return Document("", text, sections=tuple(sections), asides=tuple(tables))
+
+
+class Paper(BaseModel):
+    id: str = Field(description="Its DOI or PMID, if the file gives one.")
+    title: str
+    sections: list[SectionInput]
+    summary: str = Field(description="Its own lay summary, which is kept out of its sections.")
+    notes: list[str] = Field(description="What the file lacks, and what was left out of it.")
+
+    @classmethod
+    def of(cls, document: Document) -> Self:
+        sections = [
+            SectionInput(text=document.text, part="abstract"),
+            *(SectionInput(**vars(each), part="body") for each in document.body),
+            SectionInput(text="\n".join(document.asides), part="table"),
+        ]
+        return cls(
+            id=next(iter(document.identifiers), ""),
+            title=document.title,
+            sections=[each for each in sections if each.heading or each.text],
+            summary=document.summary,
+            notes=list(document.notes),
+        )
 
 
 class Input(Content):
@@ -122,13 +169,55 @@ class BatchRequest(Options):
     documents: list[BatchInput] = Field(min_length=1, max_length=MAX_BATCH)
 
 
-class CheckRequest(CheckOptions):
+class CheckRequest(Input, CheckOptions):
     model_config = ConfigDict(
         json_schema_extra={"examples": [{"text": EXAMPLE, "summary": "We found 13 trials."}]}
     )
 
     summary: str = Field(max_length=MAX_SUMMARY_CHARACTERS)
-    text: str = Field(max_length=MAX_BODY_BYTES, description="The source.")
+
+
+class ReadUpload(Body):
+    model_config = ConfigDict(strict=False)
+
+    file: UploadFile
+
+
+class CheckUpload(CheckOptions):
+    """Give the source as `file` or `text`, and the summary as `summary_file` or `summary`."""
+
+    model_config = ConfigDict(strict=False)
+
+    file: UploadFile | None = None
+    text: str | None = Field(default=None, max_length=MAX_BODY_BYTES)
+    summary_file: UploadFile | None = None
+    summary: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_of_each(self) -> Self:
+        if (self.file is None) == (self.text is None):
+            raise ValueError("Give the source as either file or text")
+        if (self.summary_file is None) == (self.summary is None):
+            raise ValueError("Give either summary_file or summary")
+        return self
+
+
+class Check(CheckOptions):
+    """What a replica is asked to check."""
+
+    text: str
+    summary: str
+
+
+class SpanInput(Body):
+    start: int = Field(ge=0, le=MAX_BODY_BYTES)
+    end: int = Field(ge=0, le=MAX_BODY_BYTES)
+
+
+class WordingsRequest(CheckOptions):
+    source: str = Field(description="The `source` of an earlier reply.")
+    span: SpanInput | None = Field(default=None, description="One of its sentences.")
+    sentence: str = Field(default="", max_length=MAX_SUMMARY_CHARACTERS, description="A summary's.")
 
 
 class CheckReply(BaseModel):
@@ -144,6 +233,12 @@ class CheckReply(BaseModel):
     )
     grades: Grades
     not_checked: list[str] = Field(description="What no check looked for, as sentences.")
+
+
+class CheckedReply(CheckReply):
+    summary: str
+    source: str = Field(description="The text as it was sent, or else as it was understood.")
+    notes: list[str] = Field(description="What was left out of the source.")
 
 
 class SummaryReply(CheckReply):

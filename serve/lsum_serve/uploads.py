@@ -1,8 +1,9 @@
-"""Reading an uploaded file into a document."""
+"""Reading an uploaded file, or a text that was sent, into a document."""
 
 import asyncio
 
 import ray
+from fastapi import UploadFile
 from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartParser
@@ -12,6 +13,7 @@ from starlette.types import Scope
 from lsum_core.documents.document import Document
 from lsum_core.errors import UserError
 from lsum_serve.limits import MAX_READING_SECONDS, MAX_UPLOAD_BYTES, is_upload, unavailable
+from lsum_serve.schema import Content
 
 READERS, MOST_WAITING = 2, 16
 
@@ -30,7 +32,9 @@ class Uploads:
         MultiPartParser.spool_max_size = MAX_UPLOAD_BYTES  # A larger file would be written to disk.
         self._readers, self._open = asyncio.Semaphore(READERS), 0
 
-    async def read(self, name: str, content: bytes) -> Document:
+    async def read(self, file: UploadFile) -> Document:
+        name, content = file.filename or "", await file.read()
+        await file.close()
         if self._open >= READERS + MOST_WAITING:
             raise unavailable("Too many files are waiting to be read.")
         self._open += 1
@@ -42,6 +46,13 @@ class Uploads:
         if isinstance(outcome, str):
             raise HTTPException(422, outcome)
         return outcome
+
+
+async def document_of(given: Content) -> Document:
+    try:
+        return await asyncio.to_thread(given.document)
+    except UserError as error:
+        raise HTTPException(422, str(error)) from None
 
 
 async def _in_a_worker(name: str, content: bytes) -> Document | str:

@@ -103,6 +103,30 @@ def test_sections_equal_their_text(url):
     assert reply == post(url, f"Results\n{TEXTS[0]}\n{TEXTS[1]}").json()
 
 
+def test_a_check_reads_files_and_texts_as_the_other_routes_do(url):
+    abstract = (
+        "We gave a nap of twenty minutes to the nurses of one\nward, and 64 of them took part."
+    )
+    paper = f"Naps\nAbstract\n{abstract}\nIntroduction\nShifts tire.\nReferences\nSleep 2004;77."
+    summary, route = "In all, 64 nurses took part. There were 77.", f"{url}/v1/check"
+    sections = http().post(f"{url}/v1/read", files={"file": ("a.txt", paper)}).json()["sections"]
+    files = {"file": ("a.txt", paper), "summary_file": ("b.md", f"**{summary}**")}
+    replies = [
+        http().post(route, json={"text": paper, "summary": summary}),
+        http().post(route, json={"sections": sections, "summary": summary}),
+        http().post(route, files=files),
+        http().post(route, files={"file": files["file"]}, data={"summary": summary}),
+    ]
+    for reply in (each.json() for each in replies):
+        assert [flag["text"] for flag in reply["flags"] if flag["kind"] == "number"] == ["77"]
+        span = reply["evidence"][0]["source"][0]
+        assert reply["source"][span["start"] : span["end"]].split() == abstract.split()
+    assert replies[0].json()["source"] == paper and "references" in replies[2].json()["notes"][0]
+    assert "either summary_file or summary" in message(
+        http().post(route, files={"file": files["file"]}), 422
+    )
+
+
 def test_a_batch_answers_or_refuses_each_document(url):
     def batch(*texts):
         body = {"documents": [{"text": text} for text in texts], "beams": 2}
@@ -294,7 +318,7 @@ def test_malformed_json_gets_422(url, body):
 
 
 def test_a_large_body_is_refused_before_it_ends(url, port):
-    assert "1,000,000 bytes" in message(post(url, SECRET * 60_000), 413)
+    assert "over 1 MB" in message(post(url, SECRET * 60_000), 413)
     with socket.create_connection(("127.0.0.1", port), timeout=60) as connection:
         head = b"POST /v1/summarize HTTP/1.1\r\nHost: [::1]\r\nContent-Length: 999999999\r\n\r\n"
         connection.sendall(head + b" " * 1_000_001)

@@ -17,13 +17,11 @@ from lsum_jobs.cli.serve import options_of
 from lsum_serve import shared_thread
 from lsum_serve.legend import LEGEND
 from lsum_serve.replica import Replica
-from lsum_serve.schema import CheckRequest, Input, Options
+from lsum_serve.schema import Check, Input, Options
 from lsum_serve.settings import ServeSettings
 
-SHORT = CheckRequest(text=TEXTS[0], summary="The trial found a lot of things.")
-LONG = CheckRequest(
-    text=TEXTS[0], summary=" ".join(f"The trial found {n} red cats." for n in range(650))
-)
+SHORT = Check(text=TEXTS[0], summary="The trial found a lot of things.")
+LONG = Check(text=TEXTS[0], summary=" ".join(f"The trial found {n} red cats." for n in range(650)))
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +93,7 @@ def test_a_check_that_cannot_finish_in_time_is_refused_but_the_rules_are_not(ray
     with pytest.raises(UserError, match="these 650 sentences would take about"):
         asyncio.run(hasty.check(LONG))
     assert asyncio.run(hasty.check(SHORT.model_copy(update={"contradictions": False}))).not_checked
-    copied = CheckRequest(text=TEXTS[0], summary=TEXTS[0])
+    copied = Check(text=TEXTS[0], summary=TEXTS[0])
     assert not asyncio.run(hasty.check(copied)).not_checked
 
 

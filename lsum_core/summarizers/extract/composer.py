@@ -148,6 +148,10 @@ class Composer:
             follows_list = bool(re.search("(?m)^- ", text))
         return result
 
+    def explanations(self, text: str) -> dict[str, str]:
+        """Return the meaning of each hard term in a text about this source."""
+        return {span.of(text): meaning for span, meaning in self._explainer.terms(text)}
+
     def subjects(self, pieces: Sequence[Piece]) -> list[Piece]:
         """Return a note that work was done in animals or cells, if the pieces do not say so."""
         if not (pieces and self._laboratory) or any(SAYS_SO.search(p.text) for p in pieces):

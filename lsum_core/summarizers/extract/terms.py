@@ -46,7 +46,7 @@ class Explainer:
         done = {
             meaning: span.of(piece.text).lower().removesuffix("s")
             for piece in pieces
-            for span, meaning in self._terms(piece.text)
+            for span, meaning in self.terms(piece.text)
             if piece.wording and DEFINES.match(piece.text, span.end)
         }
         waiting: list[str] = []
@@ -63,7 +63,7 @@ class Explainer:
 
         `done` has each meaning that has been given, with its term.
         """
-        new = {m: span for span, m in reversed(self._terms(text)) if m not in done}
+        new = {m: span for span, m in reversed(self.terms(text)) if m not in done}
         uses = {m: self._lower.count(span.of(text).lower()) for m, span in new.items()}
         # The terms that the source uses most are its condition and its treatment.
         glossed = text
@@ -85,7 +85,7 @@ class Explainer:
             done[meaning] = term
         return glossed
 
-    def _terms(self, text: str) -> list[tuple[Span, str]]:
+    def terms(self, text: str) -> list[tuple[Span, str]]:
         """Return the terms that are in no bracket and no longer name. The user's come first."""
         masked = ASIDE.sub(lambda aside: "\0" * len(aside[0]), text)
         meanings = {

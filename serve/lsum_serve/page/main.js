@@ -1,316 +1,267 @@
-// The page's states: empty, waiting, writing, and then checked or editing.
+// How a writer comes to a draft: from a text or a file, by the model or with a summary of their own.
 
 import * as api from "./api.js";
-import { cardView, cut, draftView, element, flagView, legendView, overlap, shownFor, sourceView } from "./marks.js";
+import { asPair, asText, asWord, copy } from "./finish.js";
+import { draftView, legendView } from "./marks.js";
+import { check, leave, open, requireCheckable, show, showPaper, showSource } from "./review.js";
+import { $, enter, fail, keep, newRequest, releaseRequest, say, server, stopRequest, usesModel } from "./screen.js";
+import { hasUnsavedEdits, newDraft, remember, restore, work } from "./work.js";
 
-const PAUSE_MS = 800; // After this pause in typing, the draft is checked again.
+const FIELDS = ["text", "own", "grade", "words"];
 
-const $ = (id) => document.getElementById(id);
-const state = () => document.body.dataset.state;
-const enter = (name) => (document.body.dataset.state = name);
-const say = (words) => ($("status").textContent = words);
-const key = () => $("key").value.trim();
-const usesModel = () => server.has_entailment && $("contradictions").checked;
-const wholeSource = () => [draft.source, draft.unselected].filter(Boolean).join("\n");
-
-let server; // what page/server.json says of the server
-let draft = null; // a reply of /v1/summarize, with the writer's edits and their checks
-let isChecked = false; // whether `draft` has had every check that the writer asked for
-let guarded = []; // the number guard's flags and their sentences, kept since no check finds them again
-let request = new AbortController();
-let pending = null; // the check that is under way: its summary, and a promise of whether it succeeded
-let typing; // the timer that checks the draft after a pause in typing
-let isEdited = false;
 let guardIsKnown = false; // While this is false, the model's own setting holds.
 let hasControls = true; // This is assumed until the model's card has been fetched.
 
-function fail(error) {
-  $("error").textContent = error?.message ?? "";
-  $("error").hidden = !error;
-  if (error) $("error").scrollIntoView({ block: "nearest" });
+const hasDraftOpen = () => ["checked", "editing"].includes(work.state);
+const mayReplace = () => !hasUnsavedEdits() || confirm("Replace the draft that you have edited?");
+const sent = ({ title, sections }) => ({ title, sections });
+const asTyped = (parts) => parts.flatMap(({ heading, text }) => [heading, text]).filter(Boolean).join("\n");
+
+/** Show the fields in which a source is given, or its file. In the state "own", a summary is asked for too. */
+function ask(state = "empty") {
+  leave();
+  enter(state);
+  say("");
+  showPaper(work.file, []);
+  if (work.file) showSource(asTyped(work.file.sections));
+  else [$("source").hidden, $("text").hidden] = [true, false];
+  $("back").hidden = !work.draft;
+  keep();
 }
 
-function newRequest() {
-  clearTimeout(typing);
-  request.abort();
-  pending = null;
-  fail(null);
-  return (request = new AbortController()).signal;
-}
-
-async function write(input) {
-  if (isEdited && !confirm("Replace the draft that you have edited?")) return;
+/** Do slow work that leads to a draft. If it fails or is stopped, the page goes back to where it was. */
+async function working(message, task) {
+  const [before, earlier] = [["waiting", "writing"].includes(work.state) ? "empty" : work.state, work.draft];
+  leave();
   const signal = newRequest();
-  if (!guardIsKnown) await showModelsOptions(); // Perhaps no replica was ready before.
-  const options = {
-    contradictions: false, // The draft is shown at once, and the slow check follows in a request of its own.
+  enter("waiting");
+  for (const id of ["draft", "source-grade", "draft-grade"]) $(id).replaceChildren();
+  $("progress").removeAttribute("value");
+  $("draft-title").focus();
+  say(message);
+  try {
+    await task(signal);
+  } catch (error) {
+    if (signal.reason === "replaced") return; // A newer request now owns the page.
+    const isPartial = work.draft !== earlier;
+    if (isPartial || ["checked", "editing"].includes(before)) open(isPartial ? "checked" : before);
+    else ask(before);
+    say(isPartial ? "This is only the start of a draft." : "");
+    (isPartial ? $("edit") : $("source-pane").querySelector("#text:not([hidden]), #source:not([hidden])")).focus({ preventScroll: true });
+    if (signal.reason !== "stopped") fail(error);
+  }
+}
+
+async function paperGiven(signal) {
+  if (work.file) return work.file;
+  if (!$("text").value.trim()) throw new Error("Paste the paper's text, or choose its file.");
+  return api.ask("v1/read", { text: $("text").value }, signal);
+}
+
+async function readFile(file, signal) {
+  return { ...(await api.readFile(file, server.max_upload_bytes, signal)), name: file.name };
+}
+
+function options() {
+  if (!$("grade").validity.valid) throw new Error("Choose a reading grade from 6 to 16, or leave it empty.");
+  if (!$("words").validity.valid) throw new Error(`Ask for a whole number of words, ${$("words").min} or more.`);
+  return {
+    contradictions: usesModel(), // Without this check, no wording of the model's own could pass.
     ...(guardIsKnown && { guard: $("guard").checked }),
     ...($("grade").value && hasControls && { grade: $("grade").valueAsNumber }),
     ...($("words").value && { [hasControls ? "words" : "max_words"]: $("words").valueAsNumber }),
   };
-  for (const id of ["draft", "notes", "source-grade", "draft-grade"]) $(id).replaceChildren();
-  $("progress").removeAttribute("value");
-  enter("waiting");
-  $("draft-title").focus();
-  say(input instanceof File ? `Reading ${input.name}…` : "Waiting for the model…");
-  try {
-    for await (const [name, data] of api.summarize(input, options, key(), signal)) {
-      if (name === "start") begin(data);
-      if (name === "progress") advance(data);
-      if (name === "summary") finish(data);
-    }
-  } catch (error) {
-    if (signal !== request.signal) return; // A newer request now owns the page.
-    askAgain();
-    if (!signal.aborted) fail(error);
-  }
 }
 
-function begin({ source, unseen, max_tokens }) {
-  $("source").replaceChildren(...sourceView(source, unseen));
+function write(paperOf, message = "Waiting for the model…") {
+  if (!mayReplace()) return;
+  return working(message, async (signal) => {
+    if (!guardIsKnown) await showModelsOptions(); // Perhaps no replica was ready before.
+    const [asked, paper] = [options(), await paperOf(signal)];
+    let [started, isRemembered] = [null, false];
+
+    function become(reply, writer) {
+      if (!isRemembered) remember();
+      [work.draft, isRemembered] = [newDraft(paper, { ...started, ...reply }, writer), true];
+    }
+
+    for await (const [name, data] of api.summarize({ ...sent(paper), ...asked }, signal)) {
+      if (name === "start") begin(paper, (started = data));
+      if (name === "progress") {
+        $("progress").value = data.tokens;
+        $("draft").replaceChildren(...draftView(data.text, [], []));
+        // What is written so far is the draft, in case the rest never comes.
+        const unread = asTyped(paper.sections.filter(({ text }) => !started.source.includes(text)));
+        if (data.text) become({ summary: data.text, unselected: unread }, "the model");
+        keep();
+      }
+      if (name === "summary") {
+        become(data, data.model);
+        finish(data);
+      }
+    }
+  });
+}
+
+function begin(paper, { source, unseen, max_tokens }) {
+  showPaper(paper, []);
+  showSource(source, unseen);
   $("progress").max = max_tokens;
   enter("writing");
   say("Writing…");
 }
 
-function advance({ tokens, text }) {
-  $("progress").value = tokens;
-  $("draft").replaceChildren(...draftView(text, [], []));
+function finish({ unselected, fell_back, model, hit_length_limit }) {
+  work.draft.isChecked = !unselected; // The reply's own check read only what the model was given.
+  releaseRequest();
+  open();
+  const writer = fell_back
+    ? `Most of the draft by ${model} could not be verified, so this one keeps the source's words.`
+    : `Written by ${model}.`;
+  say(`${writer}${hit_length_limit ? " It was cut at its length limit." : ""}`);
 }
 
-function finish(reply) {
-  [draft, isEdited] = [reply, false];
-  isChecked = !usesModel() && !reply.unselected; // The reply's own check read only what the model was given.
-  guarded = reply.flags
-    .filter((flag) => flag.kind === "guarded")
-    .map((flag) => {
-      const sentences = reply.evidence.filter((sentence) => overlap(sentence, flag));
-      const around = { start: sentences[0].start, end: sentences.at(-1).end };
-      return { flag, text: cut(reply.summary, around), start: around.start };
-    });
-  show();
-  const writer = reply.fell_back
-    ? `Most of the draft by ${reply.model} could not be verified, so this one keeps the source's words.`
-    : `Written by ${reply.model}.`;
-  say(`${writer}${reply.hit_length_limit ? " It was cut at its length limit." : ""}`);
-  request = new AbortController(); // The stream is left to close, so that the server logs no lost client.
-  if (!isChecked) check(reply.summary);
+function checkOwn() {
+  const summary = $("own").value.trim();
+  if (!summary) throw new Error("Paste your summary, or choose its file.");
+  requireCheckable(summary);
+  if (!mayReplace()) return;
+  return working("Checking…", async (signal) => {
+    const paper = await paperGiven(signal);
+    const reply = await api.ask("v1/check", { ...sent(paper), summary, contradictions: usesModel() }, signal);
+    remember();
+    work.draft = { ...newDraft(paper, reply, null), isChecked: true };
+    open();
+    say("This is your own summary.");
+  });
 }
 
-function askAgain() {
-  enter("empty");
-  say("");
-  $("back").hidden = !draft;
-  $("text").focus();
+/** Take a file as the source, or as the writer's own summary. */
+function take(files, { isSummary }) {
+  if (files.length > 1) throw new Error("Drop one file at a time. None of these was read.");
+  const [file] = files;
+  const message = `Reading ${file.name}…`;
+  if (work.state !== "own") return write(async (signal) => (work.file = await readFile(file, signal)), message);
+  if (isSummary && $("own").value.trim() && !confirm("Replace the summary that you have pasted?")) return;
+  return working(message, async (signal) => {
+    const read = await readFile(file, signal);
+    const parts = [{ text: read.title }, ...read.sections.filter(({ part }) => part !== "table"), { text: read.summary }];
+    if (isSummary) $("own").value = work.fields.own = asTyped(parts);
+    else work.file = read;
+    ask("own");
+    $("own").focus();
+  });
 }
-
-/** Show the whole source. The `lit` spans are highlighted, and the first is scrolled to. */
-function showSource(lit = []) {
-  const source = wholeSource();
-  const rest = { start: [...draft.source].length, end: [...source].length };
-  $("source").replaceChildren(...sourceView(source, [...draft.unseen, rest], lit));
-  const first = lit.length && cut(source, lit[0]);
-  const closest = [...$("source").querySelectorAll(".lit")].find((each) => first.startsWith(each.textContent));
-  // On a phone, scrollIntoView would take the page away from the draft.
-  const top = closest && closest.getBoundingClientRect().top - $("source").getBoundingClientRect().top;
-  if (closest) $("source").scrollBy(0, top - $("source").clientHeight / 3);
-}
-
-/** Say how many flags there are and what was not looked at, or that the flags are about to change. */
-function showCount({ isBusy }) {
-  const { flags, not_checked } = draft;
-  const isCurrent = isChecked && currentText() === draft.summary;
-  const none = "Nothing is flagged. Read it against the source all the same.";
-  if (isBusy) $("count").textContent = "Checking…";
-  else if (!isCurrent) $("count").textContent = "The check is not finished, so flags may be missing.";
-  else $("count").textContent = flags.length ? `${flags.length} to look at` : none;
-  $("not-checked").textContent = !isBusy && not_checked.length ? `Not checked: ${not_checked.join(" ")}` : "";
-  $("recheck").hidden = isBusy || isCurrent;
-  $("review").ariaBusy = isBusy;
-}
-
-function show() {
-  const { summary, unseen, unselected, notes, evidence, flags, grades } = draft;
-  const chosen = $("draft").querySelector('[aria-pressed="true"]')?.dataset.number;
-  const focused = document.activeElement.dataset.number;
-  $("draft").replaceChildren(...draftView(summary, evidence, flags));
-  // A check that ends while the writer reads must not take their place away.
-  sentenceButton(focused)?.focus({ preventScroll: true });
-  choose(state() === "checked" ? sentenceButton(chosen) : null);
-  const greyed = unseen.length || unselected ? ["The model did not see the greyed sentences."] : [];
-  $("notes").textContent = [...greyed, ...notes].join(" ");
-  for (const [id, { flesch_kincaid: grade }] of [["source-grade", grades.source], ["draft-grade", grades.summary]]) {
-    $(id).textContent = grade === undefined ? "No reading grade" : `Reading grade ${grade.toFixed(1)}`;
-  }
-  const [source, kinds] = [wholeSource(), Object.keys(server.flag_kinds)]; // The gravest kind is first.
-  $("flags").replaceChildren(
-    ...flags.toSorted((a, b) => kinds.indexOf(a.kind) - kinds.indexOf(b.kind)).map((flag) => {
-      const button = element("button", "", ...flagView(flag, source));
-      button.addEventListener("click", () => goTo(flag));
-      return element("li", "", button);
-    }),
-  );
-  if (state() !== "editing") enter("checked");
-  showCount({ isBusy: false });
-}
-
-const sentenceButton = (number) => $("draft").querySelector(`[data-number="${number}"]`);
-
-function goTo(flag) {
-  if (state() === "editing") {
-    const [start, end] = [flag.start, flag.end].map((end) => cut(draft.summary, { start: 0, end }).length);
-    $("editor").setSelectionRange(start, end);
-    $("editor").focus();
-    showSource(flag.source);
-  } else {
-    const button = sentenceButton(draft.evidence.findIndex((sentence) => overlap(sentence, flag)));
-    button?.focus(); // An omission lies in no sentence.
-    choose(button);
-    if (flag.source.length) showSource(flag.source);
-  }
-}
-
-/** Highlight a sentence's evidence and open its card. With null, clear both. */
-function choose(button) {
-  $("draft").querySelector(".card")?.remove();
-  for (const each of $("draft").querySelectorAll(".sentence")) each.ariaPressed = each === button;
-  if (!button) return showSource();
-  const sentence = draft.evidence[button.dataset.number];
-  const flags = draft.flags.filter((flag) => overlap(flag, sentence));
-  showSource(shownFor(sentence, flags));
-  button.after(cardView(sentence, flags, wholeSource(), !isChecked || draft.not_checked.length > 0));
-  button.nextSibling.scrollIntoView({ block: "nearest" });
-}
-
-async function checkEdits() {
-  const summary = $("editor").value;
-  if (isChecked && summary === draft.summary) {
-    newRequest();
-    showCount({ isBusy: false });
-  } else if (!(await check(summary))) return false;
-  say("The flags are up to date with your edits.");
-  return true;
-}
-
-/** Check a text of the draft, unless that is under way. Resolves to whether its flags are now shown. */
-function check(summary) {
-  if (pending?.summary !== summary) pending = { summary, isShown: checkAndShow(summary, newRequest()) };
-  return pending.isShown;
-}
-
-async function checkAndShow(summary, signal) {
-  showCount({ isBusy: true });
-  const body = { text: wholeSource(), summary, contradictions: usesModel() };
-  const isTooLong = new Blob([JSON.stringify(body)]).size > server.max_body_bytes;
-  let checked;
-  try {
-    checked = await api.check(isTooLong ? { ...body, text: draft.source } : body, key(), signal);
-  } catch (error) {
-    if (signal.aborted) return false;
-    pending = null;
-    fail(error);
-    showCount({ isBusy: false });
-    return false;
-  }
-  if (isTooLong) checked.not_checked.push("The paper is too long to send, so only the part for the model was compared.");
-  for (const { flag, text, start } of guarded.filter(({ text }) => summary.includes(text))) {
-    const shift = [...summary.slice(0, summary.indexOf(text))].length - start;
-    checked.flags.push({ ...flag, start: flag.start + shift, end: flag.end + shift });
-  }
-  checked.flags.sort((one, other) => one.start - other.start);
-  draft = { ...draft, ...checked, summary };
-  [isChecked, pending] = [true, null];
-  show();
-  return true;
-}
-
-const currentText = () => (state() === "editing" ? $("editor").value : draft.summary);
 
 const actions = {
   choose: () => $("file").click(),
-  stop: () => request.abort(),
+  "choose-own": () => $("own-file").click(),
+  "check-own": checkOwn,
+  "cancel-own"() {
+    ask();
+    $("mine").focus();
+  },
+  mine() {
+    ask("own");
+    $(work.file || $("text").value ? "own" : "text").focus();
+  },
+  remove() {
+    work.file = null;
+    ask(work.state);
+    $("text").focus();
+  },
+  stop: stopRequest,
   change() {
-    newRequest(); // A check that ended later would bring the draft back.
-    askAgain();
+    ask();
+    $(work.file ? "remove" : "text").focus();
   },
   back() {
-    show();
-    if (!isChecked) check(draft.summary);
-  },
-  recheck: () => check(currentText()),
-  edit() {
-    $("editor").value = draft.summary;
-    enter("editing");
-    $("editor").focus();
-  },
-  async done() {
-    if ($("editor").value === draft.summary) checkEdits(); // The draft on show is right, so this need not wait.
-    else if (!(await checkEdits())) return;
-    enter("checked");
-    say("");
+    open();
     $("edit").focus();
   },
-  async copy() {
-    if (!navigator.clipboard) return say("A browser copies only over HTTPS. Use Download.");
-    await navigator.clipboard.writeText(currentText()).then(() => say("Copied."), fail);
+  undo() {
+    const undone = work.draft;
+    const isTyped = hasUnsavedEdits() && undone.summary !== undone.offered;
+    if (isTyped && !confirm("Undo what you have typed since then too?")) return;
+    work.draft = work.earlier.pop();
+    open(work.state);
+    say("Undone.");
+    if ($("undo").hidden) $("copy").focus();
   },
-  download() {
-    const href = URL.createObjectURL(new Blob([currentText()], { type: "text/plain" }));
-    Object.assign(element("a"), { href, download: "draft.txt" }).click();
-    URL.revokeObjectURL(href);
+  recheck: check,
+  edit() {
+    enter("editing");
+    show();
+    $("editor").focus({ preventScroll: true });
   },
+  done() {
+    enter("checked");
+    show();
+    $("edit").focus();
+  },
+  copy,
+  word: asWord,
+  download: asText,
+  pair: asPair,
 };
-for (const [id, action] of Object.entries(actions)) $(id).addEventListener("click", action);
 
-$("ask").addEventListener("submit", (event) => {
+/** Return a listener that takes the last error away, and shows its own. */
+const guarded = (action) => async (event) => {
+  fail(null);
+  try {
+    await action(event);
+  } catch (error) {
+    fail(error);
+  }
+};
+
+for (const [id, action] of Object.entries(actions)) $(id).addEventListener("click", guarded(action));
+$("ask").addEventListener("submit", guarded((event) => {
   event.preventDefault();
-  write($("text").value);
-});
+  if (hasDraftOpen()) return write(() => work.draft.paper);
+  if (work.state === "empty") return write(paperGiven);
+}));
 $("text").addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) $("ask").requestSubmit();
 });
+document.addEventListener("input", ({ target }) => {
+  fail(null);
+  if (!FIELDS.includes(target.id)) return;
+  work.fields[target.id] = target.value;
+  keep();
+});
 $("meanings").addEventListener("toggle", ({ target }) => target.scrollIntoView({ block: "nearest" }));
 $("guard").addEventListener("change", () => (guardIsKnown = true));
-$("file").addEventListener("change", ({ target }) => {
-  if (target.files.length) write(target.files[0]);
-  target.value = "";
+$("contradictions").addEventListener("change", () => {
+  if (work.draft) work.draft.isChecked = false;
+  if (hasDraftOpen()) check();
 });
-$("editor").addEventListener("input", () => {
-  isEdited = true;
-  newRequest(); // The server drops a check whose request is aborted, so none pile up.
-  say("");
-  showCount({ isBusy: true });
-  typing = setTimeout(checkEdits, PAUSE_MS);
+$("key").addEventListener("change", () => {
+  showModelsOptions();
+  if (hasDraftOpen() && !work.draft.isChecked) check();
 });
-
-$("draft").addEventListener("click", ({ target }) => {
-  const button = target.closest(".sentence");
-  if (button) choose(button.ariaPressed === "true" ? null : button);
-});
-$("draft").addEventListener("keydown", (event) => {
-  const buttons = [...$("draft").querySelectorAll(".sentence")];
-  const move = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 }[event.key];
-  const next = buttons[buttons.indexOf(event.target) + move];
-  if (next) {
-    next.focus();
-    choose(next);
-  } else if (event.key === "Enter" || event.key === " ") event.target.click();
-  else if (event.key === "Escape") choose(null);
-  else return;
-  event.preventDefault();
-});
-
+for (const id of ["file", "own-file"]) {
+  $(id).addEventListener("change", guarded(({ target }) => {
+    const files = [...target.files];
+    target.value = "";
+    return files.length && take(files, { isSummary: id === "own-file" });
+  }));
+}
 for (const name of ["dragover", "dragleave", "drop"]) {
   document.addEventListener(name, (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault(); // Otherwise the browser would leave the page for the file.
-    document.body.classList.toggle("dropping", name === "dragover" && state() !== "editing");
-    if (name === "drop" && state() !== "editing") write(event.dataTransfer.files[0]);
+    const isSummary = work.state === "own" && $("draft-pane").contains(event.target);
+    document.body.dataset.dropping = name !== "dragover" ? "" : isSummary ? "summary" : "source";
+    if (name === "drop") guarded(() => take([...event.dataTransfer.files], { isSummary }))();
   });
 }
+addEventListener("beforeunload", (event) => {
+  if (hasUnsavedEdits() || (work.state === "own" && $("own").value.trim())) event.preventDefault();
+});
 
 async function showModelsOptions() {
-  const card = await api.get("v1/model", key()).catch(() => null);
+  const card = await api.ask("v1/model").catch(() => null);
   if (!card) return;
   if (!guardIsKnown) [$("guard").checked, guardIsKnown] = [card.decoding.guard, true];
   hasControls = card.controls || card.method === "sentences";
@@ -321,10 +272,16 @@ async function showModelsOptions() {
   $("length-is").textContent = hasControls ? "About" : "At most";
   Object.assign($("words"), hasControls ? { min: 20, placeholder: "usual" } : { min: 1, placeholder: "any" });
 }
-$("key").addEventListener("change", showModelsOptions);
 
-server = await api.get("page/server.json");
+Object.assign(server, await api.ask("page/server.json"));
 for (const legend of document.querySelectorAll(".legend")) legend.append(...legendView(server.flag_kinds));
 $("key-field").hidden = !server.needs_key;
 $("contradictions-field").hidden = !server.has_entailment;
 if (!server.needs_key) showModelsOptions();
+restore();
+for (const id of FIELDS) $(id).value ||= work.fields[id] ?? "";
+if (work.draft && !["empty", "own"].includes(work.state)) {
+  const wasWriting = work.state === "writing" && work.draft.writer === "the model";
+  open(work.state === "editing" ? "editing" : "checked");
+  say(wasWriting ? "This is only the start of a draft." : "Your work is back.");
+} else ask(work.state === "own" ? "own" : "empty");

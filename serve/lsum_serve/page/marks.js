@@ -1,12 +1,9 @@
 // Builds the elements that show texts and their spans. A text only ever becomes a text node, never markup.
-// Spans count code points, where JavaScript's strings count UTF-16 units.
 
-const LONGEST_HEADING = 60;
+import { cut, length, linesOf, overlap } from "./text.js";
+
 const LONGEST_QUOTE = 60;
-
-export const cut = (text, { start, end }) => [...text].slice(start, end).join("");
-
-export const overlap = (one, other) => one.start < other.end && other.start < one.end;
+const WORDINGS = { model: "The model's, verified", extract: "Plainer, by rule", source: "The source's own" };
 
 export function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -15,16 +12,16 @@ export function element(tag, className, ...children) {
   return made;
 }
 
-/** Return a paragraph for each line. `fill` gives the children for the line's span. */
-function paragraphs(characters, fill) {
-  let start = 0;
-  return characters.join("").split("\n").flatMap((line) => {
-    const span = { start, end: start + [...line].length };
-    start = span.end + 1;
-    const isHeading = line.length <= LONGEST_HEADING && !/[.,;]\W*$/.test(line) && start < characters.length;
-    return line.trim() ? [element("p", isHeading && "heading", ...fill(span))] : [];
-  });
+/** Return a button. Its `key` lets it keep the focus when the page is drawn again. */
+export function button(key, className, action, ...children) {
+  const made = element("button", className, ...children);
+  [made.type, made.dataset.key] = ["button", key];
+  made.addEventListener("click", action);
+  return made;
 }
+
+/** Return a paragraph for each line. `fill` gives the children for the line's span. */
+const paragraphs = (text, fill) => linesOf(text).map((line) => element("p", line.style, ...fill(line)));
 
 /** Cut `within` at every edge of `spans`. Each piece lists, as `under`, the spans that cover it. */
 function pieces(characters, within, spans) {
@@ -38,46 +35,57 @@ function pieces(characters, within, spans) {
   });
 }
 
-export function sourceView(text, unseen, lit = []) {
+export function sourceView(text, unseen = [], lit = []) {
   const characters = [...text];
   const spans = [
     ...unseen.map((span) => ({ ...span, name: "unseen" })),
     ...lit.map((span) => ({ ...span, name: "lit" })),
   ];
-  return paragraphs(characters, (line) =>
+  return paragraphs(text, (line) =>
     pieces(characters, line, spans).map(({ text, under }) =>
       under.length ? element("span", under.map((span) => span.name).join(" "), text) : text,
     ),
   );
 }
 
+function marked(characters, within, flags) {
+  return pieces(characters, within, flags).map(({ text, under }) => {
+    if (!under.length) return text;
+    const [first] = under.toSorted((a, b) => a.isSeen - b.isSeen || a.end - a.start - (b.end - b.start));
+    const mark = element("mark", first.isSeen ? "seen" : first.kind, text);
+    mark.title = under.map(reason).join("\n");
+    return mark;
+  });
+}
+
+function sentencesView(characters, within, sentences, flags, attributes) {
+  return pieces(characters, within, sentences).map((piece) => {
+    const [sentence] = piece.under;
+    if (!sentence) return piece.text;
+    const made = Object.assign(element("span", "sentence", ...marked(characters, piece, flags)), attributes);
+    made.dataset.number = sentences.indexOf(sentence);
+    made.dataset.key = `sentence ${made.dataset.number}`;
+    return made;
+  });
+}
+
 /** Return the draft's paragraphs. Each sentence is a button, whose `data-number` is its index. */
 export function draftView(text, sentences, flags) {
-  const characters = [...text];
-  const marked = (sentence) =>
-    pieces(characters, sentence, flags).map(({ text, under }) => {
-      if (!under.length) return text;
-      const [shortest] = under.toSorted((a, b) => a.end - a.start - (b.end - b.start));
-      const mark = element("mark", shortest.kind, text);
-      mark.title = under.map(reason).join("\n");
-      return mark;
-    });
-  return paragraphs(characters, (line) =>
-    pieces(characters, line, sentences).map(({ text, under: [sentence] }) => {
-      if (!sentence) return text;
-      const button = element("span", "sentence", ...marked(sentence));
-      Object.assign(button, { role: "button", tabIndex: 0, ariaPressed: "false" });
-      button.dataset.number = sentences.indexOf(sentence);
-      return button;
-    }),
-  );
+  const [characters, attributes] = [[...text], { role: "button", tabIndex: 0, ariaPressed: "false" }];
+  return paragraphs(text, (line) => sentencesView(characters, line, sentences, flags, attributes));
 }
+
+/** Return the marks that lie behind the editor, whose text must wrap just as the editor's does. */
+export const backdropView = (text, sentences, flags) => [
+  ...sentencesView([...text], { start: 0, end: length(text) }, sentences, flags, {}),
+  "\n\u200b",
+];
 
 const reason = (flag) => flag.reason + (flag.alternative ? ` Plainer: ${flag.alternative}` : "");
 
 /** Return a flag's kind, words and reason, and the sentences of `source` that show the fault. */
 export function flagView(flag, source) {
-  const isLong = [...flag.text].length > LONGEST_QUOTE;
+  const isLong = length(flag.text) > LONGEST_QUOTE;
   const quote = isLong ? `${cut(flag.text, { start: 0, end: LONGEST_QUOTE })}…` : flag.text;
   const words = quote ? [element("b", "", quote), " "] : []; // An omission has none.
   return [
@@ -111,14 +119,16 @@ function verdictOn({ verdict, source: { length } }, isPartial) {
   return "The check found no fault in this. The nearest text of the source is marked.";
 }
 
-/** Return the card under a chosen sentence. The nearest text shows only when the source is out of sight. */
-export function cardView(sentence, flags, source, isPartial) {
+/** Return the card of a chosen sentence. The nearest text shows only when the source is out of sight. */
+export function cardView(sentence, flags, source, isPartial, toolsOf) {
   const isQuoted = flags.some((flag) => flag.source.length);
   return element(
     "span",
     "card",
-    ...flags.map((flag) => element("span", "", ...flagView(flag, source))),
+    ...flags.map((flag) => element("span", "", ...flagView(flag, source), toolsOf(flag))),
     ...(isQuoted ? [] : [element("span", "reason", verdictOn(sentence, isPartial))]),
     ...(isQuoted ? [] : quotations(shownFor(sentence, flags), source)),
   );
 }
+
+export const offerView = ({ text, wording }) => [element("span", "reason", WORDINGS[wording]), element("span", "words", text)];
