@@ -108,14 +108,21 @@ def repair(
     device: DeviceName = "auto",
 ) -> Repaired:
     """Mend what the check is sure is wrong in a draft from anywhere, and flag the rest."""
-    parsed, device = _source_of(source, summary), EngineSettings.parse(device=device).device
+    parsed, device = (
+        _source_of(source, summary, with_title=False),
+        EngineSettings.parse(device=device).device,
+    )
     title = source.title if isinstance(source, Document) else ""
     with disable_progress_bars():
         return repair_draft(parsed, title, summary, _checker(glossary, entailment, device))
 
 
-def _source_of(source: Document | str, summary: str) -> ParsedSource:
-    text = selection.checked_text(source) if isinstance(source, Document) else source
+def _source_of(source: Document | str, summary: str, *, with_title: bool = True) -> ParsedSource:
+    text = (
+        selection.checked_text(source, with_title=with_title)
+        if isinstance(source, Document)
+        else source
+    )
     if not isinstance(text, str) or not isinstance(summary, str):
         raise UserError("check takes a text or one document, and its summary as a text.")
     if not text.strip():

@@ -143,6 +143,8 @@ class Columns:
     def found_in(self, header: list[str], place: str) -> dict[str, str]:
         """Return each role's column. An optional role is left out unless just one column fits."""
         located = {}
+        if {"PT", "TI", "AB"} <= set(header) and not self.id:  # Web of Science's ID is keywords.
+            header = [name for name in header if name != "ID"]
         for role in dict.fromkeys((*self.needed, *USUAL_NAMES, *self._filter_roles)):
             matches = self._matches(role, header)
             if len(matches) == 1:
@@ -207,8 +209,9 @@ class Columns:
         filters = (_FILTER + each.column for each in self.where if not each.is_negated)
         summary = text_of("summary") or lay
         document = Document("", text.removesuffix(CUT), summary, place, text_of("title"))
-        if tables:
-            document = Omitted({TABLES}, tables).noted_in(document)
+        kinds = {TABLES} if tables else set()
+        kinds |= {"a lay summary that it held"} if lay and lay != summary else set()
+        document = Omitted(kinds, tables).noted_in(document)
         if text.endswith(CUT):
             document = replace(document, notes=("Its text was cut to fit a spreadsheet's cell.",))
         if (review := values.get("reviewed")) in ("approved", "edited"):

@@ -47,6 +47,7 @@ class Document:
     identifiers: tuple[str, ...] = ()  # those that the file itself gives, such as a DOI
     notes: tuple[str, ...] = ()  # messages about parts that were looked for and not found
     asides: tuple[str, ...] = field(default=(), repr=False)  # the lines of its tables and boxes
+    written: str = field(default="", compare=False, repr=False)  # all of a file of prose, in order
     review: Review = field(default="", repr=False)
     excluded: str = field(default="", repr=False)  # why the user does not want this row, if so
     cells: Cells | None = field(default=None, compare=False, repr=False)  # only on request

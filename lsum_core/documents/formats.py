@@ -11,6 +11,7 @@ from itertools import islice
 
 from lsum_core.documents import (
     corpora,
+    exports,
     jats,
     json_tables,
     markup,
@@ -28,7 +29,6 @@ from lsum_core.storage import Location
 
 TableReader = Callable[[File, Columns], Iterator[tables.Row | BadRow]]
 
-OPENING_LINES = 400  # of a text file, in which the tags of an export are looked for
 _REMEDIES = {
     "Open it, and save it as .docx.": ".doc .rtf .odt .pages .docm",
     "Open it, and save it as .xlsx.": ".xls .ods .numbers .xlsm",
@@ -58,9 +58,13 @@ def _read_pdf(file: File, name: str) -> Document:
 
 
 def _read_txt(file: File, name: str) -> Iterator[Document]:
-    if "".join(opening := _opening(file, OPENING_LINES)).startswith("PMID- "):
+    if exports.is_medline(opening := _opening(file, exports.OPENING_LINES)):
         return pubmed.read_medline(file, name)
-    tagged.require_untagged(file, opening)
+    if exports.is_other_export(opening):
+        raise UserError(
+            f"{file} is a tagged export of references, of a kind that lsum cannot read. Export it "
+            "again as RIS or CSV, with the abstracts."
+        )
     return prose.read_text(file, name)
 
 
@@ -113,9 +117,9 @@ def table_reader(file: File, columns: Columns) -> TableReader | None:
     """Return the reader of a file's rows, unless it is no table. Exports are often called .txt."""
     if (suffix := name_parts(file)[1]) != ".txt":
         return TABLES.get(suffix)
-    if tagged.is_ris(opening := _opening(file, tables.HEADER_SEARCH_LINES)):
+    if exports.is_ris(opening := _opening(file, tables.HEADER_SEARCH_LINES)):
         return tagged.ris_rows
-    if tagged.is_web_of_science(opening):
+    if exports.is_web_of_science(opening):
         return tagged.web_of_science_rows
     return tables.csv_rows if tables.looks_like_a_table(opening, columns) else None
 

@@ -13,12 +13,14 @@ _LAY_TYPE = re.compile(r"summary|digest|^lay|plain")
 _TEASER_TYPE = re.compile(r"toc|teaser|graphical|highlights|precis|short|key|video|editor|synopsis")
 _DOI_LINE = re.compile(r"(DOI: ?)?(https?://(dx\.)?doi\.org/)?10\.\d+/\S+", re.I)
 _TITLE = "title | caption/title"
+_FOREIGN_TITLE = re.compile("r[e\xe9]sum|zusammenfassung|riassunto|samenvatting|streszcz", re.I)
 _OTHER_PARTS = {
     FIGURES: ("fig",),
     "references": ("ref-list", "refgrp"),
     "formulas": ("disp-formula",),
     "footnotes": ("fn-group",),
     "appendices": ("app", "supplementary-material"),
+    "statements such as funding": ("ack",),
 }
 _ARTICLE_IDS = ("doi", "pmid", "pmcid", "pmc")
 
@@ -42,6 +44,9 @@ def read_article(article: Element, name: str, place: str) -> Document:
             lay.append(_abstract_sections(section))
 
     body = [s for each in article.iterfind("body") for s in _sections(each, level=0)]
+    for section in article.iterfind("back/sec"):  # Some journals put the methods there.
+        if role_of(plain(section.find("title"))) == "methods":
+            body += _sections(section, level=1)
     ids = {
         each.get("pub-id-type"): plain(each) for each in article.findall("front/*/article-id")[::-1]
     }
@@ -64,6 +69,9 @@ def read_article(article: Element, name: str, place: str) -> Document:
 
 def _is_english(element: Element) -> bool:
     languages = element.xpath("ancestor-or-self::*[@xml:lang][1]/@xml:lang")
+    title = "" if element.xpath("@xml:lang") else plain(element.find("title"))
+    if _FOREIGN_TITLE.match(title) or (title and element.tag == "trans-abstract"):
+        return role_of(title) == "abstract"
     return languages[0].lower().startswith("en") if languages else element.tag != "trans-abstract"
 
 
@@ -82,6 +90,13 @@ def _omitted(article: Element) -> Omitted:
     for box in own("boxed-text"):
         if role_of(plain(next(iter(box.xpath(_TITLE)), None))) != "lay summary":
             omitted.add(BOXES, plain(box).splitlines())
+    for teaser in article.iterfind("front/article-meta/abstract[@abstract-type]"):
+        if _TEASER_TYPE.search(teaser.get("abstract-type")):
+            omitted.add(BOXES, plain(teaser).splitlines())
+    if any(role_of(plain(each)) == "back matter" for each in article.iterfind("body//sec/title")):
+        omitted.add("statements such as funding")
+    if article.find("back/sec") is not None:
+        omitted.add("appendices")
     for kind, tags in _OTHER_PARTS.items():
         if own(*tags):
             omitted.add(kind)

@@ -15,6 +15,7 @@ from lsum_core.documents.tables import Row
 from lsum_core.errors import UserError
 
 LONGEST_LABEL = 200  # characters; an object with a longer string is a document, and no wrapper
+_OF_ANYTHING = ("source", "id", "title")  # In an inner object, these may be a contact's.
 DEEPEST_FIELD = 3  # levels of objects
 HEADER_ROWS = 200  # A column that none of so many rows has is missing.
 
@@ -129,7 +130,7 @@ def _unnested(row: object, columns: Columns) -> object:
     for _ in range(DEEPEST_FIELD):
         level = [each for part in level for each in part.values() if isinstance(each, dict)]
         found = ((key, x) for part in level for key, x in part.items() if isinstance(x, str))
-        leaves = dict(reversed([(key, x) for key, x in found if key != "source"])) | leaves
+        leaves = dict(reversed([(key, x) for key, x in found if key not in _OF_ANYTHING])) | leaves
     return leaves | row if columns.has("text", list(leaves)) else row
 
 

@@ -11,7 +11,11 @@ from lsum_core.documents.omitted import Omitted
 from lsum_core.text.headings import numbered_level, role_of
 from lsum_core.text.normalize import normalize
 
-_RUN_IN_HEADING = re.compile(r"(Abstract|Key ?words) ?(?:[:.\u2013\u2014]|- ) ?(?=\S)", re.I)
+_RUN_IN_HEADING = re.compile(
+    r"(Abstract|Key ?words|(?:Plain[- ]language|Lay) summary(?=:))"
+    r" ?(?:[:.\u2013\u2014]|- ) ?(?=\S)",
+    re.I,
+)
 LONGEST_ABSTRACT = 10_000  # characters; Cochrane's come near it
 LONGEST_FRONT_MATTER = 6000  # characters; more above an abstract is part of the paper
 LONGEST_TITLE_PAGE = 1500  # characters above an abstract that has another heading, or none
@@ -67,7 +71,14 @@ def outline(
 ) -> Document:
     """Return a paper. `omitted` has what the reader has left out already."""
     omitted = omitted or Omitted()
-    above, abstract, sections = _parts(list(_lines(blocks)), omitted)
+    lines = list(_lines(blocks))
+    written = "\n".join(filter(None, [normalize(title), *(x.text for x in lines), *omitted.asides]))
+    found = _outlined(name, place, lines, title, omitted)
+    return replace(omitted.noted_in(found), written=written)
+
+
+def _outlined(name: str, place: str, lines: list[Block], title: str, omitted: Omitted) -> Document:
+    above, abstract, sections = _parts(lines, omitted)
     if abstract:  # Above it stand the title, the authors and their addresses.
         title = title or joined(above).partition("\n")[0]
         if len(joined(above)) <= LONGEST_FRONT_MATTER:
@@ -85,17 +96,15 @@ def outline(
         )
         whole = tuple(replace(s, level=ABSTRACT) for s in _without(sections, references + lay))
         notes = (NO_ABSTRACT,) if len(joined(whole)) > LONGEST_ABSTRACT else ()
-        found = Document(
+        return Document(
             name, joined(whole), _summary(lay), place, normalize(title), whole, (), notes
         )
-        return omitted.noted_in(found)
     lay = _with_role(sections, "lay summary")
     if back := [section for section in sections if role_of(section.heading) in _BACK_MATTER]:
         omitted.add("statements such as funding")
     body = _without(sections, lay + back + references)
     abstract = [replace(section, level=ABSTRACT) for section in abstract if section.text]
-    found = paper(name, place, abstract + body, title=normalize(title), summary=_summary(lay))
-    return omitted.noted_in(found)
+    return paper(name, place, abstract + body, title=normalize(title), summary=_summary(lay))
 
 
 def _summary(lay: list[Section]) -> str:
@@ -136,7 +145,8 @@ def _parts(
         # A web page puts such lines as "Available in English" above a structured abstract.
         is_sentence = head.text.endswith((".", "?", "!"))
         parts, role = _abstract(head, rest, is_under_way=False), role_of(rest[0].heading)
-        is_whole = role_of(parts[-1].heading) in ("results", "conclusion")
+        roles = {role_of(part.heading) for part in parts}
+        is_whole = "conclusion" in roles or (not is_sentence and roles & {"methods", "results"})
         is_body = is_sentence and "introduction" in rest[0].heading.casefold()
         if is_whole and role in ("background", "question") and not is_body:
             abstract = parts if is_sentence else [replace(head, text=""), *parts[1:]]

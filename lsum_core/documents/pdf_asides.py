@@ -12,6 +12,10 @@ LONGEST_BOX = 40  # lines
 APART = 2.2  # A line is apart from the one above if they are this many times its height apart.
 # Such a heading may be set off by its type alone, as in "Abstract Seals know each other".
 RUN_IN_HEADING = re.compile(r"^(Abstract|ABSTRACT|Key ?[wW]ords|KEY ?WORDS)(?:\W{1,3}(?=[A-Z])|: )")
+_METHODS = re.compile(
+    r"(\d\W* )?((\w+\W+(and|&) |online |star\W)?methods?( and materials)?|experimental procedures)",
+    re.I,
+)
 _UNFINISHED = re.compile(r"(?:\S+ ){3}.*(?:\b[a-z]+,?|[a-z]-|\d%?,?)$")
 _BOX_TITLE = re.compile(
     r"what (?:this (?:study|paper) adds|is (?:already )?known)|key (?:points|messages)"
@@ -30,10 +34,8 @@ def without_small_print(pages: Sequence[list[Line]], body: Style) -> list[list[L
         role = role_of(run_in[1] if run_in else head.text)
         if role == "abstract" and head.page < 3:
             last = head.page + 1
-        elif (
-            role == "methods"
-            and "method" in head.text.lower()
-            and head.size >= SMALL_PRINT * body[1]
+        elif _METHODS.fullmatch(head.text) and (
+            head.size >= SMALL_PRINT * body[1] or "Bold" in head.font
         ):
             last = len(pages)
         else:

@@ -12,13 +12,13 @@ from typing import Any
 
 from pdfminer.layout import LAParams, LTChar, LTFigure, LTTextBox, LTTextLine
 from pdfminer.pdfdocument import PDFDocument, PDFEncryptionError
-from pdfminer.pdfinterp import PDFPageInterpreter, PDFResourceManager
+from pdfminer.pdfinterp import PDFResourceManager
 from pdfminer.pdfpage import PDFPage
 from pdfminer.pdfparser import PDFParser
 from pdfminer.pdftypes import stream_value
 
 from lsum_core.documents.omitted import Omitted
-from lsum_core.documents.pdf_page import VisibleText
+from lsum_core.documents.pdf_page import Interpreter, VisibleText
 from lsum_core.documents.streams import MIB, File, refusing_malformed, whole_bytes
 from lsum_core.errors import UserError
 from lsum_core.text.normalize import lowered, raised, without_edges
@@ -77,7 +77,7 @@ def read_lines(file: File, omitted: Omitted) -> list[list[Line]]:
                     f"{file}: page {number + 1} is over {MAX_PAGE_BYTES // MIB} MiB. "
                     "Save a copy without its figures."
                 )
-            PDFPageInterpreter(fonts, device).process_page(page)
+            Interpreter(fonts, device).process_page(page)
             layout = device.get_result()
             lines = (_line(each, number, layout) for each in _text_lines(layout))
             found.append([line for line in lines if line])

@@ -4,10 +4,11 @@ import re
 import unicodedata
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 from pdfminer.converter import PDFPageAggregator
 from pdfminer.layout import LTChar, LTFigure
+from pdfminer.pdfinterp import PDFPageInterpreter
 from pdfminer.utils import apply_matrix_pt, decode_text, get_bound
 
 from lsum_core.documents.symbol_font import from_symbol
@@ -31,6 +32,19 @@ class _Painted:
     white: set[LTChar] = field(default_factory=set)
     grounds: list[Box] = field(default_factory=list)  # coloured shapes and pictures
     white_boxes: list[Box] = field(default_factory=list)
+    is_opaque: bool = True  # Nothing has been clipped or made transparent, so a box covers all.
+
+
+class Interpreter(PDFPageInterpreter):
+    """Tells `VisibleText` of the operators after which a white box may hide less than it seems."""
+
+    def do_W(self) -> None:
+        cast(VisibleText, self.device).distrust_boxes()
+
+    do_W_a = do_W
+
+    def do_gs(self, name: Any) -> None:
+        self.do_W()
 
 
 class VisibleText(PDFPageAggregator):
@@ -41,6 +55,9 @@ class VisibleText(PDFPageAggregator):
         self.omitted: set[str] = set()
         self._page, self._mode = _Painted(), 0
         self._actual: list[str | None] = []  # what each open tag says that its glyphs stand for
+
+    def distrust_boxes(self) -> None:
+        self._page.is_opaque = False
 
     def begin_tag(self, tag: Any, props: Any = None) -> None:
         actual = props.get("ActualText") if isinstance(props, dict) else None
@@ -53,6 +70,7 @@ class VisibleText(PDFPageAggregator):
         is_white = _is_white(state)
         shapes = self._page.white_boxes if is_white else self._page.grounds
         is_box = len(path) <= 6 and all(step[0] in "mlh" for step in path)
+        is_box &= self._page.is_opaque and not isinstance(self.cur_item, LTFigure)
         if fill and path[1:] and len(shapes) < MOST_SHAPES and (is_box or not is_white):
             shapes.append(get_bound(apply_matrix_pt(self.ctm, x[-2:]) for x in path if x[1:]))
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
+from lsum_core.documents import exports
 from lsum_core.documents.abstracts import parted, without_markup
 from lsum_core.documents.document import Document
 from lsum_core.documents.omitted import FIGURES, TABLES, Omitted, table_lines
@@ -31,7 +32,14 @@ def read_text(file: File, name: str) -> Iterator[Document]:
     elif len(_PUBMED_FOOT.findall(text)) > 1:
         raise UserError(f'{file} holds several PubMed records. Save them in the format "PubMed".')
     else:
-        yield outline(name, str(file), map(Block, unwrapped(lines)))
+        yield _outlined(name, str(file), unwrapped(lines))
+
+
+def _outlined(name: str, place: str, lines: list[str]) -> Document:
+    if len(own := list(filter(None, lines))) == 1 and (parts := parted(own[0])) != (own[0], ""):
+        found = outline(name, place, map(Block, parts[0].splitlines()))
+        return replace(found, summary=normalize(parts[1]), written=normalize(own[0]))
+    return outline(name, place, map(Block, lines))
 
 
 def read_pasted(text: str) -> Document:
@@ -43,10 +51,14 @@ def read_pasted(text: str) -> Document:
             raise UserError("The text has several PubMed records. Give one at a time.")
         if record.text:
             return replace(record, id="", place="")
-    paper = outline("", "", map(Block, lines := unwrapped(lines)))
+    opening = list(islice(filter(str.strip, lines), exports.OPENING_LINES))
+    kinds = exports.is_medline, exports.is_ris, exports.is_web_of_science, exports.is_other_export
+    if any(is_such(opening) for is_such in kinds):
+        raise UserError("The text is a tagged export of references. Give only a paper's own text.")
+    paper = _outlined("", "", lines := unwrapped(lines))
     # Without a body, what stands above "Abstract" is still no part of it.
-    is_paper = paper.body or paper.summary or any(role_of(line) == "abstract" for line in lines)
-    if paper.text and is_paper:
+    is_paper = paper.body or any(role_of(line) == "abstract" for line in lines)
+    if paper.text and (is_paper or paper.summary or paper.notes):
         return paper
     return Document("", *parted("\n".join(lines)))
 
@@ -95,7 +107,7 @@ def read_markdown(file: File, name: str) -> Document:
         elif token.type in ("heading_open", "heading_close"):
             level = int(token.tag[1]) if token.nesting > 0 else None
         elif token.type == "list_item_open":
-            number = f"{token.info}{token.markup} " if token.info else ""
+            number = f"{token.info}{token.markup} " if token.info else "- "
         elif token.type == "html_block" and not token.content.lstrip().startswith("<!--"):
             text, tables = without_markup(token.content)
             blocks.append(Block(text))

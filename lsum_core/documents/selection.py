@@ -40,15 +40,24 @@ def unselected(document: Document) -> str:
     return "\n".join(filter(None, [*body, _asides(document)]))
 
 
-def checked_text(document: Document, selection: Selection = "all") -> str:
-    """Return the source of a check. With all of a paper, that has its tables and boxes too."""
+def checked_text(
+    document: Document, selection: Selection = "all", *, with_title: bool = True
+) -> str:
+    """Return the source of a check. All of a paper includes its tables, boxes and title.
+
+    They come last, so that a span of the source is one of the document's own text too.
+    """
     text = select(document, selection).text
-    return "\n".join(filter(None, [text, _asides(document)])) if selection == "all" else text
+    if selection != "all" or not text:
+        return text
+    title = f"Title: {document.title}" if with_title and document.title not in text else ""
+    return "\n".join(filter(None, [text, _asides(document), title]))
 
 
 def written_text(document: Document) -> str:
-    """Return all that a file says which holds a summary, whatever its headings were taken for."""
-    return "\n".join(filter(None, [document.title, select(document, "all").text, document.summary]))
+    """Return all that a summary's file says, whatever a paper's reader takes its headings for."""
+    parts = document.title, select(document, "all").text, document.summary
+    return document.written or "\n".join(filter(None, parts))
 
 
 def _asides(document: Document) -> str:

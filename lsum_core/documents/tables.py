@@ -89,7 +89,8 @@ def looks_like_a_table(opening: Sequence[str], columns: Columns) -> bool:
         for header, row in pairwise(rows[:6]):
             are_names = all(len(x) <= LONGEST_NAME and not x.endswith(".") for x in header)
             is_known = any(Columns(text=name).has("text", header) for name in (None, columns.text))
-            is_ruled = delimiter == "\t" and header is rows[0] and len(row) == len(header)
+            is_ruled = delimiter == "\t" and all(len(each) == len(header) for each in rows)
+            is_ruled &= header is rows[0] and all(x[:1].isalpha() and x[-1] != ":" for x in header)
             has_row = len(row) == len(header) or (delimiter == "\t" and len(row) > 1)
             if len(header) > 1 and are_names and ((is_known and has_row) or is_ruled):
                 return True

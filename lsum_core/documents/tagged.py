@@ -1,13 +1,13 @@
 """Reference managers' tagged exports, RIS and Web of Science's, as rows of a table."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import rispy
 
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import BadRow
+from lsum_core.documents.exports import RIS_TAG
 from lsum_core.documents.streams import File, lines_of
 from lsum_core.documents.tables import Row
 from lsum_core.errors import UserError
@@ -19,40 +19,10 @@ WEB_OF_SCIENCE = {"title": ("TI",), "abstract": ("AB",), "doi": ("DI",), "pmid":
 WEB_OF_SCIENCE |= {"year": ("PY",), "authors": ("AU",), "journal": ("SO",)}
 MAX_RECORD_LINES = 200_000
 
-_RIS_TAG = re.compile(r"\ufeff?([A-Z][A-Z\d])[ \xa0\t]{1,2}[-\u2013](?:[ \xa0]|(?=\s*$))")
-_OTHER_TAGS = re.compile(
-    r"%[A-Z0] |@\w+\s*\{|\s*\w+\s*=\s*[{\"]"  # EndNote and BibTeX
-    r"|(?:TI|AB|AU|SO|ID|YR|UI|KW)(?:: | +- )"  # the Cochrane Library and Ovid
-    r"|(?:TITLE|ABSTRACT|AUTHOR NAMES|SOURCE|DOCUMENT TYPE)(?::|\s*$)"  # Embase and Scopus
-)
-_OF_AN_EXPORT = re.compile(r"%[0T] |@\w+\s*\{|TI(?:: | +- )|AUTHOR NAMES|DOCUMENT TYPE:")
-_RECORD_FIELD = re.compile(r"(?i)(title|abstract): ")
-
-
-def is_ris(opening: Sequence[str]) -> bool:
-    return any((tag := _RIS_TAG.match(line)) and tag[1] == "TY" for line in opening)
-
-
-def is_web_of_science(opening: Sequence[str]) -> bool:
-    has_type = any(re.fullmatch(r"PT [A-Z]\s*", line) for line in opening)
-    return has_type and any(line.startswith(("TI ", "AU ", "FN ")) for line in opening)
-
-
-def require_untagged(file: File, lines: Sequence[str]) -> None:
-    """Refuse an export that would otherwise be taken for one abstract."""
-    tagged = [line for line in lines if _OTHER_TAGS.match(line)]
-    fields = [found[1].lower() for line in lines if (found := _RECORD_FIELD.match(line))]
-    has_records = min(fields.count("title"), fields.count("abstract")) > 1
-    if has_records or (len(tagged) > 2 and any(map(_OF_AN_EXPORT.match, tagged))):
-        raise UserError(
-            f"{file} is a tagged export of references, of a kind that lsum cannot read. Export it "
-            "again as RIS or CSV."
-        )
-
 
 def ris_rows(file: File, columns: Columns) -> Iterator[Row | BadRow]:
     lines = (
-        f"{tag[1]}  - {line[tag.end() :]}" if (tag := _RIS_TAG.match(line)) else line
+        f"{tag[1]}  - {line[tag.end() :]}" if (tag := RIS_TAG.match(line)) else line
         for line in lines_of(file)
     )
     return _rows(file, lines, columns, rispy.RisParser, RIS, ("TY  - ", "ER  - "))

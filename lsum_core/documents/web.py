@@ -8,16 +8,18 @@ from lxml import html as parser
 from lsum_core.documents.markup import plain
 from lsum_core.documents.omitted import table_lines
 
-_BLOCKS = "p|div|br|hr|h[1-6]|li|ul|ol|blockquote|section|sec|title|abstract|abstracttext|tr"
+_BLOCKS = "p|para|div|br|hr|h[1-6]|li|ul|ol|blockquote|section|sec|title|abstract(?:text)?|tr"
 _INLINE = (
-    "a|b|i|u|em|strong|span|font|small|sup|sub|inf|italic|bold|underline|sc|scp|ext-link|list"
-    "|list-item|table|thead|tbody|td|th|caption|script|style|img"
+    "a|b|i|u|s|em|strong|span|font|small|sup|sub|inf|italic|bold|underline|sc|scp|ext-link|list"
+    "|list-item|table|thead|tbody|td|th|caption|script|style|img|abbr|cite|code|mark|xref|html|body"
 )
-# Only these names make a tag, since "<5 mg" and "a<b" are common in abstracts.
+# Only these names, or one with a prefix, make a tag, since "<5 mg" and "a<b" are common in text.
 _TAG = re.compile(
-    rf"<(/?)(?:\w+:)?({_BLOCKS}|{_INLINE})((?:\s+[\w:-]+\s*=\s*(?:\"[^\"<>]*\"|'[^'<>]*'|[^\s<>]+))*\s*/?)>",
+    rf"<(/?)(?:(?:jats|mml|ce|ns\d|o):|(?=(?:{_BLOCKS}|{_INLINE})[\s/>]))([a-z][\w-]*)"
+    r"((?:\s+[\w:-]+\s*=\s*(?:\"[^\"<>]*\"|'[^'<>]*'|[^\s<>]+))*\s*/?)>",
     re.I,
 )
+_COMMENT = re.compile(r"<!--[^<>]*-->")
 _ENTITY = re.compile(r"&(?:#\d+|#x[\da-f]+|[a-z]\w+);", re.I)
 
 
@@ -27,10 +29,11 @@ def has_markup(text: str) -> bool:
 
 def read_html(markup: str) -> tuple[str, list[str]]:
     """Return the text, with a line for each heading and paragraph, and the lines of its tables."""
-    if not _TAG.search(markup):
+    # Some databases escape the tags too, and some escape twice. A "<" that is text stays text.
+    for _ in range(2):
         markup = _ENTITY.sub(lambda found: html.unescape(found[0]), markup)
-        if not _TAG.search(markup):  # Some databases escape the tags too.
-            return markup, []
+    if not _TAG.search(markup := _COMMENT.sub("", markup)):
+        return markup, []
     root = parser.fragment_fromstring(_with_only_tags(markup), create_parent="div")
     tables = [
         line
@@ -56,7 +59,7 @@ def _with_only_tags(markup: str) -> str:
     has_blocks = any(
         re.fullmatch(_BLOCKS, tag[2], re.I) and tag[1] for tag in _TAG.finditer(markup)
     )
-    texts = (text.replace("<", "&lt;") for text in _TAG.split(markup)[::4])
+    texts = (html.escape(text, quote=False) for text in _TAG.split(markup)[::4])
     tags = (f"<{tag[1]}{_renamed(tag[2])}{tag[3]}>" for tag in _TAG.finditer(markup))
     joined = "".join(text + next(tags, "") for text in texts)
     return joined if has_blocks else re.sub(r"(?:<br ?/?>)?\n", "<br>", joined)

@@ -71,15 +71,21 @@ def _content(
             for row in element.xpath("w:tr | w:sdt/w:sdtContent/w:tr")
         ]
         labels = [row[0][0].text.strip() for row in rows if row and row[0]]
-        is_abstract = any(names_an_abstract(each.text) for each in blocks[-1:])
-        is_abstract |= any(
-            role_of(x.partition(":")[0]) in ("abstract", "conclusion") for x in labels
+        roles = {role_of(label.partition(":")[0]) for label in labels}
+        is_early = not any(
+            role_of(x.text.strip()) in ("abstract", "background") for x in blocks[:-1]
+        )
+        is_headed = any(names_an_abstract(each.text) for each in blocks[-1:])
+        is_narrow = all(len(row) <= 2 for row in rows)
+        is_abstract = is_narrow and (
+            is_headed or "abstract" in roles or (is_early and "conclusion" in roles)
         )
         if tables_are_text or is_abstract:  # Many templates lay an abstract out as a table.
             blocks += (block for row in rows for cell in row for block in cell)
         else:
             cells = [[normalize(" ".join(b.text for b in cell)) for cell in row] for row in rows]
-            omitted.add(TABLES, table_lines("", cells))
+            has_caption = blocks and re.match(r"Table \w+[.:]", blocks[-1].text)
+            omitted.add(TABLES, table_lines(blocks.pop().text if has_caption else "", cells))
     return blocks, omitted
 
 
@@ -92,9 +98,14 @@ def _block(paragraph: Any, styles: dict[str, str]) -> tuple[Block, str]:
     )
     if heading := re.fullmatch(r"heading (\d)|title", style):
         return Block(text, int(heading[1] or 1)), style
+    is_item = style.startswith("list bullet") or paragraph.xpath(
+        "w:pPr/w:numPr[w:numId/@w:val!='0']"
+    )
     is_short = len(text) < LONGEST_BOLD_HEADING and not text.rstrip().endswith(".")
     is_bold = (_run_property(each, "b") in ("1", "true") for each in pieces if _text(each).strip())
-    return Block(text, UNRANKED if is_short and all(is_bold) else None), style
+    if is_short and all(is_bold):
+        return Block(text, UNRANKED), style
+    return Block(f"- {text}" if is_item and text.strip() and not role_of(text) else text), style
 
 
 def _run_property(run: Any, name: str, attribute: str = "val") -> str:

@@ -10,6 +10,7 @@ from lsum_core.checks.flags import Evidence, Flag, Grades
 from lsum_core.documents.document import ABSTRACT, Document, Section, joined
 from lsum_core.documents.outline import UNRANKED, Block, outline
 from lsum_core.documents.prose import read_pasted
+from lsum_core.documents.selection import written_text
 from lsum_core.models.settings import EASIEST_GRADE, FEWEST_WORDS, HARDEST_GRADE, MAX_BEAMS
 from lsum_core.summarizers.layout import Change, Origin
 from lsum_core.text.normalize import normalize
@@ -115,6 +116,7 @@ class Paper(BaseModel):
     title: str
     sections: list[SectionInput]
     summary: str = Field(description="Its own lay summary, which is kept out of its sections.")
+    written: str = Field(description="All of it in order, for a file that is itself a summary.")
     notes: list[str] = Field(description="What the file lacks, and what was left out of it.")
 
     @classmethod
@@ -129,6 +131,7 @@ class Paper(BaseModel):
             title=document.title,
             sections=[each for each in sections if each.heading or each.text],
             summary=document.summary,
+            written=written_text(document),
             notes=list(document.notes),
         )
 

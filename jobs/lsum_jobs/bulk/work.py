@@ -111,6 +111,10 @@ class Checking(Work):
     def settings(self) -> object:
         return "check", self.writer
 
+    def source_of(self, document: Document) -> str:
+        # A repair would take the title for one more sentence to choose from.
+        return checked_text(document, self.selection, with_title=not self.repair)
+
     def send_back(self) -> SendBack:
         if self.corrector is None:
             return keep
@@ -122,7 +126,7 @@ class Checking(Work):
         checker, send_back = self.checker(device), self.send_back()
 
         def outcome(document: Document) -> Outcome:
-            source = ParsedSource(checked_text(document, self.selection))
+            source = ParsedSource(self.source_of(document))
             if not self.repair:
                 return _of_check(
                     checker.check(source, document.summary), source.text, *document.notes

@@ -16,7 +16,7 @@ from lsum_core.checks.totals import CorpusTotals, counts_of
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
-from lsum_core.documents.selection import checked_text, written_text
+from lsum_core.documents.selection import written_text
 from lsum_core.errors import UserError
 from lsum_core.summarizers.given import Repaired, repair_draft
 from lsum_core.summarizers.kinds.endpoint import CONCURRENCY
@@ -45,7 +45,7 @@ def check(arguments: Namespace) -> None:
     send_back, checker = work.send_back(), work.checker(arguments.device)
     try:
         for document in with_progress(documents, "Checked", len(documents)):
-            source, summary = checked_text(document, work.selection), document.summary
+            source, summary = work.source_of(document), document.summary
             parsed, texts = ParsedSource(source), {"summary": summary, "source": source}
             checked: CheckResult
             if arguments.repair:

@@ -45,7 +45,8 @@ export async function asWord() {
 
 /** Download a line of JSON, which `lsum run --data` reads as an editor's version of that paper's summary. */
 export function asPair() {
-  const { paper, summary, written, writer } = work.draft;
+  const { paper, summary, written, writer, isPartial } = work.draft;
+  if (isPartial && summary === written) throw new Error("This draft is unfinished. Complete it, or write it again, before you save it for training.");
   const textOf = (part) => paper.sections.filter((each) => each.part === part);
   const pair = {
     ...(paper.id && { id: paper.id }),

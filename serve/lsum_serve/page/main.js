@@ -5,7 +5,7 @@ import { asPair, asText, asWord, copy } from "./finish.js";
 import { draftView, legendView } from "./marks.js";
 import { check, leave, open, requireCheckable, show, showPaper, showSource } from "./review.js";
 import { $, enter, fail, keep, newRequest, releaseRequest, say, server, stopRequest, usesModel } from "./screen.js";
-import { hasUnsavedEdits, newDraft, remember, restore, work } from "./work.js";
+import { PARTIAL, hasUnsavedEdits, newDraft, remember, restore, wholeSource, work } from "./work.js";
 
 const FIELDS = ["text", "own", "grade", "words"];
 
@@ -32,6 +32,7 @@ function ask(state = "empty") {
 /** Do slow work that leads to a draft. If it fails or is stopped, the page goes back to where it was. */
 async function working(message, task) {
   const [before, earlier] = [["waiting", "writing"].includes(work.state) ? "empty" : work.state, work.draft];
+  const { file } = work;
   leave();
   const signal = newRequest();
   enter("waiting");
@@ -44,9 +45,10 @@ async function working(message, task) {
   } catch (error) {
     if (signal.reason === "replaced") return; // A newer request now owns the page.
     const isPartial = work.draft !== earlier;
-    if (isPartial || ["checked", "editing"].includes(before)) open(isPartial ? "checked" : before);
-    else ask(before);
-    say(isPartial ? "This is only the start of a draft." : "");
+    // After a new file has been read, trying again must be about that file.
+    if (isPartial || (["checked", "editing"].includes(before) && work.file === file)) open(isPartial ? "checked" : before);
+    else ask(before === "own" ? "own" : "empty");
+    say(isPartial ? PARTIAL : "");
     (isPartial ? $("edit") : $("source-pane").querySelector("#text:not([hidden]), #source:not([hidden])")).focus({ preventScroll: true });
     if (signal.reason !== "stopped") fail(error);
   }
@@ -55,11 +57,12 @@ async function working(message, task) {
 async function paperGiven(signal) {
   if (work.file) return work.file;
   if (!$("text").value.trim()) throw new Error("Paste the paper's text, or choose its file.");
-  return api.ask("v1/read", { text: $("text").value }, signal);
+  return { ...(await api.ask("v1/read", { text: $("text").value }, signal)), written: undefined };
 }
 
 async function readFile(file, signal) {
-  return { ...(await api.readFile(file, server.max_upload_bytes, signal)), name: file.name };
+  const { written, ...paper } = await api.readFile(file, server.max_upload_bytes, signal);
+  return [{ ...paper, name: file.name }, written];
 }
 
 function options() {
@@ -92,7 +95,7 @@ function write(paperOf, message = "Waiting for the model…") {
         $("draft").replaceChildren(...draftView(data.text, [], []));
         // What is written so far is the draft, in case the rest never comes.
         const unread = asTyped(paper.sections.filter(({ text }) => !started.source.includes(text)));
-        if (data.text) become({ summary: data.text, unselected: unread }, "the model");
+        if (data.text) become({ summary: data.text, unselected: unread, isPartial: true }, "the model");
         keep();
       }
       if (name === "summary") {
@@ -111,8 +114,8 @@ function begin(paper, { source, unseen, max_tokens }) {
   say("Writing…");
 }
 
-function finish({ unselected, fell_back, model, hit_length_limit }) {
-  work.draft.isChecked = !unselected; // The reply's own check read only what the model was given.
+function finish({ source, fell_back, model, hit_length_limit }) {
+  work.draft.isChecked = wholeSource() === source; // The reply's own check read only what the model was given.
   releaseRequest();
   open();
   const writer = fell_back
@@ -141,13 +144,12 @@ function take(files, { isSummary }) {
   if (files.length > 1) throw new Error("Drop one file at a time. None of these was read.");
   const [file] = files;
   const message = `Reading ${file.name}…`;
-  if (work.state !== "own") return write(async (signal) => (work.file = await readFile(file, signal)), message);
+  if (work.state !== "own") return write(async (signal) => ([work.file] = await readFile(file, signal))[0], message);
   if (isSummary && $("own").value.trim() && !confirm("Replace the summary that you have pasted?")) return;
   return working(message, async (signal) => {
-    const read = await readFile(file, signal);
-    const parts = [{ text: read.title }, ...read.sections.filter(({ part }) => part !== "table"), { text: read.summary }];
-    if (isSummary) $("own").value = work.fields.own = asTyped(parts);
-    else work.file = read;
+    const [paper, written] = await readFile(file, signal);
+    if (isSummary) $("own").value = work.fields.own = written;
+    else work.file = paper;
     ask("own");
     $("own").focus();
   });
@@ -172,6 +174,8 @@ const actions = {
   },
   stop: stopRequest,
   change() {
+    const { paper } = work.draft; // After Undo, it may be an earlier one than the last that was given.
+    work.file = paper.name ? paper : null;
     ask();
     $(work.file ? "remove" : "text").focus();
   },
@@ -273,15 +277,15 @@ async function showModelsOptions() {
   Object.assign($("words"), hasControls ? { min: 20, placeholder: "usual" } : { min: 1, placeholder: "any" });
 }
 
-Object.assign(server, await api.ask("page/server.json"));
+restore(); // This comes before any waiting, in which a keystroke would store the empty page.
+for (const id of FIELDS) $(id).value ||= work.fields[id] ?? "";
+const described = await api.ask("page/server.json").catch(fail);
+Object.assign(server, described);
 for (const legend of document.querySelectorAll(".legend")) legend.append(...legendView(server.flag_kinds));
-$("key-field").hidden = !server.needs_key;
+$("key-field").hidden = described && !server.needs_key;
 $("contradictions-field").hidden = !server.has_entailment;
 if (!server.needs_key) showModelsOptions();
-restore();
-for (const id of FIELDS) $(id).value ||= work.fields[id] ?? "";
 if (work.draft && !["empty", "own"].includes(work.state)) {
-  const wasWriting = work.state === "writing" && work.draft.writer === "the model";
   open(work.state === "editing" ? "editing" : "checked");
-  say(wasWriting ? "This is only the start of a draft." : "Your work is back.");
+  say("Your work is back.");
 } else ask(work.state === "own" ? "own" : "empty");

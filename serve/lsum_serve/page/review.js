@@ -59,7 +59,7 @@ export function leave() {
 }
 
 export function show() {
-  const { paper, summary, unseen, unselected, notes, evidence, grades } = work.draft;
+  const { paper, summary, unseen, unselected, notes, evidence, grades, isPartial, written } = work.draft;
   const flags = flagsOf();
   keepingFocus(() => {
     if ($("editor").value !== summary) $("editor").value = summary;
@@ -72,6 +72,7 @@ export function show() {
   for (const [id, { flesch_kincaid: grade }] of [["source-grade", grades.source], ["draft-grade", grades.summary]]) {
     $(id).textContent = grade === undefined ? "No reading grade" : `Reading grade ${grade.toFixed(1)}`;
   }
+  $("draft-title").textContent = isPartial && summary === written ? "Unfinished draft" : "Draft";
   $("undo").hidden = !work.earlier.length;
   keep();
 }
@@ -150,6 +151,7 @@ function toolsOf(flag, place) {
 /** Ask for wordings or explanations. It resolves to null if that fails, or the draft has changed meanwhile. */
 async function wordings(fields) {
   const { summary } = work.draft;
+  fail(null);
   say("Looking…");
   const reply = await api.ask("v1/wordings", { source: wholeSource(), contradictions: usesModel(), ...fields }).catch(fail);
   say("");

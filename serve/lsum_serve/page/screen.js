@@ -4,7 +4,7 @@ import { store, work } from "./work.js";
 
 export const $ = (id) => document.getElementById(id);
 
-export const server = {}; // what page/server.json says of the server
+export const server = { flag_kinds: {} }; // what page/server.json says of the server
 
 export const usesModel = () => server.has_entailment && $("contradictions").checked;
 
@@ -28,7 +28,7 @@ export function enter(state) {
 export function keepingFocus(draw) {
   const focused = document.activeElement;
   draw();
-  if (focused.isConnected) return;
+  if (focused.checkVisibility()) return;
   const again = [...document.querySelectorAll("[data-key]")].filter((each) => each.dataset.key === focused.dataset.key);
   const fallback = work.state === "editing" ? $("editor") : $("draft").querySelector('[aria-pressed="true"]') ?? $("count");
   (again.find((each) => each.checkVisibility()) ?? fallback).focus({ preventScroll: true });

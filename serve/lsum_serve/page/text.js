@@ -22,13 +22,18 @@ export function linesOf(text) {
   }).filter((line) => line.text.trim());
   const isShort = (line) => line && line.text.length <= LONGEST_HEADING && !/[.,;!]\W*$/.test(line.text);
   const isItem = (line) => line && (BULLET.test(line.text) || NUMBERED.test(line.text));
-  let inList = false; // A list may have no marks, if a colon has opened it.
+  const isProse = (line) => line && !isShort(line) && !isItem(line);
+  const opensList = (line) => line?.text.trim().endsWith(":");
+  let inList = false; // A list may have no marks, under a colon or under a heading.
   return lines.map((line, at) => {
-    const [opensList, next] = [line.text.trim().endsWith(":"), lines[at + 1]];
-    const isBareItem = inList && isShort(line) && !/[?:]\s*$/.test(line.text) && (isShort(next) || !lines[at - 1].text.trim().endsWith(":"));
-    const isHeading = isShort(line) && next && !isItem(line) && !isBareItem && !(opensList && (isItem(next) || isShort(next)));
+    const [before, next] = [lines[at - 1], lines[at + 1]];
+    const isQuestion = /\?\s*$/.test(line.text);
     const isTitle = !at && !/[.,;!:]\W*$/.test(line.text) && !isItem(line) && isShort(next) && next.text.endsWith("?");
-    inList = opensList || isBareItem;
+    const isBareItem = isShort(line) && !isQuestion && !opensList(line) && (inList || (isShort(before) && !isItem(before) && isShort(next) && !isItem(next)));
+    const isNumbered = NUMBERED.test(line.text) && isProse(next) && !isItem(before);
+    const leadsIn = opensList(line) && (isItem(next) || isShort(next));
+    const isHeading = isShort(line) && next && (isNumbered || !isItem(line)) && !isBareItem && !leadsIn;
+    inList = opensList(line) || isBareItem;
     return { ...line, style: BULLET.test(line.text) ? "bullet" : isHeading || isTitle ? "heading" : "text" };
   });
 }

@@ -5,6 +5,8 @@ import { cut, mover, overlap } from "./text.js";
 const STORED = "lsum work";
 const FORMAT = 1;
 
+export const PARTIAL = "This is only the start of a draft.";
+
 export const work = {
   format: FORMAT,
   state: "empty", // or own, waiting, writing, checked or editing
@@ -24,6 +26,7 @@ export function newDraft(paper, reply, writer) {
   });
   return {
     ...{ paper, summary, source, unseen, unselected, notes, flags, evidence, writer },
+    isPartial: Boolean(reply.isPartial), // whether the writing was stopped or cut off
     grades: reply.grades ?? { source: {}, summary: {} },
     not_checked: reply.not_checked ?? [],
     guarded, // the number guard's flags and their sentences, kept since no check finds them again
@@ -35,7 +38,9 @@ export function newDraft(paper, reply, writer) {
   };
 }
 
-export const wholeSource = ({ source, unselected } = work.draft) => [source, unselected].filter(Boolean).join("\n");
+export function wholeSource({ source, unselected, paper: { title } } = work.draft) {
+  return [source, unselected, !source.includes(title) && `Title: ${title}`].filter(Boolean).join("\n");
+}
 
 export const hasUnsavedEdits = () => Boolean(work.draft) && work.draft.summary !== work.draft.saved;
 

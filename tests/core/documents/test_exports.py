@@ -14,6 +14,7 @@ from lsum_core.documents.abstracts import read_abstract
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.prose import read_pasted
 from lsum_core.documents.read import read_content
+from lsum_core.documents.selection import written_text
 from lsum_core.errors import UserError
 from lsum_core.text.as_sent import locator
 from lsum_core.text.span import Span
@@ -111,6 +112,9 @@ def test_what_cannot_be_read_is_refused_for_what_it_is(name, content, message):
         f"Background\t{NAPS}\nResults\t{TEA}",
         f"Naps, text, and tea\n{NAPS}",
         f"AB testing: a trial\n{NAPS}",
+        f"Title:\tNaps\nBy:\tNg\n{NAPS}",
+        "\u2022\tNaps help\n\u2022\tTea does not",
+        "It is hard. Plain language summary (PLS) quality varies.",
     ],
 )
 def test_prose_is_not_taken_for_an_export(text):
@@ -259,3 +263,37 @@ def test_a_span_is_found_again_in_the_text_as_it_was_sent():
     locate = locator(tidied, sent)
     assert locate(Span(0, 30)).of(sent) == "It  rose (by \u22122 in a cafe\u0301-\nbar)."
     assert locate(Span(31, 39)).of(sent) == "It fell."
+
+
+@pytest.mark.parametrize("label", ["LAY ABSTRACT:", "PATIENT SUMMARY:", "Plain language summary:"])
+def test_a_lay_summary_never_stays_in_the_text(label):
+    text = f"{NAPS} {label} Naps help."
+    record = PUBMED.partition("\n\n\n")[0].replace("\n\n\xa9", f" {label} Naps help.\n\n\xa9")
+    files = [("a.txt", text), ("a.csv", f"abstract\n{text}"), ("a.txt", record)]
+    for each in (read_pasted(text), *(read(*file)[0] for file in files)):
+        assert (each.text, each.summary) == (NAPS, "Naps help.")
+
+
+def test_a_field_that_only_looks_like_an_id_or_a_title_is_none():
+    [row] = read("a.txt", f"PT\tTI\tID\tAB\tDI\nJ\tNaps\tSLEEP; WORK\t{NAPS}\t10.1/naps\n")
+    inner = {"nctId": "NCT1", "briefSummary": NAPS, "org": {"id": "7"}, "contact": {"title": "Dr"}}
+    [trial] = read("a.json", json.dumps([{"protocol": inner}]))
+    assert (row.id, trial.id, trial.title) == ("10.1/naps", "NCT1", "")
+
+
+def test_a_pasted_export_is_refused_and_a_titles_number_counts():
+    with pytest.raises(UserError, match="tagged export"):
+        read_pasted(RIS)
+    paper = read_pasted(f"A 16-week trial of naps\nAbstract\n{NAPS}")
+    flags = check(paper, "The trial lasted 16 weeks.", entailment=False).flags
+    assert "number" not in [flag.kind for flag in flags]
+
+
+def test_a_summarys_own_file_loses_nothing():
+    document = docx.Document()
+    for heading in (headings := ["Key messages", "Summary", "Background", "Funding"]):
+        document.add_heading(heading)
+        document.add_paragraph("One point", "List Bullet")
+    document.save(file := io.BytesIO())
+    [summary] = read("a.docx", file.getvalue())
+    assert written_text(summary) == "\n".join(f"{each}\n- One point" for each in headings)

@@ -63,6 +63,21 @@ def test_hidden_text_is_left_out_and_named(hide):
     assert paper.text == TEXT and "does not show" in paper.notes[0]
 
 
+def test_a_white_box_that_is_clipped_or_clear_hides_nothing():
+    def clipped(canvas):
+        (path := canvas.beginPath()).rect(0, 0, 50, 50)
+        canvas.clipPath(path, stroke=0)
+
+    for change in (clipped, lambda canvas: canvas.setFillAlpha(0)):
+        canvas = Canvas(file := io.BytesIO())
+        write(canvas)
+        canvas.setFillGray(1)
+        change(canvas)
+        canvas.rect(0, 0, 600, 690, stroke=0, fill=1)
+        canvas.save()
+        assert read(file.getvalue()).text == TEXT
+
+
 def test_white_on_a_colour_and_a_scans_unseen_text_stay():
     def on_blue(canvas):
         write(canvas)
