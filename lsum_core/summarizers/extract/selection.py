@@ -34,7 +34,7 @@ def select(
     """Return the items that fit, in the source's order, each with the items of its scope.
 
     `words_of` gives None for an item that cannot be put plainly. The first that can is always kept.
-    A planner's `priorities` order the findings in place of the rules.
+    A planner's `priorities` order the findings in place of the rules, except for the first harm.
     """
     chosen: set[Item] = set()
     usable = [item for item in items if all(map(words_of, with_scope(item)))]
@@ -68,6 +68,8 @@ def by_need(
     conclusions = [item for item in on("conclusion") if not item.is_advice] or on("conclusion")
     questions = sorted(on("question"), key=lambda item: not item.is_aim)[:1]
     findings = _by_weight(on("finding"), conclusions)
+    # The rules choose the harm, since a planner may rank a sentence that reports none first.
+    harms = [item for item in (*findings, *conclusions, *on("studies")) if item.is_harm]
     if priorities:
         findings.sort(key=lambda item: priorities.get(item, -inf), reverse=True)
     # The reader must learn the words of these sentences anyway.
@@ -85,7 +87,6 @@ def by_need(
         for item in conclusions[1:KEY_MESSAGES]
         if is_easy(item) or _is_message(item) or not _is_message(conclusions[0])
     ]
-    harms = [item for item in (*findings, *conclusions, *on("studies")) if item.is_harm]
     # Conclusions may open with remarks on the studies, and answer the question only later.
     asked = {term for item in questions for term in topic_of(item.statement.plain)}
     answers = [item for item in conclusions if asked & topic_of(item.statement.plain).keys()]

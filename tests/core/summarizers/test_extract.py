@@ -12,6 +12,7 @@ from lsum_core.checks.source import ParsedSource
 from lsum_core.documents.document import Document
 from lsum_core.summarizers.extract.composer import Composer
 from lsum_core.summarizers.extract.findings import standard
+from lsum_core.summarizers.extract.selection import by_need
 from lsum_core.summarizers.extract.splitting import split
 from lsum_core.summarizers.extract.wording import plain
 from lsum_core.summarizers.layout import Piece, laid_out
@@ -35,6 +36,14 @@ Dorazepine probably helps children with TH. Further trials are needed."""
 @pytest.fixture(scope="module")
 def extract():
     return load("extract", entailment=False)
+
+
+def test_a_planner_does_not_choose_which_harm_is_told():
+    text = REVIEW.replace("Authors'", "Two trials looked at adverse events.\nAuthors'")
+    items = Composer(ParsedSource(text), "", Glossary.load()).items
+    favoured = {item: float("Two trials" in item.statement.text) for item in items}
+    first_harm = next(item for item in by_need(items, favoured) if item.is_harm)
+    assert "more common" in first_harm.statement.text
 
 
 def test_a_review_follows_cochranes_template(extract):
