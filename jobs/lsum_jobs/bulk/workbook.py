@@ -19,6 +19,7 @@ from lsum_jobs.bulk.table import Table
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS = 1_048_575, 16_384, 32_767  # These are Excel's limits.
 LARGEST_NUMBER = 10**15  # Excel rounds a larger one, such as a long id.
 WIDE, NARROW = 80, 16  # characters
+LINE, TALLEST = 15, 409  # points
 WIDTHS = {"summary": WIDE, EDITED: WIDE, "flags": 60, "warnings": 36, "error": 36}
 PROMPTS = {
     EDITED: "Write your version here, and leave the other columns as they are.",
@@ -39,23 +40,33 @@ def as_text(value: object) -> str:
 def write_xlsx(table: Table, file: Path) -> None:
     book = Workbook(write_only=True)
     sheet = book.create_sheet("Summaries")
-    _lay_out(sheet, table)
+    widths = _lay_out(sheet, table)
     heading = {"font": Font("Calibri", 11, bold=True), "fill": PatternFill("solid", "DDE5F0")}
     sheet.append([_cell(sheet, name, **heading) for name in table.columns])
     to_fill = {"fill": PatternFill("solid", "FFF8D6"), "border": _RULED}
     styles = {table.added[field]: to_fill for field in PROMPTS}
-    for row in table.rows():
+    for number, row in enumerate(table.rows(), 2):
+        # Not every program fits a row to its text, so each is given its height.
+        lines = max(_lines(as_text(value), widths[name]) for name, value in row.items())
+        sheet.row_dimensions[number].height = min(LINE * lines, TALLEST)
         sheet.append([_cell(sheet, value, **styles.get(name, {})) for name, value in row.items()])
+        del sheet.row_dimensions[number]  # The row is written, and memory must stay flat.
     book.save(file)
 
 
-def _lay_out(sheet: Any, table: Table) -> None:
+def _lines(text: str, width: int) -> int:
+    return sum(len(line) // width + 1 for line in text.split("\n"))
+
+
+def _lay_out(sheet: Any, table: Table) -> dict[str, int]:
+    """Set the filter and the editors' prompts, and return the width given to each column."""
     letters = {name: get_column_letter(number) for number, name in enumerate(table.columns, 1)}
     widths = {column: WIDTHS.get(field, NARROW) for field, column in table.added.items()}
     opening = [row for row, _ in zip(table.rows(), range(50), strict=False)]
     for name, letter in letters.items():
         longest = max(len(as_text(row[name])) for row in opening)
-        sheet.column_dimensions[letter].width = widths.get(name) or min(max(longest + 2, 12), WIDE)
+        widths.setdefault(name, min(max(longest + 2, 12), WIDE))
+        sheet.column_dimensions[letter].width = widths[name]
     last = len(table.backlog.entries) + 1
     sheet.freeze_panes = "B2"
     sheet.auto_filter.ref = f"A1:{letters[table.columns[-1]]}{last}"
@@ -64,6 +75,7 @@ def _lay_out(sheet: Any, table: Table) -> None:
         rule = DataValidation(allow_blank=True, showInputMessage=True, prompt=prompt, **choices)
         rule.add(f"{letters[table.added[field]]}2:{letters[table.added[field]]}{last}")
         sheet.data_validations.append(rule)
+    return widths
 
 
 def _cell(sheet: Any, value: object, **style: object) -> Any:

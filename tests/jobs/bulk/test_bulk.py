@@ -185,6 +185,14 @@ def test_text_stays_text(tmp_path_factory, notes):
     assert [row["=Note"] for row in table(folder / "out.jsonl")] == notes
 
 
+def test_a_row_is_as_tall_as_its_text(lsum, tmp_path):
+    rows = backlog(2)
+    rows[1]["Notes"] = "A line.\n" * 20
+    lsum(*EXTRACT, write_jsonl(tmp_path / "in.jsonl", rows), "--out", out := tmp_path / "out.xlsx")
+    heights = openpyxl.load_workbook(out).active.row_dimensions
+    assert 30 <= heights[2].height < 20 * 15 <= heights[3].height
+
+
 def test_a_text_that_no_cell_holds_is_marked_as_cut(lsum, tmp_path):
     file = write_jsonl(tmp_path / "in.jsonl", [{"text": abstract(0), "Body": "x" * 40_000}])
     lsum(*EXTRACT, file, "--out", out := tmp_path / "out.xlsx")
