@@ -22,7 +22,7 @@ import pyarrow.parquet as pq
 from data import write_corpus
 from random_model import TINY, write_tokenizer
 
-VOCABULARY = 6000
+VOCABULARY = 16_000  # The bundled samples alone give 13,000 tokens.
 FLAGS = ["--no-entailment", "--no-repair", "--max-tokens=16", "--beams=1", "--device=cpu"]
 
 

@@ -4,6 +4,7 @@ import json
 import socket
 import threading
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from stand_in import Answer, between, stand_in
@@ -14,6 +15,7 @@ from lsum_core.models import endpoint
 from lsum_core.models.choice import ModelChoice
 from lsum_core.models.untrained import endpoint_card
 from lsum_core.summarizers.generators.replies import as_plain_text
+from lsum_core.text.span import Span
 
 SOURCE = (
     "We included 12 trials with 900 adults. Walking probably reduces back pain. "
@@ -96,6 +98,19 @@ def test_by_sentence_each_rewrite_is_verified_and_sent_back_once():
         text = summarize(server, method="sentences").text
     assert "eases a sore back" in text and "may make sleep better" in text
     assert "Swimming increases fitness." in text
+
+
+@pytest.mark.parametrize(
+    ("rewrite", "is_offered"),
+    [("Walking may make sleep better.", True), ("Walking makes sleep better.", False)],
+)
+def test_a_writer_is_offered_only_wordings_that_pass(rewrite, is_offered):
+    sentence = "Walking may improve sleep."
+    span = Span(start := SOURCE.index(sentence), start + len(sentence))
+    with stand_in(lambda request: rewrite) as server, ThreadPoolExecutor(1) as thread:
+        summarizer = lsum_core.load("big", endpoint=server.url, method="sentences")
+        found = summarizer.wordings(SOURCE, span, sentence, summarizer.checker, thread).result(60)
+    assert [each.text for each in found.offers] == [rewrite] * is_offered + [sentence]
 
 
 @pytest.mark.parametrize(
