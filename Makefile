@@ -21,7 +21,8 @@ run: install
 test: test-ray test-core
 
 FROM_ZERO := tests/cluster/test_from_zero_workers.py
-NO_RAY := tests/core tests/test_wheel.py
+NO_RAY := tests/core tests/test_wheel.py tests/cluster/test_manifests.py \
+	$(addprefix tests/jobs/,data recipes report cli/test_rate.py)
 SHARED_RAY := --ignore tests/faults --ignore $(FROM_ZERO)
 
 test-ray: install

@@ -85,8 +85,6 @@ def _remedy(suffix: str) -> str:
 
 # Each row of a table becomes a document.
 TABLES: dict[str, TableReader] = {
-    ".ris": tagged.ris_rows,
-    ".ciw": tagged.web_of_science_rows,
     ".csv": tables.csv_rows,
     ".tsv": tables.csv_rows,
     ".xlsx": tables.excel_rows,
@@ -94,6 +92,8 @@ TABLES: dict[str, TableReader] = {
     ".jsonl": json_tables.json_lines_rows,
     ".ndjson": json_tables.json_lines_rows,
     ".parquet": tables.parquet_rows,
+    ".ris": tagged.ris_rows,
+    ".ciw": tagged.web_of_science_rows,
 }
 # These readers take a file and its stem, and give one document or several.
 TEXTS: dict[str, Callable[[File, str], Document | Iterator[Document]]] = {

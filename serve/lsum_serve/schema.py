@@ -20,6 +20,8 @@ from lsum_serve.limits import MAX_BATCH, MAX_BODY_BYTES, MAX_SUMMARY_CHARACTERS
 
 EXAMPLE = "We included 12 randomised trials."
 ONE_OF = "Give either text or sections"
+# A reply repeats such a text. The limit makes pydantic refuse half an emoji, which UTF-8 lacks.
+Verbatim = Annotated[str, Field(max_length=MAX_BODY_BYTES)]
 
 
 class Body(BaseModel):
@@ -121,6 +123,7 @@ class Paper(BaseModel):
 
     @classmethod
     def of(cls, document: Document) -> Self:
+        document = replace(document, text=normalize(document.text))  # A pasted text is as sent.
         sections = [
             SectionInput(text=document.text, part="abstract"),
             *(SectionInput(**vars(each), part="body") for each in document.body),
@@ -177,6 +180,7 @@ class CheckRequest(Input, CheckOptions):
         json_schema_extra={"examples": [{"text": EXAMPLE, "summary": "We found 13 trials."}]}
     )
 
+    text: Verbatim | None = None
     summary: str = Field(max_length=MAX_SUMMARY_CHARACTERS)
 
 
@@ -192,7 +196,7 @@ class CheckUpload(CheckOptions):
     model_config = ConfigDict(strict=False)
 
     file: UploadFile | None = None
-    text: str | None = Field(default=None, max_length=MAX_BODY_BYTES)
+    text: Verbatim | None = None
     summary_file: UploadFile | None = None
     summary: str | None = None
 
@@ -218,7 +222,7 @@ class SpanInput(Body):
 
 
 class WordingsRequest(CheckOptions):
-    source: str = Field(description="The `source` of an earlier reply.")
+    source: Verbatim = Field(description="The `source` of an earlier reply.")
     span: SpanInput | None = Field(default=None, description="One of its sentences.")
     sentence: str = Field(default="", max_length=MAX_SUMMARY_CHARACTERS, description="A summary's.")
 

@@ -96,6 +96,7 @@ def test_a_search_keeps_its_trials_and_its_winner(lsum, ray_cluster, folder):
     before = contents(search)
     now, then = unpadded(printed(lsum(*command), folder)), unpadded(EXPECTED["tune"])
     # The table has gained a column, and the verdict has other words.
+    then[1][then[1].index("4")] = "2"  # The first release gave the last step, and not the score's.
     assert [row[: len(old)] for row, old in zip(now, then[:3], strict=False)] == then[:3]
     assert now[now.index(then[4]) :] == then[4:]
     after = contents(search)

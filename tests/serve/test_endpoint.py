@@ -186,6 +186,29 @@ def test_a_check_has_spans_of_the_texts_as_they_were_sent(url):
     assert "at most 20000" in message(check("A.", SECRET * 2000), 422)
 
 
+HALF = "We found 12 trials. A \ud83d b."
+IN_SECTIONS = {"title": HALF, "sections": [{"heading": HALF, "text": HALF}]}
+
+
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [
+        ("read", {"text": HALF}),
+        ("read", IN_SECTIONS),
+        ("check", IN_SECTIONS | {"summary": "A."}),
+        ("check", {"text": "A.", "summary": HALF}),
+        ("wordings", {"source": HALF, "span": {"start": 20, "end": 26}}),
+        ("wordings", {"source": "A.", "sentence": HALF}),
+        ("word", {"paragraphs": [{"text": HALF}]}),
+        ("summarize/batch", {"documents": [{"id": HALF, "text": "A."}]}),
+    ],
+)
+def test_half_an_emoji_is_no_server_error(url, route, body):
+    as_json = {"Content-Type": "application/json"}
+    reply = http().post(f"{url}/v1/{route}", content=json.dumps(body), headers=as_json)
+    assert reply.status_code in (200, 422)
+
+
 def test_hugging_faces_client_works_unchanged(url, monkeypatch):
     from huggingface_hub import InferenceClient, constants
     from huggingface_hub.errors import HfHubHTTPError

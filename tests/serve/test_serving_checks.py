@@ -2,6 +2,8 @@
 
 import shutil
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -68,4 +70,6 @@ def test_deploy_refuses_a_degenerate_model_before_it_joins_the_cluster(
     (model / "lsum.json").write_text(card.model_dump_json())
     done = lsum("deploy", model)
     assert done.returncode == 2 and "is degenerate by its own evaluation" in done.stderr
-    assert "RAY_ADDRESS is" in lsum("deploy", model, "--allow-degenerate").stderr
+    # In a process of its own, since this one may have joined a cluster already.
+    command = [sys.executable, "-m", "lsum_jobs", "deploy", model, "--allow-degenerate"]
+    assert "RAY_ADDRESS is" in subprocess.run(command, capture_output=True, text=True).stderr

@@ -55,7 +55,7 @@ def pdf(packed_drawing):
         b"%b\nendstream" % (len(twice := zlib.compress(packed_drawing)), twice),
     ]
     body = b"".join(b"%d 0 obj\n%b\nendobj\n" % pair for pair in enumerate(objects, 1))
-    return b"%PDF-1.4\n" + body + b"trailer\n<</Root 1 0 R>>\n"
+    return b"%PDF-1.4\n" + body + b"trailer\n<</Root 1 0 R>>\n%%EOF\n"
 
 
 def deflated_spaces(mebibytes):

@@ -148,7 +148,8 @@ def test_every_format_gives_the_same_paper(name, content):
 )
 def test_the_selections_of_yu_et_al(selection, parts):
     chosen = select(one("a.xml", as_jats()), selection)
-    left_out = "Left out of its text: figures and captions, references."
+    left_out = "Left out of its text: boxes, figures and captions, references."
+    left_out += " A check of the whole paper reads the boxes."
     assert (chosen.text.split("\n"), chosen.notes) == (parts, (left_out,))
 
 

@@ -22,6 +22,12 @@ FORMATS = ["xlsx", "csv", "jsonl", "parquet"]
 EXTRACT = ["summarize", "extract", "--no-entailment"]
 
 
+@pytest.fixture(autouse=True)
+def no_cluster_unless_asked(request, monkeypatch):
+    if "ray_cluster" not in request.fixturenames:
+        monkeypatch.delenv("RAY_ADDRESS", raising=False)
+
+
 def abstract(number):
     return (
         f"We included {number + 3} trials with {100 * number + 240} children. "

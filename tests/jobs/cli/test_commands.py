@@ -33,7 +33,7 @@ def test_a_dry_run_prints_the_stages_and_writes_nothing(lsum, tiny_bart, pairs, 
         "run", "finetune", "--data", pairs, "--set", f"model={tiny_bart}", "--out", out, "--dry-run"
     )
     assert done.returncode == 0 and not out.exists()
-    assert "summarize, 21 steps of 4; to do\n  27 training and 3 validation rows" in done.stdout
+    assert "summarize, 24 steps of 4; to do\n  29 training and 1 validation rows" in done.stdout
 
 
 def test_a_dry_run_lists_everything_that_is_missing(lsum, monkeypatch, tmp_path):

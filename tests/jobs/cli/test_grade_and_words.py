@@ -30,7 +30,7 @@ def trained(tmp_path_factory, ray_cluster):
         "name": "styled",
         "objective": "summarize",
         "controls": True,
-        "data": {"train": "pairs.jsonl"},
+        "data": {"train": "pairs.jsonl", "clean": False},  # Its rows share their summaries.
         "steps": 150,
         "optimizer": {"learning_rate": 3e-3},
         "dropout": 0,

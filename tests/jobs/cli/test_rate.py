@@ -343,4 +343,4 @@ def test_a_sheet_that_would_be_garbled_is_refused_as_a_document_is(lsum, study):
     fill(study, lambda item: 3)
     file = study / "sheets/rater-1.csv"
     file.write_bytes(file.read_bytes() + "5 \xb5g ".encode() + b"\xff")
-    assert f"{file} is damaged, or is not text" in refusal(lsum("rate", "results", study))
+    assert f"{file}, line 14 is damaged, or is not text" in refusal(lsum("rate", "results", study))

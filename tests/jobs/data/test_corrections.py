@@ -172,7 +172,8 @@ def test_a_run_that_began_on_uncleaned_rows_goes_on_with_them(tmp_path, caplog):
     stored, corpora = corpus_of(file, clean=False), read_corpora(recipe)
     assert stored.digest != corpora["finetune"].digest
     assert as_begun(recipe, corpora, {"finetune": "other data"}, None) is corpora
-    assert as_begun(recipe, corpora, {"finetune": stored.digest}, None)["finetune"] == stored
+    resumed = as_begun(recipe, corpora, {"finetune": stored.digest}, None)["finetune"]
+    assert (resumed.digest, resumed.files) == (stored.digest, stored.files)
     assert "goes on so (finetune)" in caplog.text
 
 

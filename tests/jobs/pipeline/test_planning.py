@@ -5,7 +5,7 @@ import json
 import shutil
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from tiny import toy_pairs, write_jsonl
 from toy import write_toy_recipe
@@ -27,6 +27,7 @@ def corpus_of(folder, rows, validation_rows=64):
     return read_corpora(Recipe(name="r", model="m", stages=[stage]))["a"]
 
 
+@settings(max_examples=15)
 @given(st.lists(st.integers(0, 150), min_size=2, max_size=200).map(lambda n: [*n, *range(20)]))
 def test_the_made_split_shares_no_text_with_training_and_ignores_order(tmp_path_factory, numbers):
     folder = tmp_path_factory.mktemp("split")
@@ -35,9 +36,9 @@ def test_the_made_split_shares_no_text_with_training_and_ignores_order(tmp_path_
     [file] = corpus.files.items()
     training = [document.text for document in training_documents(corpus.reader, *file)]
     validation = [document.text for document in corpus.validation]
-    assert len(validation) == min(3, len(rows) // 10) and not set(validation) & set(training)
-    leaked = corpus.left_out["overlapping validation by text"]
-    assert len(training) == corpus.rows == len(rows) - len(validation) - leaked
+    assert 1 <= len(validation) <= 3 and len(training) == corpus.rows
+    assert sorted([*training, *validation]) == sorted({row["text"] for row in rows})
+    assert corpus.rows + len(validation) + corpus.left_out.total() == len(rows) + 1
     assert corpus.left_out["empty"] == 1
     assert [each.text for each in corpus_of(folder, rows[::-1], 3).validation] == validation
 

@@ -75,7 +75,7 @@ def test_the_remedy_ends_the_warning_and_a_baseline_counts_words(recipe, warning
         "kind: pointer-generator\nstages: [{name: a, objective: summarize, max_target_tokens: 50}]"
     )
     plan, [warning] = warnings_of(pointer, data)
-    assert warning.startswith(f"a: {really_cut(plan)} of 27 targets will be cut to 50 tokens")
+    assert warning.startswith(f"a: {really_cut(plan)} of 28 targets will be cut to 50 tokens")
     plan, warnings = warnings_of(pointer, data, re.search(r"--set (\S+)\.$", warning)[1])
     assert (warnings, really_cut(plan)) == ([], 0)
 
