@@ -2,37 +2,52 @@
 
     python benchmarks/decode_quality.py tokens MODEL DATA [--limit 10]
     python benchmarks/decode_quality.py precision MODEL DATA [--limit 100] [--precision NAME...]
+    python benchmarks/decode_quality.py verified MODEL DATA [--limit 100]
 
 `tokens` compares fp32 with transformers' `generate`. `precision` compares faster precisions with
 fp32: one may be a default if its loss is within 1%, and the interval of its paired ROUGE-1
-difference does not lie wholly below -0.3. Either exits with 1 if the comparison fails.
+difference does not lie wholly below -0.3. `verified` compares finished summaries at the defaults
+with those of a model and a verifier in fp32: no measure's interval may lie wholly below zero. Each
+exits with 1 if its comparison fails.
 """
 
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from statistics import fmean
 
+import numpy as np
 import torch
-from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+from comparison import print_changes
+from tokenizers import Tokenizer
+from torch.nn import functional
 from tqdm import tqdm
 from transformers import BartForConditionalGeneration
 
-from lsum_core.decoding.beam_search import Request
-from lsum_core.decoding.byte_attention import ByteAttention
+from lsum_core.checks.checker import Checker
+from lsum_core.checks.settings import (
+    CheckSettings,
+    default_entailment,
+    entailment_classes,
+    find_entailment,
+)
+from lsum_core.checks.support.entailment import Entailment
+from lsum_core.decoding.beam_search import BeamSearch, Request
 from lsum_core.decoding.engine import Engine
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
+from lsum_core.evaluation.scorer import Scorer
 from lsum_core.metrics.intervals import estimate
 from lsum_core.metrics.rouge import rouge
-from lsum_core.models.controls import CONDITIONING_WIDTH
+from lsum_core.models.deberta import Architecture, Deberta
 from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.models.pretrained import generation_config, load_pretrained
-from lsum_core.models.settings import OPENING_TOKENS, EngineSettings, PrecisionName
+from lsum_core.models.settings import OPENING_TOKENS, BeamSettings, EngineSettings, PrecisionName
+from lsum_core.models.weights import StoredWeights, in_folder
 from lsum_core.summarizers.generators.local import LocalGenerator
 from lsum_core.summarizers.load import load_summarizer
 from lsum_core.summarizers.summarizer import Summarizer
@@ -73,48 +88,28 @@ def same_tokens(folder: ModelFolder, documents: Sequence[Document]) -> bool:
     return all(agreed)
 
 
-@dataclass(frozen=True)
-class TeacherForcing:
-    """The rows are one summary's tokens, in order. Keys are rounded as the engine's cache is."""
-
-    source: Tensor
-    in_bytes: bool
-
-    def to_summary(self, layer: int, qkv: Tensor) -> Tensor:
-        queries, keys_values = qkv[:, 0], qkv[:, 1:]
-        return self.attend(queries, keys_values.to(self.source.dtype).movedim(0, 2), causal=True)
-
-    def to_source(self, layer: int, queries: Tensor) -> Tensor:
-        if self.in_bytes:
-            attend = ByteAttention(self.source[layer])
-            groups = queries.transpose(0, 1)[None].split(4, 2)  # as few as a request's beams
-            return torch.cat(list(map(attend, groups)), 2)[0].transpose(0, 1)
-        return self.attend(queries, self.source[layer], causal=False)
-
-    def attend(self, queries: Tensor, entries: Tensor, *, causal: bool) -> Tensor:
-        heads = queries.to(entries.dtype).transpose(0, 1)[None]
-        attended = scaled_dot_product_attention(heads, entries[:1], entries[1:], is_causal=causal)
-        return attended[0].transpose(0, 1).to(queries.dtype)
-
-
 @torch.inference_mode()
 def loss(engine: Engine, folder: ModelFolder, documents: Sequence[Document]) -> float:
-    network, tokenizer, total, count = engine.network, folder.tokenizer, 0.0, 0
-    shape, device = network.architecture, network.precision.device
-    for document in tqdm(documents, "loss", mininterval=30):
-        text = tokenizer.encode(document.summary)[: shape.max_position_embeddings - OPENING_TOKENS]
-        framed = [shape.decoder_start_token_id, tokenizer.bos, *text, tokenizer.eos]
-        tokens, positions = torch.tensor(framed, device=device), torch.arange(len(framed) - 1)
-        source = network.encode(source_tokens(folder, document))
-        attention = TeacherForcing(source, network.precision.sources_in_bytes)
-        scores = network.decode(
-            tokens[:-1],
-            positions,
-            torch.zeros(len(positions), CONDITIONING_WIDTH, device=device),
-            attention,
-        )
-        total, count = total - scores[positions, tokens[1:]].sum().item(), count + len(positions)
-    return total / count
+    """The references' loss, when the engine's own batch is made to write them."""
+    shape, tokenizer, losses = engine.architecture, folder.tokenizer, []
+    for first in tqdm(range(0, len(documents), engine.most_requests), "loss", mininterval=30):
+        forced = {}
+        for document in documents[first : first + engine.most_requests]:
+            tokens = tokenizer.framed(
+                tokenizer.encode(document.summary), shape.max_position_embeddings
+            )
+            settings = BeamSettings(beams=1, min_tokens=0, max_tokens=len(tokens))
+            search = BeamSearch(Request(source_tokens(folder, document), settings), shape)
+            engine.batch.add(search)
+            forced[search] = tokens
+        while searches := list(forced):
+            for search, scores in zip(searches, engine.batch.step(searches), strict=True):
+                losses.append(-scores[token := forced[search].pop(0)].item())
+                search.tokens = np.append(search.tokens, [[token]], 1)
+                if not forced[search]:
+                    del forced[search]
+                    engine.batch.remove(search)
+    return fmean(losses)
 
 
 def quality(
@@ -146,9 +141,39 @@ def as_good(
     return passed
 
 
+def in_fp32(name: str) -> Entailment:
+    folder = find_entailment(name)
+    shape, weights = Architecture.of(folder.config), StoredWeights(name, in_folder(folder.path))
+    assert shape is not None, "this benchmark is for DeBERTa-v3"
+    network = Deberta(shape, weights, lambda w, b: partial(functional.linear, weight=w, bias=b))
+    encode = Tokenizer.from_file(str(folder.path / "tokenizer.json")).encode
+    return Entailment(lambda *pair: network(encode(*pair).ids[:512]), *entailment_classes(folder))
+
+
+def as_true(folder: ModelFolder, documents: Sequence[Document]) -> bool:
+    """Both ways' summaries are scored by the default check."""
+    default, written = Checker.load(CheckSettings(), "cpu"), {}
+    ways: dict[PrecisionName, Checker] = {
+        "fp32": Checker(entailment=in_fp32(default_entailment())),
+        "auto": default,
+    }
+    for precision, checker in ways.items():
+        summarizer = load_summarizer(folder, EngineSettings(precision=precision, device="cpu"))
+        summaries = replace(summarizer, checker=checker, flags=False).summarize_all(documents)
+        written[precision] = [each.text for each in tqdm(summaries, precision, mininterval=30)]
+    scorers = list(map(Scorer(default).of, documents))
+    measured = {
+        str(precision): [score(text) for score, text in zip(scorers, texts, strict=True)]
+        for precision, texts in written.items()
+    }
+    print(f"The same summary: {sum(map(str.__eq__, *written.values()))} of {len(documents)}")
+    changes = print_changes(["support", "sari", "rouge1", "rouge2"], dict(measured))
+    return all((change.high or 0) >= 0 for change in changes.values())
+
+
 def main() -> bool:
     parser = ArgumentParser(description=(__doc__ or "").partition("\n")[0])
-    parser.add_argument("check", choices=["tokens", "precision"])
+    parser.add_argument("check", choices=["tokens", "precision", "verified"])
     parser.add_argument("model")
     parser.add_argument("data")
     parser.add_argument("--limit", type=int)
@@ -159,7 +184,10 @@ def main() -> bool:
     folder, rows = open_model(options.model), read_all([options.data], Columns(("text", "summary")))
     if options.check == "tokens":
         return same_tokens(folder, list(islice(rows, options.limit or 10)))
-    return as_good(folder, list(islice(rows, options.limit or 100)), options.precision)
+    documents = list(islice(rows, options.limit or 100))
+    if options.check == "verified":
+        return as_true(folder, documents)
+    return as_good(folder, documents, options.precision)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """BART for inference: its layers, made from a checkpoint in one precision."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -29,6 +29,7 @@ class Network:
         disable_cudnn_attention()
         self.architecture, self.precision = checkpoint.architecture, precision
         parts, shape = CheckpointParts(checkpoint, precision), checkpoint.architecture
+        self.logits = parts.logits()  # The table is in fp32 while nothing else takes memory.
         self.embed_source = Embedding(parts, "encoder")
         self.embed_summary = Embedding(parts, "decoder")
         self.controls: Tensor | None = None  # [2, CONDITIONING_WIDTH, width]
@@ -38,10 +39,9 @@ class Network:
             self.controls = torch.stack([INPUT_GAIN * before, OUTPUT_GAIN * after])
         self.head = parts.tensor(HEAD, 1, parts.width)[0] if HEAD in checkpoint.readers else None
         with ThreadPoolExecutor(LOADERS) as pool:
-            logits = pool.submit(parts.logits)
             encoder = pool.map(partial(EncoderLayer, parts), range(shape.encoder_layers))
             decoder = pool.map(partial(DecoderLayer, parts), range(shape.decoder_layers))
-        self.logits, self.encoder, self.decoder = logits.result(), list(encoder), list(decoder)
+        self.encoder, self.decoder = list(encoder), list(decoder)
 
     def empty_cache(self, tokens: int, *batch: int) -> Tensor:
         """Return an uninitialised KV cache: [*batch, layers, 2, heads, tokens, head width]."""
@@ -52,10 +52,14 @@ class Network:
     def encode(self, source: Sequence[int]) -> Tensor:
         """Encode a source, and return each decoder layer's cross-attention keys and values."""
         cache = self.empty_cache(len(source))
-        rows = self._encoder_states(torch.tensor(source, device=self.precision.device))
-        for decoder_layer, entry in zip(self.decoder, cache, strict=True):
-            entry.copy_(decoder_layer.kv(rows).movedim(0, 2))
+        for entries, stored in zip(self.source_entries(source), cache, strict=True):
+            stored.copy_(entries.movedim(0, 2))
         return cache
+
+    def source_entries(self, source: Sequence[int]) -> Iterator[Tensor]:
+        """Yield the same for one layer at a time, as [tokens, 2, heads, head width]."""
+        rows = self._encoder_states(torch.tensor(source, device=self.precision.device))
+        return (layer.kv(rows) for layer in self.decoder)
 
     @torch.inference_mode()
     def plan(self, source: Sequence[int]) -> list[float]:
@@ -133,7 +137,7 @@ class CheckpointParts:
 
     def activation(self) -> Rowwise:
         if (name := self.architecture.activation_function) == "gelu":
-            return functional.gelu
+            return torch.ops.aten.gelu_.default  # A second tensor as large would cost page faults.
         from transformers.activations import ACT2FN  # It is slow to import, and seldom needed.
 
         if name not in ACT2FN:
@@ -141,17 +145,19 @@ class CheckpointParts:
         return ACT2FN[name]
 
     def logits(self) -> Rowwise:
-        size = self.architecture.vocab_size
+        size, _ = shape = self.architecture.vocab_size, self.width
         biased = "final_logits_bias" in self.checkpoint.readers
         bias = self.tensor("final_logits_bias", 1, size)[0] if biased else torch.zeros(size)
         bias = pad_vocabulary(self.precision.place(bias))
-        return self.precision.linear(self.table("lm_head"), bias)
+        table = pad_vocabulary(self.tensor(name := self.checkpoint.table_name("lm_head"), *shape))
+        self.tables[name] = table.to(self.precision.cache)
+        return self.precision.linear(table, bias)
 
     def table(self, role: str) -> Tensor:
-        """Return a table padded for the logits' product. Tied embeddings share that one copy."""
+        """Return a table of embeddings, in the cache's type. Tied ones share one copy."""
         if (name := self.checkpoint.table_name(role)) not in self.tables:
             stored = self.tensor(name, self.architecture.vocab_size, self.width)
-            self.tables[name] = pad_vocabulary(stored)
+            self.tables[name] = stored.to(self.precision.cache)
         return self.tables[name]
 
 
@@ -165,5 +171,6 @@ class Embedding:
         self.norm = parts.norm(f"{stack}.layernorm_embedding")
 
     def __call__(self, tokens: Tensor, positions: Tensor, shifts: Tensor | None = None) -> Tensor:
-        rows = self.tokens[tokens] if shifts is None else self.tokens[tokens] + shifts
+        rows = self.tokens[tokens].to(self.positions.dtype)
+        rows = rows if shifts is None else rows + shifts
         return self.norm(rows * self.scale + self.positions[positions])

@@ -1,6 +1,7 @@
 """The number formats of decoding, and a linear layer in each."""
 
 import warnings
+from ctypes import CDLL
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -11,6 +12,8 @@ from torch.nn import functional
 
 from lsum_core.devices import bf16_is_fast, has_onednn
 from lsum_core.errors import UserError
+from lsum_core.kernels.library import library
+from lsum_core.kernels.linear import DAMAGED, PackedLinear
 from lsum_core.models.bart.layers import Rowwise
 from lsum_core.models.settings import PrecisionName
 
@@ -33,6 +36,11 @@ class Precision:
             return cls("bf16" if bf16_is_fast(device) else "fp32", device)
         int8 = has_onednn(device) and width >= NARROWEST_FOR_INT8
         return cls("int8" if int8 else "fp32", device)
+
+    @property
+    def kernels(self) -> CDLL | None:
+        """lsum's own kernels, if they serve this precision and could be built."""
+        return library() if self.name == "int8" else None
 
     @property
     def activations(self) -> torch.dtype:
@@ -58,6 +66,9 @@ class Precision:
     def linear(self, weight: Tensor, bias: Tensor, *, bulk: bool = False) -> Rowwise:
         """Return a linear layer. A `bulk` one takes a whole source, and any other a step's rows."""
         weight, bias = self.place(weight), self.place(bias)
+        # Only PyTorch's kernels use Intel's matrix unit, which pays with many rows.
+        if self.kernels and not (bulk and torch.cpu._is_amx_tile_supported()):
+            return PackedLinear(self.kernels, weight, bias)
         if self.name == "int8":
             return Int8Linear(weight, bias, bulk=bulk)
         if has_onednn(self.device) and (self.name == "fp32" or bf16_is_fast(self.device)):
@@ -70,7 +81,7 @@ class Precision:
 
 
 class Int8Linear:
-    """A linear layer in int8, with a scale for each output and for each row of the input.
+    """A linear layer on PyTorch's int8 kernels, with a scale for each output and each input row.
 
     PyTorch's dynamic quantisation has one scale for a whole batch, under which a summary would
     depend on its neighbours.
@@ -83,7 +94,7 @@ class Int8Linear:
         levels, kernel = 127 if vnni else 63, _onednn if vnni or bulk else _fbgemm
         scales = torch.maximum(weight.amax(1), -weight.amin(1)).clamp(min=1e-12) / levels
         if not (scales + bias).isfinite().all():  # Rounding to bytes would hide the damage.
-            raise UserError("The model's weights are damaged: some are not finite numbers.")
+            raise UserError(DAMAGED)
         rounded = (weight / scales[:, None]).round_()
         self.product = kernel(rounded.to(torch.int8), scales)
         self.sums, self.bias = rounded.sum(1) * scales, bias

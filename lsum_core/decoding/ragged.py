@@ -31,7 +31,8 @@ class RaggedBatch:
         self.network = network
         self.caches: dict[BeamSearch, Cache] = {}
 
-    def tokens_needed(self, requests: Sequence[Request]) -> int:
+    @staticmethod
+    def tokens_needed(requests: Sequence[Request]) -> int:
         """Return the most keys that these requests could hold at once, in each layer."""
         return sum(len(request.source) + most_slots(request) for request in requests)
 
@@ -50,11 +51,16 @@ class RaggedBatch:
         caches = [self.caches[search] for search in searches]
         for search, cache in zip(searches, caches, strict=True):
             cache.slots.branch(search.parents)
-        tokens = np.concatenate([search.tokens[:, -1] for search in searches])
-        positions = [search.position for search in searches for _ in range(search.beams)]
-        conditioning = np.concatenate([search.conditioning() for search in searches])
-        inputs = torch.tensor(tokens), torch.tensor(positions), torch.from_numpy(conditioning)
-        return self.network.decode(*inputs, _StepAttention(caches, self.network.precision))
+        attention = _StepAttention(caches, self.network.precision)
+        return self.network.decode(*step_inputs(searches), attention)
+
+
+def step_inputs(searches: Sequence[BeamSearch]) -> tuple[Tensor, Tensor, Tensor]:
+    """Return each beam's last token, its position and its conditioning."""
+    tokens = np.concatenate([search.tokens[:, -1] for search in searches])
+    positions = [search.position for search in searches for _ in range(search.beams)]
+    conditioning = np.concatenate([search.conditioning() for search in searches])
+    return torch.tensor(tokens), torch.tensor(positions), torch.from_numpy(conditioning)
 
 
 @dataclass(slots=True)

@@ -17,6 +17,7 @@ from lsum_core.devices import free_gib
 from lsum_core.models.settings import EngineSettings, TokenSpace
 
 CPU_CACHE_GIB = 4.0  # This is the default budget for the keys and values of a CPU's batch.
+RUN = 64  # tokens, of which `top_k` first takes the best
 MORE_TOKENS = 2000  # BART has fewer tokens with a digit, so the number guard finds one without.
 
 
@@ -77,7 +78,7 @@ class Scheduler:
         scores.view(-1)[torch.from_numpy(np.concatenate(ruled_out))] = -torch.inf
 
         count = min(max(search.request.top_k for search in searches), scores.shape[1])
-        best, tokens = (each.cpu().numpy() for each in scores.topk(count))
+        best, tokens = (each.cpu().numpy() for each in top_k(scores, count))
         for search, span in spans.items():
             with self._failing(search):
                 search.advance(best[span], tokens[span], partial(_more_tokens, scores[span]))
@@ -127,6 +128,21 @@ class Scheduler:
             future.set_exception(outcome)
         else:
             future.set_result(outcome)
+
+
+def top_k(scores: torch.Tensor, count: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Return each row's best scores and their tokens, as `topk` does, but faster on a CPU.
+
+    The best tokens lie in the runs whose maxima are the best, and a maximum is quick to find.
+    """
+    size = scores.shape[1]
+    if not scores.is_cpu or (runs := size // RUN) < 8 * count:
+        return scores.topk(count)
+    best_runs = scores[:, : runs * RUN].unflatten(1, (runs, RUN)).amax(2).topk(count).indices
+    within = (RUN * best_runs[..., None] + torch.arange(RUN)).flatten(1)
+    tokens = torch.cat([within, torch.arange(runs * RUN, size).expand(len(scores), -1)], 1)
+    best, places = scores.gather(1, tokens).topk(count)
+    return best, tokens.gather(1, places)
 
 
 def _more_tokens(scores: torch.Tensor, beam: int) -> tuple[Scores, Indices]:

@@ -1,21 +1,14 @@
-"""Reading a BART checkpoint a tensor at a time, without the slow import of transformers."""
+"""A BART checkpoint: its shape, and its weights by name."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
-from pathlib import Path
 from typing import Any, Self
 
-import torch
 from pydantic import PositiveInt, model_validator
-from safetensors import safe_open
-from torch import Tensor
 
-from lsum_core.errors import UserError
 from lsum_core.models.folder import ModelFolder, loading_weights
-from lsum_core.models.hub import weight_files
 from lsum_core.models.settings import TokenSpace
 from lsum_core.models.trainable import HEAD_FILE
+from lsum_core.models.weights import StoredWeights, in_file, in_folder, in_memory
 
 # These are four names for one tied embedding table. A checkpoint may hold any of them, or all.
 TIED = ("shared", "decoder.embed_tokens", "encoder.embed_tokens", "lm_head")
@@ -57,10 +50,8 @@ class Architecture(TokenSpace):
 
 
 @dataclass(frozen=True)
-class Checkpoint:
-    name: str  # for messages
+class Checkpoint(StoredWeights):
     architecture: Architecture
-    readers: Mapping[str, Callable[[], Tensor]]  # by a weight's name, less any "model." before it
 
     @classmethod
     def of_model(cls, bart: Any, controls: Any = None, head: Any = None) -> Self:
@@ -69,44 +60,19 @@ class Checkpoint:
         weights = dict(bart.named_parameters()) | dict(bart.named_buffers())  # a tied table once
         added = {CONTROLS: controls, HEAD: head}
         weights |= {name: layer.weight for name, layer in added.items() if layer is not None}
-        return cls("The model", architecture, _in_memory(weights))
+        return cls("The model", in_memory(weights), architecture)
 
     @classmethod
     def of_folder(cls, model: ModelFolder) -> Self:
         folder, architecture = model.path, model.settings(Architecture)
-        readers: dict[str, Callable[[], Tensor]] = {}
+        readers = in_folder(folder)
         with loading_weights(folder):
-            for file in weight_files(folder):
-                readers |= _readers(file)
             for name, own in ((CONTROLS, CONTROLS_FILE), (HEAD, HEAD_FILE)):
                 if (folder / own).is_file():
-                    readers[name] = _readers(folder / own)["weight"]
-        return cls(str(folder), architecture, readers)
-
-    def read(self, name: str, *shape: int) -> Tensor:
-        if name not in self.readers:
-            raise UserError(f"{self.name} lacks some of BART's weights, such as {name}.")
-        if (tensor := self.readers[name]()).shape != shape:
-            raise UserError(
-                f"Cannot load the weights in {self.name}: {name} is {list(tensor.shape)}, and "
-                f"config.json makes it {list(shape)}."
-            )
-        return tensor
+                    readers[name] = in_file(folder / own)["weight"]
+        return cls(str(folder), readers, architecture)
 
     def table_name(self, role: str) -> str:
         """Return the name under which the checkpoint stores the table for `role`, one of TIED."""
         names = [f"{each}.weight" for each in (role, *TIED)]
         return next((name for name in names if name in self.readers), names[0])
-
-
-def _readers(file: Path) -> dict[str, Callable[[], Tensor]]:
-    if file.suffix != ".safetensors":
-        return _in_memory(torch.load(file, map_location="cpu", weights_only=True))
-    # The file is not mapped, or the weights would stay resident, and change if it were overwritten.
-    stream = safe_open(file, "pt", backend="pread")
-    names = stream.keys()
-    return {name.removeprefix("model."): partial(stream.get_tensor, name) for name in names}
-
-
-def _in_memory(weights: Mapping[str, Tensor]) -> dict[str, Callable[[], Tensor]]:
-    return {name.removeprefix("model."): tensor.detach for name, tensor in weights.items()}

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 from reference import BARTS, drain, engine_of, generate, random_bart, request_of
 
 from lsum_core.decoding.beam_search import Request
@@ -10,6 +12,7 @@ from lsum_core.decoding.engine import Engine
 from lsum_core.decoding.padded import PaddedBatch
 from lsum_core.decoding.processors.base import Candidates, LogitsProcessor
 from lsum_core.decoding.ragged import RaggedBatch
+from lsum_core.decoding.scheduler import top_k
 from lsum_core.errors import Failure
 from lsum_core.models.bart.checkpoint import Checkpoint
 from lsum_core.models.settings import EngineSettings
@@ -146,3 +149,12 @@ def test_cuda_graphs_write_the_tokens_of_generate():
     engine = Engine.load(checkpoint, EngineSettings(), gpu)
     lengths = map(len, drain(engine, list(map(engine.submit, asked))))
     assert list(lengths) == [30, 60, 90, 120, 150]
+
+
+@given(st.integers(1, 5), st.integers(2000, 9000), st.integers(1, 6), st.integers(0, 99))
+def test_the_quick_top_k_is_pytorchs(rows, size, count, seed):
+    torch.manual_seed(seed)
+    scores = torch.rand(rows, size, dtype=torch.float64)
+    scores[0, -count:] += 1  # The best may all lie in the last run, which is short, or in one run.
+    scores[-1, 70 : 70 + count] += 2
+    assert all(map(torch.equal, top_k(scores, count), scores.topk(count)))

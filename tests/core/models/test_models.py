@@ -129,7 +129,7 @@ def test_bad_folders(copy, file, content, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"decoder_layers": 2}, "lacks some of BART's weights, such as decoder.layers.1"),
+        ({"decoder_layers": 2}, "lacks some of its weights, such as decoder.layers.1"),
         ({"encoder_ffn_dim": 8}, r"fc1.weight is \[64, 32\], and config.json makes it \[8, 32\]"),
         ({"d_model": "wide"}, "config.json is damaged"),
         ({"decoder_layers": 0}, "config.json is damaged"),

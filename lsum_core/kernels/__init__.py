@@ -1,0 +1,1 @@
+"""int8 products and attention for x86 CPUs, in C."""

@@ -1,0 +1,187 @@
+// A decoding step's attention, for all requests at once: a few queries over a long cache.
+//
+// Both of attention's products are weighted sums of a table's rows, and a request's beams share
+// the table, so it is read once for four of them. For each head, the cache holds keys as
+// [token / TILE][channel][TILE], and then values as [channel / TILE][token][TILE].
+#include "simd.h"
+
+#define TILE 16
+#define BEAMS 4
+#define AHEAD 1024 // The cache is fetched this many bytes before it is read.
+
+typedef struct {
+    char *entries;          // [layer][head][keys and values]: a source's in bytes, else in bf16
+    float *scales;          // A source has [layer][head][keys and values][step and middle][channel].
+    const uint8_t *visible; // A summary has [beam][token], for which of its slots each beam sees,
+    const int64_t *newest;  // and the slot that each beam writes now.
+    int64_t capacity, tokens; // The capacity is in whole tiles.
+    int64_t first_row, beams;
+} Cache;
+
+INLINE vector widen(const char *from, int in_bytes) {
+    if (in_bytes) return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((void *)from)));
+    return (vector)_mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128((void *)from)), 16);
+}
+
+INLINE uint16_t to_bf16(float x) {
+    uint32_t bits;
+    memcpy(&bits, &x, 4);
+    return isnan(x) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+// For each beam, sum the table's rows of TILE numbers by that beam's weights.
+INLINE void weighted_sums(const char *table, int in_bytes, int64_t rows, const float *weights,
+                          int64_t weights_stride, float *sums, int64_t sums_stride) {
+    const int half = in_bytes ? LANES : 2 * LANES;
+    vector total[BEAMS][2] = {0};
+    for (int64_t row = 0; row < rows; row++, table += 2 * half) {
+        __builtin_prefetch(table + AHEAD);
+        const vector low = widen(table, in_bytes), high = widen(table + half, in_bytes);
+        UNROLLED(int beam = 0; beam < BEAMS; beam++) {
+            const vector weight = splat(weights[beam * weights_stride + row]);
+            total[beam][0] = _mm256_fmadd_ps(weight, low, total[beam][0]);
+            total[beam][1] = _mm256_fmadd_ps(weight, high, total[beam][1]);
+        }
+    }
+    UNROLLED(int beam = 0; beam < BEAMS; beam++)
+    UNROLLED(int n = 0; n < 2; n++) store(sums + beam * sums_stride + n * LANES, total[beam][n]);
+}
+
+// Return 2 to a power that is not positive, to within 4 parts in a million.
+INLINE vector exp2_of(vector x) {
+    const vector vanishes = _mm256_cmp_ps(x, splat(-60), _CMP_LT_OQ);
+    const vector whole = _mm256_round_ps(x, _MM_FROUND_NINT), t = (x - whole) * (float)M_LN2;
+    const vector series = 1 + t * (1 + t * (0.5f + t * (1.f / 6 + t * (1.f / 24 + t * (1.f / 120)))));
+    const __m256i exponent = _mm256_add_epi32(_mm256_cvtps_epi32(whole), _mm256_set1_epi32(127));
+    return _mm256_andnot_ps(vanishes, series * (vector)_mm256_slli_epi32(exponent, 23));
+}
+
+// Turn scores in bits into weights, and return their sum.
+static float exponentiate(float *scores, int64_t count) {
+    vector best = splat(-INFINITY), sum = splat(0);
+    for (int64_t i = 0; i < count; i += LANES) best = _mm256_max_ps(best, load(scores + i));
+    best = splat(lane_max(best));
+    for (int64_t i = 0; i < count; i += LANES) {
+        store(scores + i, exp2_of(load(scores + i) - best));
+        sum += load(scores + i);
+    }
+    return lane_sum(sum);
+}
+
+// Attend with one head. `block` counts the heads of all layers, and the rows are the request's.
+INLINE void attend(const Cache *cache, int in_bytes, int64_t block, int64_t width,
+                   const float *queries, int64_t queries_stride, float *out, int64_t out_stride) {
+    const int64_t size = in_bytes ? 1 : 2, tokens = cache->tokens, padded = round_up(tokens, TILE);
+    const char *keys = cache->entries + 2 * block * cache->capacity * width * size;
+    const char *values = keys + cache->capacity * width * size;
+    const float *scales = in_bytes ? cache->scales + 4 * block * width : NULL;
+    const float to_bits = M_LOG2E / sqrtf(width);
+
+    for (int64_t first = 0; first < cache->beams; first += BEAMS) {
+        const int64_t beams = smaller(BEAMS, cache->beams - first);
+        float scaled[BEAMS][width], scores[BEAMS][padded], sums[BEAMS][width], totals[BEAMS];
+        // A key's middle adds the same to all of a query's scores, so it is left out.
+        for (int beam = 0; beam < BEAMS; beam++)
+            for (int64_t n = 0; n < width; n++)
+                scaled[beam][n] = beam >= beams ? 0
+                                                : queries[(first + beam) * queries_stride + n] *
+                                                      to_bits * (in_bytes ? scales[n] : 1);
+        for (int64_t at = 0; at < padded; at += TILE)
+            weighted_sums(keys + at * width * size, in_bytes, width, *scaled, width, *scores + at,
+                          padded);
+        for (int beam = 0; beam < beams; beam++) {
+            const uint8_t *visible = in_bytes ? NULL : cache->visible + (first + beam) * tokens;
+            for (int64_t at = 0; !in_bytes && at < tokens; at++)
+                scores[beam][at] = visible[at] ? scores[beam][at] : -INFINITY;
+            for (int64_t at = tokens; at < padded; at++) scores[beam][at] = -INFINITY;
+            totals[beam] = exponentiate(scores[beam], padded);
+        }
+        for (int64_t n = 0; n < width; n += TILE)
+            weighted_sums(values + n * cache->capacity * size, in_bytes, tokens, *scores, padded,
+                          *sums + n, width);
+        for (int beam = 0; beam < beams; beam++)
+            for (int64_t n = 0; n < width; n++) {
+                const float mean = sums[beam][n] / totals[beam];
+                out[(first + beam) * out_stride + n] =
+                    in_bytes ? mean * scales[2 * width + n] + scales[3 * width + n] : mean;
+            }
+    }
+}
+
+INLINE int64_t key_index(int64_t token, int64_t channel, int64_t width) {
+    return token / TILE * TILE * width + channel * TILE + token % TILE;
+}
+
+INLINE int64_t value_index(int64_t token, int64_t channel, int64_t capacity) {
+    return channel / TILE * TILE * capacity + token * TILE + channel % TILE;
+}
+
+// Round a layer's [token][keys and values][head][channel] to bytes, by each channel's own range.
+void store_source(const Cache *cache, int64_t layer, int64_t heads, int64_t width,
+                  const float *entries, int64_t threads) {
+    const int64_t stride = 2 * heads * width, capacity = cache->capacity;
+#pragma omp parallel for collapse(2) num_threads(threads)
+    for (int64_t head = 0; head < heads; head++)
+        for (int is_value = 0; is_value < 2; is_value++) {
+            const int64_t table = 2 * (layer * heads + head) + is_value;
+            char *to = cache->entries + table * capacity * width;
+            float *scales = cache->scales + 2 * table * width;
+            for (int64_t n = 0; n < width; n += LANES) {
+                const float *from = entries + (is_value * heads + head) * width + n;
+                vector low = load(from), high = low;
+                for (int64_t token = 1; token < cache->tokens; token++) {
+                    low = _mm256_min_ps(low, load(from + token * stride));
+                    high = _mm256_max_ps(high, load(from + token * stride));
+                }
+                const vector step = (high - low) / 254 + 1e-30f, middle = (high + low) / 2;
+                store(scales + n, step), store(scales + width + n, middle);
+                for (int64_t token = 0; token < cache->tokens; token++) {
+                    uint64_t bytes = to_bytes((load(from + token * stride) - middle) / step);
+                    if (is_value) memcpy(to + value_index(token, n, capacity), &bytes, LANES);
+                    else
+                        UNROLLED(int lane = 0; lane < LANES; lane++)
+                            to[key_index(token, n + lane, width)] = bytes >> 8 * lane;
+                }
+            }
+        }
+}
+
+// The queries and the result are [row][head][channel].
+void attend_to_sources(const Cache *caches, int64_t count, int64_t layer, int64_t heads,
+                       int64_t width, const float *queries, float *out, int64_t threads) {
+    const int64_t stride = heads * width;
+#pragma omp parallel for collapse(2) schedule(guided) num_threads(threads)
+    for (int64_t request = 0; request < count; request++)
+        for (int64_t head = 0; head < heads; head++) {
+            const int64_t at = caches[request].first_row * stride + head * width;
+            attend(caches + request, 1, layer * heads + head, width, queries + at, stride, out + at,
+                   stride);
+        }
+}
+
+// Add the keys and values of [row][queries, keys and values][head][channel], and then attend.
+void attend_to_summaries(const Cache *caches, int64_t count, int64_t layer, int64_t heads,
+                         int64_t width, const float *qkv, float *out, int64_t threads) {
+    const int64_t stride = heads * width;
+#pragma omp parallel for collapse(2) schedule(guided) num_threads(threads)
+    for (int64_t request = 0; request < count; request++)
+        for (int64_t head = 0; head < heads; head++) {
+            const Cache *cache = caches + request;
+            const int64_t block = layer * heads + head, capacity = cache->capacity;
+            uint16_t *keys = (uint16_t *)cache->entries + 2 * block * capacity * width;
+            uint16_t *values = keys + capacity * width;
+            const float *queries = qkv + 3 * cache->first_row * stride + head * width;
+            for (int64_t beam = 0; beam < cache->beams; beam++) {
+                const float *key = queries + (3 * beam + 1) * stride, *value = key + stride;
+                const int64_t slot = cache->newest[beam];
+                for (int64_t n = 0; n < width; n += TILE) {
+                    uint16_t *key_to = keys + key_index(slot, n, width);
+                    uint16_t *value_to = values + value_index(slot, n, capacity);
+                    for (int i = 0; i < TILE; i++) key_to[i * TILE] = to_bf16(key[n + i]);
+                    for (int i = 0; i < TILE; i++) value_to[i] = to_bf16(value[n + i]);
+                }
+            }
+            attend(cache, 0, block, width, queries, 3 * stride,
+                   out + cache->first_row * stride + head * width, stride);
+        }
+}

@@ -1,0 +1,48 @@
+"""A linear layer in int8, on the kernel of `linear.c`."""
+
+from ctypes import CDLL
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lsum_core.errors import UserError
+from lsum_core.kernels.memory import in_huge_pages
+
+BLOCK, STRIP = 64, 32  # The kernel pads the inputs and the outputs to multiples of these.
+DAMAGED = "The model's weights are damaged: some are not finite numbers."
+
+
+class PackedLinear:
+    """It has a scale for each row of the input, so no row's result depends on its neighbours."""
+
+    def __init__(
+        self, kernels: CDLL, weight: Tensor, bias: Tensor, *, vnni: bool | None = None
+    ) -> None:
+        self._kernels, self.bias = kernels, bias.float().contiguous()
+        self.outputs, self.inputs = weight.shape
+        assert self.bias.shape == (self.outputs,)
+        self._padded = -(-self.inputs // BLOCK) * BLOCK
+        self._weights = in_huge_pages(-(-self.outputs // STRIP) * STRIP, self._padded)
+        self._scales = torch.empty(self.outputs)
+        self._offsets = torch.empty(self.outputs, dtype=torch.int32)
+        tensors = self._weights, self._scales, self._offsets, self.bias
+        vnni = torch.cpu._is_vnni_supported() if vnni is None else vnni
+        # These are the fields of the kernel's `Layer`.
+        self._layer = np.array([*map(Tensor.data_ptr, tensors), *weight.shape, vnni])
+        self._address, weight = self._layer.ctypes.data, weight.float().contiguous()
+        kernels.pack(self._address, weight.data_ptr())
+        if not (self._scales + self.bias).isfinite().all():  # Bytes would hide the damage.
+            raise UserError(DAMAGED)
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        count, inputs = rows.shape
+        assert inputs == self.inputs and rows.dtype is torch.float32
+        rows, out = rows.contiguous(), torch.empty(count, self.outputs)
+        scratch = torch.empty(count * (self._padded + 4), dtype=torch.uint8)
+        rounded = scratch.data_ptr()
+        steps, threads = rounded + count * self._padded, torch.get_num_threads()
+        self._kernels.linear(
+            self._address, rows.data_ptr(), count, out.data_ptr(), rounded, steps, threads
+        )
+        return out

@@ -1,0 +1,43 @@
+// What the kernels share. A vector is AVX2's, with eight floats.
+#pragma once
+
+#include <immintrin.h>
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+// With a constant argument, each call of such a function becomes a version of its own.
+#define INLINE static inline __attribute__((always_inline))
+// A loop over an array of vectors must be unrolled, or the array would not stay in registers.
+#define UNROLLED _Pragma("GCC unroll 16") for
+
+#define LANES 8
+
+typedef __m256 vector;
+
+INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+INLINE int64_t round_up(int64_t n, int64_t unit) { return (n + unit - 1) / unit * unit; }
+
+INLINE vector splat(float x) { return _mm256_set1_ps(x); }
+INLINE vector load(const float *from) { return _mm256_loadu_ps(from); }
+INLINE void store(float *to, vector x) { _mm256_storeu_ps(to, x); }
+
+INLINE float lane_max(vector x) {
+    x = _mm256_max_ps(x, _mm256_permute2f128_ps(x, x, 1));
+    x = _mm256_max_ps(x, _mm256_permute_ps(x, 0x4e));
+    return _mm256_max_ps(x, _mm256_permute_ps(x, 0xb1))[0];
+}
+
+INLINE float lane_sum(vector x) {
+    x += _mm256_permute2f128_ps(x, x, 1);
+    x += _mm256_permute_ps(x, 0x4e);
+    return x[0] + x[1];
+}
+
+// Round each lane to a signed byte, and return the eight bytes.
+INLINE uint64_t to_bytes(vector x) {
+    __m256i whole = _mm256_cvtps_epi32(x);
+    __m128i words =
+        _mm_packs_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1));
+    return _mm_cvtsi128_si64(_mm_packs_epi16(words, words));
+}

@@ -1,0 +1,108 @@
+"""The int8 linear layer in C, against PyTorch's product in fp32."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lsum_core.errors import UserError
+from lsum_core.kernels.library import build, library
+from lsum_core.kernels.linear import PackedLinear
+
+pytestmark = pytest.mark.skipif(not torch.cpu._is_avx2_supported(), reason="needs AVX2")
+
+# This is Intel's definition of VPDPBUSD, so that a CPU without it can test the code around it.
+VNNI_IN_SOFTWARE = """
+#define VNNI
+#define dot_bytes(sums, a, b) ({ \\
+    wide result = (sums), left = (a), right = (b); \\
+    for (int n = 0; n < 64; n++) result[n / 4] += ((uint8_t *)&left)[n] * ((int8_t *)&right)[n]; \\
+    result; })
+"""
+
+
+@pytest.fixture(scope="module", params=["avx2", "vnni"])
+def layer_of(request, tmp_path_factory):
+    kernels, vnni = library(), request.param == "vnni"
+    if vnni and not torch.cpu._is_vnni_supported():
+        (header := tmp_path_factory.mktemp("kernels") / "vnni.h").write_text(VNNI_IN_SOFTWARE)
+        kernels = build(header.parent, ["-O1", "-include", str(header)])
+    return lambda weight, bias: PackedLinear(kernels, weight, bias, vnni=vnni)
+
+
+def error_of(result, exact):
+    return ((result - exact).norm() / exact.norm()).item()
+
+
+@given(st.integers(1, 20), st.integers(1, 200), st.integers(1, 100))
+def test_any_shape_is_near_the_exact_product(layer_of, rows, inputs, outputs):
+    torch.manual_seed(0)
+    weight, bias, given = (
+        torch.randn(outputs, inputs),
+        torch.randn(outputs),
+        torch.randn(rows, inputs),
+    )
+    error = layer_of(weight, bias)(given) - (given @ weight.T + bias)
+    assert (error.abs() <= 0.02 * given.norm(dim=1)[:, None] * weight.norm(dim=1)).all()
+
+
+def test_a_row_does_not_depend_on_its_neighbours(layer_of):
+    torch.manual_seed(0)
+    # There are more rows than are multiplied at a time.
+    layer, rows = layer_of(torch.randn(40, 4096), torch.randn(40)), torch.randn(131, 4096)
+    rows[1], rows[2], rows[3, 7] = 1000 * rows[1], 0.0, torch.nan
+    together = layer(rows)
+    assert torch.equal(together[2], layer.bias) and together[3].isnan().all()
+    for row in (0, 1, 4, 55, 56, 130):
+        assert torch.equal(together[[row]], layer(rows[[row]]))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_largest_bytes_do_not_overflow(layer_of, sign):
+    # The rotation spreads a block's first number evenly, so every byte is as large as it can be.
+    spikes = torch.zeros(1, 1024).index_fill(1, torch.arange(0, 1024, 64), 1)
+    result = layer_of(sign * spikes.expand(32, -1), torch.zeros(32))(spikes.expand(5, -1))
+    torch.testing.assert_close(result, torch.full((5, 32), sign * 16.0), rtol=0.02, atol=0)
+
+
+def test_one_huge_feature_does_not_drown_the_others(layer_of):
+    torch.manual_seed(0)
+    weight, rows = torch.randn(64, 768), torch.randn(8, 768)
+    weight[:, 5], rows[:, 5] = 0, 60
+    step = 60 / 127
+    unrotated = error_of((rows / step).round() * step @ weight.T, exact := rows @ weight.T)
+    assert error_of(layer_of(weight, torch.zeros(64))(rows), exact) < unrotated / 2
+
+
+@pytest.mark.parametrize("damage", [torch.nan, torch.inf])
+def test_damaged_weights_are_refused(layer_of, damage):
+    weight = torch.ones(8, 100)
+    weight[3, 70] = damage
+    with pytest.raises(UserError, match="weights are damaged"):
+        layer_of(weight, torch.zeros(8))
+
+
+def test_a_library_is_compiled_once(tmp_path):
+    build(tmp_path, ["-O0"])
+    [file] = tmp_path.iterdir()
+    built = file.stat().st_mtime_ns
+    build(tmp_path, ["-O0"])
+    assert [each.stat().st_mtime_ns for each in tmp_path.iterdir()] == [built]
+
+
+def test_without_a_compiler_pytorch_decodes_and_the_user_is_told(tiny_bart):
+    script = f"""
+import logging, lsum_core
+logging.basicConfig()
+summarizer = lsum_core.load({str(tiny_bart)!r}, precision="int8", entailment=False)
+print(summarizer.summarize("Some cats are red.", min_tokens=5, max_tokens=5).summary_tokens)
+"""
+    environment = os.environ | {"CC": "no-such-compiler"}
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=environment, capture_output=True, text=True
+    )
+    assert done.stdout == "5\n" and done.stderr.count("They need gcc") == 1
