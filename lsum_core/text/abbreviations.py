@@ -24,6 +24,8 @@ class Abbreviations:
 
     def spelt_out(self, text: str) -> str:
         """Return the text with each abbreviation's long form in its place, and no definitions."""
+        if not any(short in text for short in self.long_forms) and "\0" not in text:
+            return text
         text = _DEFINED.sub(lambda m: "\0" if self._long(m[1]) else m[0], text)
         text = re.sub(r"\0[;,] ?", " (", re.sub(r"\0[)\]]", "", text))
         return _SHORT_FORM.sub(lambda m: self._long(m[0]) or self._in_parts(m[0]), text)
@@ -41,6 +43,8 @@ class Abbreviations:
         return long.removesuffix("s") if long and is_regular else long
 
     def _in_parts(self, compound: str) -> str:
+        if compound.isalnum():
+            return compound
         return re.sub(r"\w+", lambda part: self._long(part[0]) or part[0], compound)
 
 

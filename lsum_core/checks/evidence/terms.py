@@ -32,8 +32,10 @@ def terms(sentence: str) -> Iterator[Term]:
     words, at = list(_WORD.finditer(_CONTRACTION.sub("   ", unify_marks(sentence)))), 0
     roots = [root(word[0]) for word in words]
     while at < len(words):
-        phrases = (tuple(roots[at : at + n]) for n in range(LONGEST_PHRASE, 0, -1))
-        phrase = next((each for each in phrases if each in _synonyms()), ())
+        phrase: tuple[str, ...] = ()
+        if roots[at] in _first_words():
+            phrases = (tuple(roots[at : at + n]) for n in range(LONGEST_PHRASE, 0, -1))
+            phrase = next((each for each in phrases if each in _synonyms()), ())
         key, weight = _synonyms().get(phrase) or (roots[at], _weight(words[at][0].lower()))
         first, at = at, at + max(1, len(phrase))
         if weight:
@@ -66,12 +68,18 @@ def _respelt(word: str) -> str:
     return re.sub(r"[ao](?=e[a-rt-z]|es.)|(?<=...o)u(?=r)", "", word).replace("iz", "is")
 
 
+@lru_cache(maxsize=1 << 16)
 def _weight(word: str) -> int:
     if word[0].isdigit():
         return _NUMBER_WEIGHT
     if (zipf := commonness(word)) >= _STOP_WORD_ZIPF:
         return 0
     return round(10 * (_WEIGHTLESS_ZIPF - max(zipf, _HEAVIEST_ZIPF)))
+
+
+@cache
+def _first_words() -> frozenset[str]:
+    return frozenset(phrase[0] for phrase in _synonyms())
 
 
 @cache

@@ -1,47 +1,55 @@
 """An entailment model, which reads a sentence beside its evidence."""
 
 import threading
+from collections.abc import Callable
+from ctypes import CDLL
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import sha256
-from typing import Any, Self
+from pathlib import Path
+from typing import Self
 
 import torch
+from tokenizers import Tokenizer
+from torch import Tensor
 
 from lsum_core.checks.settings import entailment_classes, find_entailment
 from lsum_core.checks.support.judge import Entailed
 from lsum_core.devices import bf16_is_fast
+from lsum_core.errors import UserError
+from lsum_core.kernels.library import library
+from lsum_core.kernels.linear import PackedLinear
+from lsum_core.models.deberta import Architecture, Deberta
+from lsum_core.models.folder import ModelFolder
 from lsum_core.models.gpu_kernels import disable_cudnn_attention
-from lsum_core.models.pretrained import load_pretrained
+from lsum_core.models.weights import StoredWeights, in_folder
 
 MOST_TOKENS = 512
-# Each length makes kernels of its own, which take time and memory, so lengths are rounded up.
+# In PyTorch each length makes kernels of its own, which take time and memory, so it is rounded up.
 LENGTH_STEP = 16
 MOST_REMEMBERED = 4096  # pairs
 CONTRADICTED_SHARE = 0.1  # of what a model with two classes finds not entailed
 
+Classifier = Callable[[str, str], Tensor]  # a premise and a hypothesis, to each class's logit
+
 
 @dataclass(frozen=True)
 class Entailment:
-    model: Any
-    tokenizer: Any
+    classify: Classifier
     entails: int  # the index of a class
     contradicts: int | None  # A model with two classes has none for contradiction.
-    # A tokenizer's padding and truncation are its state, which threads must not share.
     lock: threading.Lock = field(default_factory=threading.Lock)
     # A draft is checked again after each edit. Its pairs are kept as hashes, so no text stays here.
     answers: dict[bytes, Entailed] = field(default_factory=dict)
 
     @classmethod
     def load(cls, name: str, device: torch.device) -> Self:
-        from transformers import AutoModelForSequenceClassification, AutoTokenizer
-
         folder = find_entailment(name)
-        classes = entailment_classes(folder)
-        model = load_pretrained(AutoModelForSequenceClassification, folder.path)
-        dtype = torch.bfloat16 if bf16_is_fast(device) else torch.float32
-        disable_cudnn_attention()
-        tokenizer = AutoTokenizer.from_pretrained(folder.path)
-        return cls(model.to(device, dtype).eval(), tokenizer, *classes)
+        classes, shape = entailment_classes(folder), Architecture.of(folder.config)
+        is_own = shape and device.type == "cpu" and (folder.path / "tokenizer.json").is_file()
+        if shape and is_own and (kernels := library()):
+            return cls(in_int8(folder, shape, kernels), *classes)
+        return cls(in_transformers(folder.path, device), *classes)
 
     def __call__(self, premise: str, hypothesis: str) -> Entailed:
         """Return how probably the premise entails the hypothesis, and contradicts it."""
@@ -56,20 +64,52 @@ class Entailment:
 
     @torch.inference_mode()
     def _read(self, premise: str, hypothesis: str) -> Entailed:
-        positions = getattr(self.model.config, "max_position_embeddings", MOST_TOKENS)
-        with self.lock:
-            pair = self.tokenizer(
-                premise,
-                hypothesis,
-                truncation=True,
-                max_length=min(MOST_TOKENS, positions) // LENGTH_STEP * LENGTH_STEP,
-                padding=self.tokenizer.pad_token is not None,
-                pad_to_multiple_of=LENGTH_STEP,
-                split_special_tokens=True,
-                return_tensors="pt",
-            )
-        classes = self.model(**pair.to(self.model.device)).logits[0].float().softmax(0).tolist()
+        classes = self.classify(premise, hypothesis).float().softmax(0).tolist()
         entailment = classes[self.entails]
         if self.contradicts is None:
             return Entailed(entailment, CONTRADICTED_SHARE * (1 - entailment))
         return Entailed(entailment, classes[self.contradicts])
+
+
+def in_int8(folder: ModelFolder, shape: Architecture, kernels: CDLL) -> Classifier:
+    """Load a DeBERTa-v3, such as the default model, onto lsum's own kernels."""
+    try:
+        tokenizer = Tokenizer.from_file(str(folder.path / "tokenizer.json"))
+    except Exception as error:  # The tokenizers library raises nothing narrower.
+        raise UserError(f"{folder.name}: the tokenizer is damaged ({error}).") from error
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(min(MOST_TOKENS, shape.max_position_embeddings))
+    tokenizer.encode_special_tokens = True  # A literal "[SEP]" in a text is just text.
+    weights = StoredWeights(folder.name, in_folder(folder.path))
+    network = Deberta(shape, weights, partial(PackedLinear, kernels))
+    return lambda premise, hypothesis: network(tokenizer.encode(premise, hypothesis).ids)
+
+
+def in_transformers(folder: Path, device: torch.device) -> Classifier:
+    """Load any sequence classifier."""
+    from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+    from lsum_core.models.pretrained import load_pretrained
+
+    model = load_pretrained(AutoModelForSequenceClassification, folder)
+    model.to(device, torch.bfloat16 if bf16_is_fast(device) else torch.float32).eval()
+    disable_cudnn_attention()
+    positions = getattr(model.config, "max_position_embeddings", MOST_TOKENS)
+    # A tokenizer's padding and truncation are its state, which threads must not share.
+    tokenizer, lock = AutoTokenizer.from_pretrained(folder), threading.Lock()
+
+    def classify(premise: str, hypothesis: str) -> Tensor:
+        with lock:
+            pair = tokenizer(
+                premise,
+                hypothesis,
+                truncation=True,
+                max_length=min(MOST_TOKENS, positions) // LENGTH_STEP * LENGTH_STEP,
+                padding=tokenizer.pad_token is not None,
+                pad_to_multiple_of=LENGTH_STEP,
+                split_special_tokens=True,
+                return_tensors="pt",
+            )
+        return model(**pair.to(device)).logits[0]
+
+    return classify

@@ -1,0 +1,165 @@
+"""DeBERTa-v3's classifier for inference on a CPU, one unpadded sequence at a time.
+
+transformers projects all relative positions again in every layer of every call, which for a pair of
+sentences is as much work as the sentences. Here that is done once, and the last layer computes only
+the first token, which is all that the classifier reads.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from math import log
+from typing import Any, Literal, Self
+
+import torch
+from pydantic import BaseModel, PositiveInt, ValidationError, field_validator
+from torch import Tensor
+from torch.nn import functional
+
+from lsum_core.models.weights import StoredWeights
+
+Rowwise = Callable[[Tensor], Tensor]
+MakeLinear = Callable[[Tensor, Tensor], Rowwise]  # It is given a weight and a bias.
+
+LOADERS = 2  # threads
+
+
+class Architecture(BaseModel):
+    """The keys of config.json, with transformers' defaults. Only DeBERTa-v3's choices are taken."""
+
+    model_type: Literal["deberta-v2"]
+    relative_attention: Literal[True]
+    position_biased_input: Literal[False]
+    share_att_key: Literal[True]
+    norm_rel_ebd: Literal["layer_norm"]
+    pos_att_type: tuple[Literal["c2p"], Literal["p2c"]]
+    hidden_act: Literal["gelu"] = "gelu"
+    pooler_hidden_act: Literal["gelu"] = "gelu"
+    type_vocab_size: Literal[0] = 0
+    conv_kernel_size: Literal[0] = 0
+    max_relative_positions: Literal[-1] = -1
+    vocab_size: PositiveInt
+    hidden_size: PositiveInt
+    intermediate_size: PositiveInt
+    num_hidden_layers: PositiveInt
+    num_attention_heads: PositiveInt
+    max_position_embeddings: PositiveInt = 512
+    position_buckets: PositiveInt
+    layer_norm_eps: float = 1e-7
+    id2label: dict[int, str]
+
+    @field_validator("pos_att_type", mode="before")
+    @classmethod
+    def _in_order(cls, kinds: str | list[str] | None) -> list[str]:
+        return sorted(kinds.split("|") if isinstance(kinds, str) else kinds or [])
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> Self | None:
+        """Return the architecture, or None for any other model."""
+        try:
+            shape = cls.model_validate(config)
+        except ValidationError:
+            return None
+        usual = {
+            "embedding_size": shape.hidden_size,
+            "attention_head_size": shape.hidden_size / shape.num_attention_heads,
+        }
+        return shape if all(config.get(key, size) == size for key, size in usual.items()) else None
+
+
+class Deberta:
+    def __init__(self, shape: Architecture, weights: StoredWeights, linear: MakeLinear) -> None:
+        parts, width = _Parts(shape, weights, linear), shape.hidden_size
+        table = "deberta.embeddings.word_embeddings.weight"
+        self.table = weights.read(table, shape.vocab_size, width)  # It keeps its stored type.
+        self.norm = parts.norm("deberta.embeddings.LayerNorm")
+        self.buckets = _buckets(shape)
+        name, count = "deberta.encoder.rel_embeddings.weight", 2 * shape.position_buckets
+        positions = parts.norm("deberta.encoder.LayerNorm")(
+            weights.read(name, count, width).float()
+        )
+        with ThreadPoolExecutor(LOADERS) as pool:
+            layers = pool.map(partial(_Layer, parts, positions), range(shape.num_hidden_layers))
+        self.layers = list(layers)
+        self.pooler = parts.tensors("pooler.dense", width, width)
+        self.classifier = parts.tensors("classifier", len(shape.id2label), width)
+
+    @torch.inference_mode()
+    def __call__(self, tokens: Sequence[int]) -> Tensor:
+        """Return the logits of the classes."""
+        rows = self.norm(self.table[torch.tensor(tokens)].float())
+        buckets = self.buckets[: len(tokens), : len(tokens)]
+        used = slice(int(buckets[0, -1]), int(buckets[-1, 0]) + 1)
+        buckets = buckets - used.start
+        for layer in self.layers:
+            rows = layer(rows, buckets[:1] if layer is self.layers[-1] else buckets, used)
+        pooled = functional.gelu(functional.linear(rows[0], *self.pooler))
+        return functional.linear(pooled, *self.classifier)
+
+
+class _Layer:
+    def __init__(self, parts: "_Parts", positions: Tensor, number: int) -> None:
+        name, shape = f"deberta.encoder.layer.{number}", parts.shape
+        self.heads, width, inner = (
+            shape.num_attention_heads,
+            shape.hidden_size,
+            shape.intermediate_size,
+        )
+        query, key, value = (
+            parts.tensors(f"{name}.attention.self.{part}_proj", width, width)
+            for part in ("query", "key", "value")
+        )
+        # A score is the sum of three products, so it is scaled as one of thrice the width.
+        scale = (3 * width / self.heads) ** -0.5
+        query = scale * query[0], scale * query[1]
+        self.qkv = parts.make_linear(*map(torch.cat, zip(query, key, value, strict=True)))
+        self.position_queries, self.position_keys = (  # [heads, buckets, head width]
+            functional.linear(positions, *each).unflatten(1, (self.heads, -1)).transpose(0, 1)
+            for each in (query, key)
+        )
+        self.out = parts.linear(f"{name}.attention.output.dense", width, width)
+        self.out_norm = parts.norm(f"{name}.attention.output.LayerNorm")
+        self.widen = parts.linear(f"{name}.intermediate.dense", inner, width)
+        self.narrow = parts.linear(f"{name}.output.dense", width, inner)
+        self.norm = parts.norm(f"{name}.output.LayerNorm")
+
+    def __call__(self, rows: Tensor, buckets: Tensor, used: slice) -> Tensor:
+        """Return as many first rows as `buckets` has. It is [queries, keys], and within `used`."""
+        count, buckets = len(buckets), buckets.expand(self.heads, -1, -1)
+        queries, keys, values = (
+            self.qkv(rows).view(len(rows), 3, self.heads, -1).permute(1, 2, 0, 3)
+        )
+        queries = queries[:, :count]
+        scores = (queries @ self.position_keys[:, used].mT).gather(2, buckets)
+        scores += (keys @ self.position_queries[:, used].mT).gather(2, buckets.mT).mT
+        attended = scores.baddbmm_(queries, keys.mT).softmax(2) @ values
+        rows = self.out_norm(self.out(attended.transpose(0, 1).flatten(1)).add_(rows[:count]))
+        return self.norm(self.narrow(torch.ops.aten.gelu_(self.widen(rows))).add_(rows))
+
+
+class _Parts:
+    def __init__(self, shape: Architecture, weights: StoredWeights, linear: MakeLinear) -> None:
+        self.shape, self.weights, self.make_linear = shape, weights, linear
+
+    def tensors(self, name: str, *sizes: int) -> tuple[Tensor, Tensor]:
+        weight, bias = f"{name}.weight", f"{name}.bias"
+        return self.weights.read(weight, *sizes).float(), self.weights.read(bias, sizes[0]).float()
+
+    def linear(self, name: str, outputs: int, inputs: int) -> Rowwise:
+        return self.make_linear(*self.tensors(name, outputs, inputs))
+
+    def norm(self, name: str) -> Rowwise:
+        gain, bias = self.tensors(name, self.shape.hidden_size)
+        return lambda rows: torch.layer_norm(
+            rows, gain.shape, gain, bias, self.shape.layer_norm_eps
+        )
+
+
+def _buckets(shape: Architecture) -> Tensor:
+    """Return the row of the positions' table for each query and key. Far ones share a row."""
+    places, exact = torch.arange(shape.max_position_embeddings), shape.position_buckets // 2
+    apart = places[:, None] - places
+    share = (apart.abs().clamp(min=exact) / exact).log() / log((len(places) - 1) / exact)
+    far = ((share * (exact - 1)).ceil().long() + exact) * apart.sign()
+    rows = torch.where(apart.abs() <= exact, apart, far) + shape.position_buckets
+    return rows.clamp(0, 2 * shape.position_buckets - 1)
