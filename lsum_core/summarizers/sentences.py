@@ -3,7 +3,7 @@
 from collections import deque
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import takewhile
 
 from lsum_core.metrics.readability import grades
@@ -18,31 +18,38 @@ from lsum_core.summarizers.verification.paraphrase import fault_of, first_to_pas
 from lsum_core.text.window import EncodedSource
 
 
+@dataclass(frozen=True)
+class _Work:
+    """A text whose sentences are with the generator, or are being verified."""
+
+    task: Task
+    chosen: list[Item]
+    priorities: dict[Item, float]  # the planner's, if the model has one
+    requests: dict[Item, Future[Rewrites]]
+    unverified: deque[Item]  # They are in the summary's order, so that a stream can show them.
+    passed: dict[Item, str] = field(default_factory=dict)
+
+    def report(self) -> None:
+        """Show the summary up to the first sentence that may yet change."""
+        if self.task.on_progress and self.task.decoding.repair:
+            spans = {item.statement.span for item in self.unverified}
+            pieces = self.task.composer.compose(self.chosen, self.passed)
+            text, _ = laid_out(takewhile(lambda piece: spans.isdisjoint(piece.source), pieces))
+            self.task.on_progress(_partial(self.task, text))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Rewritten(Draft):
     """A draft of each sentence's likeliest rewrite, with what verification chooses among."""
 
-    chosen: list[Item]
-    priorities: dict[Item, float]  # the planner's, if the model has one
-    candidates: dict[Item, list[str]]  # The likeliest is first.
-
-
-@dataclass(frozen=True)
-class _Work:
-    """A text whose sentences are with the generator."""
-
-    task: Task
-    draft: Future[Draft]
-    chosen: list[Item]
-    priorities: dict[Item, float]
-    requests: dict[Item, Future[Rewrites]]
+    work: _Work
 
 
 class BySentence(Generating):
     def __init__(self, generator: Generator) -> None:
         super().__init__(generator)
         self._waiting: deque[tuple[Task, Future[Draft]]] = deque()
-        self._started: list[_Work] = []
+        self._started: list[tuple[_Work, Future[Draft]]] = []
 
     def submit(self, task: Task) -> Future[Draft]:
         if task.on_progress:
@@ -54,7 +61,7 @@ class BySentence(Generating):
         if self._waiting and not self.generator.backlog:
             self._start(*self._waiting.popleft())
         is_busy = self.generator.step()
-        self._started = [work for work in self._started if not self._finish(work)]
+        self._started = [each for each in self._started if not self._follow(*each)]
         return bool(self._waiting or self._started or is_busy)
 
     def wants_more(self) -> bool:
@@ -62,20 +69,12 @@ class BySentence(Generating):
 
     def verified(self, task: Task, draft: Draft) -> Draft:
         assert isinstance(draft, Rewritten)
-        composer, rewrites = task.composer, dict[Item, str]()
-        waiting = {item.statement.span: item for item in draft.candidates}
-        # The sentences are verified in the summary's order, so that a stream can show them.
-        for span in dict.fromkeys(span for each in draft.origins for span in each.source):
-            if item := waiting.pop(span, None):
-                task.pause()
-                if passed := self.passing(task, composer.simplified(item), draft.candidates[item]):
-                    rewrites[item] = passed
-                if task.on_progress:
-                    pieces = composer.compose(draft.chosen, rewrites)
-                    text, _ = laid_out(takewhile(lambda p: not waiting.keys() & p.source, pieces))
-                    task.on_progress(_partial(task, text))
-        kept = composer.choose(task.words, draft.priorities, draft.chosen, rewrites)
-        return draft.of_pieces(composer.compose(kept, rewrites), task.decoding)
+        composer, work = task.composer, draft.work
+        while work.unverified:
+            task.pause()
+            self._verify_next(work)
+        kept = composer.choose(task.words, work.priorities, work.chosen, work.passed)
+        return draft.of_pieces(composer.compose(kept, work.passed), task.decoding)
 
     def candidates(self, task: Task, sentence: str) -> Future[list[str]]:
         may_pass = sentence and task.checker.entailment
@@ -107,11 +106,17 @@ class BySentence(Generating):
             priorities = {item: scores[item.place] for item in items if item.place in scores}
             chosen = task.composer.choose(task.words, priorities)
             asked = {item: request for item in chosen if (request := self._request(task, item))}
+            by_span = {item.statement.span: item for item in asked}
+            spans = dict.fromkeys(
+                s for piece in task.composer.compose(chosen) for s in piece.source
+            )
+            in_order = deque(by_span[span] for span in spans if span in by_span)
+            (work := _Work(task, chosen, priorities, asked, in_order)).report()
         except Exception as error:  # One text must not stop the others.
             with suppress(InvalidStateError):
                 draft.set_exception(error)
             return
-        self._started.append(_Work(task, draft, chosen, priorities, asked))
+        self._started.append((work, draft))
 
     def _request(self, task: Task, item: Item) -> Future[Rewrites] | None:
         """Start a sentence's rewrites, or return None if it is to keep `extract`'s wording."""
@@ -122,24 +127,35 @@ class BySentence(Generating):
             return None
         return self.generator.rewrite(composer.simplified(item), task.input, decoding)
 
-    def _finish(self, work: _Work) -> bool:
+    def _follow(self, work: _Work, draft: Future[Draft]) -> bool:
         """Hand over the draft if all its sentences are written, and return whether it is over."""
-        futures = work.requests.values()
-        if work.draft.done():  # It was cancelled, so its sentences leave the batch.
+        task, futures = work.task, work.requests.values()
+        # A stream need not wait for the last sentence. Only strict verification is quick enough
+        # for the decoder's thread, since the other kind may ask the model again.
+        is_early = task.on_progress and task.decoding.repair and self.is_strict(task)
+        with suppress(InvalidStateError):  # The draft may be cancelled at any moment.
+            try:
+                if all(future.done() for future in futures):
+                    draft.set_result(self._draft(work))
+                elif is_early and work.unverified and work.requests[work.unverified[0]].done():
+                    self._verify_next(work)
+            except Exception as error:
+                draft.set_exception(error)
+        if draft.done():  # If it was cancelled, or failed, its sentences leave the batch.
             for future in futures:
                 future.cancel()
-        elif all(future.done() for future in futures):
-            with suppress(InvalidStateError):
-                try:
-                    work.draft.set_result(self._draft(work))
-                except Exception as error:
-                    work.draft.set_exception(error)
-        return work.draft.done()
+        return draft.done()
+
+    def _verify_next(self, work: _Work) -> None:
+        item, task = work.unverified.popleft(), work.task
+        candidates = work.requests[item].result().texts
+        if passed := self.passing(task, task.composer.simplified(item), candidates):
+            work.passed[item] = passed
+        work.report()
 
     def _draft(self, work: _Work) -> Rewritten:
         written = {item: future.result() for item, future in work.requests.items()}
-        candidates = {item: rewrites.texts for item, rewrites in written.items()}
-        likeliest = {item: texts[0] for item, texts in candidates.items() if texts}
+        likeliest = {item: each.texts[0] for item, each in written.items() if each.texts}
         text, origins = laid_out(work.task.composer.compose(work.chosen, likeliest))
         read = [rewrites.read for rewrites in written.values()]
         return Rewritten(
@@ -148,9 +164,7 @@ class BySentence(Generating):
             tokens=sum(rewrites.tokens for rewrites in written.values()),
             hit_length_limit=False,
             origins=origins,
-            chosen=work.chosen,
-            priorities=work.priorities,
-            candidates=candidates,
+            work=work,
         )
 
 
