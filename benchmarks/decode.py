@@ -11,13 +11,12 @@ not installed, and with --random it runs only if --rivals names it.
 import json
 import os
 import random
-import socket
 import subprocess
 import sys
 import tempfile
 import time
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, replace
 from functools import partial
@@ -28,40 +27,15 @@ from statistics import fmean, median
 from typing import Any
 
 from decoders import Job, Run
+from racing import CTRANSLATE2_BACKENDS, LSUM, THREADS, Ways, finish, race, report, served
 
-from lsum_core.markdown import markdown_table
 from lsum_core.models.settings import DecodingSettings
 from lsum_core.text.sentences import ParsedText
 
 MODEL = "facebook/bart-large-cnn"
-LSUM = [sys.executable, "-m", "lsum_jobs"]
-THREADS = os.cpu_count() or 1
 CLIENTS = 8
 RIVALS = ("ctranslate2", "transformers")
 MIXED_LENGTHS = (40, 320, 80, 160)
-CTRANSLATE2_BACKENDS = {
-    "oneDNN": {"CT2_USE_MKL": "0"},
-    "MKL": {"CT2_USE_MKL": "1"},
-    "packed MKL": {"CT2_USE_MKL": "1", "CT2_USE_EXPERIMENTAL_PACKED_GEMM": "1"},
-}
-
-Ways = dict[str, Callable[[], Run]]  # to run one system, by their description
-
-
-def finish(command: Sequence[str], given: str = "") -> tuple[str, float, float]:
-    """A process's output, its seconds, and its peak resident memory in GiB."""
-    began = time.perf_counter()
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as child:
-        assert child.stdin and child.stdout
-        child.stdin.write(given)
-        child.stdin.close()
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"This failed: {' '.join(command)}")
-    return output, time.perf_counter() - began, usage.ru_maxrss / 2**20
 
 
 def run_decoder(job: Job) -> Run:
@@ -77,21 +51,14 @@ def run_command(texts: Sequence[str], scratch: Path) -> Run:
     file = scratch / "texts.jsonl"
     file.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
     output, seconds, memory = finish(
-        [*LSUM, "summarize", MODEL, str(file), "--json", "--no-repair"]
+        [*LSUM, "summarize", MODEL, str(file), "--json", "--no-repair", "--no-entailment"]
     )
     tokens = sum(json.loads(line)["summary_tokens"] for line in output.strip().split("\n"))
     return Run(seconds, tokens, seconds, memory)
 
 
 def run_server(texts: Sequence[str], lengths: Sequence[int]) -> Run:
-    import httpx
-
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        command = [*LSUM, "serve", MODEL, f"--cpus={THREADS}", f"--port={probe.getsockname()[1]}"]
-    server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-    try:
-        assert server.stdout
-        client = httpx.Client(base_url=server.stdout.readline().strip(), timeout=None)
+    with served(MODEL) as client:
 
         def ask(text: str, length: int) -> tuple[int, float]:
             body = {"text": text, "min_tokens": length, "max_tokens": length, "repair": False}
@@ -103,9 +70,6 @@ def run_server(texts: Sequence[str], lengths: Sequence[int]) -> Run:
         with ThreadPoolExecutor(CLIENTS) as clients:
             tokens, waits = zip(*clients.map(ask, texts, lengths), strict=True)
         return Run(time.perf_counter() - began, sum(tokens), fmean(waits))
-    finally:
-        server.terminate()
-        server.wait()
 
 
 def convert(model: str, converted: Path) -> None:
@@ -198,51 +162,6 @@ def random_case(options: Namespace, converted: Path | None) -> Case:
     decoding = DecodingSettings(beams=4, min_tokens=length, max_tokens=length).model_dump()
     job = Job(options.model, sources, [decoding] * documents, THREADS)
     return side_by_side(job, set_up_ctranslate2(job, converted, short=options.short))
-
-
-def speed(run: Run) -> float:
-    return run.tokens / run.seconds
-
-
-def race(name: str, systems: dict[str, Ways], rounds: int) -> dict[str, list[Run]]:
-    runs: dict[str, list[Run]] = {system: [] for system in systems}
-    for _ in range(rounds):
-        for system, ways in systems.items():
-            tried = {}
-            for way, run in ways.items():
-                tried[way] = run()
-                print(f"{name}, {system}, {way}: {tried[way]}", file=sys.stderr, flush=True)
-            best = min(tried, key=lambda way: tried[way].seconds)
-            systems[system] = {best: ways[best]}
-            runs[system].append(tried[best])
-    return runs
-
-
-def spread(values: Iterator[float], digits: int) -> str:
-    ordered = sorted(values)
-    low, middle, high = (f"{x:.{digits}f}" for x in (ordered[0], median(ordered), ordered[-1]))
-    return f"{middle} ({low} to {high})" if high != low else middle if ordered[-1] else "-"
-
-
-def report(results: dict[str, dict[str, list[Run]]]) -> None:
-    """Medians with their range. A speed-up is a ratio of times within one round."""
-    rows = [["Case", "System", "Tokens/s", "Latency, s", "Peak GiB", "lsum's speed-up"]]
-    speedups: dict[str, dict[str, float]] = {}
-    for case, systems in results.items():
-        for system, runs in systems.items():
-            pairs = zip(runs, systems["lsum"], strict=True)
-            ratios = [theirs.seconds / ours.seconds for theirs, ours in pairs]
-            speedups.setdefault(case, {})[system] = round(median(ratios), 2)
-            figures = (
-                spread(map(speed, runs), 1),
-                spread((run.latency for run in runs), 1),
-                spread((run.memory for run in runs), 2),
-                spread(iter(ratios), 2),
-            )
-            rows.append([case, system, *figures])
-    devices = {run.device for each in results.values() for runs in each.values() for run in runs}
-    summary = {"speedup": speedups, "devices": sorted(devices)}
-    print(markdown_table(rows), json.dumps(summary), sep="\n\n")
 
 
 def arguments() -> Namespace:

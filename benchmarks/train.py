@@ -7,9 +7,10 @@ The systems take turns on the same updates, and lsum runs at its defaults. The T
 accelerate, gets the batch size that is fastest on the middle update. Its other ways to run are
 timed on that update alone, and --short leaves them out.
 
-Both have dropout 0.1, no attention dropout, label smoothing 0.1 and fp32 weights. A stage has a
-short, a middling and a long update, as the Trainer's grouping by length makes them: four examples
-each, or eight for PubMed. The peak is the fastest square product seen in the same run.
+Both have dropout 0.1, no attention dropout, label smoothing 0.1, fp32 weights and huge pages. A
+stage has a short, a middling and a long update, as the Trainer's grouping by length makes them:
+four examples each, eight for PubMed, or 32 sentence pairs. The peak is the fastest square product
+seen in the same run.
 """
 
 import json
@@ -88,10 +89,10 @@ def compare(
     if short:
         return results
 
-    def also(system: str, name: str, sizes: dict[str, int], *, huge_pages: bool = False) -> None:
-        with started(name, model, huge_pages=huge_pages) as time:
+    def also(system: str, name: str, sizes: dict[str, int]) -> None:
+        with started(name, model) as time:
             for stage, size in sizes.items():
-                known = tried[stage].get(size) if name == precision and not huge_pages else None
+                known = tried[stage].get(size) if name == precision else None
                 results[stage].append(Result(system, {middle: known or time(middles[stage], size)}))
 
     also(
@@ -101,8 +102,6 @@ def compare(
     )
     if precision == "bf16":
         also("In pure bf16", "pure bf16", best)
-    if best_device().type == "cpu":
-        also("With lsum's huge pages", precision, best, huge_pages=True)
     return results
 
 

@@ -14,11 +14,13 @@ STAGES = {  # the files, and the examples in an update
     "cnn": ("cnn_dailymail/*.csv", 4),
     "pubmed": ("pubmed/*/*.csv", 8),
     "cochrane": ("cochrane/train.jsonl", 4),
+    "sentences": ("rewrites/cochrane.jsonl", 32),
 }
 RANDOM_STAGES = {  # the median source and target, and the examples in an update of guo-2021
     "cnn": (800, 65, 64),
     "pubmed": (290, 380, 192),
     "cochrane": (880, 440, 64),
+    "sentences": (35, 32, 256),
 }
 GROUPED_UPDATES = 50  # the Trainer sorts this many updates' examples by length
 

@@ -168,11 +168,8 @@ def _now() -> float:
 
 
 @contextmanager
-def started(
-    name: str, model: str | None = MODEL, *, huge_pages: bool = False
-) -> Iterator[Callable[..., Timing]]:
+def started(name: str, model: str | None = MODEL) -> Iterator[Callable[..., Timing]]:
     """`name` is "lsum", or the Trainer's precision: "fp32", "bf16" or "pure bf16"."""
-    environment = HUGE_PAGES if huge_pages or name == "lsum" else {}  # as `lsum run` sets it
     spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn, _set_environment, (environment,)) as process:
+    with ProcessPoolExecutor(1, spawn, _set_environment, (HUGE_PAGES,)) as process:
         yield lambda update, size=1: process.submit(_measure, name, model, update, size).result()

@@ -1,0 +1,163 @@
+"""Whole reviews to verified and checked summaries, by sentence: lsum beside CTranslate2.
+
+    python benchmarks/sentences.py MODEL [--data FILE] [--cases CASE...] [--rounds N]
+
+MODEL is a run of `rewriter`. Every run is a new process, which first summarises another review.
+`batch` takes 32 reviews at once. `single` takes 8 in turn, and for lsum that is over HTTP, where
+the latency is the wait for the first whole sentence. The peer, which `sentence_peer.py` describes,
+needs no server. Its fastest way is found on a few reviews, one choice at a time.
+"""
+
+import json
+import os
+import re
+import sys
+import tempfile
+import time
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from decoders import Run
+from racing import CTRANSLATE2_BACKENDS, THREADS, Ways, finish, race, report, served
+
+import lsum_core
+from lsum_core.checks.settings import default_entailment, entailment_classes, find_entailment
+from lsum_core.models.folder import open_model
+
+REVIEWS = {"batch": 32, "single": 8}
+TRIED_ON = 3  # reviews
+CHOICES: dict[str, list[Any]] = {
+    "verifier": ["ONNX Runtime", "transformers"],
+    "backend": list(CTRANSLATE2_BACKENDS),
+    "layout": [(1, 16), (THREADS, 4)],  # workers, and the sentences in a batch
+}
+
+
+@dataclass(frozen=True)
+class Job:
+    model: str
+    texts: list[str]  # The first is the warm-up.
+    at_once: bool
+    converted: str = ""  # The peer's models are here. lsum has none.
+    choices: dict[str, Any] = field(default_factory=dict)
+
+
+def peer(job: Job) -> lsum_core.Summarizer:
+    os.environ.update(CTRANSLATE2_BACKENDS[job.choices["backend"]])
+    import torch
+    from sentence_peer import CTranslate2Engine, in_onnx_runtime
+
+    from lsum_core.checks.checker import Checker
+    from lsum_core.checks.support.entailment import Entailment, in_transformers
+    from lsum_core.summarizers.generators.local import LocalGenerator
+    from lsum_core.summarizers.sentences import BySentence
+
+    folder, converted = open_model(job.model), Path(job.converted)
+    engine: Any = CTranslate2Engine(folder, converted, THREADS, *job.choices["layout"])
+    verifier = find_entailment(default_entailment())
+    if job.choices["verifier"] == "transformers":
+        classify = in_transformers(verifier.path, torch.device("cpu"))
+    else:
+        classify = in_onnx_runtime(verifier.path, converted / "verifier.onnx", THREADS)
+    checker = Checker(entailment=Entailment(classify, *entailment_classes(verifier)))
+    method = BySentence(LocalGenerator(engine, folder.tokenizer))
+    return lsum_core.Summarizer(folder.card, method, checker)
+
+
+def timed(job: Job) -> Run:
+    summarizer = peer(job) if job.converted else lsum_core.load(job.model, device="cpu")
+    summarizer.summarize(job.texts[0])
+    waits, tokens, began = [], 0, time.perf_counter()
+    for texts in [job.texts[1:]] if job.at_once else [[text] for text in job.texts[1:]]:
+        asked = time.perf_counter()
+        for summary in summarizer.summarize_all(texts):
+            waits.append(time.perf_counter() - asked)
+            tokens += summary.summary_tokens
+    return Run(time.perf_counter() - began, tokens, fmean(waits))
+
+
+def in_a_process(job: Job) -> Run:
+    output, _, memory = finish([sys.executable, __file__, "-"], json.dumps(asdict(job)))
+    return replace(Run(**json.loads(output)), memory=memory)
+
+
+def over_http(job: Job) -> Run:
+    with served(job.model) as client:
+        client.post("/v1/summarize", json={"text": job.texts[0]}).raise_for_status()
+        waits, tokens, began = [], 0, time.perf_counter()
+        for text in job.texts[1:]:
+            asked, shown = time.perf_counter(), []
+            with client.stream(
+                "POST", "/v1/summarize", json={"text": text, "stream": True}
+            ) as reply:
+                for line in reply.raise_for_status().iter_lines():
+                    event = json.loads(line[5:]) if line.startswith("data:") else {}
+                    if re.search(r"(?m)\.$", event.get("text") or event.get("summary", "")):
+                        shown.append(time.perf_counter() - asked)
+                    tokens += event.get("summary_tokens", 0)
+            waits.append(shown[0])
+        return Run(time.perf_counter() - began, tokens, fmean(waits))
+
+
+def convert(model: str, converted: Path) -> None:
+    from sentence_peer import convert_rewriter, convert_verifier
+
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # The converters' logs are not results.
+    convert_rewriter(open_model(model).path, converted)
+    convert_verifier(find_entailment(default_entailment()).path, converted)
+
+
+def fastest_choices(job: Job) -> dict[str, Any]:
+    best = {name: options[0] for name, options in CHOICES.items()}
+    least = in_a_process(replace(job, choices=best)).seconds
+    print(f"The peer takes {least:.1f} s with {best}", file=sys.stderr)
+    for name, options in CHOICES.items():
+        for option in options[1:]:
+            seconds = in_a_process(replace(job, choices=(tried := best | {name: option}))).seconds
+            print(f"The peer takes {seconds:.1f} s with {tried}", file=sys.stderr, flush=True)
+            if seconds < least:
+                best, least = tried, seconds
+    return best
+
+
+def main(options: Namespace, converted: Path) -> None:
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    if not (converted / "verifier.onnx").exists():
+        # A child's peak memory starts at its parent's, so this process must stay small.
+        with get_context("spawn").Pool(1) as process:
+            process.apply(convert, (options.model, converted))
+    texts = [document.text for document in lsum_core.read(os.path.expandvars(options.data))]
+    choices = fastest_choices(Job(options.model, texts[: 1 + TRIED_ON], True, str(converted)))
+    results = {}
+    for case in options.cases:
+        ours = Job(options.model, texts[: 1 + REVIEWS[case]], at_once=case == "batch")
+        theirs = replace(ours, converted=str(converted), choices=choices)
+        systems: dict[str, Ways] = {
+            "lsum": {"defaults": partial(in_a_process if ours.at_once else over_http, ours)},
+            "ctranslate2": {str(choices): partial(in_a_process, theirs)},
+        }
+        results[case] = race(case, systems, options.rounds)
+    report(results)
+
+
+def arguments() -> Namespace:
+    parser = ArgumentParser(description=(__doc__ or "").partition("\n")[0])
+    parser.add_argument("model")
+    parser.add_argument("--data", default="${LSUM_CORPORA}/cochrane/val.jsonl")
+    parser.add_argument("--cases", nargs="+", choices=list(REVIEWS), default=list(REVIEWS))
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--converted", type=Path, help="a folder to keep the peer's models in")
+    return parser.parse_args()
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["-"]:  # This is one timed run, which `in_a_process` has started.
+        print(json.dumps(asdict(timed(Job(**json.load(sys.stdin))))))
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            main(given := arguments(), given.converted or Path(scratch))
