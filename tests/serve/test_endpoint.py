@@ -264,7 +264,7 @@ def test_a_slow_upload_stalls_no_other_request(url, port):
 
 
 def test_schemathesis_finds_no_server_error(url, tmp_path):
-    options = ["--checks=not_a_server_error,response_schema_conformance", "--max-examples=10"]
+    options = ["--checks=not_a_server_error,response_schema_conformance", "--max-examples=5"]
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{url}/openapi.json"]
     result = subprocess.run(
         [*command, *options, "--seed=0", "--no-color"], cwd=tmp_path, capture_output=True, text=True

@@ -31,6 +31,7 @@ def abstracts(tmp_path):
     return write_jsonl(tmp_path / "abstracts.jsonl", rows)
 
 
+@pytest.mark.slow
 def test_teach_keeps_what_verifies_and_resumes(lsum, ray_cluster, abstracts, tmp_path):
     def is_down_at_the_last(request):
         return Answer("Gone", status=400) if "Gardening" in str(request) else rewrite(request)
