@@ -15,7 +15,6 @@ import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from statistics import fmean
 
@@ -23,7 +22,6 @@ import numpy as np
 import torch
 from comparison import print_changes
 from tokenizers import Tokenizer
-from torch.nn import functional
 from tqdm import tqdm
 from transformers import BartForConditionalGeneration
 
@@ -43,7 +41,7 @@ from lsum_core.documents.read import read_all
 from lsum_core.evaluation.scorer import Scorer
 from lsum_core.metrics.intervals import estimate
 from lsum_core.metrics.rouge import rouge
-from lsum_core.models.deberta import Architecture, Deberta
+from lsum_core.models.deberta import Architecture, Deberta, exact_linear
 from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.models.pretrained import generation_config, load_pretrained
 from lsum_core.models.settings import OPENING_TOKENS, BeamSettings, EngineSettings, PrecisionName
@@ -145,7 +143,7 @@ def in_fp32(name: str) -> Entailment:
     folder = find_entailment(name)
     shape, weights = Architecture.of(folder.config), StoredWeights(name, in_folder(folder.path))
     assert shape is not None, "this benchmark is for DeBERTa-v3"
-    network = Deberta(shape, weights, lambda w, b: partial(functional.linear, weight=w, bias=b))
+    network = Deberta(shape, weights, exact_linear)
     encode = Tokenizer.from_file(str(folder.path / "tokenizer.json")).encode
     return Entailment(lambda *pair: network(encode(*pair).ids[:512]), *entailment_classes(folder))
 

@@ -113,14 +113,19 @@ class CheckpointParts:
         return self.precision.place(self.checkpoint.read(name, *shape))
 
     def linear(
-        self, name: str, *more: str, shape: tuple[int, int] | None = None, bulk: bool = False
+        self,
+        name: str,
+        *more: str,
+        shape: tuple[int, int] | None = None,
+        bulk: bool = False,
+        gelu: bool = False,
     ) -> Rowwise:
         """Return a linear layer. Several that read the same input are fused into one product."""
         names, shape = (name, *more), shape or (self.width, self.width)
         weights = [self.checkpoint.read(f"{name}.weight", *shape) for name in names]
         biases = [self.checkpoint.read(f"{name}.bias", shape[0]) for name in names]
         weight = torch.cat(weights) if len(names) > 1 else weights[0]
-        return self.precision.linear(weight, torch.cat(biases), bulk=bulk)
+        return self.precision.linear(weight, torch.cat(biases), bulk=bulk, gelu=gelu)
 
     def heads(self, name: str, which: str, count: int, *, bulk: bool = False) -> Rowwise:
         """Return the projection to `which` of "qkv", as [rows, len(which), heads, head width]."""
@@ -135,14 +140,16 @@ class CheckpointParts:
         norm = self.norm(name)
         return lambda output, rows: norm(output.add_(rows))
 
-    def activation(self) -> Rowwise:
-        if (name := self.architecture.activation_function) == "gelu":
-            return torch.ops.aten.gelu_.default  # A second tensor as large would cost page faults.
+    def activated(self, name: str, *, shape: tuple[int, int], bulk: bool = False) -> Rowwise:
+        """Return a linear layer with the model's activation after it."""
+        if (activation := self.architecture.activation_function) == "gelu":
+            return self.linear(name, shape=shape, bulk=bulk, gelu=True)
         from transformers.activations import ACT2FN  # It is slow to import, and seldom needed.
 
-        if name not in ACT2FN:
-            raise UserError(f"The model's config.json names an unknown activation, {name!r}.")
-        return ACT2FN[name]
+        if activation not in ACT2FN:
+            raise UserError(f"The model's config.json names an unknown activation, {activation!r}.")
+        linear, activate = self.linear(name, shape=shape, bulk=bulk), ACT2FN[activation]
+        return lambda rows: activate(linear(rows))
 
     def logits(self) -> Rowwise:
         size, _ = shape = self.architecture.vocab_size, self.width

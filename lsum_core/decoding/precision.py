@@ -63,12 +63,18 @@ class Precision:
     def place(self, tensor: Tensor) -> Tensor:
         return tensor.to(self.device, self.activations)
 
-    def linear(self, weight: Tensor, bias: Tensor, *, bulk: bool = False) -> Rowwise:
+    def linear(
+        self, weight: Tensor, bias: Tensor, *, bulk: bool = False, gelu: bool = False
+    ) -> Rowwise:
         """Return a linear layer. A `bulk` one takes a whole source, and any other a step's rows."""
         weight, bias = self.place(weight), self.place(bias)
         # Only PyTorch's kernels use Intel's matrix unit, which pays with many rows.
         if self.kernels and not (bulk and torch.cpu._is_amx_tile_supported()):
-            return PackedLinear(self.kernels, weight, bias)
+            return PackedLinear(self.kernels, weight, bias, gelu=gelu)
+        linear = self._in_pytorch(weight, bias, bulk=bulk)
+        return (lambda rows: functional.gelu(linear(rows))) if gelu else linear
+
+    def _in_pytorch(self, weight: Tensor, bias: Tensor, *, bulk: bool) -> Rowwise:
         if self.name == "int8":
             return Int8Linear(weight, bias, bulk=bulk)
         if has_onednn(self.device) and (self.name == "fp32" or bf16_is_fast(self.device)):

@@ -11,7 +11,7 @@
 
 typedef struct {
     char *entries;          // [layer][head][keys and values]: a source's in bytes, else in bf16
-    float *scales;          // A source has [layer][head][keys and values][step and middle][channel].
+    float *scales;          // A source has [layer][head][keys and values][step, middle][channel].
     const uint8_t *visible; // A summary has [beam][token], for which of its slots each beam sees,
     const int64_t *newest;  // and the slot that each beam writes now.
     int64_t capacity, tokens; // The capacity is in whole tiles.
@@ -45,15 +45,6 @@ INLINE void weighted_sums(const char *table, int in_bytes, int64_t rows, const f
     }
     UNROLLED(int beam = 0; beam < BEAMS; beam++)
     UNROLLED(int n = 0; n < 2; n++) store(sums + beam * sums_stride + n * LANES, total[beam][n]);
-}
-
-// Return 2 to a power that is not positive, to within 4 parts in a million.
-INLINE vector exp2_of(vector x) {
-    const vector vanishes = _mm256_cmp_ps(x, splat(-60), _CMP_LT_OQ);
-    const vector whole = _mm256_round_ps(x, _MM_FROUND_NINT), t = (x - whole) * (float)M_LN2;
-    const vector series = 1 + t * (1 + t * (0.5f + t * (1.f / 6 + t * (1.f / 24 + t * (1.f / 120)))));
-    const __m256i exponent = _mm256_add_epi32(_mm256_cvtps_epi32(whole), _mm256_set1_epi32(127));
-    return _mm256_andnot_ps(vanishes, series * (vector)_mm256_slli_epi32(exponent, 23));
 }
 
 // Turn scores in bits into weights, and return their sum.

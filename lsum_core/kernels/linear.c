@@ -16,8 +16,8 @@ typedef struct {
     float *scales;
     int32_t *offsets; // What the ZERO in every input adds to each output.
     const float *bias;
-    int64_t outputs, inputs; // They are stored padded, to whole strips and whole blocks.
-    int64_t has_vnni;
+    int64_t outputs, inputs; // All the arrays are padded, to whole strips and whole blocks.
+    int64_t has_vnni, ends_in_gelu;
 } Layer;
 
 // Multiply each block by a Hadamard matrix. Done to both sides, this only scales their product by
@@ -54,7 +54,7 @@ static void rotate(const float *row, int64_t count, float *rotated) {
 static float magnitude(const float *row, int64_t count) {
     vector largest = splat(0), damage = splat(0);
     for (int64_t i = 0; i < count; i += LANES) {
-        largest = _mm256_max_ps(largest, _mm256_andnot_ps(splat(-0.0f), load(row + i)));
+        largest = _mm256_max_ps(largest, absolute(load(row + i)));
         damage = _mm256_or_ps(damage, load(row + i) - load(row + i));
     }
     return lane_max(largest) + lane_sum(damage);
@@ -166,7 +166,7 @@ static void avx2_strip(int rows, const uint8_t *bytes, int64_t inputs, const int
 
 #ifndef VNNI // The tests define it as nothing, with the instruction in software.
 #define VNNI __attribute__((target("avx512f,avx512vnni")))
-#define dot_bytes(sums, a, b) (wide) _mm512_dpbusd_epi32((__m512i)(sums), (__m512i)(a), (__m512i)(b))
+#define dot_bytes(sum, a, b) (wide)_mm512_dpbusd_epi32((__m512i)(sum), (__m512i)(a), (__m512i)(b))
 #endif
 typedef int32_t wide __attribute__((vector_size(64), aligned(4), may_alias));
 
@@ -197,12 +197,23 @@ VNNI static void vnni_strip(int rows, const uint8_t *bytes, int64_t inputs, cons
         vnni_tile(count, bytes, inputs, strip, sums, ahead);
 }
 
+// The normal distribution's tail is formula 7.1.26 of Abramowitz and Stegun.
+INLINE vector gelu(vector x) {
+    const vector t = 1 / (1 + 0.23164189f * absolute(x));
+    const vector high = 0.71070687f + t * (-0.72657601f + t * 0.53070271f);
+    const vector series = t * (0.12741480f + t * (-0.14224837f + t * high));
+    const vector tail = series * exp2_of(x * x * (float)(-M_LOG2E / 2));
+    return _mm256_max_ps(splat(0), x) - absolute(x) * tail;
+}
+
 // Write the strip that begins at the output `first`, for so many rounded rows.
 static void multiply(const Layer *layer, int64_t first, const uint8_t *bytes, const float *steps,
                      int64_t rows, float *out) {
     const int64_t inputs = round_up(layer->inputs, BLOCK);
     const int64_t width = smaller(STRIP, layer->outputs - first);
     const int8_t *strip = layer->weights + first * inputs;
+    const int32_t *offsets = layer->offsets + first;
+    const float *scales = layer->scales + first;
     // The next strip is fetched over all the passes. A single one is a stream, which needs no help.
     const int64_t passes = round_up(rows, 4) / 4;
     Prefetch ahead = {strip + STRIP * inputs, passes > 1 ? round_up(128, passes) / passes : 0};
@@ -212,10 +223,14 @@ static void multiply(const Layer *layer, int64_t first, const uint8_t *bytes, co
         (layer->has_vnni ? vnni_strip : avx2_strip)(count, bytes + top * inputs, inputs, strip,
                                                     sums, &ahead);
         for (int row = 0; row < count; row++) {
-            float *restrict to = out + (top + row) * layer->outputs + first;
-            for (int64_t n = 0; n < width; n++)
-                to[n] = fmaf(sums[row * STRIP + n] - layer->offsets[first + n],
-                             steps[top + row] * layer->scales[first + n], layer->bias[first + n]);
+            float results[STRIP], *to = out + (top + row) * layer->outputs + first;
+            for (int n = 0; n < STRIP; n++)
+                results[n] = fmaf(sums[row * STRIP + n] - offsets[n], steps[top + row] * scales[n],
+                                  layer->bias[first + n]);
+            for (int n = 0; layer->ends_in_gelu && n < STRIP; n += LANES)
+                store(results + n, gelu(load(results + n)));
+            if (width == STRIP) memcpy(to, results, sizeof results); // A fixed size is inlined.
+            else memcpy(to, results, width * sizeof(float));
         }
     }
 }

@@ -17,22 +17,27 @@ class PackedLinear:
     """It has a scale for each row of the input, so no row's result depends on its neighbours."""
 
     def __init__(
-        self, kernels: CDLL, weight: Tensor, bias: Tensor, *, vnni: bool | None = None
+        self,
+        kernels: CDLL,
+        weight: Tensor,
+        bias: Tensor,
+        *,
+        gelu: bool = False,
+        vnni: bool | None = None,
     ) -> None:
-        self._kernels, self.bias = kernels, bias.float().contiguous()
-        self.outputs, self.inputs = weight.shape
-        assert self.bias.shape == (self.outputs,)
-        self._padded = -(-self.inputs // BLOCK) * BLOCK
-        self._weights = in_huge_pages(-(-self.outputs // STRIP) * STRIP, self._padded)
-        self._scales = torch.empty(self.outputs)
-        self._offsets = torch.empty(self.outputs, dtype=torch.int32)
-        tensors = self._weights, self._scales, self._offsets, self.bias
+        """With `gelu`, the activation is applied while the result is still in registers."""
+        self._kernels, (self.outputs, self.inputs) = kernels, weight.shape
+        self._padded, outputs = -(-self.inputs // BLOCK) * BLOCK, -(-self.outputs // STRIP) * STRIP
+        self._weights = in_huge_pages(outputs, self._padded)
+        self._scales, self._bias = torch.zeros(2, outputs)
+        self._offsets, self._bias[: self.outputs] = torch.zeros(outputs, dtype=torch.int32), bias
+        tensors = self._weights, self._scales, self._offsets, self._bias
         vnni = torch.cpu._is_vnni_supported() if vnni is None else vnni
         # These are the fields of the kernel's `Layer`.
-        self._layer = np.array([*map(Tensor.data_ptr, tensors), *weight.shape, vnni])
+        self._layer = np.array([*map(Tensor.data_ptr, tensors), *weight.shape, vnni, gelu])
         self._address, weight = self._layer.ctypes.data, weight.float().contiguous()
         kernels.pack(self._address, weight.data_ptr())
-        if not (self._scales + self.bias).isfinite().all():  # Bytes would hide the damage.
+        if not (self._scales + self._bias).isfinite().all():  # Bytes would hide the damage.
             raise UserError(DAMAGED)
 
     def __call__(self, rows: Tensor) -> Tensor:

@@ -19,6 +19,7 @@ INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 INLINE int64_t round_up(int64_t n, int64_t unit) { return (n + unit - 1) / unit * unit; }
 
 INLINE vector splat(float x) { return _mm256_set1_ps(x); }
+INLINE vector absolute(vector x) { return _mm256_andnot_ps(splat(-0.0f), x); }
 INLINE vector load(const float *from) { return _mm256_loadu_ps(from); }
 INLINE void store(float *to, vector x) { _mm256_storeu_ps(to, x); }
 
@@ -32,6 +33,16 @@ INLINE float lane_sum(vector x) {
     x += _mm256_permute2f128_ps(x, x, 1);
     x += _mm256_permute_ps(x, 0x4e);
     return x[0] + x[1];
+}
+
+// Return 2 to a power that is not positive, to within 4 parts in a million.
+INLINE vector exp2_of(vector x) {
+    const vector vanishes = _mm256_cmp_ps(x, splat(-60), _CMP_LT_OQ);
+    const vector whole = _mm256_round_ps(x, _MM_FROUND_NINT), t = (x - whole) * (float)M_LN2;
+    const vector tail = 1.f / 6 + t * (1.f / 24 + t * (1.f / 120));
+    const vector series = 1 + t * (1 + t * (0.5f + t * tail));
+    const __m256i exponent = _mm256_add_epi32(_mm256_cvtps_epi32(whole), _mm256_set1_epi32(127));
+    return _mm256_andnot_ps(vanishes, series * (vector)_mm256_slli_epi32(exponent, 23));
 }
 
 // Round each lane to a signed byte, and return the eight bytes.

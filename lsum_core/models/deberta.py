@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from math import log
-from typing import Any, Literal, Self
+from typing import Any, Literal, Protocol, Self
 
 import torch
 from pydantic import BaseModel, PositiveInt, ValidationError, field_validator
@@ -19,9 +19,18 @@ from torch.nn import functional
 from lsum_core.models.weights import StoredWeights
 
 Rowwise = Callable[[Tensor], Tensor]
-MakeLinear = Callable[[Tensor, Tensor], Rowwise]  # It is given a weight and a bias.
 
 LOADERS = 2  # threads
+
+
+class MakeLinear(Protocol):
+    def __call__(self, weight: Tensor, bias: Tensor, *, gelu: bool = False) -> Rowwise: ...
+
+
+def exact_linear(weight: Tensor, bias: Tensor, *, gelu: bool = False) -> Rowwise:
+    """Return a layer in fp32, against which rounded ones are measured."""
+    linear = partial(functional.linear, weight=weight, bias=bias)
+    return (lambda rows: functional.gelu(linear(rows))) if gelu else linear
 
 
 class Architecture(BaseModel):
@@ -119,7 +128,7 @@ class _Layer:
         )
         self.out = parts.linear(f"{name}.attention.output.dense", width, width)
         self.out_norm = parts.norm(f"{name}.attention.output.LayerNorm")
-        self.widen = parts.linear(f"{name}.intermediate.dense", inner, width)
+        self.widen = parts.linear(f"{name}.intermediate.dense", inner, width, gelu=True)
         self.narrow = parts.linear(f"{name}.output.dense", width, inner)
         self.norm = parts.norm(f"{name}.output.LayerNorm")
 
@@ -134,7 +143,7 @@ class _Layer:
         scores += (keys @ self.position_queries[:, used].mT).gather(2, buckets.mT).mT
         attended = scores.baddbmm_(queries, keys.mT).softmax(2) @ values
         rows = self.out_norm(self.out(attended.transpose(0, 1).flatten(1)).add_(rows[:count]))
-        return self.norm(self.narrow(torch.ops.aten.gelu_(self.widen(rows))).add_(rows))
+        return self.norm(self.narrow(self.widen(rows)).add_(rows))
 
 
 class _Parts:
@@ -145,8 +154,8 @@ class _Parts:
         weight, bias = f"{name}.weight", f"{name}.bias"
         return self.weights.read(weight, *sizes).float(), self.weights.read(bias, sizes[0]).float()
 
-    def linear(self, name: str, outputs: int, inputs: int) -> Rowwise:
-        return self.make_linear(*self.tensors(name, outputs, inputs))
+    def linear(self, name: str, outputs: int, inputs: int, *, gelu: bool = False) -> Rowwise:
+        return self.make_linear(*self.tensors(name, outputs, inputs), gelu=gelu)
 
     def norm(self, name: str) -> Rowwise:
         gain, bias = self.tensors(name, self.shape.hidden_size)

@@ -32,7 +32,7 @@ class Parts(Protocol[Given]):
         self, name: str, which: str, count: int, *, bulk: bool = False
     ) -> Callable[[Tensor], Given]: ...
     def residual(self, name: str) -> Residual: ...
-    def activation(self) -> Rowwise: ...
+    def activated(self, name: str, *, shape: tuple[int, int], bulk: bool = False) -> Rowwise: ...
 
 
 class Attention(Protocol[Taken]):
@@ -79,7 +79,7 @@ class DecoderLayer(Generic[Heads]):
 
 def _feed_forward(parts: Parts[Heads], name: str, inner: int, *, bulk: bool = False) -> Rowwise:
     width = parts.architecture.d_model
-    widen = parts.linear(f"{name}.fc1", shape=(inner, width), bulk=bulk)
+    widen = parts.activated(f"{name}.fc1", shape=(inner, width), bulk=bulk)
     narrow = parts.linear(f"{name}.fc2", shape=(width, inner), bulk=bulk)
-    activate, add = parts.activation(), parts.residual(f"{name}.final_layer_norm")
-    return lambda rows: add(narrow(activate(widen(rows))), rows)
+    add = parts.residual(f"{name}.final_layer_norm")
+    return lambda rows: add(narrow(widen(rows)), rows)

@@ -95,9 +95,9 @@ class ModuleParts:
         norm = self.module(name)
         return lambda output, rows: norm(rows + dropout(output, self.rate("dropout")))
 
-    def activation(self) -> Rowwise:
-        activate = self.module("encoder.layers.0").activation_fn
-        return lambda rows: dropout(activate(rows), self.rate("activation_dropout"))
+    def activated(self, name: str, *, shape: tuple[int, int], bulk: bool = False) -> Rowwise:
+        linear, activate = self.module(name), self.module("encoder.layers.0").activation_fn
+        return lambda rows: dropout(activate(linear(rows)), self.rate("activation_dropout"))
 
 
 def dropout(rows: Tensor, rate: float) -> Tensor:

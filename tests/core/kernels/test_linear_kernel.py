@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 import torch
@@ -31,7 +32,7 @@ def layer_of(request, tmp_path_factory):
     if vnni and not torch.cpu._is_vnni_supported():
         (header := tmp_path_factory.mktemp("kernels") / "vnni.h").write_text(VNNI_IN_SOFTWARE)
         kernels = build(header.parent, ["-O1", "-include", str(header)])
-    return lambda weight, bias: PackedLinear(kernels, weight, bias, vnni=vnni)
+    return partial(PackedLinear, kernels, vnni=vnni)
 
 
 def error_of(result, exact):
@@ -50,13 +51,20 @@ def test_any_shape_is_near_the_exact_product(layer_of, rows, inputs, outputs):
     assert (error.abs() <= 0.02 * given.norm(dim=1)[:, None] * weight.norm(dim=1)).all()
 
 
+def test_its_gelu_is_pytorchs(layer_of):
+    inputs = torch.cat([torch.linspace(-12, 12, 999), torch.tensor([-1e20, 1e20])])
+    result = layer_of(torch.zeros(1001, 1), inputs, gelu=True)(torch.ones(1, 1))[0]
+    exact = torch.nn.functional.gelu(inputs)
+    torch.testing.assert_close(result, exact, atol=1e-5, rtol=1e-6)
+
+
 def test_a_row_does_not_depend_on_its_neighbours(layer_of):
     torch.manual_seed(0)
     # There are more rows than are multiplied at a time.
-    layer, rows = layer_of(torch.randn(40, 4096), torch.randn(40)), torch.randn(131, 4096)
+    layer, rows = layer_of(torch.randn(40, 4096), bias := torch.randn(40)), torch.randn(131, 4096)
     rows[1], rows[2], rows[3, 7] = 1000 * rows[1], 0.0, torch.nan
     together = layer(rows)
-    assert torch.equal(together[2], layer.bias) and together[3].isnan().all()
+    assert torch.equal(together[2], bias) and together[3].isnan().all()
     for row in (0, 1, 4, 55, 56, 130):
         assert torch.equal(together[[row]], layer(rows[[row]]))
 

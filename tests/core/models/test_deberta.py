@@ -1,15 +1,12 @@
 """lsum's own DeBERTa-v3, against transformers'."""
 
-from functools import partial
-
 import pytest
 import torch
-from torch.nn import functional
 from transformers import DebertaV2Config, DebertaV2ForSequenceClassification, DebertaV2Tokenizer
 
 from lsum_core.checks.support.entailment import Entailment, in_transformers
 from lsum_core.errors import UserError
-from lsum_core.models.deberta import Architecture, Deberta
+from lsum_core.models.deberta import Architecture, Deberta, exact_linear
 from lsum_core.models.weights import StoredWeights, in_memory
 
 CPU = torch.device("cpu")
@@ -56,7 +53,7 @@ def test_in_fp32_it_gives_the_logits_of_transformers(length):
     model, tokens = random_deberta(), torch.randint(1, len(VOCABULARY), [length])
     weights = StoredWeights("It", in_memory(model.state_dict()))
     shape = Architecture.of(model.config.to_dict())
-    own = Deberta(shape, weights, lambda w, b: partial(functional.linear, weight=w, bias=b))
+    own = Deberta(shape, weights, exact_linear)
     torch.testing.assert_close(
         own(tokens.tolist()), model(tokens[None]).logits[0], atol=1e-4, rtol=0
     )
