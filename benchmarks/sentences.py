@@ -28,13 +28,15 @@ from racing import CTRANSLATE2_BACKENDS, THREADS, Ways, finish, race, report, se
 import lsum_core
 from lsum_core.checks.settings import default_entailment, entailment_classes, find_entailment
 from lsum_core.models.folder import open_model
+from lsum_core.settings import fingerprint
 
 REVIEWS = {"batch": 32, "single": 8}
 TRIED_ON = 3  # reviews
 CHOICES: dict[str, list[Any]] = {
     "verifier": ["ONNX Runtime", "transformers"],
     "backend": list(CTRANSLATE2_BACKENDS),
-    "layout": [(1, 16), (THREADS, 4)],  # workers, and the sentences in a batch
+    "malloc": ["hugetlb=0", "hugetlb=1"],  # The second gives it huge pages, as lsum has.
+    "layout": [(1, 16), (1, 64), (THREADS, 6)],  # workers, and the sentences in a batch
 }
 
 
@@ -78,11 +80,12 @@ def timed(job: Job) -> Run:
         for summary in summarizer.summarize_all(texts):
             waits.append(time.perf_counter() - asked)
             tokens += summary.summary_tokens
-    return Run(time.perf_counter() - began, tokens, fmean(waits))
+    return Run(time.perf_counter() - began, tokens, fmean(waits) if job.at_once else 0)
 
 
 def in_a_process(job: Job) -> Run:
-    output, _, memory = finish([sys.executable, __file__, "-"], json.dumps(asdict(job)))
+    tuned = ["env", f"GLIBC_TUNABLES=glibc.malloc.{job.choices['malloc']}"] if job.choices else []
+    output, _, memory = finish([*tuned, sys.executable, __file__, "-"], json.dumps(asdict(job)))
     return replace(Run(**json.loads(output)), memory=memory)
 
 
@@ -127,6 +130,8 @@ def fastest_choices(job: Job) -> dict[str, Any]:
 
 def main(options: Namespace, converted: Path) -> None:
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    models = open_model(options.model), find_entailment(default_entailment())
+    converted /= fingerprint([model.digest for model in models])
     if not (converted / "verifier.onnx").exists():
         # A child's peak memory starts at its parent's, so this process must stay small.
         with get_context("spawn").Pool(1) as process:

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from lsum_core.kernels.memory import in_huge_pages
+from lsum_core.kernels.memory import empty, in_huge_pages
 
 TILE = 16  # A cache holds whole tiles of tokens, and a head's width must be a multiple too.
 
@@ -36,12 +36,12 @@ class Cache:
         """Round a source, given for each layer as [tokens, keys and values, heads, head width]."""
         self.source = in_huge_pages(*shape.for_tokens(tokens))
         # Few of a summary's slots are ever written, and small pages cost no memory until they are.
-        self.summary = torch.empty(shape.for_tokens(slots), dtype=torch.bfloat16)
-        self.scales = torch.empty(shape.layers, shape.heads, 4, shape.width)
+        self.summary = empty(*shape.for_tokens(slots), dtype=torch.bfloat16)
+        self.scales = empty(shape.layers, shape.heads, 4, shape.width)
         self.tokens, self.slots = tokens, slots
         fields = np.array(self.source_fields(0, 0))
         for layer, entries in zip(range(shape.layers), layers, strict=True):
-            assert entries.shape == (tokens, 2, shape.heads, shape.width)
+            assert entries.shape == (tokens, 2, shape.heads, shape.width) and entries.is_cpu
             entries, threads = entries.float().contiguous(), torch.get_num_threads()
             sizes = layer, shape.heads, shape.width
             kernels.store_source(fields.ctypes.data, *sizes, entries.data_ptr(), threads)
@@ -92,9 +92,9 @@ class StepAttention:
 
     def _attend(self, kernel: Any, caches: int, layer: int, given: Tensor, parts: int) -> Tensor:
         shape, given = self._shape, given.contiguous()
-        out = torch.empty(self._rows, shape.heads, shape.width)
+        out = empty(self._rows, shape.heads, shape.width)
         assert given.numel() == parts * out.numel() and given.dtype is out.dtype
-        assert layer < shape.layers
+        assert layer < shape.layers and given.is_cpu
         sizes = len(self._held), layer, shape.heads, shape.width
         kernel(caches, *sizes, given.data_ptr(), out.data_ptr(), torch.get_num_threads())
         return out

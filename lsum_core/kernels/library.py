@@ -57,6 +57,8 @@ def build(folder: Path, extra: Sequence[str] = ()) -> ctypes.CDLL:
             subprocess.run(
                 [*command, *files, "-o", built], check=True, capture_output=True, text=True
             )
+            with built.open("rb") as file:
+                os.fsync(file.fileno())
             built.replace(path)
     kernels = ctypes.CDLL(str(path))
     for name, count in ARGUMENTS.items():

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from lsum_core.errors import UserError
-from lsum_core.kernels.memory import in_huge_pages
+from lsum_core.kernels.memory import empty, in_huge_pages
 
 BLOCK, STRIP = 64, 32  # The kernel pads the inputs and the outputs to multiples of these.
 DAMAGED = "The model's weights are damaged: some are not finite numbers."
@@ -29,22 +29,26 @@ class PackedLinear:
         self._kernels, (self.outputs, self.inputs) = kernels, weight.shape
         self._padded, outputs = -(-self.inputs // BLOCK) * BLOCK, -(-self.outputs // STRIP) * STRIP
         self._weights = in_huge_pages(outputs, self._padded)
-        self._scales, self._bias = torch.zeros(2, outputs)
-        self._offsets, self._bias[: self.outputs] = torch.zeros(outputs, dtype=torch.int32), bias
+        self._scales, self._bias = empty(2, outputs).zero_()
+        self._bias[: self.outputs] = bias
+        self._offsets = empty(outputs, dtype=torch.int32).zero_()
         tensors = self._weights, self._scales, self._offsets, self._bias
         vnni = torch.cpu._is_vnni_supported() if vnni is None else vnni
         # These are the fields of the kernel's `Layer`.
         self._layer = np.array([*map(Tensor.data_ptr, tensors), *weight.shape, vnni, gelu])
-        self._address, weight = self._layer.ctypes.data, weight.float().contiguous()
+        self._address, weight = (
+            self._layer.ctypes.data,
+            weight.to("cpu", torch.float32).contiguous(),
+        )
         kernels.pack(self._address, weight.data_ptr())
         if not (self._scales + self._bias).isfinite().all():  # Bytes would hide the damage.
             raise UserError(DAMAGED)
 
     def __call__(self, rows: Tensor) -> Tensor:
         count, inputs = rows.shape
-        assert inputs == self.inputs and rows.dtype is torch.float32
-        rows, out = rows.contiguous(), torch.empty(count, self.outputs)
-        scratch = torch.empty(count * (self._padded + 4), dtype=torch.uint8)
+        assert inputs == self.inputs and rows.dtype is torch.float32 and rows.is_cpu
+        rows, out = rows.contiguous(), empty(count, self.outputs)
+        scratch = empty(count * (self._padded + 4), dtype=torch.uint8)
         rounded = scratch.data_ptr()
         steps, threads = rounded + count * self._padded, torch.get_num_threads()
         self._kernels.linear(

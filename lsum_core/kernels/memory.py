@@ -1,4 +1,4 @@
-"""Memory for what a kernel streams through."""
+"""Memory that the kernels read and write."""
 
 import mmap
 from contextlib import suppress
@@ -6,6 +6,11 @@ from math import prod
 
 import torch
 from torch import Tensor
+
+
+def empty(*shape: int, dtype: torch.dtype = torch.float32) -> Tensor:
+    """Return a buffer of a known type on the CPU, whatever the process's defaults are."""
+    return torch.empty(shape, dtype=dtype, device="cpu")
 
 
 def in_huge_pages(*shape: int) -> Tensor:

@@ -97,7 +97,8 @@ class Deberta:
     def __call__(self, tokens: Sequence[int]) -> Tensor:
         """Return the logits of the classes."""
         rows = self.norm(self.table[torch.tensor(tokens)].float())
-        buckets = self.buckets[: len(tokens), : len(tokens)]
+        places = torch.arange(len(tokens))
+        buckets = self.buckets[places[:, None] - places + len(self.buckets) // 2]
         used = slice(int(buckets[0, -1]), int(buckets[-1, 0]) + 1)
         buckets = buckets - used.start
         for layer in self.layers:
@@ -165,10 +166,10 @@ class _Parts:
 
 
 def _buckets(shape: Architecture) -> Tensor:
-    """Return the row of the positions' table for each query and key. Far ones share a row."""
-    places, exact = torch.arange(shape.max_position_embeddings), shape.position_buckets // 2
-    apart = places[:, None] - places
-    share = (apart.abs().clamp(min=exact) / exact).log() / log((len(places) - 1) / exact)
+    """Return the row of the positions' table for each distance, from the most negative."""
+    farthest, exact = shape.max_position_embeddings - 1, shape.position_buckets // 2
+    apart = torch.arange(-farthest, farthest + 1)
+    share = (apart.abs().clamp(min=exact) / exact).log() / log(farthest / exact)
     far = ((share * (exact - 1)).ceil().long() + exact) * apart.sign()
     rows = torch.where(apart.abs() <= exact, apart, far) + shape.position_buckets
     return rows.clamp(0, 2 * shape.position_buckets - 1)

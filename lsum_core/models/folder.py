@@ -43,7 +43,7 @@ class ModelFolder:
     choice: ModelChoice | None = None  # The user's options, which `card` heeds.
     _tokenizers: dict[type, Any] = field(default_factory=dict, compare=False, repr=False)
 
-    def _json(self, file: str) -> dict[str, Any]:
+    def json(self, file: str) -> dict[str, Any]:
         try:
             stored = json.loads((self.path / file).read_bytes())
         except ValueError as error:
@@ -54,7 +54,7 @@ class ModelFolder:
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        return self._json("config.json")
+        return self.json("config.json")
 
     @property
     def public_name(self) -> str:
@@ -128,14 +128,14 @@ class ModelFolder:
 
     def _own_card(self) -> Card:
         if (self.path / CARD_FILE).is_file():
-            stored = self._json(CARD_FILE)
+            stored = self.json(CARD_FILE)
             require_format(stored, f"{self.name}: {CARD_FILE}", CARD_FORMAT)
             try:
                 return Card.model_validate(stored)
             except ValueError as error:
                 raise UserError(f"{self.name}: {CARD_FILE} is damaged. {error}") from error
         has_own = (self.path / "generation_config.json").is_file()
-        own = self._json("generation_config.json") if has_own else self.config
+        own = self.json("generation_config.json") if has_own else self.config
         try:
             return plain_card(self.name, self.config, own)
         except (TypeError, ValueError) as error:

@@ -107,16 +107,14 @@ class BySentence(Generating):
             chosen = task.composer.choose(task.words, priorities)
             asked = {item: request for item in chosen if (request := self._request(task, item))}
             by_span = {item.statement.span: item for item in asked}
-            spans = dict.fromkeys(
-                s for piece in task.composer.compose(chosen) for s in piece.source
-            )
+            pieces = task.composer.compose(chosen)
+            spans = dict.fromkeys(span for piece in pieces for span in piece.source)
             in_order = deque(by_span[span] for span in spans if span in by_span)
-            (work := _Work(task, chosen, priorities, asked, in_order)).report()
+            self._started.append((work := _Work(task, chosen, priorities, asked, in_order), draft))
+            work.report()
         except Exception as error:  # One text must not stop the others.
             with suppress(InvalidStateError):
                 draft.set_exception(error)
-            return
-        self._started.append((work, draft))
 
     def _request(self, task: Task, item: Item) -> Future[Rewrites] | None:
         """Start a sentence's rewrites, or return None if it is to keep `extract`'s wording."""
@@ -133,11 +131,12 @@ class BySentence(Generating):
         # A stream need not wait for the last sentence. Only strict verification is quick enough
         # for the decoder's thread, since the other kind may ask the model again.
         is_early = task.on_progress and task.decoding.repair and self.is_strict(task)
+        upcoming = work.unverified[0] if is_early and work.unverified and not draft.done() else None
         with suppress(InvalidStateError):  # The draft may be cancelled at any moment.
             try:
                 if all(future.done() for future in futures):
                     draft.set_result(self._draft(work))
-                elif is_early and work.unverified and work.requests[work.unverified[0]].done():
+                elif upcoming and work.requests[upcoming].done():
                     self._verify_next(work)
             except Exception as error:
                 draft.set_exception(error)

@@ -16,7 +16,7 @@ from torch import Tensor
 from lsum_core.checks.settings import entailment_classes, find_entailment
 from lsum_core.checks.support.judge import Entailed
 from lsum_core.devices import bf16_is_fast
-from lsum_core.errors import UserError
+from lsum_core.errors import UserError, with_remedy
 from lsum_core.kernels.library import library
 from lsum_core.kernels.linear import PackedLinear
 from lsum_core.models.deberta import Architecture, Deberta
@@ -46,8 +46,12 @@ class Entailment:
     def load(cls, name: str, device: torch.device) -> Self:
         folder = find_entailment(name)
         classes, shape = entailment_classes(folder), Architecture.of(folder.config)
-        is_own = shape and device.type == "cpu" and (folder.path / "tokenizer.json").is_file()
-        if shape and is_own and (kernels := library()):
+        if (
+            shape
+            and device.type == "cpu"
+            and _has_whole_tokenizer(folder)
+            and (kernels := library())
+        ):
             return cls(in_int8(folder, shape, kernels), *classes)
         return cls(in_transformers(folder.path, device), *classes)
 
@@ -71,6 +75,14 @@ class Entailment:
         return Entailed(entailment, classes[self.contradicts])
 
 
+def _has_whole_tokenizer(folder: ModelFolder) -> bool:
+    """Return whether `tokenizer.json` says it all. transformers may add steps from its settings."""
+    has_settings = (folder.path / "tokenizer_config.json").is_file()
+    settings = folder.json("tokenizer_config.json") if has_settings else {}
+    adds_steps = settings.get("do_lower_case") or settings.get("split_by_punct")
+    return (folder.path / "tokenizer.json").is_file() and not adds_steps
+
+
 def in_int8(folder: ModelFolder, shape: Architecture, kernels: CDLL) -> Classifier:
     """Load a DeBERTa-v3, such as the default model, onto lsum's own kernels."""
     try:
@@ -81,7 +93,8 @@ def in_int8(folder: ModelFolder, shape: Architecture, kernels: CDLL) -> Classifi
     tokenizer.enable_truncation(min(MOST_TOKENS, shape.max_position_embeddings))
     tokenizer.encode_special_tokens = True  # A literal "[SEP]" in a text is just text.
     weights = StoredWeights(folder.name, in_folder(folder.path))
-    network = Deberta(shape, weights, partial(PackedLinear, kernels))
+    with with_remedy(f"Download the entailment model {folder.name} again."):
+        network = Deberta(shape, weights, partial(PackedLinear, kernels))
     return lambda premise, hypothesis: network(tokenizer.encode(premise, hypothesis).ids)
 
 

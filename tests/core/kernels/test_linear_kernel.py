@@ -114,3 +114,13 @@ print(summarizer.summarize("Some cats are red.", min_tokens=5, max_tokens=5).sum
         [sys.executable, "-c", script], env=environment, capture_output=True, text=True
     )
     assert done.stdout == "5\n" and done.stderr.count("They need gcc") == 1
+
+
+def test_pytorchs_default_type_changes_nothing(layer_of):
+    weight, bias, rows = torch.randn(40, 70), torch.randn(40), torch.randn(9, 70)
+    usual = layer_of(weight, bias)(rows)
+    torch.set_default_dtype(torch.bfloat16)
+    try:
+        assert torch.equal(layer_of(weight, bias)(rows), usual)
+    finally:
+        torch.set_default_dtype(torch.float32)

@@ -1,5 +1,7 @@
 """lsum's own DeBERTa-v3, against transformers'."""
 
+import json
+
 import pytest
 import torch
 from transformers import DebertaV2Config, DebertaV2ForSequenceClassification, DebertaV2Tokenizer
@@ -81,3 +83,10 @@ def test_a_verifier_with_missing_weights_is_refused(tmp_path):
         UserError, match=r"lacks .* of its weights, such as deberta.encoder.layer.2"
     ):
         Entailment.load(str(tmp_path), CPU)
+
+
+def test_a_tokenizer_that_is_set_to_lower_case_does_so(tmp_path):
+    file = saved(tmp_path) / "tokenizer_config.json"
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"do_lower_case": True}))
+    verifier = Entailment.load(str(tmp_path), CPU)
+    assert verifier("The DRUG helps", "no one") == verifier("the drug helps", "no one")

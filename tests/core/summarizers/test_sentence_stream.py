@@ -78,3 +78,11 @@ def test_a_sentence_that_fails_ends_its_draft_and_frees_the_others(started):
     method.generator.asked["is"].set_exception(RuntimeError("It broke."))
     assert not method.step()
     assert str(draft.exception(0)) == "It broke." and method.generator.asked["may"].cancelled()
+
+
+def test_a_cancelled_draft_shows_no_more(started):
+    method, _, draft, shown = started
+    method.generator.asked["is"].set_result(Rewrites([SPLIT], [], 9))
+    draft.cancel()
+    assert not method.step()
+    assert shown[-1] == "Why does this matter?" and method.generator.asked["may"].cancelled()
