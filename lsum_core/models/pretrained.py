@@ -48,8 +48,9 @@ def generation_config(
     own = own if settings.beams > 1 else {}
     if model.config.is_encoder_decoder:
         opening = 1 if bos is None else 2  # Its lengths count the start token and <s>.
+        stand_in = 3 * bool(settings.repetition_cost or settings.unique_sentences)
         own |= {
-            "no_repeat_ngram_size": settings.no_repeat_ngram or 3 * bool(settings.repetition_cost),
+            "no_repeat_ngram_size": settings.no_repeat_ngram or stand_in,
             "min_length": opening + fewest,
             "max_length": opening + settings.max_tokens + 1,
             "decoder_start_token_id": tokens.decoder_start_token_id,

@@ -101,7 +101,8 @@ class BeamSettings(Settings):
 
 
 class DecodingSettings(BeamSettings):
-    repetition_cost: float = Field(default=0.0, ge=0, le=10)  # It is gentler than no_repeat_ngram.
+    repetition_cost: float = Field(default=0.0, ge=0, le=10)
+    unique_sentences: bool = False  # A sentence that a draft already has is dropped.
     max_words: int | None = Field(default=None, ge=1)  # The cut is after a whole sentence.
     length: LengthRule | None = None
     # For a model with controls. Left unset in a recipe, `length` and these follow the targets.

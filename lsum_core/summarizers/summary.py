@@ -9,6 +9,7 @@ from lsum_core.models.settings import DecodingSettings
 from lsum_core.summarizers.layout import Change, Origin, Piece, laid_out
 from lsum_core.text.length import within_words
 from lsum_core.text.normalize import normalize
+from lsum_core.text.prose import prose_spans
 from lsum_core.text.span import Span
 from lsum_core.text.window import EncodedSource
 
@@ -73,6 +74,21 @@ class Draft:
         text = within_words(whole, decoding.max_words) if decoding.max_words else whole
         kept = [replace(o, end=min(o.end, len(text))) for o in origins if o.start < len(text)]
         return replace(self, text=text, origins=kept, guarded=[], hit_length_limit=text != whole)
+
+    def without_repeats(self) -> Self:
+        """Return a raw draft with each sentence only once. Unlike a penalty, that adds no claim."""
+        spans, text, guarded = prose_spans(self.text), "", list[Span]()
+        firsts = {self.text[start:end]: (start, end) for start, end in reversed(spans)}
+        if len(firsts) == len(spans):
+            return self
+        last = 0
+        for start, end in sorted(firsts.values()):
+            text += "" if not text else "\n" if "\n" in self.text[last:start] else " "
+            shift, last = len(text) - start, end
+            within = (each for each in self.guarded if start <= each.start < end)
+            guarded += (Span(each.start + shift, min(each.end, end) + shift) for each in within)
+            text += self.text[start:end]
+        return replace(self, text=text, guarded=guarded)
 
     def with_words_as_tokens(self) -> Self:
         return replace(self, tokens=len(self.text.split()))

@@ -3,7 +3,7 @@ model: facebook/bart-base
 decoding:
   beams: 2
   no_repeat_ngram: 0
-  repetition_cost: 1.7
+  unique_sentences: true
   # Closer to the source than the experts are, so that more of its findings keep their numbers.
   grade: 13
   style: {source_words: 0.8, source_phrases: 0.35, numbers: 5}

@@ -1,6 +1,6 @@
 description: Your own pairs, given with --data. Up to 64 of them are held out for validation.
 model: facebook/bart-base
-decoding: {beams: 2, no_repeat_ngram: 0, repetition_cost: 1.7}
+decoding: {beams: 2, no_repeat_ngram: 0, unique_sentences: true}
 
 stages:
   - name: finetune

@@ -75,7 +75,9 @@ class LocalGenerator(Generator):
             draft = Draft.cut_to_length(
                 text, read, limits, lambda kept: len(tokenizer.encode(kept)), len(tokens)
             )
-            return replace(draft, guarded=guard.places(tokens, draft.text)) if guard else draft
+            if guard:
+                draft = replace(draft, guarded=guard.places(tokens, draft.text))
+            return draft.without_repeats() if decoding.unique_sentences else draft
 
         processors = [each for each in (length, repetition, guard) if each]
         conditioning = length.conditioning if length else None

@@ -24,7 +24,8 @@ class Bart(ModelKind):
         {"model", "dropout", "attention_dropout", "activation_dropout", "label_smoothing"}
         | {"extractive_weight", "extractive_pooling", "controls", "method"}
         | {"compute.gradient_checkpointing"}
-        | {"decoding.repetition_cost", "decoding.length", "decoding.style", *BEAM_SEARCH_KEYS}
+        | {"decoding.repetition_cost", "decoding.unique_sentences"}
+        | {"decoding.length", "decoding.style", *BEAM_SEARCH_KEYS}
     )
     library = "transformers"
     has_guard = supports_zero_3 = True

@@ -31,7 +31,8 @@ class _Transformer(ModelKind):
     keys = frozenset(
         {"model", "lora", "prompt", "method", "controls", "label_smoothing"}
         | {"dropout", "attention_dropout", "activation_dropout", "compute.gradient_checkpointing"}
-        | {"decoding.repetition_cost", "decoding.length", *BEAM_SEARCH_KEYS}
+        | {"decoding.repetition_cost", "decoding.unique_sentences"}
+        | {"decoding.length", *BEAM_SEARCH_KEYS}
     )
     library, special_tokens = "transformers", 1
     has_guard = supports_zero_3 = True

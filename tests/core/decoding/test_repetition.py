@@ -21,7 +21,9 @@ from lsum_core.decoding.processors.repetition import (
 )
 from lsum_core.models.folder import open_model
 from lsum_core.summarizers.load import load_summarizer
+from lsum_core.summarizers.summary import Draft
 from lsum_core.summarizers.task import Task
+from lsum_core.text.span import Span
 
 SOURCE = "Amoxicillin was tested. We gave amoxicillin to children, and amoxicillin to adults."
 
@@ -119,3 +121,12 @@ def test_a_model_that_loops_is_led_on_whatever_shares_its_batch(tmp_path):
     plain, alone = written(loops, varied)
     assert set(plain) == {THINGS[0]} and set(alone) == set(THINGS)
     assert written(wide, varied)[1] == alone
+
+
+def test_a_draft_keeps_each_sentence_once_with_its_lines_and_its_guarded_words():
+    text = "Rest helps. It is safe. It is safe. It is safe.\nHarms\nRest helps. Few fell ill."
+    guarded = [Span(at := text.rindex(word), at + len(word)) for word in ("safe", "Few")]
+    draft = Draft(text, None, 30, False, guarded).without_repeats()
+    assert draft.text == "Rest helps. It is safe.\nHarms\nFew fell ill."
+    assert [span.of(draft.text) for span in draft.guarded] == ["Few"]
+    assert draft.without_repeats() is draft
