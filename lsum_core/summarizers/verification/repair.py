@@ -103,12 +103,14 @@ class Repair:
         return (close[0] if close else None), False
 
     def _essentials(self) -> Iterator[tuple[str, list[Item]]]:
-        """Yield each thing that a summary must have: a heading, and the sentences that give it."""
-        needed = [item for item in by_need(self.composer.items) if self._can_word(item)]
-        yield "What about harms?", [item for item in needed if item.is_harm]
+        """Yield what `extract` would not leave out: a heading, and all that goes under it."""
+        needed = list(dict.fromkeys(filter(self._can_word, by_need(self.composer.items))))
+        harms = [item for item in needed if item.is_harm and item.topic != "problem"]
+        yield "What about harms?", harms[:1]
         yield "How sure is the evidence?", [item for item in needed if item.topic == "certainty"]
-        yield "What does it mean?", [item for item in needed if item.topic == "conclusion"][:1]
-        yield "What do the authors warn of?", [item for item in needed if item.is_warning]
+        conclusions = (item for item in needed if item.topic == "conclusion")
+        yield "What does it mean?", sorted(conclusions, key=lambda item: item.place)
+        yield "What do the authors warn of?", [item for item in needed if item.is_warning][:1]
 
     def _pieces(
         self, judged: Sequence[_Judged], essentials: Sequence[tuple[str, list[Item]]]
@@ -120,9 +122,11 @@ class Repair:
             elif each.item and self._can_word(each.item) and summary.may_go_on_with(each.item):
                 summary.add(each.item, each.text if each.passes else None, each.opens_line)
         for heading, items in essentials:
-            if items and not any(item in summary.given for item in items):
+            if not summary.given.issuperset(items):
                 summary.add_heading(heading)
-                summary.add(items[0], None, opens_line=True)
+            for item in items:
+                if item not in summary.given:
+                    summary.add(item, None, opens_line=bool(summary.headings))
         return self.composer.explain([*summary.pieces, *self.composer.subjects(summary.pieces)])
 
     def _can_word(self, item: Item) -> bool:
@@ -141,7 +145,9 @@ class _Summary:
 
     def add_heading(self, heading: str | None) -> None:
         if heading:
-            title = self.headings[:1] if not self.pieces else []
+            # A heading with nothing under it goes, unless it is the summary's title.
+            first = self.headings[:1] if not self.pieces else []
+            title = [each for each in first if each == self.composer.title or each.endswith("?")]
             self.headings, self.last = [*title, heading], None
 
     def may_go_on_with(self, item: Item) -> bool:

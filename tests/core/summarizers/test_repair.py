@@ -130,3 +130,15 @@ def test_a_finding_keeps_its_last_clause_even_among_background(task_of):
     source = "Pain is common. Ketamine reduces pain at first, but it makes pain worse for a week."
     task = replace(task_of(), source=ParsedSource(source))
     assert "worse" in repaired(task, "Pain is common. Ketamine reduces pain at first.").text
+
+
+def test_a_heading_with_nothing_under_it_goes(task_of):
+    draft = repaired(task_of(), f"Review question\nBackground\n{COMMON} {HELPS}")
+    assert draft.text.startswith(f"Background\n{COMMON}")
+
+
+def test_every_key_message_of_extract_is_added(task_of):
+    caveat = "No studies measured school attendance."
+    task = replace(task_of(), source=ParsedSource(f"{REVIEW} {caveat}"))
+    draft = repaired(task, f"{COMMON} {HELPS}")
+    assert not draft.fell_back and draft.text.endswith(f"What does it mean?\n{caveat}")

@@ -82,6 +82,7 @@ def test_a_stream_shows_only_sentences_that_have_been_judged(run):
     heading = summary.text.splitlines()[0]
     assert [each.text for each in partials] == [
         "",
+        heading,
         f"{heading}\nThe study found apples.",
         summary.text,
     ]
