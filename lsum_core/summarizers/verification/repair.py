@@ -19,6 +19,7 @@ from lsum_core.text.prose import prose_spans
 
 MOST_TRIED = 2  # A sentence is compared with this many of the source's, the nearest first.
 LEAST_PASSING = 0.5  # If a smaller share of its sentences passes, a draft gives way to `extract`.
+LEAST_COVERED = 0.25  # So it does with under this share of the sentences that `extract` would give.
 
 # A heading may have these words, though the source lacks them.
 _OF_HEADINGS = keys_of(
@@ -56,10 +57,11 @@ class Repair:
         task, judged = self.task, self._judge(draft.text)
         passes = [each.passes for each in judged if not each.is_label]
         needed, most = list(self._essentials()), task.decoding.most_words
+        fewest = max(1, LEAST_COVERED * len(self.composer.choose(task.words)))
         while any(passes) and sum(passes) >= LEAST_PASSING * len(passes) and judged:
             pieces = self._pieces(judged, needed)
             is_short = not most or sum(len(each.text.split()) for each in pieces) <= most
-            if is_short and any(piece.wording for piece in pieces):
+            if is_short and len({span for piece in pieces for span in piece.source}) >= fewest:
                 return draft.of_pieces(pieces, task.decoding)
             judged = judged[:-1]  # The essentials stay, and the draft's end goes.
         return task.fallen_back(draft)

@@ -142,3 +142,11 @@ def test_every_key_message_of_extract_is_added(task_of):
     task = replace(task_of(), source=ParsedSource(f"{REVIEW} {caveat}"))
     draft = repaired(task, f"{COMMON} {HELPS}")
     assert not draft.fell_back and draft.text.endswith(f"What does it mean?\n{caveat}")
+
+
+def test_a_true_draft_that_says_next_to_nothing_gives_way(task_of):
+    things = ("cold", "fever", "cough", "rash", "sprain")
+    essay = " ".join(f"A {thing} is common at school." for thing in things)
+    task = replace(task_of(), source=ParsedSource(f"{COMMON} {essay}"))
+    assert repaired(task, COMMON).fell_back
+    assert not repaired(task, f"{COMMON} A cold is common at school.").fell_back
