@@ -1,15 +1,18 @@
-"""rouge-score's stemmed ROUGE, from 0 to 100. Only its search for subsequences is replaced."""
+"""rouge-score's stemmed ROUGE, from 0 to 100.
 
+Its tokenizer is used, and not its scorer, which is slow both to import and to find subsequences.
+"""
+
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
-from types import SimpleNamespace
 
 from rapidfuzz.distance import LCSseq
-from rouge_score.rouge_scorer import RougeScorer
 from rouge_score.scoring import Score, fmeasure
 from rouge_score.tokenize import tokenize
 
 from lsum_core.metrics.lcs import Words, union_hits
+from lsum_core.metrics.ngrams import ngrams
 from lsum_core.text import stemming
 from lsum_core.text.sentences import split_sentences
 
@@ -46,11 +49,12 @@ def rouge_scores(
     for kind in kinds:
         if kind in ("rougeL", "rougeLsum"):
             hits = _lcs_length(written, wanted) if kind == "rougeL" else union_hits(*sentences)
-            precision, recall = hits / max(1, len(written)), hits / max(1, len(wanted))
-            scores[kind] = Score(precision, recall, fmeasure(precision, recall))
+            sizes = len(written), len(wanted)
         else:
-            scorer = RougeScorer([kind], tokenizer=SimpleNamespace(tokenize=list))
-            scores |= scorer.score(wanted, written)
+            ours, theirs = (Counter(ngrams(each, int(kind[-1]))) for each in (written, wanted))
+            hits, sizes = (ours & theirs).total(), (ours.total(), theirs.total())
+        precision, recall = (hits / max(1, size) for size in sizes)
+        scores[kind] = Score(precision, recall, fmeasure(precision, recall))
     return scores
 
 

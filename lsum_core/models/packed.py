@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.attention.varlen import varlen_attn
 from torch.nn.functional import scaled_dot_product_attention
 
 from lsum_core.devices import bf16_is_fast
@@ -57,6 +56,8 @@ class PackedAttention:
         return attend(queries, keys, values)
 
     def in_one_kernel(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        from torch.nn.attention.varlen import varlen_attn  # It imports PyTorch's whole compiler.
+
         attended = varlen_attn(
             queries,
             keys,

@@ -1,9 +1,9 @@
 """The methods of the two trained baselines, which take one document at a time."""
 
 import torch
-from nltk import trigrams
 
 from lsum_core.decoding.beam_search import BeamSearch, Request
+from lsum_core.metrics.ngrams import ngrams
 from lsum_core.models.baselines.settings import SENTENCES
 from lsum_core.summarizers.method import OneAtATime
 from lsum_core.summarizers.summary import Draft
@@ -39,7 +39,7 @@ def block_trigrams(sentences: list[str], ranked: list[int]) -> list[int]:
     seen: set[tuple[str, ...]] = set()
     kept = []
     for number in ranked:
-        own = set(trigrams(split_words(sentences[number].lower())))
+        own = set(ngrams(split_words(sentences[number].lower()), 3))
         if not own & seen:
             seen |= own
             kept.append(number)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import rankdata
 
 from lsum_core.checks.source import ParsedSource
 from lsum_core.summarizers.extract.selection import by_need
@@ -15,10 +14,10 @@ from lsum_core.text.window import InputSettings, encode_source
 def auc(scores: Sequence[float], labels: Sequence[int]) -> float | None:
     """Return the chance that a sentence labelled 1 outscores one labelled 0, if there are both."""
     chosen = np.array(labels, bool)
-    ones, zeros = chosen.sum(), (~chosen).sum()
-    if not ones or not zeros:
+    ones, zeros = np.array(scores)[chosen, None], np.array(scores)[~chosen]
+    if not ones.size or not zeros.size:
         return None
-    return float((rankdata(scores)[chosen].sum() - ones * (ones + 1) / 2) / (ones * zeros))
+    return float((ones > zeros).mean() + (ones == zeros).mean() / 2)
 
 
 def scores_by_rules(text: str, tokenizer: Tokenizer, window: InputSettings) -> list[float]:

@@ -1,5 +1,7 @@
 """The `lsum` command: its log and its exit codes."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -13,8 +15,14 @@ from tqdm import tqdm
 from lsum_core.errors import LOGGERS, Failure
 from lsum_jobs.cli.arguments import make_parser
 
+# Libraries make a million lasting objects as they load. Python would search them for garbage after
+# every 700 new ones, and again at the exit, which together takes over a second.
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
+
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     arguments = make_parser().parse_args(argv)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # The locale's encoding may lack a character.
