@@ -21,7 +21,6 @@ from statistics import fmean
 import numpy as np
 import torch
 from comparison import print_changes
-from tokenizers import Tokenizer
 from tqdm import tqdm
 from transformers import BartForConditionalGeneration
 
@@ -32,7 +31,7 @@ from lsum_core.checks.settings import (
     entailment_classes,
     find_entailment,
 )
-from lsum_core.checks.support.entailment import Entailment
+from lsum_core.checks.support.entailment import Entailment, in_transformers
 from lsum_core.decoding.beam_search import BeamSearch, Request
 from lsum_core.decoding.engine import Engine
 from lsum_core.documents.columns import Columns
@@ -41,11 +40,9 @@ from lsum_core.documents.read import read_all
 from lsum_core.evaluation.scorer import Scorer
 from lsum_core.metrics.intervals import estimate
 from lsum_core.metrics.rouge import rouge
-from lsum_core.models.deberta import Architecture, Deberta, exact_linear
 from lsum_core.models.folder import ModelFolder, open_model
 from lsum_core.models.pretrained import generation_config, load_pretrained
 from lsum_core.models.settings import OPENING_TOKENS, BeamSettings, EngineSettings, PrecisionName
-from lsum_core.models.weights import StoredWeights, in_folder
 from lsum_core.summarizers.generators.local import LocalGenerator
 from lsum_core.summarizers.load import load_summarizer
 from lsum_core.summarizers.summarizer import Summarizer
@@ -141,11 +138,8 @@ def as_good(
 
 def in_fp32(name: str) -> Entailment:
     folder = find_entailment(name)
-    shape, weights = Architecture.of(folder.config), StoredWeights(name, in_folder(folder.path))
-    assert shape is not None, "this benchmark is for DeBERTa-v3"
-    network = Deberta(shape, weights, exact_linear)
-    encode = Tokenizer.from_file(str(folder.path / "tokenizer.json")).encode
-    return Entailment(lambda *pair: network(encode(*pair).ids[:512]), *entailment_classes(folder))
+    classify = in_transformers(folder.path, torch.device("cpu"), exact=True)
+    return Entailment(classify, *entailment_classes(folder))
 
 
 def as_true(folder: ModelFolder, documents: Sequence[Document]) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer
 
-from lsum_core.checks.support.entailment import MOST_TOKENS, Classifier
+from lsum_core.checks.support.entailment import Classifier, pair_tokenizer
 from lsum_core.decoding.beam_search import Hypothesis, Request
 from lsum_core.models.bart.checkpoint import HEAD, Checkpoint
 from lsum_core.models.bart.planner import sentence_means
@@ -55,15 +55,13 @@ def convert_verifier(model: Path, converted: Path) -> None:
     )
 
 
-def in_onnx_runtime(model: Path, file: Path, threads: int) -> Classifier:
+def in_onnx_runtime(model: ModelFolder, file: Path, threads: int) -> Classifier:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
-    tokenizer = Tokenizer.from_file(str(model / "tokenizer.json"))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(MOST_TOKENS)
+    tokenizer = pair_tokenizer(model)
 
     def classify(premise: str, hypothesis: str) -> torch.Tensor:
         tokens = np.array([tokenizer.encode(premise, hypothesis).ids])

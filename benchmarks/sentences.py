@@ -65,7 +65,7 @@ def peer(job: Job) -> lsum_core.Summarizer:
     if job.choices["verifier"] == "transformers":
         classify = in_transformers(verifier.path, torch.device("cpu"))
     else:
-        classify = in_onnx_runtime(verifier.path, converted / "verifier.onnx", THREADS)
+        classify = in_onnx_runtime(verifier, converted / "verifier.onnx", THREADS)
     checker = Checker(entailment=Entailment(classify, *entailment_classes(verifier)))
     method = BySentence(LocalGenerator(engine, folder.tokenizer))
     return lsum_core.Summarizer(folder.card, method, checker)

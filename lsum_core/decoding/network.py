@@ -11,15 +11,16 @@ from torch.nn import functional
 from lsum_core.decoding.precision import Precision
 from lsum_core.devices import keep_few_kernels
 from lsum_core.errors import UserError
+from lsum_core.kernels.encoder_attention import PANEL, attend_within
 from lsum_core.models.bart.checkpoint import CONTROLS, HEAD, INPUT_GAIN, OUTPUT_GAIN, Checkpoint
 from lsum_core.models.bart.layers import Attention, DecoderLayer, EncoderLayer, Residual, Rowwise
 from lsum_core.models.bart.planner import sentence_means
 from lsum_core.models.controls import CONDITIONING_WIDTH
 from lsum_core.models.gpu_kernels import disable_cudnn_attention, pad_vocabulary
 from lsum_core.models.plain_attention import PlainAttention
+from lsum_core.models.weights import LOADERS
 
 POSITION_OFFSET = 2  # BART's table of positions begins with two unused rows.
-LOADERS = 2  # threads: packing a weight takes one core, and each thread holds a weight in fp32
 KERNELS = 16  # oneDNN's cache: enough kernels for a decoding step and for encoding a new source
 
 
@@ -91,7 +92,9 @@ class Network:
         return rows
 
     def _attend_to_all(self, qkv: Tensor) -> Tensor:
-        plain = self.precision.plain_attention
+        kernels, plain = self.precision.kernels, self.precision.plain_attention
+        if kernels and not plain and qkv.shape[3] % PANEL == 0:
+            return attend_within(kernels, qkv)
         queries, keys, values = (qkv.bfloat16() if plain else qkv)[None].transpose(1, 3).unbind(2)
         if plain:
             attended = PlainAttention.apply(queries, keys, values, False)

@@ -47,18 +47,6 @@ INLINE void weighted_sums(const char *table, int in_bytes, int64_t rows, const f
     UNROLLED(int n = 0; n < 2; n++) store(sums + beam * sums_stride + n * LANES, total[beam][n]);
 }
 
-// Turn scores in bits into weights, and return their sum.
-static float exponentiate(float *scores, int64_t count) {
-    vector best = splat(-INFINITY), sum = splat(0);
-    for (int64_t i = 0; i < count; i += LANES) best = _mm256_max_ps(best, load(scores + i));
-    best = splat(lane_max(best));
-    for (int64_t i = 0; i < count; i += LANES) {
-        store(scores + i, exp2_of(load(scores + i) - best));
-        sum += load(scores + i);
-    }
-    return lane_sum(sum);
-}
-
 // Attend with one head. `block` counts the heads of all layers, and the rows are the request's.
 INLINE void attend(const Cache *cache, int in_bytes, int64_t block, int64_t width,
                    const float *queries, int64_t queries_stride, float *out, int64_t out_stride) {

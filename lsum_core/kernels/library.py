@@ -26,6 +26,8 @@ ARGUMENTS = {
     "store_source": 6,
     "attend_to_sources": 8,
     "attend_to_summaries": 8,
+    "pack_positions": 3,
+    "attend_within": 10,
 }
 
 

@@ -50,16 +50,6 @@ static void rotate(const float *row, int64_t count, float *rotated) {
     }
 }
 
-// Return the largest magnitude in a row, or NaN if any of its numbers is not finite.
-static float magnitude(const float *row, int64_t count) {
-    vector largest = splat(0), damage = splat(0);
-    for (int64_t i = 0; i < count; i += LANES) {
-        largest = _mm256_max_ps(largest, absolute(load(row + i)));
-        damage = _mm256_or_ps(damage, load(row + i) - load(row + i));
-    }
-    return lane_max(largest) + lane_sum(damage);
-}
-
 // Return the most that the weights of one sign come to among the four that `avx2_tile` adds up in
 // 16 bits, which are two neighbours and the two that lie four further on.
 static float largest_group(const float *row, int64_t count) {
@@ -114,11 +104,6 @@ typedef struct {
     const int8_t *next;
     int64_t stride; // in bytes, for each 2 x 64 bytes of weights that are multiplied
 } Prefetch;
-
-INLINE int32_t four_bytes(const uint8_t *from) {
-    int32_t four;
-    return memcpy(&four, from, 4), four;
-}
 
 // Multiply up to four rows with a panel. AVX2 multiplies bytes into sums of 16 bits, and widening
 // those costs a multiplication too. So two such sums are added first, which `pack` has made safe.

@@ -36,10 +36,8 @@ class PackedLinear:
         vnni = torch.cpu._is_vnni_supported() if vnni is None else vnni
         # These are the fields of the kernel's `Layer`.
         self._layer = np.array([*map(Tensor.data_ptr, tensors), *weight.shape, vnni, gelu])
-        self._address, weight = (
-            self._layer.ctypes.data,
-            weight.to("cpu", torch.float32).contiguous(),
-        )
+        self._address = self._layer.ctypes.data
+        weight = weight.to("cpu", torch.float32).contiguous()
         kernels.pack(self._address, weight.data_ptr())
         if not (self._scales + self._bias).isfinite().all():  # Bytes would hide the damage.
             raise UserError(DAMAGED)

@@ -52,3 +52,30 @@ INLINE uint64_t to_bytes(vector x) {
         _mm_packs_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1));
     return _mm_cvtsi128_si64(_mm_packs_epi16(words, words));
 }
+
+INLINE int32_t four_bytes(const void *from) {
+    int32_t four;
+    return memcpy(&four, from, 4), four;
+}
+
+// Return the largest magnitude in a row, or NaN if any of its numbers is not finite.
+static inline float magnitude(const float *row, int64_t count) {
+    vector largest = splat(0), damage = splat(0);
+    for (int64_t i = 0; i < count; i += LANES) {
+        largest = _mm256_max_ps(largest, absolute(load(row + i)));
+        damage = _mm256_or_ps(damage, load(row + i) - load(row + i));
+    }
+    return lane_max(largest) + lane_sum(damage);
+}
+
+// Turn scores in bits into weights, and return their sum.
+static inline float exponentiate(float *scores, int64_t count) {
+    vector best = splat(-INFINITY), sum = splat(0);
+    for (int64_t i = 0; i < count; i += LANES) best = _mm256_max_ps(best, load(scores + i));
+    best = splat(lane_max(best));
+    for (int64_t i = 0; i < count; i += LANES) {
+        store(scores + i, exp2_of(load(scores + i) - best));
+        sum += load(scores + i);
+    }
+    return lane_sum(sum);
+}

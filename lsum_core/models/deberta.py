@@ -1,36 +1,26 @@
-"""DeBERTa-v3's classifier for inference on a CPU, one unpadded sequence at a time.
+"""DeBERTa-v3's classifier on lsum's CPU kernels, one unpadded sequence at a time.
 
 transformers projects all relative positions again in every layer of every call, which for a pair of
 sentences is as much work as the sentences. Here that is done once, and the last layer computes only
 the first token, which is all that the classifier reads.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from ctypes import CDLL
 from functools import partial
 from math import log
-from typing import Any, Literal, Protocol, Self
+from typing import Any, Literal, Self
 
 import torch
 from pydantic import BaseModel, PositiveInt, ValidationError, field_validator
 from torch import Tensor
 from torch.nn import functional
 
-from lsum_core.models.weights import StoredWeights
-
-Rowwise = Callable[[Tensor], Tensor]
-
-LOADERS = 2  # threads
-
-
-class MakeLinear(Protocol):
-    def __call__(self, weight: Tensor, bias: Tensor, *, gelu: bool = False) -> Rowwise: ...
-
-
-def exact_linear(weight: Tensor, bias: Tensor, *, gelu: bool = False) -> Rowwise:
-    """Return a layer in fp32, against which rounded ones are measured."""
-    linear = partial(functional.linear, weight=weight, bias=bias)
-    return (lambda rows: functional.gelu(linear(rows))) if gelu else linear
+from lsum_core.kernels.encoder_attention import PANEL, DisentangledAttention
+from lsum_core.kernels.linear import PackedLinear
+from lsum_core.models.bart.layers import Rowwise
+from lsum_core.models.weights import LOADERS, StoredWeights
 
 
 class Architecture(BaseModel):
@@ -73,20 +63,19 @@ class Architecture(BaseModel):
             "embedding_size": shape.hidden_size,
             "attention_head_size": shape.hidden_size / shape.num_attention_heads,
         }
-        return shape if all(config.get(key, size) == size for key, size in usual.items()) else None
+        is_usual = all(config.get(key, size) == size for key, size in usual.items())
+        return shape if is_usual and usual["attention_head_size"] % PANEL == 0 else None
 
 
 class Deberta:
-    def __init__(self, shape: Architecture, weights: StoredWeights, linear: MakeLinear) -> None:
-        parts, width = _Parts(shape, weights, linear), shape.hidden_size
+    def __init__(self, shape: Architecture, weights: StoredWeights, kernels: CDLL) -> None:
+        parts, width = _Parts(shape, weights, kernels), shape.hidden_size
         table = "deberta.embeddings.word_embeddings.weight"
         self.table = weights.read(table, shape.vocab_size, width)  # It keeps its stored type.
         self.norm = parts.norm("deberta.embeddings.LayerNorm")
-        self.buckets = _buckets(shape)
-        name, count = "deberta.encoder.rel_embeddings.weight", 2 * shape.position_buckets
-        positions = parts.norm("deberta.encoder.LayerNorm")(
-            weights.read(name, count, width).float()
-        )
+        name = "deberta.encoder.rel_embeddings.weight"
+        stored = weights.read(name, 2 * shape.position_buckets, width)
+        positions = parts.norm("deberta.encoder.LayerNorm")(stored.float())
         with ThreadPoolExecutor(LOADERS) as pool:
             layers = pool.map(partial(_Layer, parts, positions), range(shape.num_hidden_layers))
         self.layers = list(layers)
@@ -97,12 +86,8 @@ class Deberta:
     def __call__(self, tokens: Sequence[int]) -> Tensor:
         """Return the logits of the classes."""
         rows = self.norm(self.table[torch.tensor(tokens)].float())
-        places = torch.arange(len(tokens))
-        buckets = self.buckets[places[:, None] - places + len(self.buckets) // 2]
-        used = slice(int(buckets[0, -1]), int(buckets[-1, 0]) + 1)
-        buckets = buckets - used.start
         for layer in self.layers:
-            rows = layer(rows, buckets[:1] if layer is self.layers[-1] else buckets, used)
+            rows = layer(rows, 1 if layer is self.layers[-1] else len(rows))
         pooled = functional.gelu(functional.linear(rows[0], *self.pooler))
         return functional.linear(pooled, *self.classifier)
 
@@ -110,59 +95,46 @@ class Deberta:
 class _Layer:
     def __init__(self, parts: "_Parts", positions: Tensor, number: int) -> None:
         name, shape = f"deberta.encoder.layer.{number}", parts.shape
-        self.heads, width, inner = (
-            shape.num_attention_heads,
-            shape.hidden_size,
-            shape.intermediate_size,
-        )
+        width, inner = shape.hidden_size, shape.intermediate_size
+        self.heads = shape.num_attention_heads
         query, key, value = (
             parts.tensors(f"{name}.attention.self.{part}_proj", width, width)
             for part in ("query", "key", "value")
         )
         # A score is the sum of three products, so it is scaled as one of thrice the width.
-        scale = (3 * width / self.heads) ** -0.5
-        query = scale * query[0], scale * query[1]
-        self.qkv = parts.make_linear(*map(torch.cat, zip(query, key, value, strict=True)))
-        self.position_queries, self.position_keys = (  # [heads, buckets, head width]
-            functional.linear(positions, *each).unflatten(1, (self.heads, -1)).transpose(0, 1)
-            for each in (query, key)
-        )
+        query = query[0] / 3**0.5, query[1] / 3**0.5
+        self.qkv = PackedLinear(parts.kernels, *map(torch.cat, zip(query, key, value, strict=True)))
+        projected = torch.stack([functional.linear(positions, *each) for each in (query, key)], 1)
+        projected = projected.unflatten(2, (self.heads, -1))
+        self.attend = DisentangledAttention(parts.kernels, projected, _buckets(shape))
         self.out = parts.linear(f"{name}.attention.output.dense", width, width)
         self.out_norm = parts.norm(f"{name}.attention.output.LayerNorm")
         self.widen = parts.linear(f"{name}.intermediate.dense", inner, width, gelu=True)
         self.narrow = parts.linear(f"{name}.output.dense", width, inner)
         self.norm = parts.norm(f"{name}.output.LayerNorm")
 
-    def __call__(self, rows: Tensor, buckets: Tensor, used: slice) -> Tensor:
-        """Return as many first rows as `buckets` has. It is [queries, keys], and within `used`."""
-        count, buckets = len(buckets), buckets.expand(self.heads, -1, -1)
-        queries, keys, values = (
-            self.qkv(rows).view(len(rows), 3, self.heads, -1).permute(1, 2, 0, 3)
-        )
-        queries = queries[:, :count]
-        scores = (queries @ self.position_keys[:, used].mT).gather(2, buckets)
-        scores += (keys @ self.position_queries[:, used].mT).gather(2, buckets.mT).mT
-        attended = scores.baddbmm_(queries, keys.mT).softmax(2) @ values
-        rows = self.out_norm(self.out(attended.transpose(0, 1).flatten(1)).add_(rows[:count]))
+    def __call__(self, rows: Tensor, count: int) -> Tensor:
+        """Return the first `count` rows of the layer's output."""
+        attended = self.attend(self.qkv(rows).view(len(rows), 3, self.heads, -1), count)
+        rows = self.out_norm(self.out(attended.flatten(1)).add_(rows[:count]))
         return self.norm(self.narrow(self.widen(rows)).add_(rows))
 
 
 class _Parts:
-    def __init__(self, shape: Architecture, weights: StoredWeights, linear: MakeLinear) -> None:
-        self.shape, self.weights, self.make_linear = shape, weights, linear
+    def __init__(self, shape: Architecture, weights: StoredWeights, kernels: CDLL) -> None:
+        self.shape, self.weights, self.kernels = shape, weights, kernels
 
     def tensors(self, name: str, *sizes: int) -> tuple[Tensor, Tensor]:
         weight, bias = f"{name}.weight", f"{name}.bias"
         return self.weights.read(weight, *sizes).float(), self.weights.read(bias, sizes[0]).float()
 
     def linear(self, name: str, outputs: int, inputs: int, *, gelu: bool = False) -> Rowwise:
-        return self.make_linear(*self.tensors(name, outputs, inputs), gelu=gelu)
+        return PackedLinear(self.kernels, *self.tensors(name, outputs, inputs), gelu=gelu)
 
     def norm(self, name: str) -> Rowwise:
         gain, bias = self.tensors(name, self.shape.hidden_size)
-        return lambda rows: torch.layer_norm(
-            rows, gain.shape, gain, bias, self.shape.layer_norm_eps
-        )
+        epsilon = self.shape.layer_norm_eps
+        return lambda rows: torch.layer_norm(rows, gain.shape, gain, bias, epsilon)
 
 
 def _buckets(shape: Architecture) -> Tensor:

@@ -89,11 +89,16 @@ class ModelFolder:
 
     def load_tokenizer(self, tokenizer_class: Any) -> Any:
         if tokenizer_class not in self._tokenizers:
-            try:
+            with self.loading_tokenizer():
                 self._tokenizers[tokenizer_class] = tokenizer_class.load(self.path)
-            except Exception as error:  # The tokenizers library raises nothing narrower.
-                raise UserError(f"{self.name}: the tokenizer is damaged ({error}).") from error
         return self._tokenizers[tokenizer_class]
+
+    @contextmanager
+    def loading_tokenizer(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # The tokenizers library raises nothing narrower.
+            raise UserError(f"{self.name}: the tokenizer is damaged ({error}).") from error
 
     def settings(self, schema: type[Schema], key: str | None = None) -> Schema:
         """Return `config.json`, or the section that a kind of model keeps under one of its keys."""

@@ -13,6 +13,8 @@ from lsum_core.errors import UserError
 from lsum_core.models.folder import loading_weights
 from lsum_core.models.hub import weight_files
 
+LOADERS = 2  # threads: packing a weight takes one core, and each thread holds a weight in fp32
+
 Readers = dict[str, Callable[[], Tensor]]  # by a weight's name, less any "model." before it
 
 

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable
 from ctypes import CDLL
 from dataclasses import dataclass, field
-from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Self
@@ -16,9 +15,8 @@ from torch import Tensor
 from lsum_core.checks.settings import entailment_classes, find_entailment
 from lsum_core.checks.support.judge import Entailed
 from lsum_core.devices import bf16_is_fast
-from lsum_core.errors import UserError, with_remedy
+from lsum_core.errors import with_remedy
 from lsum_core.kernels.library import library
-from lsum_core.kernels.linear import PackedLinear
 from lsum_core.models.deberta import Architecture, Deberta
 from lsum_core.models.folder import ModelFolder
 from lsum_core.models.gpu_kernels import disable_cudnn_attention
@@ -83,29 +81,32 @@ def _has_whole_tokenizer(folder: ModelFolder) -> bool:
     return (folder.path / "tokenizer.json").is_file() and not adds_steps
 
 
+def pair_tokenizer(folder: ModelFolder, most_tokens: int = MOST_TOKENS) -> Tokenizer:
+    with folder.loading_tokenizer():
+        tokenizer = Tokenizer.from_file(str(folder.path / "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(most_tokens)
+    tokenizer.encode_special_tokens = True  # A literal "[SEP]" in a text is just text.
+    return tokenizer
+
+
 def in_int8(folder: ModelFolder, shape: Architecture, kernels: CDLL) -> Classifier:
     """Load a DeBERTa-v3, such as the default model, onto lsum's own kernels."""
-    try:
-        tokenizer = Tokenizer.from_file(str(folder.path / "tokenizer.json"))
-    except Exception as error:  # The tokenizers library raises nothing narrower.
-        raise UserError(f"{folder.name}: the tokenizer is damaged ({error}).") from error
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(min(MOST_TOKENS, shape.max_position_embeddings))
-    tokenizer.encode_special_tokens = True  # A literal "[SEP]" in a text is just text.
+    tokenizer = pair_tokenizer(folder, min(MOST_TOKENS, shape.max_position_embeddings))
     weights = StoredWeights(folder.name, in_folder(folder.path))
     with with_remedy(f"Download the entailment model {folder.name} again."):
-        network = Deberta(shape, weights, partial(PackedLinear, kernels))
+        network = Deberta(shape, weights, kernels)
     return lambda premise, hypothesis: network(tokenizer.encode(premise, hypothesis).ids)
 
 
-def in_transformers(folder: Path, device: torch.device) -> Classifier:
-    """Load any sequence classifier."""
+def in_transformers(folder: Path, device: torch.device, *, exact: bool = False) -> Classifier:
+    """Load any sequence classifier, in bf16 where that is fast, unless it must be `exact`."""
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
     from lsum_core.models.pretrained import load_pretrained
 
     model = load_pretrained(AutoModelForSequenceClassification, folder)
-    model.to(device, torch.bfloat16 if bf16_is_fast(device) else torch.float32).eval()
+    model.to(device, torch.bfloat16 if bf16_is_fast(device) and not exact else torch.float32).eval()
     disable_cudnn_attention()
     positions = getattr(model.config, "max_position_embeddings", MOST_TOKENS)
     # A tokenizer's padding and truncation are its state, which threads must not share.

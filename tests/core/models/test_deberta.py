@@ -8,7 +8,8 @@ from transformers import DebertaV2Config, DebertaV2ForSequenceClassification, De
 
 from lsum_core.checks.support.entailment import Entailment, in_transformers
 from lsum_core.errors import UserError
-from lsum_core.models.deberta import Architecture, Deberta, exact_linear
+from lsum_core.kernels.library import library
+from lsum_core.models.deberta import Architecture, Deberta
 from lsum_core.models.weights import StoredWeights, in_memory
 
 CPU = torch.device("cpu")
@@ -51,13 +52,13 @@ def saved(folder, **config):
 
 @pytest.mark.parametrize("length", [1, 2, 8, 9, 10, 33, 64])
 @torch.inference_mode()
-def test_in_fp32_it_gives_the_logits_of_transformers(length):
+def test_it_gives_the_logits_of_transformers(length):
     model, tokens = random_deberta(), torch.randint(1, len(VOCABULARY), [length])
     weights = StoredWeights("It", in_memory(model.state_dict()))
     shape = Architecture.of(model.config.to_dict())
-    own = Deberta(shape, weights, exact_linear)
+    own = Deberta(shape, weights, library())
     torch.testing.assert_close(
-        own(tokens.tolist()), model(tokens[None]).logits[0], atol=1e-4, rtol=0
+        own(tokens.tolist()), model(tokens[None]).logits[0], atol=0.06, rtol=0
     )
 
 

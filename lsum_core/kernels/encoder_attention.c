@@ -1,0 +1,182 @@
+// An encoder's attention, in which every token reads every other, with products of 16-bit integers.
+//
+// AVX2 multiplies those twice as fast as floats, and they are exact to a part in several thousand.
+// A few queries at a time go from scores to results, so that no score leaves the nearest cache.
+#include <omp.h>
+
+#include "simd.h"
+
+#define PANEL 16 // columns
+#define ROWS 4   // This many rows are multiplied with a panel at a time.
+// A query's weights add up to at most the first, so that their sum with values fits in 32 bits.
+#define WEIGHTS_SUM 524288.f
+#define LARGEST_VALUE 4000.f
+
+// The right side of a product, as [column / PANEL][depth / 2][PANEL][2], and each column's scale.
+typedef struct {
+    int16_t *entries;
+    float *steps;
+    int64_t depth;
+} Table;
+
+// DeBERTa adds two terms to a score: the query's product with a key for the distance between the
+// two tokens, and the key's with a query for it. Each head has a table of each, in which the middle
+// column stands for no distance, and a later column for a later token.
+typedef struct {
+    Table keys, queries;
+    int64_t columns;
+} Positions;
+
+// Return the tables' part that begins at a panel's first column.
+INLINE Table from_column(Table table, int64_t column) {
+    return (Table){table.entries + column * table.depth, table.steps + column, table.depth};
+}
+
+INLINE void store_words(int16_t *to, vector x) {
+    const __m256i whole = _mm256_cvtps_epi32(x);
+    const __m128i high = _mm256_extracti128_si256(whole, 1);
+    _mm_storeu_si128((__m128i *)to, _mm_packs_epi32(_mm256_castsi256_si128(whole), high));
+}
+
+// Round a row so that its product with another fits in 32 bits, and return its scale.
+static float round_row(const float *row, int64_t width, int16_t *to) {
+    const float step = magnitude(row, width) / (sqrtf((float)INT32_MAX / width) - 1) + 1e-30f;
+    for (int64_t n = 0; n < width; n += LANES) store_words(to + n, load(row + n) * (1 / step));
+    return step;
+}
+
+// Make each row a column of the table. The last row is repeated, to fill the last panel.
+static void pack_rows(Table table, const float *rows, int64_t stride, int64_t count) {
+    int16_t row[table.depth];
+    for (int64_t at = 0; at < round_up(count, PANEL); at++) {
+        table.steps[at] = round_row(rows + smaller(at, count - 1) * stride, table.depth, row);
+        int16_t *to = table.entries + at / PANEL * PANEL * table.depth + at % PANEL * 2;
+        for (int64_t n = 0; n < table.depth; n += 2) memcpy(to + n * PANEL, row + n, 4);
+    }
+}
+
+// Make each of the values' channels a column of the table.
+static void pack_channels(Table table, const float *rows, int64_t stride, int64_t count,
+                          int64_t width) {
+    for (int64_t n = 0; n < width; n += LANES) {
+        vector step = splat(0);
+        for (int64_t at = 0; at < count; at++)
+            step = _mm256_max_ps(step, absolute(load(rows + at * stride + n)));
+        store(table.steps + n, step = step / LARGEST_VALUE + 1e-30f);
+        int16_t *to = table.entries + n / PANEL * PANEL * table.depth + n % PANEL * 2;
+        for (int64_t at = 0; at < table.depth; at += 2) {
+            __m256i pair[2];
+            UNROLLED(int i = 0; i < 2; i++) pair[i] = _mm256_cvtps_epi32(
+                load(rows + smaller(at + i, count - 1) * stride + n) * (1 / step));
+            _mm256_storeu_si256((__m256i *)(to + at * PANEL),
+                                _mm256_blend_epi16(pair[0], _mm256_slli_epi32(pair[1], 16), 0xaa));
+        }
+    }
+}
+
+// Multiply [ROWS][depth] with the table's first columns, in whole panels.
+static void multiply(const int16_t *rows, const float *steps, Table table, int64_t columns,
+                     float *out, int64_t stride) {
+    for (int64_t first = 0; first < columns; first += PANEL) {
+        const __m256i *panel = (const __m256i *)(table.entries + first * table.depth);
+        __m256i total[ROWS][2] = {0};
+        for (int64_t n = 0; n < table.depth; n += 2) {
+            const __m256i halves[] = {_mm256_loadu_si256(panel + n),
+                                      _mm256_loadu_si256(panel + n + 1)};
+            UNROLLED(int row = 0; row < ROWS; row++) {
+                const __m256i pair = _mm256_set1_epi32(four_bytes(rows + row * table.depth + n));
+                UNROLLED(int half = 0; half < 2; half++) {
+                    // Left to itself, a compiler copies each sum to another register and back.
+                    __m256i product = _mm256_madd_epi16(pair, halves[half]);
+                    __asm__("vpaddd %1, %0, %0" : "+x"(total[row][half]) : "x"(product));
+                }
+            }
+        }
+        UNROLLED(int row = 0; row < ROWS; row++)
+        UNROLLED(int half = 0; half < 2; half++) {
+            const int64_t at = first + half * LANES;
+            store(out + row * stride + at,
+                  _mm256_cvtepi32_ps(total[row][half]) * steps[row] * load(table.steps + at));
+        }
+    }
+}
+
+// Round the ROWS rows that begin at `top`, with scales that make a product a score in bits.
+static void round_rows(const float *rows, int64_t stride, int64_t top, int64_t count, int64_t width,
+                       int16_t *to, float *steps) {
+    for (int row = 0; row < ROWS; row++)
+        steps[row] = round_row(rows + smaller(top + row, count - 1) * stride, width,
+                               to + row * width) * (float)M_LOG2E / sqrtf(width);
+}
+
+// Add to `out` the products of the rows at `top` with their distances to so many tokens.
+INLINE void add_distances(const int16_t *rows, const float *steps, int64_t top, Table table,
+                          int64_t columns, int64_t tokens, float *out, int64_t row_stride,
+                          int64_t token_stride) {
+    const int64_t own = columns / 2 - top, first = (own - ROWS + 1) / PANEL * PANEL;
+    float products[ROWS][round_up(own + tokens - first, PANEL)];
+    multiply(rows, steps, from_column(table, first), own + tokens - first, *products,
+             sizeof *products / sizeof(float));
+    for (int64_t at = 0; at < tokens; at++)
+        UNROLLED(int row = 0; row < ROWS; row++)
+            out[row * row_stride + at * token_stride] += products[row][own - row - first + at];
+}
+
+// Round scores to weights, and return the scale that makes them add up to one.
+static float round_weights(float *scores, int64_t count, int16_t *weights) {
+    const float sum = exponentiate(scores, count), gain = fminf(INT16_MAX, WEIGHTS_SUM / sum);
+    for (int64_t at = 0; at < count; at += LANES) store_words(weights + at, load(scores + at) * gain);
+    return 1 / (gain * sum);
+}
+
+// Round [2][head][column][channel], which are the keys and then the queries of the distances.
+void pack_positions(const Positions *positions, const float *rows, int64_t heads) {
+    const int64_t count = heads * positions->columns, width = positions->keys.depth;
+    pack_rows(positions->keys, rows, width, count);
+    pack_rows(positions->queries, rows + count * width, width, count);
+}
+
+// Attend from the first `readers` of [token][queries, keys and values][head][channel] to them all.
+// For each thread, `tables` has [2][padded][width], and with positions `terms` has [padded][padded].
+void attend_within(const float *qkv, int64_t tokens, int64_t readers, int64_t heads, int64_t width,
+                   const Positions *positions, float *out, int16_t *tables, float *terms,
+                   int64_t threads) {
+    const int64_t padded = round_up(tokens, PANEL), part = heads * width, stride = 3 * part;
+#pragma omp parallel for schedule(dynamic) num_threads(threads)
+    for (int64_t head = 0; head < heads; head++) {
+        const float *queries = qkv + head * width;
+        float key_steps[padded], value_steps[width], steps[ROWS], scores[ROWS][padded];
+        int16_t rows[ROWS * width], weights[ROWS][padded];
+        const Table keys = {tables + 2 * omp_get_thread_num() * padded * width, key_steps, width};
+        const Table values = {keys.entries + padded * width, value_steps, padded};
+        pack_rows(keys, queries + part, stride, tokens);
+        pack_channels(values, queries + 2 * part, stride, tokens, width);
+
+        float *added = positions ? terms + omp_get_thread_num() * padded * padded : NULL;
+        const int64_t columns = positions ? positions->columns : 0;
+        if (positions) memset(added, 0, round_up(readers, ROWS) * padded * sizeof(float));
+        for (int64_t top = 0; positions && top < tokens; top += ROWS) {
+            round_rows(queries + part, stride, top, tokens, width, rows, steps);
+            add_distances(rows, steps, top, from_column(positions->queries, head * columns),
+                          columns, readers, added + top, 1, padded);
+        }
+        for (int64_t top = 0; top < readers; top += ROWS) {
+            round_rows(queries, stride, top, tokens, width, rows, steps);
+            multiply(rows, steps, keys, tokens, *scores, padded);
+            if (positions) {
+                for (int64_t at = 0; at < ROWS * padded; at += LANES)
+                    store(*scores + at, load(*scores + at) + load(added + top * padded + at));
+                add_distances(rows, steps, top, from_column(positions->keys, head * columns),
+                              columns, tokens, *scores, padded, 1);
+            }
+            for (int row = 0; row < ROWS; row++) {
+                for (int64_t at = tokens; at < padded; at++) scores[row][at] = -INFINITY;
+                steps[row] = round_weights(scores[row], padded, weights[row]);
+            }
+            float results[ROWS][width];
+            multiply(*weights, steps, values, width, *results, width);
+            for (int row = 0; row < smaller(ROWS, readers - top); row++)
+                memcpy(out + (top + row) * part + head * width, results[row], sizeof *results);
+        }
+    }
+}
