@@ -27,6 +27,8 @@ class Request:
     processors: Sequence[LogitsProcessor] = ()
     conditioning: Callable[[Indices], Conditioning] | None = None  # It is given the beams' tokens.
     on_step: Callable[["BeamSearch"], None] | None = None
+    # If these and the source's are the only rare tokens of any use, an engine may skip the others.
+    shortlist: Sequence[int] | None = None
 
     @property
     def top_k(self) -> int:

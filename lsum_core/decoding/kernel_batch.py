@@ -2,22 +2,28 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
 from torch import Tensor
 
-from lsum_core.decoding.beam_search import BeamSearch
+from lsum_core.decoding.beam_search import BeamSearch, Request
 from lsum_core.decoding.network import Network
 from lsum_core.decoding.ragged import RaggedBatch, step_inputs
 from lsum_core.decoding.slots import SlotMapping, most_slots
 from lsum_core.kernels.attention import TILE, Cache, Shape, StepAttention
+from lsum_core.kernels.linear import PackedLinear
+
+COMMON_TOKENS = 4096  # A shortlist has these too. BART numbers its tokens by how common they are.
 
 
 class KernelBatch:
     tokens_needed = staticmethod(RaggedBatch.tokens_needed)
 
     def __init__(self, network: Network) -> None:
-        assert network.precision.kernels is not None
+        assert network.precision.kernels is not None and isinstance(network.logits, PackedLinear)
+        self.logits = network.logits
         self.network, self.kernels, self.shape = network, network.precision.kernels, _shape(network)
-        self.caches: dict[BeamSearch, tuple[Cache, SlotMapping]] = {}
+        self.caches: dict[BeamSearch, tuple[Cache, SlotMapping, NDArray[np.bool]]] = {}
 
     @staticmethod
     def suits(network: Network) -> bool:
@@ -27,20 +33,29 @@ class KernelBatch:
         source, slots = search.request.source, most_slots(search.request)
         layers = self.network.source_entries(source)
         cache = Cache(self.kernels, self.shape, len(source), layers, slots)
-        self.caches[search] = cache, SlotMapping()
+        self.caches[search] = cache, SlotMapping(), self._wanted_strips(search.request)
 
     def remove(self, search: BeamSearch) -> None:
         self.caches.pop(search, None)
 
     def step(self, searches: Sequence[BeamSearch]) -> Tensor:
         """Return the next token's log-probabilities for each beam of each search, in order."""
-        requests = []
+        requests, wanted = [], []
         for search in searches:
-            cache, slots = self.caches[search]
+            cache, slots, strips = self.caches[search]
             slots.branch(search.parents)
             requests.append((cache, slots.visible, slots.newest))
+            wanted += [strips] * search.beams
         attention = StepAttention(self.kernels, self.shape, requests)
-        return self.network.decode(*step_inputs(searches), attention)
+        states = self.network.decoder_states(*step_inputs(searches), attention)
+        return self.logits.log_softmax(states, np.stack(wanted))
+
+    def _wanted_strips(self, request: Request) -> NDArray[np.bool]:
+        """Return the parts of the output layer that a request needs."""
+        if request.shortlist is None:
+            return self.logits.strips()
+        tokens = np.array([*range(COMMON_TOKENS), *request.source, *request.shortlist])
+        return self.logits.strips(tokens[tokens < self.logits.outputs])
 
 
 def _shape(network: Network) -> Shape:

@@ -75,15 +75,19 @@ class Network:
         self, tokens: Tensor, positions: Tensor, conditioning: Tensor, attention: Attention[Tensor]
     ) -> Tensor:
         """Return the next token's log-probabilities in fp32: [rows, vocabulary]."""
+        logits = self.logits(self.decoder_states(tokens, positions, conditioning, attention))
+        unpadded = logits[:, : self.architecture.vocab_size]
+        return unpadded.log_softmax(-1, dtype=torch.float32)
+
+    def decoder_states(
+        self, tokens: Tensor, positions: Tensor, conditioning: Tensor, attention: Attention[Tensor]
+    ) -> Tensor:
         controls = self.controls
         shifts = None if controls is None else conditioning.to(controls.dtype) @ controls
         rows = self.embed_summary(tokens, positions, None if shifts is None else shifts[0])
         for layer in self.decoder:
             rows = layer(rows, attention)
-        if shifts is not None:
-            rows = rows + shifts[1]
-        logits = self.logits(rows)[:, : self.architecture.vocab_size]  # This drops the padding.
-        return logits.log_softmax(-1, dtype=torch.float32)
+        return rows if shifts is None else rows + shifts[1]
 
     def _encoder_states(self, tokens: Tensor) -> Tensor:
         rows = self.embed_source(tokens, torch.arange(len(tokens), device=tokens.device))

@@ -22,7 +22,8 @@ FLAGS = ("-O3", "-mavx2", "-mfma", "-fno-math-errno", "-fopenmp", "-shared", "-f
 # Every argument is an address or a 64-bit integer, and no kernel returns anything.
 ARGUMENTS = {
     "pack": 2,
-    "linear": 7,
+    "linear": 8,
+    "log_softmax": 5,
     "store_source": 6,
     "attend_to_sources": 8,
     "attend_to_summaries": 8,
@@ -57,7 +58,7 @@ def build(folder: Path, extra: Sequence[str] = ()) -> ctypes.CDLL:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
             files, built = [file for file in SOURCES if file.suffix == ".c"], Path(scratch, "built")
             subprocess.run(
-                [*command, *files, "-o", built], check=True, capture_output=True, text=True
+                [*command, *files, "-lm", "-o", built], check=True, capture_output=True, text=True
             )
             with built.open("rb") as file:
                 os.fsync(file.fileno())

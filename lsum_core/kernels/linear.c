@@ -5,8 +5,7 @@
 #include "simd.h"
 
 #define BLOCK 64                 // This many inputs are rotated together.
-#define PANEL 16                 // outputs
-#define STRIP (2 * PANEL)        // A thread takes this many outputs at a time.
+#define PANEL (STRIP / 2)        // outputs
 #define TILE 8                   // A strip is multiplied with this many rows at a time.
 #define ZERO 128                 // An input's byte is unsigned, and this one stands for zero.
 #define CACHED_BYTES (192 << 10) // So many bytes of the input stay in the second-level cache.
@@ -220,9 +219,21 @@ static void multiply(const Layer *layer, int64_t first, const uint8_t *bytes, co
     }
 }
 
-// Apply the layer to [rows][inputs]. `bytes` and `steps` are scratch for the rounded rows.
-void linear(const Layer *layer, const float *input, int64_t rows, float *out, uint8_t *bytes,
-            float *steps, int64_t threads) {
+// Write a strip for each run of rows that want it.
+static void multiply_some(const Layer *layer, int64_t first, const uint8_t *bytes,
+                          const float *steps, int64_t rows, float *out, const uint8_t *wanted) {
+    const int64_t inputs = round_up(layer->inputs, BLOCK), outputs = layer->outputs;
+    for (int64_t top = 0, end = 1; top < rows; top = end++) {
+        while (end < rows && wanted[end] == wanted[top]) end++;
+        if (wanted[top])
+            multiply(layer, first, bytes + top * inputs, steps + top, end - top, out + top * outputs);
+    }
+}
+
+// Apply the layer to [rows][inputs]. `bytes` and `steps` are scratch for the rounded rows. If
+// [strip][row] says which strips are `wanted`, the rest of `out` is left as it is.
+void linear(const Layer *layer, const float *input, int64_t rows, const uint8_t *wanted, float *out,
+            uint8_t *bytes, float *steps, int64_t threads) {
     const int64_t inputs = round_up(layer->inputs, BLOCK);
     const int64_t cached = round_up(CACHED_BYTES / inputs + 1, TILE);
 #pragma omp parallel num_threads(threads)
@@ -232,7 +243,11 @@ void linear(const Layer *layer, const float *input, int64_t rows, float *out, ui
         for (int64_t row = 0; row < rows; row++)
             steps[row] =
                 quantize(input + row * layer->inputs, layer->inputs, rotated, bytes + row * inputs);
-        for (int64_t top = 0; top < rows; top += cached)
+        if (wanted)
+#pragma omp for schedule(dynamic, 8)
+            for (int64_t first = 0; first < layer->outputs; first += STRIP)
+                multiply_some(layer, first, bytes, steps, rows, out, wanted + first / STRIP * rows);
+        for (int64_t top = 0; !wanted && top < rows; top += cached)
 #pragma omp for schedule(guided) nowait
             for (int64_t first = 0; first < layer->outputs; first += STRIP)
                 multiply(layer, first, bytes + top * inputs, steps + top,

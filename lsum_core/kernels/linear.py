@@ -4,6 +4,7 @@ from ctypes import CDLL
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from lsum_core.errors import UserError
@@ -43,6 +44,23 @@ class PackedLinear:
             raise UserError(DAMAGED)
 
     def __call__(self, rows: Tensor) -> Tensor:
+        return self._multiply(rows, 0)
+
+    def strips(self, outputs: NDArray[np.int64] | None = None) -> NDArray[np.bool]:
+        """Return for each strip whether it has any of these outputs, which by default are all."""
+        wanted = np.zeros(-(-self.outputs // STRIP), bool)
+        wanted[slice(None) if outputs is None else outputs // STRIP] = True
+        return wanted
+
+    def log_softmax(self, rows: Tensor, wanted: NDArray[np.bool]) -> Tensor:
+        """Return log-probabilities among each row's `wanted` strips, and compute no others."""
+        assert wanted.shape == (len(rows), -(-self.outputs // STRIP))
+        by_strip = np.ascontiguousarray(wanted.T, bool)
+        out, threads = self._multiply(rows, by_strip.ctypes.data), torch.get_num_threads()
+        self._kernels.log_softmax(out.data_ptr(), *out.shape, by_strip.ctypes.data, threads)
+        return out
+
+    def _multiply(self, rows: Tensor, wanted: int) -> Tensor:
         count, inputs = rows.shape
         assert inputs == self.inputs and rows.dtype is torch.float32 and rows.is_cpu
         rows, out = rows.contiguous(), empty(count, self.outputs)
@@ -50,6 +68,6 @@ class PackedLinear:
         rounded = scratch.data_ptr()
         steps, threads = rounded + count * self._padded, torch.get_num_threads()
         self._kernels.linear(
-            self._address, rows.data_ptr(), count, out.data_ptr(), rounded, steps, threads
+            self._address, rows.data_ptr(), count, wanted, out.data_ptr(), rounded, steps, threads
         )
         return out

@@ -12,6 +12,7 @@
 #define UNROLLED _Pragma("GCC unroll 16") for
 
 #define LANES 8
+#define STRIP 32 // A linear layer writes this many outputs at a time.
 
 typedef __m256 vector;
 

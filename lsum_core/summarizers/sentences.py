@@ -14,6 +14,7 @@ from lsum_core.summarizers.layout import laid_out
 from lsum_core.summarizers.method import Generating
 from lsum_core.summarizers.summary import Draft, PartialSummary
 from lsum_core.summarizers.task import Task
+from lsum_core.summarizers.verification.edits import known_words
 from lsum_core.summarizers.verification.paraphrase import fault_of, first_to_pass
 from lsum_core.text.window import EncodedSource
 
@@ -78,7 +79,7 @@ class BySentence(Generating):
 
     def candidates(self, task: Task, sentence: str) -> Future[list[str]]:
         may_pass = sentence and task.checker.entailment
-        asked = self.generator.rewrite(sentence, task.input, task.decoding) if may_pass else None
+        asked = self._rewrite(task, sentence, is_verified=True) if may_pass else None
         return (
             then(asked, lambda found: found.texts) if asked else super().candidates(task, sentence)
         )
@@ -123,7 +124,11 @@ class BySentence(Generating):
             return None
         if decoding.grade and grades(composer.worded(item))["flesch_kincaid"] <= decoding.grade:
             return None
-        return self.generator.rewrite(composer.simplified(item), task.input, decoding)
+        return self._rewrite(task, composer.simplified(item), is_verified=decoding.repair)
+
+    def _rewrite(self, task: Task, sentence: str, *, is_verified: bool) -> Future[Rewrites] | None:
+        words = known_words(sentence) if is_verified and self.is_strict(task) else None
+        return self.generator.rewrite(sentence, task.input, task.decoding, words)
 
     def _follow(self, work: _Work, draft: Future[Draft]) -> bool:
         """Hand over the draft if all its sentences are written, and return whether it is over."""

@@ -1,7 +1,7 @@
 """What a method asks of a generator, which turns one text into ranked candidates."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from dataclasses import dataclass
 
@@ -39,9 +39,16 @@ class Generator(ABC):
 
     @abstractmethod
     def rewrite(
-        self, sentence: str, window: InputSettings, decoding: DecodingSettings
+        self,
+        sentence: str,
+        window: InputSettings,
+        decoding: DecodingSettings,
+        words: Collection[str] | None = None,
     ) -> Future[Rewrites] | None:
-        """Start a sentence's rewrites, or return None if it is too long for the model."""
+        """Start a sentence's rewrites, or return None if it is too long for the model.
+
+        If a rewrite can use no rare `words` but these and its own, the model may skip all others.
+        """
 
     def plan(self, source: ParsedSource, window: InputSettings) -> dict[int, float]:
         """Return a planner's score of each sentence by where it starts, if the model has one."""

@@ -1,6 +1,6 @@
 """A model behind a chat endpoint."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
 from typing import TypeVar
@@ -69,7 +69,11 @@ class ChatGenerator(Generator):
         return self._when_stepped(reply, finish, report)
 
     def rewrite(
-        self, sentence: str, window: InputSettings, decoding: DecodingSettings
+        self,
+        sentence: str,
+        window: InputSettings,
+        decoding: DecodingSettings,
+        words: Collection[str] | None = None,
     ) -> Future[Rewrites]:
         def finish(reply: Reply) -> Rewrites:
             text = as_sentence(reply.text)

@@ -1,5 +1,6 @@
 """A model on this machine, under lsum's beam search and logits processors."""
 
+from collections.abc import Collection
 from concurrent.futures import Future
 from dataclasses import replace
 
@@ -85,7 +86,11 @@ class LocalGenerator(Generator):
         return then(self.engine.submit(request), finish)
 
     def rewrite(
-        self, sentence: str, window: InputSettings, decoding: DecodingSettings
+        self,
+        sentence: str,
+        window: InputSettings,
+        decoding: DecodingSettings,
+        words: Collection[str] | None = None,
     ) -> Future[Rewrites] | None:
         tokenizer = self.tokenizer
         window = window.asking_for(len(sentence.split()), decoding.grade or DEFAULT_GRADE)
@@ -99,7 +104,11 @@ class LocalGenerator(Generator):
             return Rewrites(list(dict.fromkeys(filter(None, texts))), read, len(hypotheses[0][0]))
 
         limits = decoding.model_copy(update={"min_tokens": 0, "max_tokens": most})
-        return then(self.engine.submit(Request(read, limits)), finish)
+        shortlist = None
+        if words is not None:  # A word has other tokens where it opens a sentence.
+            spellings = (f" {word} {word.capitalize()}\n{word.capitalize()}" for word in words)
+            shortlist = tokenizer.encode("".join(spellings))
+        return then(self.engine.submit(Request(read, limits, shortlist=shortlist)), finish)
 
     def plan(self, source: ParsedSource, window: InputSettings) -> dict[int, float]:
         if not window.sentence_markers:

@@ -14,7 +14,7 @@ from pathlib import Path
 from lsum_core.checks.evidence.terms import root
 from lsum_core.checks.words import unify_marks
 from lsum_core.summarizers.extract.splitting import is_clause
-from lsum_core.summarizers.extract.tables import EXPLANATIONS, table
+from lsum_core.summarizers.extract.tables import EXPLANATIONS, LONGEST_TERM, table
 from lsum_core.text.span import Span
 
 # Each line has a phrase, and the plainer ones that may stand for it. It is model-written.
@@ -65,6 +65,19 @@ def with_known_changes(sentence: str, rewrite: str) -> str:
         new = rewrite[edit.new.start : edit.new.end + 1]
         sentence = sentence[: edit.old.start] + new + sentence[edit.old.end + 1 :]
     return sentence
+
+
+def known_words(sentence: str) -> set[str]:
+    """Return the words that known paraphrases may bring to a sentence, with their usual endings."""
+    tokens, words = _TOKEN.findall(unify_marks(sentence).lower()), set[str]()
+    for start in range(len(tokens)):
+        for end in range(start + 1, min(start + LONGEST_TERM, len(tokens)) + 1):
+            words.update(table(EXPLANATIONS).get(" ".join(tokens[start:end]), "").split())
+            for phrase in _table().get(_roots(tokens[start:end]), {}).values():
+                for word in phrase.split():
+                    bare = word.removesuffix("e")
+                    words.update([word, f"{word}s", f"{bare}ed", f"{bare}ing"])
+    return words
 
 
 def _edits(sentence: str, rewrite: str) -> Iterator[_Edit]:
@@ -130,10 +143,11 @@ def _roots(words: Sequence[str]) -> Roots:
 
 
 @cache
-def _table() -> dict[Roots, set[Roots]]:
-    entries: dict[Roots, set[Roots]] = {}
+def _table() -> dict[Roots, dict[Roots, str]]:
+    """Return each hard phrase's plain ones, by the roots of both."""
+    entries: dict[Roots, dict[Roots, str]] = {}
     for line in PARAPHRASES.read_text(encoding="utf-8").splitlines():
         hard, plain = line.split(": ")
-        phrases = (_roots(phrase.split()) for phrase in plain.split(", "))
-        entries.setdefault(_roots(hard.split()), set()).update(phrases)
+        phrases = {_roots(phrase.split()): phrase for phrase in plain.split(", ")}
+        entries.setdefault(_roots(hard.split()), {}).update(phrases)
     return entries

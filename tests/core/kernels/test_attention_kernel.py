@@ -1,5 +1,7 @@
 """A decoding step's attention in C, against PyTorch's."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -102,3 +104,16 @@ def test_heads_that_fill_no_tile_get_the_fallback():
     engine = int8_engine(decoder_attention_heads=4)
     assert isinstance(engine.batch, RaggedBatch)
     assert len(drain(engine, [engine.submit(request_of())])[0]) == 10
+
+
+@torch.inference_mode()
+def test_a_shortlist_keeps_the_odds_of_common_listed_and_source_tokens():
+    engine, asked = int8_engine(vocab_size=9000), replace(request_of(), source=[0, 8999, 2])
+    requests = asked, replace(asked, shortlist=[6000, 12345])
+    searches = [BeamSearch(request, engine.architecture) for request in requests]
+    for search in searches:
+        engine.batch.add(search)
+    whole, short = engine.batch.step(searches)
+    kept = short.isfinite()
+    assert whole.isfinite().all() and kept[[0, 4095, 6000, 8999]].all() and not kept[7000]
+    torch.testing.assert_close(short[kept], whole[kept].log_softmax(0), atol=1e-4, rtol=0)

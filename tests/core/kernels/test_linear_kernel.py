@@ -5,6 +5,7 @@ import subprocess
 import sys
 from functools import partial
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -124,3 +125,14 @@ def test_pytorchs_default_type_changes_nothing(layer_of):
         assert torch.equal(layer_of(weight, bias)(rows), usual)
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+@given(st.integers(1, 12), st.integers(1, 200), st.integers(0, 9))
+def test_each_row_gets_the_log_softmax_of_its_own_strips(layer_of, rows, outputs, seed):
+    torch.manual_seed(seed)
+    layer, given = layer_of(torch.randn(outputs, 70), torch.randn(outputs)), torch.randn(rows, 70)
+    chosen = torch.randint(outputs, [rows, 3])
+    wanted = np.stack([layer.strips(own.numpy()) for own in chosen])
+    is_near = (torch.arange(outputs) // 32 == chosen[..., None] // 32).any(1)
+    exact = layer(given).masked_fill(~is_near, -torch.inf).log_softmax(1)
+    torch.testing.assert_close(layer.log_softmax(given, wanted), exact, atol=1e-4, rtol=0)

@@ -29,9 +29,10 @@ class Waiting(Generator):
     draft = None
 
     def __init__(self):
-        self.asked = {}
+        self.asked, self.words = {}, {}
 
-    def rewrite(self, sentence, window, decoding):
+    def rewrite(self, sentence, window, decoding, words):
+        self.words[sentence] = words
         return self.asked.setdefault(sentence.split()[1], Future())
 
     def step(self):
@@ -86,3 +87,13 @@ def test_a_cancelled_draft_shows_no_more(started):
     draft.cancel()
     assert not method.step()
     assert shown[-1] == "Why does this matter?" and method.generator.asked["may"].cancelled()
+
+
+@pytest.mark.parametrize("decoding", [{}, {"repair": False}, {"strict": False}])
+def test_only_rewrites_that_are_verified_strictly_are_kept_to_known_words(decoding):
+    method, source = BySentence(Waiting()), ParsedSource(SOURCE)
+    checker = Checker.load(CheckSettings())
+    method.submit(Task(source, InputSettings(), DecodingSettings(**decoding), checker=checker))
+    method.step()
+    words = method.generator.words["Rest reduced pain in adults with gout."]
+    assert words is None if decoding else {"lower", "lowered"} <= words
