@@ -12,6 +12,7 @@ from lsum_core.decoding.precision import Precision
 from lsum_core.devices import keep_few_kernels
 from lsum_core.errors import UserError
 from lsum_core.kernels.encoder_attention import PANEL, attend_within
+from lsum_core.kernels.linear import PackedLinear
 from lsum_core.models.bart.checkpoint import CONTROLS, HEAD, INPUT_GAIN, OUTPUT_GAIN, Checkpoint
 from lsum_core.models.bart.layers import Attention, DecoderLayer, EncoderLayer, Residual, Rowwise
 from lsum_core.models.bart.planner import sentence_means
@@ -43,6 +44,8 @@ class Network:
             encoder = pool.map(partial(EncoderLayer, parts), range(shape.encoder_layers))
             decoder = pool.map(partial(DecoderLayer, parts), range(shape.decoder_layers))
         self.encoder, self.decoder = list(encoder), list(decoder)
+        if kernels := precision.kernels:  # glibc would keep the loaders' freed memory for them.
+            kernels.malloc_trim(0)
 
     def empty_cache(self, tokens: int, *batch: int) -> Tensor:
         """Return an uninitialised KV cache: [*batch, layers, 2, heads, tokens, head width]."""
@@ -114,7 +117,7 @@ class CheckpointParts:
         self.checkpoint, self.precision = checkpoint, precision
         self.architecture = checkpoint.architecture
         self.width = self.architecture.d_model
-        self.tables: dict[str, Tensor] = {}
+        self.tables: dict[str, Tensor | PackedLinear] = {}
 
     def tensor(self, name: str, *shape: int) -> Tensor:
         return self.precision.place(self.checkpoint.read(name, *shape))
@@ -164,11 +167,13 @@ class CheckpointParts:
         bias = self.tensor("final_logits_bias", 1, size)[0] if biased else torch.zeros(size)
         bias = pad_vocabulary(self.precision.place(bias))
         table = pad_vocabulary(self.tensor(name := self.checkpoint.table_name("lm_head"), *shape))
-        self.tables[name] = table.to(self.precision.cache)
-        return self.precision.linear(table, bias)
+        layer = self.precision.linear(table, bias)
+        cache = self.precision.cache
+        self.tables[name] = layer if isinstance(layer, PackedLinear) else table.to(cache)
+        return layer
 
-    def table(self, role: str) -> Tensor:
-        """Return a table of embeddings, in the cache's type. Tied ones share one copy."""
+    def table(self, role: str) -> Tensor | PackedLinear:
+        """Return a table of embeddings. Tied ones share one copy, with the output layer too."""
         if (name := self.checkpoint.table_name(role)) not in self.tables:
             stored = self.tensor(name, self.architecture.vocab_size, self.width)
             self.tables[name] = stored.to(self.precision.cache)

@@ -22,6 +22,7 @@ FLAGS = ("-O3", "-mavx2", "-mfma", "-fno-math-errno", "-fopenmp", "-shared", "-f
 # Every argument is an address or a 64-bit integer, and no kernel returns anything.
 ARGUMENTS = {
     "pack": 2,
+    "unpack": 4,
     "linear": 8,
     "log_softmax": 5,
     "store_source": 6,
@@ -29,6 +30,8 @@ ARGUMENTS = {
     "attend_to_summaries": 8,
     "pack_positions": 3,
     "attend_within": 10,
+    "attend_short": 3,
+    "attend_short_backward": 6,
 }
 
 
@@ -41,7 +44,7 @@ def library() -> ctypes.CDLL | None:
         return build(cached_assets_path("lsum", "kernels"))
     except (OSError, subprocess.CalledProcessError) as error:
         log.warning(
-            "lsum's CPU kernels could not be built, so it runs at about half its speed. They need "
+            "lsum's CPU kernels could not be built, so it may run at half its speed. They need "
             "gcc, and a cache folder that can be written: %s",
             getattr(error, "stderr", None) or error,
         )

@@ -62,6 +62,10 @@ static float largest_group(const float *row, int64_t count) {
     return lane_max(largest);
 }
 
+INLINE int64_t first_weight(int64_t output, int64_t inputs) {
+    return output / PANEL * PANEL * inputs + output % PANEL * 4;
+}
+
 // Round [outputs][inputs] into the layer.
 void pack(const Layer *layer, const float *weights) {
     const int64_t inputs = round_up(layer->inputs, BLOCK);
@@ -72,7 +76,7 @@ void pack(const Layer *layer, const float *weights) {
         float step = magnitude(row, inputs) / 127;
         if (!layer->has_vnni && isfinite(step)) step = largest_group(row, inputs) / 126;
         const float inverse = step > 1e-30f ? 1 / step : 0;
-        int8_t *to = layer->weights + output / PANEL * PANEL * inputs + output % PANEL * 4;
+        int8_t *to = layer->weights + first_weight(output, inputs);
         vector sum = splat(0);
         for (int64_t i = 0; i < inputs; i += LANES) {
             const vector rounded = _mm256_round_ps(load(row + i) * inverse, _MM_FROUND_NINT);
@@ -83,6 +87,18 @@ void pack(const Layer *layer, const float *weights) {
         }
         layer->scales[output] = step / BLOCK;
         layer->offsets[output] = ZERO * (int32_t)lane_sum(sum);
+    }
+}
+
+// Write the rounded weights of some outputs as [count][padded inputs]. Rotating again undoes it.
+void unpack(const Layer *layer, const int64_t *outputs, int64_t count, float *weights) {
+    const int64_t inputs = round_up(layer->inputs, BLOCK);
+    float row[inputs];
+    for (int64_t n = 0; n < count; n++) {
+        const int8_t *from = layer->weights + first_weight(outputs[n], inputs);
+        for (int64_t i = 0; i < inputs; i++)
+            row[i] = from[i / 4 * 4 * PANEL + i % 4] * layer->scales[outputs[n]];
+        rotate(row, inputs, weights + n * inputs);
     }
 }
 

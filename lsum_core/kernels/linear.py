@@ -46,6 +46,13 @@ class PackedLinear:
     def __call__(self, rows: Tensor) -> Tensor:
         return self._multiply(rows, 0)
 
+    def __getitem__(self, outputs: Tensor) -> Tensor:
+        """Return these outputs' rounded weights, so that a tied embedding table needs no copy."""
+        outputs, weights = outputs.long().contiguous(), empty(len(outputs), self._padded)
+        assert outputs.is_cpu and 0 <= outputs.min() <= outputs.max() < self.outputs
+        self._kernels.unpack(self._address, outputs.data_ptr(), len(outputs), weights.data_ptr())
+        return weights[:, : self.inputs]
+
     def strips(self, outputs: NDArray[np.int64] | None = None) -> NDArray[np.bool]:
         """Return for each strip whether it has any of these outputs, which by default are all."""
         wanted = np.zeros(-(-self.outputs // STRIP), bool)

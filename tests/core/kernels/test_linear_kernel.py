@@ -136,3 +136,10 @@ def test_each_row_gets_the_log_softmax_of_its_own_strips(layer_of, rows, outputs
     is_near = (torch.arange(outputs) // 32 == chosen[..., None] // 32).any(1)
     exact = layer(given).masked_fill(~is_near, -torch.inf).log_softmax(1)
     torch.testing.assert_close(layer.log_softmax(given, wanted), exact, atol=1e-4, rtol=0)
+
+
+@given(st.integers(1, 200), st.integers(1, 100))
+def test_it_gives_back_its_weights(layer_of, inputs, outputs):
+    torch.manual_seed(0)
+    weight, chosen = torch.randn(outputs, inputs), torch.randint(outputs, [9])
+    assert error_of(layer_of(weight, torch.zeros(outputs))[chosen], weight[chosen]) < 0.025
