@@ -1,8 +1,8 @@
 """Sequences laid end to end with no padding, and attention that stays within each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, groupby
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +11,9 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from lsum_core.devices import bf16_is_fast
+from lsum_core.kernels.library import library
+from lsum_core.kernels.short_attention import COLUMNS, LONGEST, ShortAttention
 from lsum_core.models.plain_attention import PlainAttention
-
-# Up to this many tokens, a CPU attends in fp32. In bf16 each new length compiles its own kernels.
-SHORT = 128
 
 
 @dataclass(frozen=True)
@@ -72,19 +71,33 @@ class PackedAttention:
         return attended
 
     def one_by_one(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-        def each(rows: Tensor, packed: Packed) -> list[Tensor]:  # [1, heads, length, head width]
-            parts = rows.split(packed.lengths) if len(packed.lengths) > 1 else [rows]
-            return [part[None].transpose(1, 2) for part in parts]
+        """Attend in each sequence, or on a CPU in each run of short ones, by a call of its own."""
+        suits = queries.is_cpu and not self.dropout and queries.shape[2] % COLUMNS == 0
+        lengths = list(zip(self.readers.lengths, self.read.lengths, strict=True))
+        kernels = library() if suits and min(map(max, lengths)) <= LONGEST else None
+        calls: list[tuple[int, int, Callable[..., Tensor]]] = []  # each with its rows of both kinds
+        for is_short, run in groupby(lengths, lambda pair: max(pair) <= LONGEST):
+            if is_short and kernels:
+                readers, read = zip(*run, strict=True)
+                attend = ShortAttention(kernels, readers, read, self.causal)
+                calls.append((sum(readers), sum(read), attend))
+            else:
+                calls += [(*pair, self._in_one_sequence) for pair in run]
+        readers, read, attends = zip(*calls, strict=True)
+        if len(calls) == 1:  # Splitting would copy the gradients, and joining the result.
+            return attends[0](queries, keys, values)
+        parts = queries.split(readers), keys.split(read), values.split(read)
+        return torch.cat([attend(*own) for attend, *own in zip(attends, *parts, strict=True)])
 
-        triples = each(queries, self.readers), each(keys, self.read), each(values, self.read)
-        attended = [self._attend(*triple) for triple in zip(*triples, strict=True)]
-        rows = [part.transpose(1, 2).squeeze(0) for part in attended]
-        return torch.cat(rows) if len(rows) > 1 else rows[0]
+    def _in_one_sequence(self, *inputs: Tensor) -> Tensor:
+        by_head = (each[None].transpose(1, 2) for each in inputs)  # [1, heads, length, head width]
+        return self._attend(*by_head).transpose(1, 2).squeeze(0)
 
     def _attend(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         if queries.is_cpu and queries.dtype == torch.bfloat16 and not self.dropout:
-            if keys.shape[2] > SHORT:
+            if keys.shape[2] > LONGEST:
                 return PlainAttention.apply(queries, keys, values, self.causal)
+            # In bf16, each of the many short lengths would compile its own kernels.
             return self._attend(queries.float(), keys.float(), values.float()).bfloat16()
         return scaled_dot_product_attention(
             queries, keys, values, dropout_p=self.dropout, is_causal=self.causal

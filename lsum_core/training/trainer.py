@@ -61,7 +61,8 @@ def deepspeed_config(zero_stage: int, offload: bool, clip: float, bf16: bool) ->
         "train_micro_batch_size_per_gpu": 1,
         "managed_gradient_accumulation": False,
         "gradient_clipping": clip,
-        "bf16": {"enabled": bf16},
+        # A gradient is added up in fp32 and freed as soon as it is made, while it is in the cache.
+        "bf16": {"enabled": bf16, "immediate_grad_update": True},
         # By default DeepSpeed adds the ranks' gradients in bf16, and rounds at every addition.
         "communication_data_type": "fp32",
         # ZeRO 0 can only accumulate in the weights' own type.
@@ -110,8 +111,9 @@ class Trainer:
         )
         # On a CPU, DeepSpeed compiles a shared-memory all-reduce that only its inference uses.
         # Doing without saves a C++ compiler, 40 s, and a build lock that a kill leaves behind.
+        # No other extension is used, and finding out which could be built takes over a second.
         if device.type == "cpu":
-            deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
+            deepspeed.ops.__compatible_ops__ = {}
         self.deepspeed, *_ = deepspeed.initialize(
             model=model.train(),
             optimizer=self.adam,
@@ -156,8 +158,6 @@ class Trainer:
             )
             # DeepSpeed averages over the ranks, and the objective is their sum.
             self.deepspeed.backward((sums / units * weights).sum() * self.ranks)
-            if isinstance(optimizer := self.deepspeed.optimizer, BF16_Optimizer):
-                optimizer.clear_lp_grads(set_to_none=True)  # By now they are added up in fp32.
             means += sums.detach() / units
         dist.all_reduce(means)
         losses = Losses((means * weights).sum().item(), *means.tolist())

@@ -12,6 +12,7 @@ from torch.nn import functional
 from lsum_core.models.gpu_kernels import pad_vocabulary
 
 CHUNK_ROWS = {"cpu": 512, "cuda": 4096}  # rows of logits: enough for products at full speed
+SOFTMAX_ROWS = {"cpu": 16, "cuda": 4096}  # So few stay in a CPU's cache through all their passes.
 
 
 class Tables(nn.Module):
@@ -83,17 +84,12 @@ class _ChunkedLoss(torch.autograd.Function):
             chunk = slice(first, first + len(buffer))
             wanted = targets[chunk, None]
             logits = torch.addmm(bias, rows[chunk], table.T, out=buffer[: len(wanted)])
-            scores = logits.float()
-            torch.log_softmax(scores, 1, out=scores)
-            loss -= (1 - smoothing) * scores.gather(1, wanted).sum()
-            loss -= smoothing * scores[:, :vocabulary].mean(1).sum()
-            if needs_grad:  # The logits' gradient is their softmax less the smoothed target.
-                scores.exp_().sub_(smoothing / vocabulary)
-                scores.scatter_add_(1, wanted, scores.new_full(wanted.shape, smoothing - 1))
-                grad_logits = logits.copy_(scores)
-                torch.mm(grad_logits, table, out=grad_rows[chunk])
-                grad_table.addmm_(grad_logits.T, rows[chunk], beta=min(first, 1))
-            del scores
+            rows_at_once = SOFTMAX_ROWS[rows.device.type]
+            for own in zip(logits.split(rows_at_once), wanted.split(rows_at_once), strict=True):
+                loss += _cross_entropy(*own, vocabulary, smoothing, needs_grad=needs_grad)
+            if needs_grad:
+                torch.mm(logits, table, out=grad_rows[chunk])
+                grad_table.addmm_(logits.T, rows[chunk], beta=min(first, 1))
         return loss
 
     @staticmethod
@@ -101,3 +97,17 @@ class _ChunkedLoss(torch.autograd.Function):
         grad_rows, grad_table = ctx.gradients
         del ctx.gradients
         return grad_rows.mul_(*scale), grad_table.mul_(*scale), None, None, None, None
+
+
+def _cross_entropy(
+    logits: Tensor, wanted: Tensor, vocabulary: int, smoothing: float, *, needs_grad: bool
+) -> Tensor:
+    """Return the summed loss. If their gradient is needed, it takes the place of the logits."""
+    scores = logits.float()
+    torch.log_softmax(scores, 1, out=scores)
+    loss = (smoothing - 1) * scores.gather(1, wanted).sum()
+    loss -= smoothing * scores[:, :vocabulary].mean(1).sum()
+    if needs_grad:  # The logits' gradient is their softmax less the smoothed target.
+        scores.exp_().sub_(smoothing / vocabulary)
+        logits.copy_(scores.scatter_add_(1, wanted, scores.new_full(wanted.shape, smoothing - 1)))
+    return loss
