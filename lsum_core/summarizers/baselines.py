@@ -1,5 +1,7 @@
 """The methods of the two trained baselines, which take one document at a time."""
 
+from collections.abc import Hashable
+
 import torch
 
 from lsum_core.decoding.beam_search import BeamSearch, Request
@@ -36,7 +38,7 @@ class SentenceExtraction(OneAtATime):
 
 def block_trigrams(sentences: list[str], ranked: list[int]) -> list[int]:
     """Return the ranking without the sentences that share three words with a better one."""
-    seen: set[tuple[str, ...]] = set()
+    seen: set[Hashable] = set()
     kept = []
     for number in ranked:
         own = set(ngrams(split_words(sentences[number].lower()), 3))

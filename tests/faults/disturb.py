@@ -17,7 +17,7 @@ def train_workers(ancestor=None):
     found = []
     for process in psutil.Process(ancestor).children(recursive=True):
         with suppress(psutil.NoSuchProcess):
-            if "".join(process.cmdline()).startswith("ray::RayTrainWorker"):
+            if "".join(process.cmdline()).startswith(("ray::RayTrainWorker", "ray::work")):
                 found.append(process)
     return found
 

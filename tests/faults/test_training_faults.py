@@ -36,6 +36,18 @@ def test_a_killed_worker_is_replaced(recipe, out, undisturbed, tmp_path):
     assert training_losses(out) == training_losses(undisturbed)
 
 
+def test_a_worker_that_is_alone_is_replaced_as_often_as_allowed(recipe, tmp_path):
+    out, alone = tmp_path / "run", settings("compute.workers=1", "compute.max_failures=1")
+    embedded = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    with Command(tmp_path / "log", "run", recipe, "--out", out, *alone, env=embedded) as run:
+        for sign in (lambda: checkpoints(out), lambda: "resuming after step" in run.output):
+            run.wait_for(sign)
+            [worker] = train_workers(run.process.pid)
+            worker.kill()
+        assert run.exit_code() == 1, run.output
+    assert "Warning: worker 0" in run.output and "compute.max_failures at 1" in run.output
+
+
 def test_a_killed_drivers_lock_does_not_block_and_a_cut_checkpoint_is_passed_over(
     recipe, out, undisturbed, lsum, tmp_path
 ):

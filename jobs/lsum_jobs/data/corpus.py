@@ -28,6 +28,7 @@ class Corpus:
     files: Mapping[Location, frozenset[int]]  # each with the rows that validation or test takes
     validation: tuple[Document, ...]
     rows: int  # for training
+    characters: int  # in those rows
     left_out: Mapping[str, int]  # by reason
     notes: Mapping[str, int]  # how many training rows have each
     target_lengths: Mapping[int, int]  # training rows by their summary's tokens, if measured
@@ -102,7 +103,7 @@ def select_training_rows(
     notes: Counter[str] = Counter()
     lengths: Counter[int] = Counter()
     own = {each.text for each in split.validation} if split.is_sampled else set()
-    hashes = array("Q")
+    hashes, characters = array("Q"), 0
     for file in split.files:
         for row, (document, flaw) in enumerate(split.reader.rows(file)):
             if flaw:
@@ -121,6 +122,7 @@ def select_training_rows(
                 taken[file].add(row)
             else:
                 rows += 1
+                characters += len(document.text) + len(document.summary)
                 hashes.extend(sketch.hashes)
                 notes.update(document.notes)
                 if measure and document.summary and stage.has_one_example_a_row:
@@ -139,6 +141,7 @@ def select_training_rows(
         {file: frozenset(numbers) for file, numbers in taken.items()},
         tuple(split.validation),
         rows,
+        characters,
         left_out,
         notes,
         lengths,

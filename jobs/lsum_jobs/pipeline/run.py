@@ -10,7 +10,7 @@ from lsum_core.runs import RUN_FILE
 from lsum_core.storage import Location
 from lsum_core.training.events import Event
 from lsum_core.training.job import StageJob
-from lsum_jobs.cluster.connection import connected, require_shared
+from lsum_jobs.cluster.connection import connected, is_embedded, require_shared
 from lsum_jobs.cluster.workers import Workers, get_workers, useful_workers
 from lsum_jobs.evaluation.generate import evaluate_model, is_evaluated
 from lsum_jobs.evaluation.setup import ModelSetup
@@ -65,7 +65,8 @@ def record_and_train(
     (spec.out / RUN_FILE).write_json(run_folder.describe(plan, spec.built_in))
     if jobs:
         with workers.reporting_waits():
-            train_stages(plan, jobs, workers, spec.out, show)
+            alone = is_embedded() and workers.count == 1
+            train_stages(plan, jobs, workers, spec.out, show, alone=alone)
     return workers
 
 
@@ -92,12 +93,14 @@ def train_stages(
     workers: Workers,
     store: Location,
     show: Callable[[Event], None],
+    *,
+    alone: bool = False,
 ) -> None:
     from lsum_jobs.pipeline.train import train
 
     store_inputs(plan, jobs, store)
     try:
-        train(jobs, plan.recipe.compute, workers, store, show)
+        train(jobs, plan.recipe.compute, workers, store, show, alone=alone)
     except Diverged as error:
         job = plan.pending()[0]
         state, _ = job.store.latest()

@@ -1,36 +1,31 @@
-"""Ray Train runs a plan's stages, one after the other on the same workers.
+"""Ray runs a plan's stages, one after the other on the same workers.
 
 The stages keep their own checkpoints, so workers that Ray restarts simply begin again: they
 skip what is finished, and resume the rest.
 """
 
-import errno
 import logging
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from multiprocessing.pool import ThreadPool
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import ray
 
-from lsum_core.errors import Diverged, Failure
+from lsum_core.errors import Failure
 from lsum_core.storage import Location
 from lsum_core.training.events import Event, Warned
 from lsum_core.training.job import StageJob
-from lsum_core.training.settings import HUGE_PAGES
 from lsum_jobs.cluster.connection import last_line, on_this_node
-from lsum_jobs.cluster.workers import Workers, use_threads
+from lsum_jobs.cluster.workers import Workers
+from lsum_jobs.pipeline.process_group import group_of_one, process_group
+from lsum_jobs.pipeline.worker import runtime_env, work
 from lsum_jobs.recipes.schema import Compute
-
-if TYPE_CHECKING:
-    import torch
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5  # Progress looks live at this pace, and the driver stays nearly idle.
-EVERYWHERE = {"MLFLOW_DISABLE_TELEMETRY": "true"}  # DeepSpeed imports MLflow, if it is installed.
-ON_A_CPU = {"DS_ACCELERATOR": "cpu"} | HUGE_PAGES
 
 
 @ray.remote
@@ -66,12 +61,21 @@ def train(
     workers: Workers,
     store: Location,
     show: Callable[[Event], None],
+    *,
+    alone: bool,
 ) -> None:
-    """Train these stages to their end. On Ctrl-C, save a checkpoint and then raise it again."""
+    """Train these stages to their end. On Ctrl-C, save a checkpoint and then raise it again.
+
+    A worker that is `alone` on an embedded Ray has no group to form and no node to lose. It is a
+    plain task, since Ray Train's six helper processes would double the wait for the first update.
+    """
     mailbox = Mailbox.options(**on_this_node()).remote()  # type: ignore[attr-defined]
     scratch = store / "ray" / uuid.uuid4().hex  # Ray would resume any run of the same name.
     background = ThreadPool(1)  # In its daemon thread Ray cannot catch Ctrl-C or delay the exit.
-    fitting = background.apply_async(_trainer(jobs, compute, workers, scratch, mailbox).fit)
+    if alone:
+        fitting = background.apply_async(_fit_alone, (jobs, compute, workers, mailbox))
+    else:
+        fitting = background.apply_async(_trainer(jobs, compute, workers, scratch, mailbox).fit)
     background.close()
     failure: BaseException | None = None
     started = finished = False
@@ -105,6 +109,24 @@ def train(
         ) from error
 
 
+def _fit_alone(jobs: Sequence[StageJob], compute: Compute, workers: Workers, mailbox: Any) -> None:
+    task = ray.remote(
+        num_cpus=workers.cpus,
+        num_gpus=int(workers.gpu),
+        runtime_env=runtime_env(workers),
+        max_calls=1,  # The process ends with the task, and so frees its memory.
+        max_retries=0,  # Ray would not say why it tries again.
+    )(work)
+    for restarts_left in range(compute.max_failures, -1, -1):
+        try:
+            ray.get(task.remote(jobs, compute, workers, mailbox, group_of_one))
+            return
+        except ray.exceptions.RayError as error:
+            ray.get(mailbox.post.remote(Warned("worker 0", last_line(error))))
+            if not restarts_left or ray.get(mailbox.stopping.remote()):
+                raise
+
+
 def scaling_config(workers: Workers) -> Any:
     from ray.train import ScalingConfig
 
@@ -117,24 +139,26 @@ def scaling_config(workers: Workers) -> Any:
 def _trainer(
     jobs: Sequence[StageJob], compute: Compute, workers: Workers, scratch: Location, mailbox: Any
 ) -> Any:
+    from ray.train.backend import Backend, BackendConfig
     from ray.train.v2.api.callback import UserCallback
     from ray.train.v2.api.config import FailureConfig, RunConfig
     from ray.train.v2.api.data_parallel_trainer import DataParallelTrainer
 
-    from lsum_jobs.pipeline.process_group import SharedGpus, process_group
+    class SharedGpusBackend(Backend):
+        """Lets each worker see the GPUs of its node's other workers, which NCCL copies to."""
+
+        share_cuda_visible_devices = True
+
+    class SharedGpus(BackendConfig):
+        backend_cls = SharedGpusBackend
 
     class TellOfFailures(UserCallback):
         def after_exception(self, run_context: Any, worker_exceptions: dict[int, Any]) -> None:
             rank = min(worker_exceptions)
             mailbox.post.remote(Warned(f"worker {rank}", last_line(worker_exceptions[rank])))
 
-    def work() -> None:
-        use_threads(workers.cpus)
-        with process_group(gpu=workers.gpu) as device:
-            _work(jobs, compute, device, mailbox)
-
     return DataParallelTrainer(
-        work,
+        lambda: work(jobs, compute, workers, mailbox, process_group),
         backend_config=SharedGpus(),
         scaling_config=scaling_config(workers),
         run_config=RunConfig(  # type: ignore[arg-type]
@@ -143,29 +167,6 @@ def _trainer(
             storage_filesystem=scratch.filesystem,
             failure_config=FailureConfig(max_failures=compute.max_failures),
             callbacks=[TellOfFailures()],
-            worker_runtime_env={"env_vars": EVERYWHERE | ({} if workers.gpu else ON_A_CPU)},
+            worker_runtime_env=runtime_env(workers),
         ),
     )
-
-
-def _work(jobs: Sequence[StageJob], compute: Compute, device: "torch.device", mailbox: Any) -> None:
-    from lsum_core.training.loop import train_stage
-    from lsum_core.training.ranks import on_first_rank
-
-    def watcher(event: Event) -> bool:
-        return ray.get(mailbox.post.remote(event))
-
-    try:
-        for job in jobs:
-            if on_first_rank(lambda: ray.get(mailbox.stopping.remote())):
-                return
-            train_stage(job, compute, device, watcher)
-    except Diverged as error:  # Every rank raises this at once, so none is left waiting.
-        ray.get(mailbox.post.remote(error))
-    except (Failure, OSError) as error:
-        if isinstance(error, Failure):
-            ray.get(mailbox.post.remote(error))
-        elif error.errno in (errno.ENOSPC, errno.EDQUOT):  # Others may pass, so Ray retries.
-            full = f"The disk is full ({error}). Free some space, and the same command resumes."
-            ray.get(mailbox.post.remote(Failure(full)))
-        raise  # Other ranks may be waiting for this one, and only a failure frees them.

@@ -6,6 +6,7 @@ import shutil
 import signal
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -28,6 +29,7 @@ from lsum_core.training.dataset import open_dataset
 from lsum_core.training.points import read_points
 from lsum_jobs.cli.main import main
 from lsum_jobs.cluster.workers import Workers, choose_workers
+from lsum_jobs.data.cache import build_cache, is_one_block
 from lsum_jobs.data.corpus import read_corpora
 from lsum_jobs.recipes.schema import Compute, Recipe, Stage
 from lsum_serve.capacity import Capacity
@@ -246,9 +248,8 @@ def test_with_logical_gpus_each_worker_gets_its_own(tmp_path):
     assert sorted(json.loads(file.read_text()) for file in tmp_path.glob("rank-*")) == [[0], [1]]
 
 
-def test_ray_data_caches_three_formats_in_order(tiny_bart, tmp_path):
-    from lsum_jobs.data.cache import build_cache
-
+@pytest.mark.parametrize("on_ray_data", [False, True])
+def test_the_cache_has_three_formats_in_order(tiny_bart, tmp_path, on_ray_data):
     rows = [{"text": f"Text {number}.", "summary": f"Lay {number}."} for number in range(900)]
     write_jsonl(tmp_path / "a.jsonl", rows[:300])
     lines = (f"{row['text']},{row['summary']}\n" for row in rows[300:600])
@@ -257,6 +258,8 @@ def test_ray_data_caches_three_formats_in_order(tiny_bart, tmp_path):
     pq.write_table(pa.Table.from_pylist(rows[600:]), tmp_path / "d.parquet")
     stage = Stage(name="a", objective="summarize", data={"train": f"{tmp_path}/*.*"})
     corpus = read_corpora(Recipe(name="r", model="m", stages=[stage]))["a"]
+    assert is_one_block(corpus)
+    corpus = replace(corpus, characters=10**9) if on_ray_data else corpus
     folder, cache = open_model(str(tiny_bart)), Location.of(tmp_path / "cache")
     build_cache(corpus, Summarize(folder.tokenizer, folder.card.input, 96), cache)
 
@@ -267,12 +270,15 @@ def test_ray_data_caches_three_formats_in_order(tiny_bart, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_demo_runs_on_loopback_with_no_compiler_and_leaves_no_process(tiny_bart, tmp_path):
+@pytest.mark.parametrize(("workers", "worker"), [(1, "ray::work"), (2, "RayTrainWorker")])
+def test_the_demo_runs_on_loopback_with_no_compiler_and_leaves_no_process(
+    tiny_bart, tmp_path, workers, worker
+):
     environment = {key: value for key, value in os.environ.items() if not key.startswith("RAY_")}
     (tools := tmp_path / "bin").mkdir()
     (tools / "bash").symlink_to(shutil.which("bash"))  # Ray starts its workers through it
     environment |= {"PATH": f"{tools}:{Path(sys.executable).parent}", "HOME": str(tmp_path)}
-    arguments = ["run", "demo", *settings(f"model={tiny_bart}", "compute.cpus_per_worker=1")]
+    arguments = ["run", "demo", *settings(f"model={tiny_bart}", f"compute.workers={workers}")]
     started, listening = set(), set()
     with Command(tmp_path / "log", *arguments, env=environment, cwd=tmp_path) as command:
         while command.process.poll() is None:
@@ -282,5 +288,5 @@ def test_the_demo_runs_on_loopback_with_no_compiler_and_leaves_no_process(tiny_b
         assert command.exit_code() == 0, command.output
     assert "Coleman-Liau" in command.output and (tmp_path / "runs/demo/model/lsum.json").is_file()
     assert not list(tmp_path.glob("**/*.so")) and not list(tmp_path.glob("*ray*"))
-    assert any("RayTrainWorker" in name for name, _ in listening)
+    assert any(worker in name for name, _ in listening)
     assert not beyond_loopback(listening) and not alive(started)
