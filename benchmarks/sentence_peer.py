@@ -55,11 +55,13 @@ def convert_verifier(model: Path, converted: Path) -> None:
     )
 
 
-def in_onnx_runtime(model: ModelFolder, file: Path, threads: int) -> Classifier:
+def in_onnx_runtime(model: ModelFolder, file: Path, threads: int, *, spins: bool) -> Classifier:
+    """Load the verifier in fp32, since ONNX Runtime's int8 changes too many of its verdicts."""
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", str(int(spins)))
     session = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
     tokenizer = pair_tokenizer(model)
 

@@ -5,7 +5,8 @@
 MODEL is a run of `rewriter`. Every run is a new process, which first summarises another review.
 `batch` takes 32 reviews at once. `single` takes 8 in turn, and for lsum that is over HTTP, where
 the latency is the wait for the first whole sentence. The peer, which `sentence_peer.py` describes,
-needs no server. Its fastest way is found on a few reviews, one choice at a time.
+needs no server. Its fastest way is found on a few reviews, one choice at a time, and its layout
+again for each case.
 """
 
 import json
@@ -15,6 +16,7 @@ import sys
 import tempfile
 import time
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from multiprocessing import get_context
@@ -30,13 +32,18 @@ from lsum_core.checks.settings import default_entailment, entailment_classes, fi
 from lsum_core.models.folder import open_model
 from lsum_core.settings import fingerprint
 
-REVIEWS = {"batch": 32, "single": 8}
-TRIED_ON = 3  # reviews
+REVIEWS = {"single": 8, "batch": 32}
+TRIED_ON = {True: 6, False: 2}  # reviews, at once and in turn
 CHOICES: dict[str, list[Any]] = {
-    "verifier": ["ONNX Runtime", "transformers"],
+    "verifier": ["ONNX Runtime", "ONNX Runtime, not spinning", "transformers"],
     "backend": list(CTRANSLATE2_BACKENDS),
     "malloc": ["hugetlb=0", "hugetlb=1"],  # The second gives it huge pages, as lsum has.
-    "layout": [(1, 16), (1, 64), (THREADS, 6)],  # workers, and the sentences in a batch
+    "layout": [
+        (1, 16),
+        (1, 64),
+        (THREADS, 6),
+        (THREADS, 16),
+    ],  # workers, and the sentences in a batch
 }
 
 
@@ -65,7 +72,8 @@ def peer(job: Job) -> lsum_core.Summarizer:
     if job.choices["verifier"] == "transformers":
         classify = in_transformers(verifier.path, torch.device("cpu"))
     else:
-        classify = in_onnx_runtime(verifier, converted / "verifier.onnx", THREADS)
+        spins = job.choices["verifier"] == "ONNX Runtime"
+        classify = in_onnx_runtime(verifier, converted / "verifier.onnx", THREADS, spins=spins)
     checker = Checker(entailment=Entailment(classify, *entailment_classes(verifier)))
     method = BySentence(LocalGenerator(engine, folder.tokenizer))
     return lsum_core.Summarizer(folder.card, method, checker)
@@ -115,17 +123,21 @@ def convert(model: str, converted: Path) -> None:
     convert_verifier(find_entailment(default_entailment()).path, converted)
 
 
-def fastest_choices(job: Job) -> dict[str, Any]:
-    best = {name: options[0] for name, options in CHOICES.items()}
-    least = in_a_process(replace(job, choices=best)).seconds
-    print(f"The peer takes {least:.1f} s with {best}", file=sys.stderr)
-    for name, options in CHOICES.items():
-        for option in options[1:]:
-            seconds = in_a_process(replace(job, choices=(tried := best | {name: option}))).seconds
-            print(f"The peer takes {seconds:.1f} s with {tried}", file=sys.stderr, flush=True)
-            if seconds < least:
+def at_its_fastest(job: Job, names: Iterable[str]) -> Job:
+    """Try the other options of these choices in turn, and keep each that is faster."""
+
+    def seconds_with(choices: dict[str, Any]) -> float:
+        tried = replace(job, texts=job.texts[: 1 + TRIED_ON[job.at_once]], choices=choices)
+        seconds = in_a_process(tried).seconds
+        print(f"The peer takes {seconds:.1f} s with {choices}", file=sys.stderr, flush=True)
+        return seconds
+
+    best, least = job.choices, seconds_with(job.choices)
+    for name in names:
+        for option in (each for each in CHOICES[name] if each != job.choices[name]):
+            if (seconds := seconds_with(tried := best | {name: option})) < least:
                 best, least = tried, seconds
-    return best
+    return replace(job, choices=best)
 
 
 def main(options: Namespace, converted: Path) -> None:
@@ -137,11 +149,12 @@ def main(options: Namespace, converted: Path) -> None:
         with get_context("spawn").Pool(1) as process:
             process.apply(convert, (options.model, converted))
     texts = [document.text for document in lsum_core.read(os.path.expandvars(options.data))]
-    choices = fastest_choices(Job(options.model, texts[: 1 + TRIED_ON], True, str(converted)))
-    results = {}
+    choices = {name: each[0] for name, each in CHOICES.items()}
+    results, undecided = {}, list(CHOICES)
     for case in options.cases:
         ours = Job(options.model, texts[: 1 + REVIEWS[case]], at_once=case == "batch")
-        theirs = replace(ours, converted=str(converted), choices=choices)
+        theirs = at_its_fastest(replace(ours, converted=str(converted), choices=choices), undecided)
+        choices, undecided = theirs.choices, ["layout"]
         systems: dict[str, Ways] = {
             "lsum": {"defaults": partial(in_a_process if ours.at_once else over_http, ours)},
             "ctranslate2": {str(choices): partial(in_a_process, theirs)},
