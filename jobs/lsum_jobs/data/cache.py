@@ -5,11 +5,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 from filelock import FileLock
 
 from lsum_core.errors import UserError
 from lsum_core.objectives.augment import Augmenter, AugmentSettings
-from lsum_core.objectives.objective import Objective
+from lsum_core.objectives.objective import DocumentObjective, Objective
 from lsum_core.settings import fingerprint
 from lsum_core.storage import Location
 from lsum_jobs.cluster.connection import not_shared
@@ -31,9 +32,12 @@ def build_cache(
         return cache.manifest() or _build(corpus, objective, cache, augment)
 
 
-def is_one_block(corpus: Corpus) -> bool:
-    """Return whether Ray Data would have one task for it, and take longer to start than to work."""
-    return corpus.characters <= BLOCK_BYTES
+def is_light(corpus: Corpus, objective: Objective) -> bool:
+    """Return whether Ray Data would take longer to start than to do its one task.
+
+    Finding sentence pairs is never light, since it loads the entailment model.
+    """
+    return corpus.characters <= BLOCK_BYTES and isinstance(objective, DocumentObjective)
 
 
 def _build(
@@ -43,9 +47,9 @@ def _build(
     texts = (document.text for document in corpus.documents())
     augmenter = Augmenter.for_texts(texts, augment) if augment else None
     work = partial(tokenize, objective=objective, cache=cache, augmenter=augmenter)
-    if is_one_block(corpus):
-        tables = read_tables(corpus.reader, enumerate(corpus.files.items()))
-        shards = [work(table).to_pylist()[0] for table in tables]
+    if is_light(corpus, objective):
+        tables = list(read_tables(corpus.reader, enumerate(corpus.files.items())))
+        shards = work(pa.concat_tables(tables)).to_pylist() if tables else []
     else:
         from lsum_jobs.data.spread import map_blocks
 

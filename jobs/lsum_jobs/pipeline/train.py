@@ -8,7 +8,8 @@ import logging
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from multiprocessing.pool import ThreadPool
+from functools import partial
+from multiprocessing.pool import AsyncResult, ThreadPool
 from typing import Any
 
 import ray
@@ -71,12 +72,13 @@ def train(
     """
     mailbox = Mailbox.options(**on_this_node()).remote()  # type: ignore[attr-defined]
     scratch = store / "ray" / uuid.uuid4().hex  # Ray would resume any run of the same name.
-    background = ThreadPool(1)  # In its daemon thread Ray cannot catch Ctrl-C or delay the exit.
+    fitting: _Alone | AsyncResult[Any]
     if alone:
-        fitting = background.apply_async(_fit_alone, (jobs, compute, workers, mailbox))
+        fitting = _Alone(jobs, compute, workers, mailbox)
     else:
+        background = ThreadPool(1)  # In its daemon thread Ray cannot catch Ctrl-C or delay an exit.
         fitting = background.apply_async(_trainer(jobs, compute, workers, scratch, mailbox).fit)
-    background.close()
+        background.close()
     failure: BaseException | None = None
     started = finished = False
     while not finished:
@@ -109,22 +111,41 @@ def train(
         ) from error
 
 
-def _fit_alone(jobs: Sequence[StageJob], compute: Compute, workers: Workers, mailbox: Any) -> None:
-    task = ray.remote(
-        num_cpus=workers.cpus,
-        num_gpus=int(workers.gpu),
-        runtime_env=runtime_env(workers),
-        max_calls=1,  # The process ends with the task, and so frees its memory.
-        max_retries=0,  # Ray would not say why it tries again.
-    )(work)
-    for restarts_left in range(compute.max_failures, -1, -1):
+class _Alone:
+    """Training as one task, which starts again if it fails. It is polled like an `AsyncResult`."""
+
+    def __init__(
+        self, jobs: Sequence[StageJob], compute: Compute, workers: Workers, mailbox: Any
+    ) -> None:
+        task = ray.remote(
+            num_cpus=workers.cpus,
+            num_gpus=int(workers.gpu),
+            runtime_env=runtime_env(workers),
+            max_calls=1,  # The process ends with the task, and so frees its memory.
+            max_retries=0,  # Ray would not say why it tries again.
+        )(work)
+        self._start = partial(task.remote, jobs, compute, workers, mailbox, group_of_one)
+        self._mailbox, self._restarts_left = mailbox, compute.max_failures
+        self._attempt, self._is_over = self._start(), False
+
+    def wait(self, seconds: float) -> None:
         try:
-            ray.get(task.remote(jobs, compute, workers, mailbox, group_of_one))
+            ray.get(self._attempt, timeout=seconds)
+        except ray.exceptions.GetTimeoutError:
             return
         except ray.exceptions.RayError as error:
-            ray.get(mailbox.post.remote(Warned("worker 0", last_line(error))))
-            if not restarts_left or ray.get(mailbox.stopping.remote()):
-                raise
+            is_stopping = ray.get(self._mailbox.post.remote(Warned("worker 0", last_line(error))))
+            if self._restarts_left and not is_stopping:
+                self._restarts_left -= 1
+                self._attempt = self._start()
+                return
+        self._is_over = True
+
+    def ready(self) -> bool:
+        return self._is_over
+
+    def get(self) -> None:
+        ray.get(self._attempt)
 
 
 def scaling_config(workers: Workers) -> Any:

@@ -29,7 +29,7 @@ from lsum_core.training.dataset import open_dataset
 from lsum_core.training.points import read_points
 from lsum_jobs.cli.main import main
 from lsum_jobs.cluster.workers import Workers, choose_workers
-from lsum_jobs.data.cache import build_cache, is_one_block
+from lsum_jobs.data.cache import build_cache, is_light
 from lsum_jobs.data.corpus import read_corpora
 from lsum_jobs.recipes.schema import Compute, Recipe, Stage
 from lsum_serve.capacity import Capacity
@@ -258,10 +258,11 @@ def test_the_cache_has_three_formats_in_order(tiny_bart, tmp_path, on_ray_data):
     pq.write_table(pa.Table.from_pylist(rows[600:]), tmp_path / "d.parquet")
     stage = Stage(name="a", objective="summarize", data={"train": f"{tmp_path}/*.*"})
     corpus = read_corpora(Recipe(name="r", model="m", stages=[stage]))["a"]
-    assert is_one_block(corpus)
     corpus = replace(corpus, characters=10**9) if on_ray_data else corpus
     folder, cache = open_model(str(tiny_bart)), Location.of(tmp_path / "cache")
-    build_cache(corpus, Summarize(folder.tokenizer, folder.card.input, 96), cache)
+    objective = Summarize(folder.tokenizer, folder.card.input, 96)
+    assert is_light(corpus, objective) != on_ray_data
+    build_cache(corpus, objective, cache)
 
     held_out = {document.text for document in corpus.validation}
     with open_dataset(cache) as data:
