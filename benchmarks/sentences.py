@@ -38,12 +38,8 @@ CHOICES: dict[str, list[Any]] = {
     "verifier": ["ONNX Runtime", "ONNX Runtime, not spinning", "transformers"],
     "backend": list(CTRANSLATE2_BACKENDS),
     "malloc": ["hugetlb=0", "hugetlb=1"],  # The second gives it huge pages, as lsum has.
-    "layout": [
-        (1, 16),
-        (1, 64),
-        (THREADS, 6),
-        (THREADS, 16),
-    ],  # workers, and the sentences in a batch
+    # A layout is the workers, and the sentences in a batch.
+    "layout": [(1, 16), (1, 64), (THREADS, 6), (THREADS, 16)],
 }
 
 

@@ -21,6 +21,7 @@ class KernelBatch:
 
     def __init__(self, network: Network) -> None:
         assert network.precision.kernels is not None and isinstance(network.logits, PackedLinear)
+        assert network.logits.outputs == network.architecture.vocab_size  # A CPU pads nothing.
         self.logits = network.logits
         self.network, self.kernels, self.shape = network, network.precision.kernels, _shape(network)
         self.caches: dict[BeamSearch, tuple[Cache, SlotMapping, NDArray[np.bool]]] = {}

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from lsum_core.kernels.memory import empty
 
-PANEL = 16  # The kernel pads tokens to a multiple of this, and a head's width must be one.
+PANEL = 16  # Tokens are padded to a multiple of this, which must divide a head's width too.
 
 
 def attend_within(kernels: CDLL, qkv: Tensor) -> Tensor:

@@ -90,7 +90,8 @@ void pack(const Layer *layer, const float *weights) {
     }
 }
 
-// Write the rounded weights of some outputs as [count][padded inputs]. Rotating again undoes it.
+// Write the rounded weights of some outputs as [count][padded inputs]. A second rotation undoes
+// the first.
 void unpack(const Layer *layer, const int64_t *outputs, int64_t count, float *weights) {
     const int64_t inputs = round_up(layer->inputs, BLOCK);
     float row[inputs];

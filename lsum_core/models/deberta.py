@@ -22,6 +22,8 @@ from lsum_core.kernels.linear import PackedLinear
 from lsum_core.models.bart.layers import Rowwise
 from lsum_core.models.weights import LOADERS, StoredWeights
 
+MOST_TOKENS = 512  # The positions' tables reach no further, whatever the model could read.
+
 
 class Architecture(BaseModel):
     """The keys of config.json, with transformers' defaults. Only DeBERTa-v3's choices are taken."""
@@ -106,7 +108,7 @@ class _Layer:
         self.qkv = PackedLinear(parts.kernels, *map(torch.cat, zip(query, key, value, strict=True)))
         projected = torch.stack([functional.linear(positions, *each) for each in (query, key)], 1)
         projected = projected.unflatten(2, (self.heads, -1))
-        self.attend = DisentangledAttention(parts.kernels, projected, _buckets(shape))
+        self.attend = DisentangledAttention(parts.kernels, projected, distance_buckets(shape))
         self.out = parts.linear(f"{name}.attention.output.dense", width, width)
         self.out_norm = parts.norm(f"{name}.attention.output.LayerNorm")
         self.widen = parts.linear(f"{name}.intermediate.dense", inner, width, gelu=True)
@@ -137,10 +139,11 @@ class _Parts:
         return lambda rows: torch.layer_norm(rows, gain.shape, gain, bias, epsilon)
 
 
-def _buckets(shape: Architecture) -> Tensor:
+def distance_buckets(shape: Architecture) -> Tensor:
     """Return the row of the positions' table for each distance, from the most negative."""
     farthest, exact = shape.max_position_embeddings - 1, shape.position_buckets // 2
-    apart = torch.arange(-farthest, farthest + 1)
+    reach = min(farthest, MOST_TOKENS - 1)
+    apart = torch.arange(-reach, reach + 1)
     share = (apart.abs().clamp(min=exact) / exact).log() / log(farthest / exact)
     far = ((share * (exact - 1)).ceil().long() + exact) * apart.sign()
     rows = torch.where(apart.abs() <= exact, apart, far) + shape.position_buckets

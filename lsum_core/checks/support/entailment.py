@@ -17,12 +17,11 @@ from lsum_core.checks.support.judge import Entailed
 from lsum_core.devices import bf16_is_fast
 from lsum_core.errors import with_remedy
 from lsum_core.kernels.library import library
-from lsum_core.models.deberta import Architecture, Deberta
+from lsum_core.models.deberta import MOST_TOKENS, Architecture, Deberta
 from lsum_core.models.folder import ModelFolder
 from lsum_core.models.gpu_kernels import disable_cudnn_attention
 from lsum_core.models.weights import StoredWeights, in_folder
 
-MOST_TOKENS = 512
 # In PyTorch each length makes kernels of its own, which take time and memory, so it is rounded up.
 LENGTH_STEP = 16
 MOST_REMEMBERED = 4096  # pairs

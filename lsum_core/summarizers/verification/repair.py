@@ -56,9 +56,11 @@ class Repair:
     def repaired(self, draft: Draft) -> Draft:
         task, judged = self.task, self._judge(draft.text)
         passes = [each.passes for each in judged if not each.is_label]
+        if not any(passes) or sum(passes) < LEAST_PASSING * len(passes):
+            return task.fallen_back(draft)
         needed, most = list(self._essentials()), task.decoding.most_words
         fewest = max(1, LEAST_COVERED * len(self.composer.choose(task.words)))
-        while any(passes) and sum(passes) >= LEAST_PASSING * len(passes) and judged:
+        while judged:
             pieces = self._pieces(judged, needed)
             is_short = not most or sum(len(each.text.split()) for each in pieces) <= most
             if is_short and len({span for piece in pieces for span in piece.source}) >= fewest:

@@ -5,11 +5,12 @@ import json
 import pytest
 import torch
 from transformers import DebertaV2Config, DebertaV2ForSequenceClassification, DebertaV2Tokenizer
+from transformers.models.deberta_v2.modeling_deberta_v2 import make_log_bucket_position
 
 from lsum_core.checks.support.entailment import Entailment, in_transformers
 from lsum_core.errors import UserError
 from lsum_core.kernels.library import library
-from lsum_core.models.deberta import Architecture, Deberta
+from lsum_core.models.deberta import Architecture, Deberta, distance_buckets
 from lsum_core.models.weights import StoredWeights, in_memory
 
 CPU = torch.device("cpu")
@@ -60,6 +61,15 @@ def test_it_gives_the_logits_of_transformers(length):
     torch.testing.assert_close(
         own(tokens.tolist()), model(tokens[None]).logits[0], atol=0.06, rtol=0
     )
+
+
+@pytest.mark.parametrize(("positions", "buckets"), [(64, 16), (512, 256), (8192, 256)])
+def test_each_distance_has_the_bucket_of_transformers(positions, buckets):
+    config = {"max_position_embeddings": positions, "position_buckets": buckets}
+    shape = Architecture.of(DebertaV2Config(**CONFIG | config).to_dict())
+    reach = min(positions, 512) - 1
+    theirs = make_log_bucket_position(torch.arange(-reach, reach + 1), buckets, positions) + buckets
+    assert distance_buckets(shape).tolist() == theirs.clamp(0, 2 * buckets - 1).tolist()
 
 
 @pytest.mark.parametrize(
