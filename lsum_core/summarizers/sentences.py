@@ -26,8 +26,9 @@ class _Work:
     task: Task
     chosen: list[Item]
     priorities: dict[Item, float]  # the planner's, if the model has one
-    requests: dict[Item, Future[Rewrites]]
+    unasked: deque[Item]
     unverified: deque[Item]  # They are in the summary's order, so that a stream can show them.
+    requests: dict[Item, Future[Rewrites]] = field(default_factory=dict)
     passed: dict[Item, str] = field(default_factory=dict)
 
     def report(self) -> None:
@@ -99,23 +100,43 @@ class BySentence(Generating):
         return None
 
     def _start(self, task: Task, draft: Future[Draft]) -> None:
-        """Plan a summary, and give all its sentences to the generator at once."""
+        """Plan a summary, and give its sentences to the generator."""
         if draft.done():
             return
         try:
             scores, items = self.generator.plan(task.source, task.input), task.composer.items
             priorities = {item: scores[item.place] for item in items if item.place in scores}
             chosen = task.composer.choose(task.words, priorities)
-            asked = {item: request for item in chosen if (request := self._request(task, item))}
-            by_span = {item.statement.span: item for item in asked}
+            by_span = {item.statement.span: item for item in chosen}
             pieces = task.composer.compose(chosen)
             spans = dict.fromkeys(span for piece in pieces for span in piece.source)
             in_order = deque(by_span[span] for span in spans if span in by_span)
-            self._started.append((work := _Work(task, chosen, priorities, asked, in_order), draft))
+            unasked = deque(dict.fromkeys([*in_order, *chosen]))
+            work = _Work(task, chosen, priorities, unasked, in_order)
+            # On an idle model, a stream's first sentence comes far sooner if it is written alone.
+            self._ask(work, only_first=self._verifies_early(task) and not self._started)
+            self._started.append((work, draft))
             work.report()
         except Exception as error:  # One text must not stop the others.
             with suppress(InvalidStateError):
                 draft.set_exception(error)
+
+    def _ask(self, work: _Work, *, only_first: bool = False) -> None:
+        while work.unasked:
+            if request := self._request(work.task, item := work.unasked.popleft()):
+                work.requests[item] = request
+            elif item in work.unverified:
+                work.unverified.remove(item)
+            if only_first and item in work.unverified:
+                return
+
+    def _verifies_early(self, task: Task) -> bool:
+        """Return whether a stream's sentences are verified while later ones are being written.
+
+        Only strict verification is quick enough for the decoder's thread, since the other kind may
+        ask the model again.
+        """
+        return bool(task.on_progress) and task.decoding.repair and self.is_strict(task)
 
     def _request(self, task: Task, item: Item) -> Future[Rewrites] | None:
         """Start a sentence's rewrites, or return None if it is to keep `extract`'s wording."""
@@ -132,17 +153,15 @@ class BySentence(Generating):
 
     def _follow(self, work: _Work, draft: Future[Draft]) -> bool:
         """Hand over the draft if all its sentences are written, and return whether it is over."""
-        task, futures = work.task, work.requests.values()
-        # A stream need not wait for the last sentence. Only strict verification is quick enough
-        # for the decoder's thread, since the other kind may ask the model again.
-        is_early = task.on_progress and task.decoding.repair and self.is_strict(task)
+        futures, is_early = work.requests.values(), self._verifies_early(work.task)
         upcoming = work.unverified[0] if is_early and work.unverified and not draft.done() else None
         with suppress(InvalidStateError):  # The draft may be cancelled at any moment.
             try:
-                if all(future.done() for future in futures):
+                if not work.unasked and all(future.done() for future in futures):
                     draft.set_result(self._draft(work))
                 elif upcoming and work.requests[upcoming].done():
                     self._verify_next(work)
+                    self._ask(work)
             except Exception as error:
                 draft.set_exception(error)
         if draft.done():  # If it was cancelled, or failed, its sentences leave the batch.

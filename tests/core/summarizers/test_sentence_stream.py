@@ -57,11 +57,11 @@ def started():
 def test_a_sentence_is_shown_once_it_passes_and_never_before(started):
     method, task, draft, shown = started
     asked = method.generator.asked
-    asked["may"].set_result(Rewrites(["Rest cures gout."], [], 4))
-    method.step()
-    assert shown[-1] == "Why does this matter?"
+    assert list(asked) == ["is"] and shown[-1] == "Why does this matter?"
 
     asked["is"].set_result(Rewrites([SPLIT], [], 9))
+    method.step()
+    asked["may"].set_result(Rewrites(["Rest cures gout."], [], 4))
     method.step()
     assert SPLIT in shown[-1] and "Rest" not in shown[-1] and not draft.done()
 
@@ -76,7 +76,9 @@ def test_a_sentence_is_shown_once_it_passes_and_never_before(started):
 
 def test_a_sentence_that_fails_ends_its_draft_and_frees_the_others(started):
     method, _, draft, _ = started
-    method.generator.asked["is"].set_exception(RuntimeError("It broke."))
+    method.generator.asked["is"].set_result(Rewrites([SPLIT], [], 9))
+    method.step()
+    method.generator.asked["reduced"].set_exception(RuntimeError("It broke."))
     assert not method.step()
     assert str(draft.exception(0)) == "It broke." and method.generator.asked["may"].cancelled()
 
@@ -86,7 +88,14 @@ def test_a_cancelled_draft_shows_no_more(started):
     method.generator.asked["is"].set_result(Rewrites([SPLIT], [], 9))
     draft.cancel()
     assert not method.step()
-    assert shown[-1] == "Why does this matter?" and method.generator.asked["may"].cancelled()
+    assert shown[-1] == "Why does this matter?" and list(method.generator.asked) == ["is"]
+
+
+def test_a_busy_model_gets_all_of_a_streams_sentences_at_once(started):
+    method, task, _, _ = started
+    method.submit(task)
+    method.step()
+    assert len(method.generator.asked) == 3
 
 
 @pytest.mark.parametrize("decoding", [{}, {"repair": False}, {"strict": False}])
