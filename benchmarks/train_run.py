@@ -80,7 +80,7 @@ def main() -> None:
     paused = 0.0
     with started("lsum") as bare, tempfile.TemporaryDirectory() as folder:
         scratch, seconds = Path(folder), sum(bare(update).seconds for update in updates[:2]) / 2
-        del updates[round(60 * minutes / seconds) :]
+        del updates[max(EVERY + 2, round(60 * minutes / seconds)) :]  # One at least is sampled.
         launched, run = time.time(), start(scratch, len(updates), minutes)
         for step in range(EVERY, len(updates) - 1, EVERY):
             while updates_done(scratch) < step and run.poll() is None:
