@@ -10,7 +10,8 @@ from lsum_core.decoding.beam_search import BeamSearch, Request
 from lsum_core.decoding.network import Network
 from lsum_core.decoding.ragged import RaggedBatch, step_inputs
 from lsum_core.decoding.slots import SlotMapping, most_slots
-from lsum_core.kernels.attention import TILE, Cache, Shape, StepAttention
+from lsum_core.kernels.attention import Cache, Shape, StepAttention
+from lsum_core.kernels.library import PANEL
 from lsum_core.kernels.linear import PackedLinear
 
 COMMON_TOKENS = 4096  # A shortlist has these too. BART numbers its tokens by how common they are.
@@ -28,7 +29,7 @@ class KernelBatch:
 
     @staticmethod
     def suits(network: Network) -> bool:
-        return network.precision.kernels is not None and _shape(network).width % TILE == 0
+        return network.precision.kernels is not None and _shape(network).width % PANEL == 0
 
     def add(self, search: BeamSearch) -> None:
         source, slots = search.request.source, most_slots(search.request)

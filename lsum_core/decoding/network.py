@@ -11,7 +11,8 @@ from torch.nn import functional
 from lsum_core.decoding.precision import Precision
 from lsum_core.devices import keep_few_kernels
 from lsum_core.errors import UserError
-from lsum_core.kernels.encoder_attention import PANEL, attend_within
+from lsum_core.kernels.encoder_attention import attend_within
+from lsum_core.kernels.library import PANEL
 from lsum_core.kernels.linear import PackedLinear
 from lsum_core.models.bart.checkpoint import CONTROLS, HEAD, INPUT_GAIN, OUTPUT_GAIN, Checkpoint
 from lsum_core.models.bart.layers import Attention, DecoderLayer, EncoderLayer, Residual, Rowwise

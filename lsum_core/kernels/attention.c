@@ -2,10 +2,9 @@
 //
 // Both of attention's products are weighted sums of a table's rows, and a request's beams share
 // the table, so it is read once for four of them. For each head, the cache holds keys as
-// [token / TILE][channel][TILE], and then values as [channel / TILE][token][TILE].
+// [token / PANEL][channel][PANEL], and then values as [channel / PANEL][token][PANEL].
 #include "simd.h"
 
-#define TILE 16
 #define BEAMS 4
 #define AHEAD 1024 // The cache is fetched this many bytes before it is read.
 
@@ -18,39 +17,33 @@ typedef struct {
     int64_t first_row, beams;
 } Cache;
 
-INLINE vector widen(const char *from, int in_bytes) {
-    if (in_bytes) return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((void *)from)));
-    return (vector)_mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128((void *)from)), 16);
-}
-
 INLINE uint16_t to_bf16(float x) {
     uint32_t bits;
     memcpy(&bits, &x, 4);
     return isnan(x) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
-// For each beam, sum the table's rows of TILE numbers by that beam's weights.
+// For each beam, sum the table's rows of PANEL numbers by that beam's weights.
 INLINE void weighted_sums(const char *table, int in_bytes, int64_t rows, const float *weights,
                           int64_t weights_stride, float *sums, int64_t sums_stride) {
-    const int half = in_bytes ? LANES : 2 * LANES;
-    vector total[BEAMS][2] = {0};
-    for (int64_t row = 0; row < rows; row++, table += 2 * half) {
+    vector total[BEAMS][VECTORS] = {0};
+    for (int64_t row = 0; row < rows; row++) {
         __builtin_prefetch(table + AHEAD);
-        const vector low = widen(table, in_bytes), high = widen(table + half, in_bytes);
-        UNROLLED(int beam = 0; beam < BEAMS; beam++) {
-            const vector weight = splat(weights[beam * weights_stride + row]);
-            total[beam][0] = _mm256_fmadd_ps(weight, low, total[beam][0]);
-            total[beam][1] = _mm256_fmadd_ps(weight, high, total[beam][1]);
+        UNROLLED(int n = 0; n < VECTORS; n++, table += in_bytes ? LANES : 2 * LANES) {
+            const vector entries = in_bytes ? load_bytes(table) : load_bf16(table);
+            UNROLLED(int beam = 0; beam < BEAMS; beam++)
+                total[beam][n] += weights[beam * weights_stride + row] * entries;
         }
     }
     UNROLLED(int beam = 0; beam < BEAMS; beam++)
-    UNROLLED(int n = 0; n < 2; n++) store(sums + beam * sums_stride + n * LANES, total[beam][n]);
+    UNROLLED(int n = 0; n < VECTORS; n++)
+        store(sums + beam * sums_stride + n * LANES, total[beam][n]);
 }
 
 // Attend with one head. `block` counts the heads of all layers, and the rows are the request's.
 INLINE void attend(const Cache *cache, int in_bytes, int64_t block, int64_t width,
                    const float *queries, int64_t queries_stride, float *out, int64_t out_stride) {
-    const int64_t size = in_bytes ? 1 : 2, tokens = cache->tokens, padded = round_up(tokens, TILE);
+    const int64_t size = in_bytes ? 1 : 2, tokens = cache->tokens, padded = round_up(tokens, PANEL);
     const char *keys = cache->entries + 2 * block * cache->capacity * width * size;
     const char *values = keys + cache->capacity * width * size;
     const float *scales = in_bytes ? cache->scales + 4 * block * width : NULL;
@@ -65,7 +58,7 @@ INLINE void attend(const Cache *cache, int in_bytes, int64_t block, int64_t widt
                 scaled[beam][n] = beam >= beams ? 0
                                                 : queries[(first + beam) * queries_stride + n] *
                                                       to_bits * (in_bytes ? scales[n] : 1);
-        for (int64_t at = 0; at < padded; at += TILE)
+        for (int64_t at = 0; at < padded; at += PANEL)
             weighted_sums(keys + at * width * size, in_bytes, width, *scaled, width, *scores + at,
                           padded);
         for (int beam = 0; beam < beams; beam++) {
@@ -75,7 +68,7 @@ INLINE void attend(const Cache *cache, int in_bytes, int64_t block, int64_t widt
             for (int64_t at = tokens; at < padded; at++) scores[beam][at] = -INFINITY;
             totals[beam] = exponentiate(scores[beam], padded);
         }
-        for (int64_t n = 0; n < width; n += TILE)
+        for (int64_t n = 0; n < width; n += PANEL)
             weighted_sums(values + n * cache->capacity * size, in_bytes, tokens, *scores, padded,
                           *sums + n, width);
         for (int beam = 0; beam < beams; beam++)
@@ -88,11 +81,11 @@ INLINE void attend(const Cache *cache, int in_bytes, int64_t block, int64_t widt
 }
 
 INLINE int64_t key_index(int64_t token, int64_t channel, int64_t width) {
-    return token / TILE * TILE * width + channel * TILE + token % TILE;
+    return token / PANEL * PANEL * width + channel * PANEL + token % PANEL;
 }
 
 INLINE int64_t value_index(int64_t token, int64_t channel, int64_t capacity) {
-    return channel / TILE * TILE * capacity + token * TILE + channel % TILE;
+    return channel / PANEL * PANEL * capacity + token * PANEL + channel % PANEL;
 }
 
 // Round a layer's [token][keys and values][head][channel] to bytes, by each channel's own range.
@@ -109,17 +102,18 @@ void store_source(const Cache *cache, int64_t layer, int64_t heads, int64_t widt
                 const float *from = entries + (is_value * heads + head) * width + n;
                 vector low = load(from), high = low;
                 for (int64_t token = 1; token < cache->tokens; token++) {
-                    low = _mm256_min_ps(low, load(from + token * stride));
-                    high = _mm256_max_ps(high, load(from + token * stride));
+                    low = lower(low, load(from + token * stride));
+                    high = higher(high, load(from + token * stride));
                 }
                 const vector step = (high - low) / 254 + 1e-30f, middle = (high + low) / 2;
                 store(scales + n, step), store(scales + width + n, middle);
                 for (int64_t token = 0; token < cache->tokens; token++) {
-                    uint64_t bytes = to_bytes((load(from + token * stride) - middle) / step);
-                    if (is_value) memcpy(to + value_index(token, n, capacity), &bytes, LANES);
+                    char bytes[LANES];
+                    store_bytes(bytes, (load(from + token * stride) - middle) / step);
+                    if (is_value) memcpy(to + value_index(token, n, capacity), bytes, LANES);
                     else
                         UNROLLED(int lane = 0; lane < LANES; lane++)
-                            to[key_index(token, n + lane, width)] = bytes >> 8 * lane;
+                            to[key_index(token, n + lane, width)] = bytes[lane];
                 }
             }
         }
@@ -153,11 +147,11 @@ void attend_to_summaries(const Cache *caches, int64_t count, int64_t layer, int6
             for (int64_t beam = 0; beam < cache->beams; beam++) {
                 const float *key = queries + (3 * beam + 1) * stride, *value = key + stride;
                 const int64_t slot = cache->newest[beam];
-                for (int64_t n = 0; n < width; n += TILE) {
+                for (int64_t n = 0; n < width; n += PANEL) {
                     uint16_t *key_to = keys + key_index(slot, n, width);
                     uint16_t *value_to = values + value_index(slot, n, capacity);
-                    for (int i = 0; i < TILE; i++) key_to[i * TILE] = to_bf16(key[n + i]);
-                    for (int i = 0; i < TILE; i++) value_to[i] = to_bf16(value[n + i]);
+                    for (int i = 0; i < PANEL; i++) key_to[i * PANEL] = to_bf16(key[n + i]);
+                    for (int i = 0; i < PANEL; i++) value_to[i] = to_bf16(value[n + i]);
                 }
             }
             attend(cache, 0, block, width, queries, 3 * stride,

@@ -10,9 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from lsum_core.kernels.library import PANEL
 from lsum_core.kernels.memory import empty, in_huge_pages
-
-TILE = 16  # A cache holds whole tiles of tokens, and a head's width must be a multiple too.
 
 
 @dataclass(frozen=True)
@@ -23,8 +22,8 @@ class Shape:
 
     def for_tokens(self, tokens: int) -> tuple[int, ...]:
         """Return the shape of so many tokens' keys and values."""
-        assert self.width % TILE == 0
-        return self.layers, self.heads, 2, -(-tokens // TILE) * TILE, self.width
+        assert self.width % PANEL == 0
+        return self.layers, self.heads, 2, -(-tokens // PANEL) * PANEL, self.width
 
 
 class Cache:

@@ -1,13 +1,11 @@
 // An encoder's attention, in which every token reads every other, with products of 16-bit integers.
 //
-// AVX2 multiplies those twice as fast as floats, and they are exact to a part in several thousand.
+// A CPU multiplies those twice as fast as floats, and they are exact to a part in several thousand.
 // A few queries at a time go from scores to results, so that no score leaves the nearest cache.
 #include <omp.h>
 
 #include "simd.h"
 
-#define PANEL 16 // columns
-#define ROWS 4   // This many rows are multiplied with a panel at a time.
 // A query's weights add up to at most the first, so that their sum with values fits in 32 bits.
 #define WEIGHTS_SUM 524288.f
 #define LARGEST_VALUE 4000.f
@@ -30,12 +28,6 @@ typedef struct {
 // Return the tables' part that begins at a panel's first column.
 INLINE Table from_column(Table table, int64_t column) {
     return (Table){table.entries + column * table.depth, table.steps + column, table.depth};
-}
-
-INLINE void store_words(int16_t *to, vector x) {
-    const __m256i whole = _mm256_cvtps_epi32(x);
-    const __m128i high = _mm256_extracti128_si256(whole, 1);
-    _mm_storeu_si128((__m128i *)to, _mm_packs_epi32(_mm256_castsi256_si128(whole), high));
 }
 
 // Round a row so that its product with another fits in 32 bits, and return its scale.
@@ -61,15 +53,14 @@ static void pack_channels(Table table, const float *rows, int64_t stride, int64_
     for (int64_t n = 0; n < width; n += LANES) {
         vector step = splat(0);
         for (int64_t at = 0; at < count; at++)
-            step = _mm256_max_ps(step, absolute(load(rows + at * stride + n)));
+            step = higher(step, absolute(load(rows + at * stride + n)));
         store(table.steps + n, step = step / LARGEST_VALUE + 1e-30f);
         int16_t *to = table.entries + n / PANEL * PANEL * table.depth + n % PANEL * 2;
         for (int64_t at = 0; at < table.depth; at += 2) {
-            __m256i pair[2];
-            UNROLLED(int i = 0; i < 2; i++) pair[i] = _mm256_cvtps_epi32(
-                load(rows + smaller(at + i, count - 1) * stride + n) * (1 / step));
-            _mm256_storeu_si256((__m256i *)(to + at * PANEL),
-                                _mm256_blend_epi16(pair[0], _mm256_slli_epi32(pair[1], 16), 0xaa));
+            integers pair[2];
+            UNROLLED(int i = 0; i < 2; i++) pair[i] =
+                to_integers(load(rows + smaller(at + i, count - 1) * stride + n) * (1 / step));
+            store_integers(to + at * PANEL, (pair[0] & 0xffff) | pair[1] << 16);
         }
     }
 }
@@ -78,25 +69,18 @@ static void pack_channels(Table table, const float *rows, int64_t stride, int64_
 static void multiply(const int16_t *rows, const float *steps, Table table, int64_t columns,
                      float *out, int64_t stride) {
     for (int64_t first = 0; first < columns; first += PANEL) {
-        const __m256i *panel = (const __m256i *)(table.entries + first * table.depth);
-        __m256i total[ROWS][2] = {0};
-        for (int64_t n = 0; n < table.depth; n += 2) {
-            const __m256i halves[] = {_mm256_loadu_si256(panel + n),
-                                      _mm256_loadu_si256(panel + n + 1)};
-            UNROLLED(int row = 0; row < ROWS; row++) {
-                const __m256i pair = _mm256_set1_epi32(four_bytes(rows + row * table.depth + n));
-                UNROLLED(int half = 0; half < 2; half++) {
-                    // Left to itself, a compiler copies each sum to another register and back.
-                    __m256i product = _mm256_madd_epi16(pair, halves[half]);
-                    __asm__("vpaddd %1, %0, %0" : "+x"(total[row][half]) : "x"(product));
-                }
-            }
-        }
+        const int16_t *panel = table.entries + first * table.depth;
+        integers total[ROWS][VECTORS] = {0};
+        for (int64_t at = 0; at < table.depth; at += 2)
+            UNROLLED(int row = 0; row < ROWS; row++)
+            UNROLLED(int n = 0; n < VECTORS; n++)
+                total[row][n] = dot_words(total[row][n], splat_bytes(rows + row * table.depth + at),
+                                          load_integers(panel + at * PANEL + 2 * n * LANES));
         UNROLLED(int row = 0; row < ROWS; row++)
-        UNROLLED(int half = 0; half < 2; half++) {
-            const int64_t at = first + half * LANES;
+        UNROLLED(int n = 0; n < VECTORS; n++) {
+            const int64_t at = first + n * LANES;
             store(out + row * stride + at,
-                  _mm256_cvtepi32_ps(total[row][half]) * steps[row] * load(table.steps + at));
+                  to_floats(total[row][n]) * steps[row] * load(table.steps + at));
         }
     }
 }

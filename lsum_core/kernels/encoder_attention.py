@@ -6,9 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lsum_core.kernels.library import PANEL
 from lsum_core.kernels.memory import empty
-
-PANEL = 16  # Tokens are padded to a multiple of this, which must divide a head's width too.
 
 
 def attend_within(kernels: CDLL, qkv: Tensor) -> Tensor:

@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 
 SOURCES = sorted(Path(__file__).parent.glob("*.[ch]"))
 FLAGS = ("-O3", "-mavx2", "-mfma", "-fno-math-errno", "-fopenmp", "-shared", "-fPIC")
+AVX512 = ("-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mavx512vnni")
+PANEL = 16  # The kernels pad tokens to a multiple of this, and a head's width must be one too.
 # Every argument is an address or a 64-bit integer, and no kernel returns anything.
 ARGUMENTS = {
     "pack": 2,
@@ -41,7 +43,8 @@ def library() -> ctypes.CDLL | None:
     if platform.system() != "Linux" or not torch.cpu._is_avx2_supported():
         return None
     try:
-        return build(cached_assets_path("lsum", "kernels"))
+        folder = cached_assets_path("lsum", "kernels")
+        return build(folder, AVX512 if torch.cpu._is_vnni_supported() else ())
     except (OSError, subprocess.CalledProcessError) as error:
         log.warning(
             "lsum's CPU kernels could not be built, so it may run at half its speed. They need "

@@ -17,15 +17,7 @@ DAMAGED = "The model's weights are damaged: some are not finite numbers."
 class PackedLinear:
     """It has a scale for each row of the input, so no row's result depends on its neighbours."""
 
-    def __init__(
-        self,
-        kernels: CDLL,
-        weight: Tensor,
-        bias: Tensor,
-        *,
-        gelu: bool = False,
-        vnni: bool | None = None,
-    ) -> None:
+    def __init__(self, kernels: CDLL, weight: Tensor, bias: Tensor, *, gelu: bool = False) -> None:
         """With `gelu`, the activation is applied while the result is still in registers."""
         self._kernels, (self.outputs, self.inputs) = kernels, weight.shape
         self._padded, outputs = -(-self.inputs // BLOCK) * BLOCK, -(-self.outputs // STRIP) * STRIP
@@ -34,9 +26,8 @@ class PackedLinear:
         self._bias[: self.outputs] = bias
         self._offsets = empty(outputs, dtype=torch.int32).zero_()
         tensors = self._weights, self._scales, self._offsets, self._bias
-        vnni = torch.cpu._is_vnni_supported() if vnni is None else vnni
         # These are the fields of the kernel's `Layer`.
-        self._layer = np.array([*map(Tensor.data_ptr, tensors), *weight.shape, vnni, gelu])
+        self._layer = np.array([*map(Tensor.data_ptr, tensors), *weight.shape, gelu])
         self._address = self._layer.ctypes.data
         weight = weight.to("cpu", torch.float32).contiguous()
         kernels.pack(self._address, weight.data_ptr())

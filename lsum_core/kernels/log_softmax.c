@@ -13,7 +13,7 @@ static float log_sum_exp(const float *row, int64_t outputs, const uint8_t *wante
             UNROLLED(int n = 0; n < STRIP; n += LANES) {
                 const vector logits = load((first < whole ? row + first : last) + n);
                 if (is_summing) sum += exp2_of((logits - best) * (float)M_LOG2E);
-                else best = _mm256_max_ps(best, logits);
+                else best = higher(best, logits);
             }
         }
         best = splat(lane_max(best));

@@ -4,8 +4,6 @@
 #include "simd.h"
 
 #define LONGEST 128 // tokens
-#define ROWS 4
-#define COLUMNS (2 * LANES)
 
 // Sequence n has the rows from bounds[n] to bounds[n + 1], of tensors that are [row][head][channel].
 typedef struct {
@@ -34,28 +32,23 @@ static void multiply(const float *left, int64_t row_stride, int64_t depth_stride
                      int64_t depth, const float *right, float *out, int64_t stride,
                      int64_t columns) {
     for (int64_t top = 0; top < rows; top += ROWS)
-        for (int64_t first = 0; first < columns; first += COLUMNS) {
-            vector total[ROWS][2] = {0};
-            for (int64_t n = 0; n < depth; n++) {
-                const float *from = right + n * stride + first;
-                const vector low = load(from), high = load(from + LANES);
-                UNROLLED(int row = 0; row < ROWS; row++) {
-                    const int64_t at = smaller(top + row, rows - 1) * row_stride + n * depth_stride;
-                    total[row][0] = _mm256_fmadd_ps(splat(left[at]), low, total[row][0]);
-                    total[row][1] = _mm256_fmadd_ps(splat(left[at]), high, total[row][1]);
-                }
-            }
+        for (int64_t first = 0; first < columns; first += PANEL) {
+            vector total[ROWS][VECTORS] = {0};
+            for (int64_t at = 0; at < depth; at++)
+                UNROLLED(int row = 0; row < ROWS; row++)
+                UNROLLED(int n = 0; n < VECTORS; n++)
+                    total[row][n] += left[smaller(top + row, rows - 1) * row_stride + at * depth_stride] *
+                                     load(right + at * stride + first + n * LANES);
             UNROLLED(int row = 0; row < ROWS; row++)
-            UNROLLED(int half = 0; half < 2; half++)
-                store(out + smaller(top + row, rows - 1) * stride + first + half * LANES,
-                      total[row][half]);
+            UNROLLED(int n = 0; n < VECTORS; n++)
+                store(out + smaller(top + row, rows - 1) * stride + first + n * LANES, total[row][n]);
         }
 }
 
 // Write the product of each reader's row with each token's, times `scale`.
 static void pair_up(Head head, const float *of_readers, const float *of_tokens, float scale,
                     Square out) {
-    const int64_t padded = round_up(head.tokens, COLUMNS);
+    const int64_t padded = round_up(head.tokens, PANEL);
     float transposed[head.width][LONGEST];
     of_tokens += head.token_offset;
     for (int64_t at = 0; at < padded; at++)

@@ -12,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lsum_core.kernels.library import PANEL
 from lsum_core.kernels.memory import empty
 
 LONGEST = 128  # tokens
-COLUMNS = 16  # A head's width must be a multiple of this.
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class ShortAttention:
     def __call__(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         """Return the attention's output. It and the three inputs are [rows, heads, head width]."""
         heads, width = queries.shape[1:]
-        assert len(self.readers) == len(self.read) and width % COLUMNS == 0 and queries.is_cpu
+        assert len(self.readers) == len(self.read) and width % PANEL == 0 and queries.is_cpu
         assert all(0 < length <= LONGEST for length in (*self.readers, *self.read))
         assert keys.shape == values.shape == (sum(self.read), heads, width)
         assert len(queries) == sum(self.readers)

@@ -1,4 +1,5 @@
-// What the kernels share. A vector is AVX2's, with eight floats.
+// What the kernels share. They are built for the widest vectors that the CPU has: AVX-512's if it
+// also has VNNI's products of small integers, and otherwise AVX2's.
 #pragma once
 
 #include <immintrin.h>
@@ -11,60 +12,63 @@
 // A loop over an array of vectors must be unrolled, or the array would not stay in registers.
 #define UNROLLED _Pragma("GCC unroll 16") for
 
-#define LANES 8
-#define STRIP 32 // A linear layer writes this many outputs at a time.
+#ifdef __AVX512VNNI__
+#include "avx512.h"
+#else
+#include "avx2.h"
+#endif
 
-typedef __m256 vector;
+#define PANEL 16                 // A product's columns come in panels of this many.
+#define VECTORS (PANEL / LANES)  // A panel's row fills this many vectors.
+#define ROWS (8 / VECTORS)       // Eight vectors of sums, so this many rows, keep a core busy.
+#define STRIP (2 * PANEL)        // A linear layer writes this many outputs at a time.
 
 INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 INLINE int64_t round_up(int64_t n, int64_t unit) { return (n + unit - 1) / unit * unit; }
 
-INLINE vector splat(float x) { return _mm256_set1_ps(x); }
-INLINE vector absolute(vector x) { return _mm256_andnot_ps(splat(-0.0f), x); }
-INLINE vector load(const float *from) { return _mm256_loadu_ps(from); }
-INLINE void store(float *to, vector x) { _mm256_storeu_ps(to, x); }
+INLINE vector splat(float x) { return SIMD(set1_ps)(x); }
+INLINE vector higher(vector a, vector b) { return SIMD(max_ps)(a, b); }
+INLINE vector lower(vector a, vector b) { return SIMD(min_ps)(a, b); }
+INLINE vector absolute(vector x) { return SIMD(andnot_ps)(splat(-0.0f), x); }
+INLINE integers to_integers(vector x) { return (integers)SIMD(cvtps_epi32)(x); } // It rounds.
+INLINE vector to_floats(integers x) { return __builtin_convertvector(x, vector); }
+
+INLINE vector load(const float *from) { return SIMD(loadu_ps)(from); }
+INLINE void store(float *to, vector x) { SIMD(storeu_ps)(to, x); }
+INLINE integers load_integers(const void *from) { return (integers)load(from); }
+INLINE void store_integers(void *to, integers x) { store(to, (vector)x); }
+
+// Return the same four bytes in every lane.
+INLINE integers splat_bytes(const void *from) {
+    int32_t four;
+    return memcpy(&four, from, 4), (integers){0} + four;
+}
 
 INLINE float lane_max(vector x) {
-    x = _mm256_max_ps(x, _mm256_permute2f128_ps(x, x, 1));
-    x = _mm256_max_ps(x, _mm256_permute_ps(x, 0x4e));
-    return _mm256_max_ps(x, _mm256_permute_ps(x, 0xb1))[0];
+    UNROLLED(int span = LANES / 2; span; span /= 2) x = higher(x, partners(x, span));
+    return x[0];
 }
 
 INLINE float lane_sum(vector x) {
-    x += _mm256_permute2f128_ps(x, x, 1);
-    x += _mm256_permute_ps(x, 0x4e);
-    return x[0] + x[1];
+    UNROLLED(int span = LANES / 2; span; span /= 2) x += partners(x, span);
+    return x[0];
 }
 
 // Return 2 to a power that is not positive, to within 4 parts in a million.
 INLINE vector exp2_of(vector x) {
-    const vector vanishes = _mm256_cmp_ps(x, splat(-60), _CMP_LT_OQ);
-    const vector whole = _mm256_round_ps(x, _MM_FROUND_NINT), t = (x - whole) * (float)M_LN2;
+    const vector whole = nearest(x), t = (x - whole) * (float)M_LN2;
     const vector tail = 1.f / 6 + t * (1.f / 24 + t * (1.f / 120));
     const vector series = 1 + t * (1 + t * (0.5f + t * tail));
-    const __m256i exponent = _mm256_add_epi32(_mm256_cvtps_epi32(whole), _mm256_set1_epi32(127));
-    return _mm256_andnot_ps(vanishes, series * (vector)_mm256_slli_epi32(exponent, 23));
-}
-
-// Round each lane to a signed byte, and return the eight bytes.
-INLINE uint64_t to_bytes(vector x) {
-    __m256i whole = _mm256_cvtps_epi32(x);
-    __m128i words =
-        _mm_packs_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1));
-    return _mm_cvtsi128_si64(_mm_packs_epi16(words, words));
-}
-
-INLINE int32_t four_bytes(const void *from) {
-    int32_t four;
-    return memcpy(&four, from, 4), four;
+    const vector power = series * (vector)((to_integers(whole) + 127) << 23);
+    return (vector)((integers)power & ~(x < -60));
 }
 
 // Return the largest magnitude in a row, or NaN if any of its numbers is not finite.
 static inline float magnitude(const float *row, int64_t count) {
     vector largest = splat(0), damage = splat(0);
     for (int64_t i = 0; i < count; i += LANES) {
-        largest = _mm256_max_ps(largest, absolute(load(row + i)));
-        damage = _mm256_or_ps(damage, load(row + i) - load(row + i));
+        largest = higher(largest, absolute(load(row + i)));
+        damage = SIMD(or_ps)(damage, load(row + i) - load(row + i));
     }
     return lane_max(largest) + lane_sum(damage);
 }
@@ -72,7 +76,7 @@ static inline float magnitude(const float *row, int64_t count) {
 // Turn scores in bits into weights, and return their sum.
 static inline float exponentiate(float *scores, int64_t count) {
     vector best = splat(-INFINITY), sum = splat(0);
-    for (int64_t i = 0; i < count; i += LANES) best = _mm256_max_ps(best, load(scores + i));
+    for (int64_t i = 0; i < count; i += LANES) best = higher(best, load(scores + i));
     best = splat(lane_max(best));
     for (int64_t i = 0; i < count; i += LANES) {
         store(scores + i, exp2_of(load(scores + i) - best));

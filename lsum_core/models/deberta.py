@@ -17,7 +17,8 @@ from pydantic import BaseModel, PositiveInt, ValidationError, field_validator
 from torch import Tensor
 from torch.nn import functional
 
-from lsum_core.kernels.encoder_attention import PANEL, DisentangledAttention
+from lsum_core.kernels.encoder_attention import DisentangledAttention
+from lsum_core.kernels.library import PANEL
 from lsum_core.kernels.linear import PackedLinear
 from lsum_core.models.bart.layers import Rowwise
 from lsum_core.models.weights import LOADERS, StoredWeights
@@ -78,8 +79,9 @@ class Deberta:
         name = "deberta.encoder.rel_embeddings.weight"
         stored = weights.read(name, 2 * shape.position_buckets, width)
         positions = parts.norm("deberta.encoder.LayerNorm")(stored.float())
+        layer = partial(_Layer, parts, positions, distance_buckets(shape))
         with ThreadPoolExecutor(LOADERS) as pool:
-            layers = pool.map(partial(_Layer, parts, positions), range(shape.num_hidden_layers))
+            layers = pool.map(layer, range(shape.num_hidden_layers))
         self.layers = list(layers)
         self.pooler = parts.tensors("pooler.dense", width, width)
         self.classifier = parts.tensors("classifier", len(shape.id2label), width)
@@ -95,7 +97,7 @@ class Deberta:
 
 
 class _Layer:
-    def __init__(self, parts: "_Parts", positions: Tensor, number: int) -> None:
+    def __init__(self, parts: "_Parts", positions: Tensor, buckets: Tensor, number: int) -> None:
         name, shape = f"deberta.encoder.layer.{number}", parts.shape
         width, inner = shape.hidden_size, shape.intermediate_size
         self.heads = shape.num_attention_heads
@@ -108,7 +110,7 @@ class _Layer:
         self.qkv = PackedLinear(parts.kernels, *map(torch.cat, zip(query, key, value, strict=True)))
         projected = torch.stack([functional.linear(positions, *each) for each in (query, key)], 1)
         projected = projected.unflatten(2, (self.heads, -1))
-        self.attend = DisentangledAttention(parts.kernels, projected, distance_buckets(shape))
+        self.attend = DisentangledAttention(parts.kernels, projected, buckets)
         self.out = parts.linear(f"{name}.attention.output.dense", width, width)
         self.out_norm = parts.norm(f"{name}.attention.output.LayerNorm")
         self.widen = parts.linear(f"{name}.intermediate.dense", inner, width, gelu=True)

@@ -11,8 +11,8 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from lsum_core.devices import bf16_is_fast
-from lsum_core.kernels.library import library
-from lsum_core.kernels.short_attention import COLUMNS, LONGEST, ShortAttention
+from lsum_core.kernels.library import PANEL, library
+from lsum_core.kernels.short_attention import LONGEST, ShortAttention
 from lsum_core.models.plain_attention import PlainAttention
 
 
@@ -72,7 +72,7 @@ class PackedAttention:
 
     def one_by_one(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
         """Attend in each sequence, or on a CPU in each run of short ones, by a call of its own."""
-        suits = queries.is_cpu and not self.dropout and queries.shape[2] % COLUMNS == 0
+        suits = queries.is_cpu and not self.dropout and queries.shape[2] % PANEL == 0
         lengths = list(zip(self.readers.lengths, self.read.lengths, strict=True))
         kernels = library() if suits and min(map(max, lengths)) <= LONGEST else None
         calls: list[tuple[int, int, Callable[..., Tensor]]] = []  # each with its rows of both kinds

@@ -16,7 +16,6 @@ from lsum_core.decoding.kernel_batch import KernelBatch
 from lsum_core.decoding.ragged import RaggedBatch
 from lsum_core.decoding.slots import SlotMapping
 from lsum_core.kernels.attention import Cache, Shape, StepAttention
-from lsum_core.kernels.library import library
 from lsum_core.models.bart.checkpoint import Checkpoint
 from lsum_core.models.settings import EngineSettings
 
@@ -32,7 +31,7 @@ def attended(queries, entries):
 
 
 @given(st.lists(st.tuples(st.integers(1, 70), st.integers(1, 9)), min_size=1, max_size=3))
-def test_each_request_attends_to_its_own_source(sizes):
+def test_each_request_attends_to_its_own_source(kernels, sizes):
     torch.manual_seed(0)
     # A channel's offset may be far larger than its spread.
     offsets = 30 * torch.randn(2, 3, 32)
@@ -40,29 +39,29 @@ def test_each_request_attends_to_its_own_source(sizes):
     queries = [torch.randn(beams, 3, 32) for _, beams in sizes]
     requests = [
         (
-            Cache(library(), SHAPE, tokens, source, beams),
+            Cache(kernels, SHAPE, tokens, source, beams),
             np.eye(beams, dtype=bool),
             np.arange(beams),
         )
         for source, (tokens, beams) in zip(sources, sizes, strict=True)
     ]
     exact = [attended(own, source[1]) for own, source in zip(queries, sources, strict=True)]
-    result = StepAttention(library(), SHAPE, requests).to_source(1, torch.cat(queries))
+    result = StepAttention(kernels, SHAPE, requests).to_source(1, torch.cat(queries))
     torch.testing.assert_close(result, torch.cat(exact), atol=0.04, rtol=0)
 
 
 @settings(max_examples=20)
 @given(st.integers(1, 6), st.integers(0, 99))
-def test_each_beam_attends_to_its_own_past(beams, seed):
+def test_each_beam_attends_to_its_own_past(kernels, beams, seed):
     torch.manual_seed(seed)
-    cache, slots = Cache(library(), SHAPE, 1, torch.ones(2, 1, 2, 3, 32), 20 * beams), SlotMapping()
+    cache, slots = Cache(kernels, SHAPE, 1, torch.ones(2, 1, 2, 3, 32), 20 * beams), SlotMapping()
     cache.summary.fill_(torch.nan)  # What was never written must not be read.
     pasts = torch.zeros(1, 0, 2, 3, 32)
     for _ in range(20):
         parents, qkv = torch.randint(len(pasts), [beams]), torch.randn(beams, 3, 3, 32)
         slots.branch(parents.numpy())
         pasts = torch.cat([pasts[parents], qkv[:, None, 1:].bfloat16().float()], 1)
-        attention = StepAttention(library(), SHAPE, [(cache, slots.visible, slots.newest)])
+        attention = StepAttention(kernels, SHAPE, [(cache, slots.visible, slots.newest)])
         exact = [attended(qkv[[beam], 0], pasts[beam]) for beam in range(beams)]
         torch.testing.assert_close(
             attention.to_summary(1, qkv), torch.cat(exact), atol=1e-4, rtol=0

@@ -6,9 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lsum_core.kernels.encoder_attention import DisentangledAttention, attend_within
-from lsum_core.kernels.library import library
-
-pytestmark = pytest.mark.skipif(not torch.cpu._is_avx2_supported(), reason="needs AVX2")
 
 
 def attended(qkv, terms=0):
@@ -18,26 +15,26 @@ def attended(qkv, terms=0):
 
 
 @given(st.integers(1, 70), st.integers(1, 3), st.sampled_from([16, 48, 64]))
-def test_any_shape_is_near_exact_attention(tokens, heads, width):
+def test_any_shape_is_near_exact_attention(kernels, tokens, heads, width):
     torch.manual_seed(0)
     qkv = torch.randn(tokens, 3, heads, width)
-    torch.testing.assert_close(attend_within(library(), qkv), attended(qkv), atol=2e-3, rtol=0)
+    torch.testing.assert_close(attend_within(kernels, qkv), attended(qkv), atol=2e-3, rtol=0)
 
 
 @pytest.mark.parametrize("value", [-3e4, 0, 1e-3, 1])
-def test_no_sum_overflows_when_every_number_is_the_largest(value):
+def test_no_sum_overflows_when_every_number_is_the_largest(kernels, value):
     qkv = torch.full([1024, 3, 2, 64], value, dtype=torch.float32)
-    torch.testing.assert_close(attend_within(library(), qkv), qkv[:, 2], atol=0, rtol=1e-3)
+    torch.testing.assert_close(attend_within(kernels, qkv), qkv[:, 2], atol=0, rtol=1e-3)
 
 
-def test_faint_weights_count_beside_one_that_takes_nearly_all():
+def test_faint_weights_count_beside_one_that_takes_nearly_all(kernels):
     qkv = torch.zeros(1024, 3, 1, 16)
     qkv[:, 0, 0, 0], qkv[0, 1, 0, 0], qkv[1:, 2] = 4, 9, 1
-    torch.testing.assert_close(attend_within(library(), qkv), attended(qkv), atol=2e-3, rtol=0)
+    torch.testing.assert_close(attend_within(kernels, qkv), attended(qkv), atol=2e-3, rtol=0)
 
 
 @given(st.integers(1, 50), st.integers(0, 20), st.booleans())
-def test_queries_and_keys_meet_their_distances(tokens, spare, first_only):
+def test_queries_and_keys_meet_their_distances(kernels, tokens, spare, first_only):
     torch.manual_seed(0)
     farthest, readers = tokens + spare - 1, 1 if first_only else tokens
     qkv, positions = torch.randn(tokens, 3, 2, 32), torch.randn(9, 2, 2, 32)
@@ -45,5 +42,5 @@ def test_queries_and_keys_meet_their_distances(tokens, spare, first_only):
     between = positions[buckets[places[:, None] - places + farthest]]
     terms = torch.einsum("qhc,qkhc->hqk", qkv[:, 0], between[:, :, 1])
     terms += torch.einsum("khc,qkhc->hqk", qkv[:, 1], between[:, :, 0])
-    result = DisentangledAttention(library(), positions, buckets)(qkv, readers)
+    result = DisentangledAttention(kernels, positions, buckets)(qkv, readers)
     torch.testing.assert_close(result, attended(qkv, terms)[:readers], atol=4e-3, rtol=0)

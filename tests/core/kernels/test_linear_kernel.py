@@ -12,28 +12,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lsum_core.errors import UserError
-from lsum_core.kernels.library import build, library
+from lsum_core.kernels.library import AVX512, build
 from lsum_core.kernels.linear import PackedLinear
 
 pytestmark = pytest.mark.skipif(not torch.cpu._is_avx2_supported(), reason="needs AVX2")
 
-# This is Intel's definition of VPDPBUSD, so that a CPU without it can test the code around it.
-VNNI_IN_SOFTWARE = """
-#define VNNI
-#define dot_bytes(sums, a, b) ({ \\
-    wide result = (sums), left = (a), right = (b); \\
-    for (int n = 0; n < 64; n++) result[n / 4] += ((uint8_t *)&left)[n] * ((int8_t *)&right)[n]; \\
-    result; })
-"""
 
-
-@pytest.fixture(scope="module", params=["avx2", "vnni"])
-def layer_of(request, tmp_path_factory):
-    kernels, vnni = library(), request.param == "vnni"
-    if vnni and not torch.cpu._is_vnni_supported():
-        (header := tmp_path_factory.mktemp("kernels") / "vnni.h").write_text(VNNI_IN_SOFTWARE)
-        kernels = build(header.parent, ["-O1", "-include", str(header)])
-    return partial(PackedLinear, kernels, vnni=vnni)
+@pytest.fixture(scope="module")
+def layer_of(kernels):
+    return partial(PackedLinear, kernels)
 
 
 def error_of(result, exact):
@@ -95,11 +82,12 @@ def test_damaged_weights_are_refused(layer_of, damage):
         layer_of(weight, torch.zeros(8))
 
 
-def test_a_library_is_compiled_once(tmp_path):
-    build(tmp_path, ["-O0"])
+@pytest.mark.parametrize("instructions", [(), AVX512], ids=["AVX2", "AVX-512"])
+def test_a_library_is_compiled_once_and_with_no_warning(tmp_path, instructions):
+    build(tmp_path, flags := [*instructions, "-O0", "-Wall", "-Werror"])
     [file] = tmp_path.iterdir()
     built = file.stat().st_mtime_ns
-    build(tmp_path, ["-O0"])
+    build(tmp_path, flags)
     assert [each.stat().st_mtime_ns for each in tmp_path.iterdir()] == [built]
 
 

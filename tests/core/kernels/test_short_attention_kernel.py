@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import scaled_dot_product_attention
 
+from lsum_core.kernels.short_attention import ShortAttention
 from lsum_core.models.packed import Packed, PackedAttention
 
 LENGTHS = st.integers(1, 40) | st.sampled_from([127, 128, 129])
@@ -19,7 +20,7 @@ def with_gradients(attend, inputs, d_out):
 
 @pytest.mark.parametrize(("dtype", "rounding"), [(torch.float32, 5e-5), (torch.bfloat16, 0.1)])
 @given(st.lists(st.tuples(LENGTHS, LENGTHS), min_size=1, max_size=4), st.booleans())
-def test_results_and_gradients_are_pytorchs(dtype, rounding, lengths, causal):
+def test_results_and_gradients_are_pytorchs(kernels, dtype, rounding, lengths, causal):
     torch.manual_seed(0)
     readers, read = zip(*lengths, strict=True)
     read = readers if causal else read
@@ -33,7 +34,10 @@ def test_results_and_gradients_are_pytorchs(dtype, rounding, lengths, causal):
 
     packed = (Packed.of([[0] * length for length in each]) for each in (readers, read))
     d_out = torch.randn(sum(readers), 2, 32)
-    ours = with_gradients(PackedAttention(*packed, 0.0, causal), inputs, d_out)
+    attend = PackedAttention(*packed, 0.0, causal)
+    if max(*readers, *read) <= 128:
+        attend = ShortAttention(kernels, readers, read, causal)
+    ours = with_gradients(attend, inputs, d_out)
     theirs = with_gradients(exact, [each.double() for each in inputs], d_out)
     assert all(each.dtype == dtype for each in ours)
     torch.testing.assert_close(ours, theirs, atol=rounding, rtol=rounding, check_dtype=False)
