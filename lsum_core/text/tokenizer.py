@@ -1,6 +1,6 @@
 """A checkpoint's subword tokenizer, without the cost of importing transformers or PyTorch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -63,6 +63,11 @@ class Tokenizer:
     def encode_each(self, pieces: list[str]) -> list[list[int]]:
         encodings = self._backend.encode_batch_fast(pieces, add_special_tokens=False)
         return [encoding.ids for encoding in encodings]
+
+    def spellings(self, words: Iterable[str]) -> list[int]:
+        """Return the tokens of each word, as it is written within a sentence and opening one."""
+        forms = (f" {word} {word.capitalize()}\n{word.capitalize()}" for word in words)
+        return self.encode("".join(forms))
 
     def framed(self, tokens: list[int], limit: int) -> list[int]:
         """Return a text's tokens with the special ones around them, cut to `limit` in all."""

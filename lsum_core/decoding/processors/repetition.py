@@ -78,8 +78,7 @@ class RepetitionPenalty(LogitsProcessor):
         cases = (np.array(tokenizer.encode(f". {each}")) for each in (text, text.lower()))
         self._source_words = list(map(self._vocabulary.words, cases))
         words = {*text.lower().split(), *NUMBER_WORDS}
-        spellings = "".join(f" {word} {word.capitalize()}\n{word.capitalize()}" for word in words)
-        tokens = np.array([*source, *tokenizer.encode(spellings)])
+        tokens = np.array([*source, *tokenizer.spellings(words)])
         self._source_pairs = np.column_stack([self._vocabulary.stem[tokens[:-1]], tokens[1:]])
 
     def penalties(self, beams: Indices, choices: Indices) -> Scores:

@@ -104,10 +104,7 @@ class LocalGenerator(Generator):
             return Rewrites(list(dict.fromkeys(filter(None, texts))), read, len(hypotheses[0][0]))
 
         limits = decoding.model_copy(update={"min_tokens": 0, "max_tokens": most})
-        shortlist = None
-        if words is not None:  # A word has other tokens where it opens a sentence.
-            spellings = (f" {word} {word.capitalize()}\n{word.capitalize()}" for word in words)
-            shortlist = tokenizer.encode("".join(spellings))
+        shortlist = None if words is None else tokenizer.spellings(words)
         return then(self.engine.submit(Request(read, limits, shortlist=shortlist)), finish)
 
     def plan(self, source: ParsedSource, window: InputSettings) -> dict[int, float]:
