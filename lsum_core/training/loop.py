@@ -120,7 +120,7 @@ class _Stage:
         job, state = self.job, self.state
         self.emit(StageStarted(job.name, state.step, self.steps, self.trainer.layout))
         if state.step == 0:
-            self.validate(self.stored_weights())
+            self.validate(self.trainer.weights() if job.previous else None)
         validating = validation_steps(job.settings.validation.times, self.steps)
 
         while state.step < self.steps and not state.out_of_patience(job.settings.validation):
@@ -147,15 +147,10 @@ class _Stage:
             self.emit(Warned(job.name, warning))
         return True
 
-    def stored_weights(self) -> Weights | None:
-        """Return the weights that the stage goes on from, unless they are the starting model's."""
-        job, step = self.job, self.state.step
-        origin = job.store.checkpoint(step) if step else job.previous and job.previous.output
-        return load_tensors(origin, WEIGHTS_FILE) if origin else None
-
     def load(self) -> Trainer:
         job, step = self.job, self.state.step
-        model = build_model(job, self.stored_weights())
+        origin = job.store.checkpoint(step) if step else job.previous and job.previous.output
+        model = build_model(job, load_tensors(origin, WEIGHTS_FILE) if origin else None)
         trainer = Trainer(model, job.settings, self.compute, self.device, job.seed)
         if step:
             trainer.restore_optimizer(load_tensors(job.store.checkpoint(step), MOMENTS_FILE), step)

@@ -1,4 +1,4 @@
-"""Ray Data streams a large corpus through the cluster's CPUs."""
+"""Ray Data streams a corpus through the cluster's CPUs, if it is too much work for the driver."""
 
 import logging
 import os
