@@ -1,16 +1,23 @@
 """The commands and their flags."""
 
-import math
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from argparse import ArgumentParser
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
-from typing import get_args
 
 from lsum_core.checks.settings import default_entailment
-from lsum_core.documents.filters import Condition
-from lsum_core.settings import DeviceName
-from lsum_core.text.window import Selection
+from lsum_jobs.cli.argument_types import amount, port, positive, share
+from lsum_jobs.cli.shared_arguments import (
+    ENDPOINT_HELP,
+    add_checking,
+    add_columns,
+    add_decoding,
+    add_device,
+    add_engine,
+    add_own_endpoint,
+    add_prompt,
+    add_reading,
+    add_results,
+    add_set,
+)
 
 MODEL_HELP = "a model's or a run's folder, a name on the Hugging Face Hub or --endpoint, or extract"
 RUN_HELP = "a run, a search, or a folder from `lsum evaluate --out`"
@@ -22,8 +29,6 @@ BASELINES = {
     "oracle-per-sentence": "Their code: its best sentence for each sentence of the reference.",
 }
 FILES_HELP = "tables, papers, folders or patterns; - is standard input"
-ENDPOINT_HELP = "an OpenAI-compatible server, which is sent the texts; its key is LSUM_ENDPOINT_KEY"
-HIGHEST_PORT = 65535
 
 
 def _commands_of(parser: ArgumentParser, key: str) -> Callable[[str, str], ArgumentParser]:
@@ -46,26 +51,26 @@ def make_parser() -> ArgumentParser:
 
     tune = command("tune", "Search a recipe's settings and export the winner. It resumes too.")
     _add_recipe(tune)
-    tune.add_argument("--trials", type=_positive, metavar="N", help="default: the recipe's, or 8")
+    tune.add_argument("--trials", type=positive, metavar="N", help="default: the recipe's, or 8")
     tune.add_argument("--hours", type=float, metavar="H", help="for the trials; default: no limit")
 
     summarize = command("summarize", "Write a plain-language summary of each document.")
     summarize.add_argument("model", metavar="MODEL", help=MODEL_HELP)
     summarize.add_argument("files", metavar="FILE", nargs="+", help=FILES_HELP)
-    _add_results(summarize)
-    _add_reading(summarize, "text")
-    _add_decoding(summarize)
-    _add_checking(summarize)
+    add_results(summarize)
+    add_reading(summarize, "text")
+    add_decoding(summarize)
+    add_checking(summarize)
 
     check = command("check", "Flag what to look at in each document's summary.")
     check.add_argument("files", metavar="FILE", nargs="+", help=FILES_HELP)
     check.add_argument("--summary", metavar="FILE", help="for one document that has none")
-    _add_results(check)
-    _add_reading(check, "text", "summary")
+    add_results(check)
+    add_reading(check, "text", "summary")
     check.add_argument("--repair", action="store_true", help="mend what the check is sure of")
-    _add_own_endpoint(check, "with --repair, a chat server that is asked to correct what fails")
-    _add_checking(check)
-    _add_device(check)
+    add_own_endpoint(check, "with --repair, a chat server that is asked to correct what fails")
+    add_checking(check)
+    add_device(check)
 
     evaluate = command("evaluate", "Score summaries against the references in DATA.")
     evaluate.add_argument("data", metavar="DATA", help="a table of texts and their summaries")
@@ -73,13 +78,13 @@ def make_parser() -> ArgumentParser:
     system.add_argument("--model", help=MODEL_HELP)
     system.add_argument("--predictions", metavar="FILE", help="JSON lines of id and summary")
     system.add_argument("--baseline", choices=BASELINES, help="a system with no model")
-    evaluate.add_argument("--limit", type=_positive, metavar="N", help="only the first N rows")
+    evaluate.add_argument("--limit", type=positive, metavar="N", help="only the first N rows")
     evaluate.add_argument("--json", action="store_true", help="the scores as JSON")
     evaluate.add_argument("--out", metavar="DIR", help="keep the summaries and the scores here")
     evaluate.add_argument("--name", help="the system's, in tables")
-    evaluate.add_argument("--workers", type=_positive, metavar="N", help="on a cluster")
-    _add_reading(evaluate, "text", "summary")
-    _add_decoding(evaluate)
+    evaluate.add_argument("--workers", type=positive, metavar="N", help="on a cluster")
+    add_reading(evaluate, "text", "summary")
+    add_decoding(evaluate)
     _add_scoring(evaluate)
 
     _add_teach(command("teach", "Have a large model write sentence pairs for a small one."))
@@ -87,7 +92,7 @@ def make_parser() -> ArgumentParser:
     report = command("report", "Compare systems on one HTML page, and in tables.")
     report.add_argument("runs", metavar="RUN", nargs="+", help=RUN_HELP)
     report.add_argument("--out", metavar="DIR", default="report", help="default: report")
-    report.add_argument("--examples", type=_positive, default=5, metavar="N", help="default: 5")
+    report.add_argument("--examples", type=positive, default=5, metavar="N", help="default: 5")
 
     _add_rate(command("rate", "Run a blinded study in which people rate summaries."))
 
@@ -96,7 +101,7 @@ def make_parser() -> ArgumentParser:
 
     serve = command("serve", "Answer over HTTP until stopped.")
     _add_serving(serve)
-    serve.add_argument("--metrics-port", type=_port, metavar="N", help="for Prometheus")
+    serve.add_argument("--metrics-port", type=port, metavar="N", help="for Prometheus")
 
     deploy = command("deploy", "Put a model on the running cluster, or replace the one there.")
     _add_serving(deploy)
@@ -113,29 +118,19 @@ def make_parser() -> ArgumentParser:
 
     read = command("read", "Show what is understood of each document, as JSON lines.")
     read.add_argument("files", metavar="FILE", nargs="+", help=FILES_HELP)
-    _add_reading(read, "text", "summary")
+    add_reading(read, "text", "summary")
 
     _add_data(command("data", "Describe a corpus, or clean and split it."))
     return parser
 
 
-def _add_results(parser: ArgumentParser) -> None:
-    form = parser.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="a JSON line for each document")
-    form.add_argument(
-        "--out", metavar="FILE", help="a table that resumes: .xlsx, .csv, .jsonl or .parquet"
-    )
-    parser.add_argument("--workers", type=_positive, metavar="N", help="on Ray, with --out")
-    parser.add_argument("--limit", type=_positive, metavar="N", help="only the first N rows")
-
-
 def _add_teach(parser: ArgumentParser) -> None:
     parser.add_argument("files", metavar="FILE", nargs="+", help=FILES_HELP)
     parser.add_argument("--out", metavar="FILE", required=True, help="JSON lines, for --data")
-    _add_own_endpoint(parser, ENDPOINT_HELP, required=True)
-    _add_prompt(parser)
-    parser.add_argument("--limit", type=_positive, metavar="N", help="only the first N documents")
-    parser.add_argument("--workers", type=_positive, metavar="N", help="that verify")
+    add_own_endpoint(parser, ENDPOINT_HELP, required=True)
+    add_prompt(parser)
+    parser.add_argument("--limit", type=positive, metavar="N", help="only the first N documents")
+    parser.add_argument("--workers", type=positive, metavar="N", help="that verify")
     parser.add_argument("--dry-run", action="store_true", help="say what would be sent, and stop")
     parser.add_argument(
         "--entailment-model",
@@ -144,26 +139,8 @@ def _add_teach(parser: ArgumentParser) -> None:
         default=default_entailment(),
         help="default: %(default)s",
     )
-    _add_reading(parser, "text")
-    _add_device(parser)
-
-
-def _add_endpoint(parser: ArgumentParser, purpose: str, *, required: bool = False) -> None:
-    parser.add_argument("--endpoint", metavar="URL", required=required, help=purpose)
-    parser.add_argument(
-        "--endpoint-timeout", type=_amount, metavar="N", help="seconds of silence; default: 120"
-    )
-
-
-def _add_own_endpoint(parser: ArgumentParser, purpose: str, *, required: bool = False) -> None:
-    """Add the flags of an endpoint, for a command that has no MODEL."""
-    _add_endpoint(parser, purpose, required=required)
-    parser.add_argument("--model", metavar="NAME", help="on the endpoint, if it has several")
-    parser.add_argument("--max-batch", type=_positive, metavar="N", help="requests at once")
-
-
-def _add_prompt(parser: ArgumentParser) -> None:
-    parser.add_argument("--prompt", type=_text_of, metavar="FILE", help="with {text} in it")
+    add_reading(parser, "text")
+    add_device(parser)
 
 
 def _add_scoring(parser: ArgumentParser) -> None:
@@ -181,12 +158,12 @@ def _add_rate(parser: ArgumentParser) -> None:
     sheets = command("sheets", "Write a sheet for each rater, and the key apart from them.")
     sheets.add_argument("runs", metavar="RUN", nargs="+", help=RUN_HELP)
     sheets.add_argument("--out", metavar="DIR", required=True, help="the study's folder")
-    sheets.add_argument("--documents", type=_positive, default=20, metavar="N", help="default: 20")
+    sheets.add_argument("--documents", type=positive, default=20, metavar="N", help="default: 20")
     sheets.add_argument(
-        "--raters", type=_positive, metavar="N", help="default: so that none meets a source twice"
+        "--raters", type=positive, metavar="N", help="default: so that none meets a source twice"
     )
     sheets.add_argument(
-        "--per-summary", type=_positive, default=2, metavar="N", help="raters; default: 2"
+        "--per-summary", type=positive, default=2, metavar="N", help="raters; default: 2"
     )
     sheets.add_argument("--format", choices=["xlsx", "csv"], default="xlsx", help="default: xlsx")
     sheets.add_argument("--seed", type=int, metavar="N", help="default: a secret one")
@@ -210,7 +187,7 @@ def _add_data(parser: ArgumentParser) -> None:
             f"--{split}", metavar="FILE", action="append", default=[], help="this split's own rows"
         )
         prepare.add_argument(
-            f"--{split}-share", type=_share, default=0.1, metavar="X", help="without; default: 0.1"
+            f"--{split}-share", type=share, default=0.1, metavar="X", help="without; default: 0.1"
         )
     for role, paper in (("text", "300 1000"), ("summary", "100 700")):
         prepare.add_argument(
@@ -228,13 +205,7 @@ def _add_data(parser: ArgumentParser) -> None:
     for each in (stats, prepare):
         each.add_argument("files", metavar="FILE", nargs="+", help=FILES_HELP)
         each.add_argument("--json", action="store_true", help="the figures as JSON")
-        _add_reading(each, "text", "summary")
-
-
-def _add_reading(parser: ArgumentParser, *roles: str) -> None:
-    _add_columns(parser, *roles)
-    parser.add_argument("--select", choices=get_args(Selection), help="the parts of a paper to use")
-    parser.add_argument("--skip-bad", action="store_true", help="name a bad file or row, and go on")
+        add_reading(each, "text", "summary")
 
 
 def _add_serving(parser: ArgumentParser) -> None:
@@ -250,42 +221,18 @@ def _add_serving(parser: ArgumentParser) -> None:
         action="append",
         help="a name by which clients reach a server that has no key",
     )
-    parser.add_argument("--port", type=_port, metavar="N", help="default: 8000")
+    parser.add_argument("--port", type=port, metavar="N", help="default: 8000")
     parser.add_argument("--min-replicas", type=int, metavar="N", help="when idle; default: 1")
-    parser.add_argument("--max-replicas", type=_positive, metavar="N", help="under load")
+    parser.add_argument("--max-replicas", type=positive, metavar="N", help="under load")
     parser.add_argument(
-        "--idle-seconds", type=_amount, metavar="N", help="before a replica goes; default: 60"
+        "--idle-seconds", type=amount, metavar="N", help="before a replica goes; default: 60"
     )
     parser.add_argument("--cpus", type=float, metavar="N", help="for each replica")
     parser.add_argument("--gpus", type=float, metavar="N", help="for each replica, such as 0.5")
-    parser.add_argument("--max-queued", type=_positive, metavar="N", help="requests, before 503")
-    parser.add_argument("--max-seconds", type=_amount, metavar="N", help="before 504; default: 600")
-    _add_engine(parser)
-    _add_checking(parser)
-
-
-def _add_checking(parser: ArgumentParser) -> None:
-    parser.add_argument("--glossary", metavar="FILE", help="a table of term and plain_alternative")
-    parser.add_argument(
-        "--entailment",
-        action="store_const",
-        const=default_entailment(),
-        help="judge each sentence with the entailment model, which is the default",
-    )
-    parser.add_argument(
-        "--entailment-model",
-        dest="entailment",
-        metavar="MODEL",
-        help="a sequence-classification model; default: %(default)s",
-    )
-    parser.add_argument(
-        "--no-entailment",
-        dest="entailment",
-        action="store_const",
-        const=None,
-        help="use the fast rules alone, which miss more",
-    )
-    parser.set_defaults(entailment=default_entailment())
+    parser.add_argument("--max-queued", type=positive, metavar="N", help="requests, before 503")
+    parser.add_argument("--max-seconds", type=amount, metavar="N", help="before 504; default: 600")
+    add_engine(parser)
+    add_checking(parser)
 
 
 def _add_recipe(parser: ArgumentParser) -> None:
@@ -294,120 +241,6 @@ def _add_recipe(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--data", metavar="FILE", action="append", help="your own pairs, for the last stage"
     )
-    _add_set(parser, "a setting: compute.workers=2, stages.NAME.epochs=3, or epochs=3 for the last")
-    _add_columns(parser, "text", "summary")
+    add_set(parser, "a setting: compute.workers=2, stages.NAME.epochs=3, or epochs=3 for the last")
+    add_columns(parser, "text", "summary")
     parser.add_argument("--dry-run", action="store_true", help="check, and print what is to do")
-
-
-def _add_set(parser: ArgumentParser, what: str) -> None:
-    parser.add_argument(
-        "--set", metavar="KEY=VALUE", action="append", default=[], help=f"change {what}"
-    )
-
-
-def _add_columns(parser: ArgumentParser, *roles: str) -> None:
-    for role in (*roles, "id"):
-        parser.add_argument(f"--{role}-column", metavar="NAME", help=f"the column with the {role}")
-    parser.add_argument(
-        "--where",
-        type=_condition,
-        metavar="COLUMN=VALUE",
-        action="append",
-        help="only the rows with this value, or with != any other",
-    )
-
-
-def _add_decoding(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--grade", type=float, metavar="N", help="the reading level, from 6 (easiest) to 16"
-    )
-    parser.add_argument("--words", type=_positive, metavar="N", help="an aim, and a ceiling")
-    for flag in ("--beams", "--min-tokens", "--max-tokens"):
-        parser.add_argument(flag, type=int, metavar="N", help="default: the model's own")
-    parser.add_argument(
-        "--max-words", type=_positive, metavar="N", help="ending on a whole sentence"
-    )
-    parser.add_argument(
-        "--guard", action=BooleanOptionalAction, help="write no number that the source lacks"
-    )
-    parser.add_argument(
-        "--repair",
-        action=BooleanOptionalAction,
-        help="keep only verified sentences, which is the default; raw output is often untrue",
-    )
-    parser.add_argument(
-        "--strict",
-        action=BooleanOptionalAction,
-        help="keep only close restatements of the source; default: for all but large models",
-    )
-    parser.add_argument(
-        "--overflow", choices=["fit", "truncate"], help="for a long text; default: the model's own"
-    )
-    _add_set(parser, "a recipe's decoding key: decoding.repetition_cost=1")
-    _add_engine(parser)
-
-
-def _add_device(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--device",
-        choices=get_args(DeviceName),
-        default="auto",
-        help="default: auto, which is a GPU if one can be used",
-    )
-
-
-def _add_engine(parser: ArgumentParser) -> None:
-    _add_endpoint(parser, ENDPOINT_HELP)
-    parser.add_argument(
-        "--method", choices=["whole", "sentences"], help="for a model that lsum did not train"
-    )
-    _add_prompt(parser)
-    _add_device(parser)
-    parser.add_argument(
-        "--precision",
-        choices=["auto", "fp32", "bf16", "int8"],
-        default="auto",
-        help="default: auto, which is the fastest on this device",
-    )
-    parser.add_argument("--max-batch", type=_positive, metavar="N", help="documents at once")
-    parser.add_argument("--cache-gib", type=_amount, metavar="N", help="memory for a batch")
-
-
-def _text_of(file: str) -> str:
-    try:
-        return Path(file).read_text(encoding="utf-8-sig").strip()
-    except (OSError, ValueError) as error:
-        raise ArgumentTypeError(f"cannot read {file!r} as text in UTF-8") from error
-
-
-def _condition(text: str) -> str:
-    try:
-        return str(Condition.parse(text))
-    except ValueError as error:
-        raise ArgumentTypeError(str(error)) from error
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
-
-
-def _amount(text: str) -> float:
-    with suppress(ValueError):
-        if 0 < float(text) < math.inf:
-            return float(text)
-    raise ArgumentTypeError(f"{text!r} is not a number above 0")
-
-
-def _share(text: str) -> float:
-    with suppress(ValueError):
-        if 0 <= float(text) < 1:
-            return float(text)
-    raise ArgumentTypeError(f"{text!r} is not a number from 0 to below 1")
-
-
-def _port(text: str) -> int:
-    if _positive(text) > HIGHEST_PORT:
-        raise ArgumentTypeError(f"{text} is above {HIGHEST_PORT}")
-    return int(text)
