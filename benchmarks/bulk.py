@@ -19,6 +19,7 @@ from pathlib import Path
 
 import psutil
 import pyarrow.parquet as pq
+from conclusion import conclude
 from data import write_corpus
 from random_model import TINY, write_tokenizer
 
@@ -76,7 +77,7 @@ def main() -> None:
         two["rows_a_second"] / one["rows_a_second"],
         many["total_gib"] / two["total_gib"],
     )
-    print(json.dumps({"speedup": {"two workers": round(speedup, 2)}, "memory": round(growth, 2)}))
+    conclude({"two workers": round(speedup, 2)}, memory=round(growth, 2))
 
 
 if __name__ == "__main__":

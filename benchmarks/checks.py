@@ -18,6 +18,7 @@ from itertools import islice
 from pathlib import Path
 from random import Random
 
+from conclusion import conclude
 from corruptions import (
     CONTRADICTIONS,
     RESPELT_NUMBERS,
@@ -140,6 +141,7 @@ def main() -> None:
     row("any", "another review's sentence", from_elsewhere(reviews), "summary", 100, True)
     row("any", "a word for its synonym", REWORDED, "findings", 100, False)
     row("any", "the expert's own sentence", whole, "summary", 100, False)
+    conclude(median_ms=round(middle))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ from itertools import islice
 from pathlib import Path
 from statistics import fmean
 
+from conclusion import conclude
+
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.document import Document
 from lsum_core.documents.read import read_all
@@ -38,6 +40,7 @@ def print_changes(names: list[str], ways: dict[str, Sequence[Measures]]) -> dict
     return changes
 
 
-def print_verdicts(conditions: dict[str, bool]) -> None:
+def print_verdicts(conditions: dict[str, bool], speedup: dict[str, float] | None = None) -> None:
     for condition, is_met in conditions.items():
         print(f"{condition}: {'yes' if is_met else 'no'}")
+    conclude(speedup, met={condition: bool(is_met) for condition, is_met in conditions.items()})

@@ -7,7 +7,6 @@ Memory is the peak resident size of the largest process, the driver and Ray's in
 """
 
 import csv
-import json
 import os
 import random
 import sys
@@ -21,6 +20,7 @@ from pathlib import Path
 
 import psutil
 import tokenizers
+from conclusion import conclude
 
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.overlap import DuplicateIndex, Sketch
@@ -110,7 +110,9 @@ def measure(rows: int, folder: Path) -> dict[str, float]:
 
 
 if __name__ == "__main__":
+    cases = []
     with connected():
         for rows in list(map(int, sys.argv[1:])) or [30_000, 300_000]:
             with tempfile.TemporaryDirectory() as scratch:
-                print(json.dumps(measure(rows, Path(scratch))), flush=True)
+                cases.append(measure(rows, Path(scratch)))
+    conclude(cases=cases)

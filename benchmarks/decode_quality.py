@@ -21,6 +21,7 @@ from statistics import fmean
 import numpy as np
 import torch
 from comparison import print_changes
+from conclusion import conclude
 from tqdm import tqdm
 from transformers import BartForConditionalGeneration
 
@@ -183,4 +184,5 @@ def main() -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(not main())
+    conclude(passed=(passed := bool(main())))
+    sys.exit(not passed)

@@ -87,8 +87,8 @@ def main() -> None:
             keep(system, folder)
 
     ours = kept("ours")
-    print_verdicts(compare_with_sections(beside("sections", ours), list(ours.values())))
-    print_verdicts(compare_with_papers(beside("papers", ours), list(ours.values())))
+    conditions = compare_with_sections(beside("sections", ours), list(ours.values()))
+    print_verdicts(conditions | compare_with_papers(beside("papers", ours), list(ours.values())))
 
 
 if __name__ == "__main__":

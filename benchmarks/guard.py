@@ -70,7 +70,7 @@ def main() -> None:
         "ROUGE-1 holds": (changes["rouge1"].high or 0) >= -0.3,
         "speed holds": slow > 0.9 * fast,
     }
-    print_verdicts(conditions)
+    print_verdicts(conditions, {"guard": round(slow / fast, 3)})
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from statistics import median
 
 import httpx
 import psutil
+from conclusion import conclude
 
 from lsum_core.documents.columns import Columns
 from lsum_core.documents.read import read_all
@@ -94,6 +95,7 @@ async def measure(
     print("| Outcome | Requests | Median seconds | Longest |")
     for outcome, seconds in sorted(load.seconds.items()):
         print(f"| {outcome} | {len(seconds)} | {median(seconds):.3f} | {max(seconds):.3f} |")
+    conclude(capacity=capacity, outcomes={name: len(each) for name, each in load.seconds.items()})
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """Systems that take turns at a job, each in a process of its own, and the table of their times."""
 
-import json
 import os
 import socket
 import subprocess
@@ -11,6 +10,7 @@ from contextlib import contextmanager
 from statistics import median
 from typing import TYPE_CHECKING
 
+from conclusion import conclude
 from decoders import Run
 
 from lsum_core.markdown import markdown_table
@@ -102,5 +102,5 @@ def report(results: dict[str, dict[str, list[Run]]]) -> None:
             )
             rows.append([case, system, *figures])
     devices = {run.device for each in results.values() for runs in each.values() for run in runs}
-    summary = {"speedup": speedups, "devices": sorted(devices)}
-    print(markdown_table(rows), json.dumps(summary), sep="\n\n")
+    print(markdown_table(rows), end="\n\n")
+    conclude(speedups, devices=sorted(devices))

@@ -13,7 +13,6 @@ four examples each, eight for PubMed, or 32 sentence pairs. The peak is the fast
 seen in the same run.
 """
 
-import json
 import os
 import sys
 from argparse import ArgumentParser
@@ -21,6 +20,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
+from conclusion import conclude
 from train_examples import MODEL, STAGES, grouped_updates
 from trainers import Timing, started
 
@@ -129,15 +129,12 @@ def report(
     print(f"Matmul peak: {peak / 1e9:,.0f} GFLOP/s\n\n{markdown_table([header, *rows])}\n")
 
     pairs = {stage: each[:2] for stage, each in results.items()}
-    summary = {  # the share and the ratio are the worst stage's
-        "speedup": {stage: round(b.seconds() / a.seconds(), 3) for stage, (a, b) in pairs.items()},
-        "peak_share": round(min(share(stage, a) for stage, (a, _) in pairs.items()), 3),
-        "memory_ratio": round(max(a.memory / b.memory for a, b in pairs.values()), 3),
-        "devices": sorted(
-            {t.device for p in pairs.values() for r in p for t in r.timings.values()}
-        ),
-    }
-    print(json.dumps(summary, allow_nan=False))
+    conclude(  # The share and the ratio are the worst stage's.
+        {stage: round(b.seconds() / a.seconds(), 3) for stage, (a, b) in pairs.items()},
+        peak_share=round(min(share(stage, a) for stage, (a, _) in pairs.items()), 3),
+        memory_ratio=round(max(a.memory / b.memory for a, b in pairs.values()), 3),
+        devices=sorted({t.device for p in pairs.values() for r in p for t in r.timings.values()}),
+    )
 
 
 def main() -> None:

@@ -7,7 +7,6 @@ processes are suspended, and the bare step is timed on that update. The run's cl
 pauses out, and the bare step's time is scaled by FLOPs to all updates.
 """
 
-import json
 import os
 import sys
 import tempfile
@@ -19,6 +18,7 @@ from itertools import islice
 from pathlib import Path
 
 import psutil
+from conclusion import conclude
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from train_examples import MODEL, STAGES, real_examples
 from trainers import started
@@ -107,8 +107,7 @@ def main() -> None:
     print(f"{len(updates)} updates: {whole:.0f} s, of which {whole - inside:.1f} s between updates")
     print(f"lsum run: {sum(tokens) / whole:.0f} tokens/s; bare: {sum(tokens) / ideal:.0f} tokens/s")
     print(f"Share of the bare step's speed: {ideal / whole:.1%}")
-    speedup = {"run": round(ideal / whole, 3)}
-    print(json.dumps({"speedup": speedup, "start_up_seconds": round(began - launched, 1)}))
+    conclude({"run": round(ideal / whole, 3)}, start_up_seconds=round(began - launched, 1))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 import torch.multiprocessing
+from conclusion import conclude
 from train_examples import MODEL, real_examples
 from trainers import RATE, WARM_UP, bart, engine_of
 
@@ -87,20 +88,22 @@ def main() -> None:
     tokens, out = sum(each.tokens for each in examples), torch.multiprocessing.get_context("spawn")
 
     os.environ.update(HUGE_PAGES)
-    rows, alone, queue = [], 0.0, out.SimpleQueue()
+    rows, speedups, alone, queue = [], {}, 0.0, out.SimpleQueue()
     for ranks, zero in [(1, None), *((2, zero) for zero in options.zero_stages)]:
         with tempfile.TemporaryDirectory() as scratch:
             arguments = (ranks, zero, updates, f"{scratch}/meeting", queue)
             torch.multiprocessing.spawn(work, arguments, nprocs=ranks)
         layout, spent = queue.get()
         alone = alone or spent["all"]
+        speedups[layout] = round(alone / spent["all"], 2)
         parts = spent["all"] - spent["exchanging"] - spent["waiting"], spent["exchanging"]
         each = [
             f"{value / len(updates):.1f}" for value in (*parts, spent["waiting"], spent["bytes"])
         ]
-        rows.append([layout, f"{tokens / spent['all']:.0f}", f"{alone / spent['all']:.2f}", *each])
+        rows.append([layout, f"{tokens / spent['all']:.0f}", f"{speedups[layout]:.2f}", *each])
     seconds = ["Computing, s", "Exchanging, s", "Waiting, s"]
     print(markdown_table([["Workers", "Tokens/s", "Speed-up", *seconds, "GB sent"], *rows]))
+    conclude(speedups)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from conclusion import conclude
 from scipy.stats import binomtest
 
 from lsum_core.checks.checker import Checker
@@ -97,6 +98,7 @@ def main() -> None:
         low, high = binomtest(sum(hits), len(hits)).proportion_ci(method="wilson")
         share = f"{sum(hits) / len(hits):.0%} | {low:.0%} to {high:.0%}"
         print(f"| {group} | {sum(hits)} of {len(hits)} | {share} |")
+    conclude(flagged={group: [sum(hits), len(hits)] for group, hits in flagged.items()})
 
 
 if __name__ == "__main__":
