@@ -14,6 +14,7 @@ from lsum_core.errors import UserError
 from lsum_core.kernels.encoder_attention import attend_within
 from lsum_core.kernels.library import PANEL
 from lsum_core.kernels.linear import PackedLinear
+from lsum_core.kernels.norm import AddAndNorm
 from lsum_core.models.bart.checkpoint import CONTROLS, HEAD, INPUT_GAIN, OUTPUT_GAIN, Checkpoint
 from lsum_core.models.bart.layers import Attention, DecoderLayer, EncoderLayer, Residual, Rowwise
 from lsum_core.models.bart.planner import sentence_means
@@ -23,6 +24,7 @@ from lsum_core.models.plain_attention import PlainAttention
 from lsum_core.models.weights import LOADERS
 
 POSITION_OFFSET = 2  # BART's table of positions begins with two unused rows.
+EPSILON = 1e-5  # Every layer norm of BART has this one.
 KERNELS = 16  # oneDNN's cache: enough kernels for a decoding step and for encoding a new source
 
 
@@ -144,12 +146,17 @@ class CheckpointParts:
         return lambda rows: project(rows).view(len(rows), len(which), count, -1)
 
     def norm(self, name: str) -> Rowwise:
-        gain, bias = (self.tensor(f"{name}.{part}", self.width) for part in ("weight", "bias"))
-        return partial(torch.layer_norm, normalized_shape=[self.width], weight=gain, bias=bias)
+        gain, bias = self._gain_and_bias(name)
+        return lambda rows: torch.layer_norm(rows, [self.width], gain, bias, EPSILON)
 
     def residual(self, name: str) -> Residual:
+        if kernels := self.precision.kernels:
+            return AddAndNorm(kernels, *self._gain_and_bias(name), EPSILON)
         norm = self.norm(name)
         return lambda output, rows: norm(output.add_(rows))
+
+    def _gain_and_bias(self, name: str) -> tuple[Tensor, Tensor]:
+        return self.tensor(f"{name}.weight", self.width), self.tensor(f"{name}.bias", self.width)
 
     def activated(self, name: str, *, shape: tuple[int, int], bulk: bool = False) -> Rowwise:
         """Return a linear layer with the model's activation after it."""

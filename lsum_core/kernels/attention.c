@@ -6,7 +6,9 @@
 #include "simd.h"
 
 #define BEAMS 4
-#define AHEAD 1024 // The cache is fetched this many bytes before it is read.
+#define TOGETHER (LANES == 16 ? 4 : 1) // The registers hold the sums of this many panels.
+#define AHEAD 1024 // Values are fetched this many bytes before they are read.
+#define EARLY_TOKENS 48 // A summary's tables are too short for that, so this much is fetched first.
 
 typedef struct {
     char *entries;          // [layer][head][keys and values]: a source's in bytes, else in bf16
@@ -17,35 +19,61 @@ typedef struct {
     int64_t first_row, beams;
 } Cache;
 
-INLINE uint16_t to_bf16(float x) {
-    uint32_t bits;
-    memcpy(&bits, &x, 4);
-    return isnan(x) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+// Round a panel's row to the nearest bf16, and a tie to the even one.
+INLINE void store_bf16(uint16_t *to, const float *from) {
+    UNROLLED(int n = 0; n < PANEL; n += LANES) {
+        const integers bits = load_integers(from + n), is_nan = load(from + n) != load(from + n);
+        const integers rounded = (bits + (~is_nan & (0x7fff + (bits >> 16 & 1)))) >> 16;
+        store_words(to + n, to_floats(rounded | (is_nan & 0x40)));
+    }
 }
 
-// For each beam, sum the table's rows of PANEL numbers by that beam's weights.
-INLINE void weighted_sums(const char *table, int in_bytes, int64_t rows, const float *weights,
-                          int64_t weights_stride, float *sums, int64_t sums_stride) {
-    vector total[BEAMS][VECTORS] = {0};
-    for (int64_t row = 0; row < rows; row++) {
-        __builtin_prefetch(table + AHEAD);
-        UNROLLED(int n = 0; n < VECTORS; n++, table += in_bytes ? LANES : 2 * LANES) {
-            const vector entries = in_bytes ? load_bytes(table) : load_bf16(table);
+// Panels of rows of PANEL numbers. They begin `stride` bytes apart, and are fetched `ahead` bytes
+// before they are read.
+typedef struct {
+    const char *entries;
+    int in_bytes;
+    int64_t rows, stride, ahead;
+} Table;
+
+INLINE void sum_panels(int panels, Table table, const float *weights, int64_t weights_stride,
+                       float *sums, int64_t sums_stride) {
+    const int size = table.in_bytes ? 1 : 2;
+    vector total[BEAMS][TOGETHER * VECTORS] = {0};
+    for (int64_t row = 0; row < table.rows; row++, table.entries += PANEL * size)
+        UNROLLED(int n = 0; n < panels * VECTORS; n++) {
+            const char *from = table.entries + n / VECTORS * table.stride + n % VECTORS * LANES * size;
+            if (n % VECTORS == 0) __builtin_prefetch(from + table.ahead);
+            const vector entries = table.in_bytes ? load_bytes(from) : load_bf16(from);
             UNROLLED(int beam = 0; beam < BEAMS; beam++)
                 total[beam][n] += weights[beam * weights_stride + row] * entries;
         }
-    }
     UNROLLED(int beam = 0; beam < BEAMS; beam++)
-    UNROLLED(int n = 0; n < VECTORS; n++)
+    UNROLLED(int n = 0; n < panels * VECTORS; n++)
         store(sums + beam * sums_stride + n * LANES, total[beam][n]);
+}
+
+// For each beam, sum the table's rows by that beam's weights, into [beam][columns].
+INLINE void weighted_sums(Table table, const float *weights, int64_t weights_stride, float *sums,
+                          int64_t columns) {
+    for (int64_t first = 0; first < columns; first += TOGETHER * PANEL) {
+        UNROLLED(int panels = 1; panels <= TOGETHER; panels++)
+            if (panels == smaller(TOGETHER, (columns - first) / PANEL))
+                sum_panels(panels, table, weights, weights_stride, sums + first, columns);
+        table.entries += TOGETHER * table.stride;
+    }
 }
 
 // Attend with one head. `block` counts the heads of all layers, and the rows are the request's.
 INLINE void attend(const Cache *cache, int in_bytes, int64_t block, int64_t width,
                    const float *queries, int64_t queries_stride, float *out, int64_t out_stride) {
     const int64_t size = in_bytes ? 1 : 2, tokens = cache->tokens, padded = round_up(tokens, PANEL);
-    const char *keys = cache->entries + 2 * block * cache->capacity * width * size;
-    const char *values = keys + cache->capacity * width * size;
+    const int64_t bytes = cache->capacity * width * size, panel = PANEL * width * size;
+    const int is_long = in_bytes || tokens > EARLY_TOKENS; // Fetching unwritten pages is slow.
+    const Table keys = {cache->entries + 2 * block * bytes, in_bytes, width, panel,
+                        is_long * TOGETHER * panel};
+    const Table values = {keys.entries + bytes, in_bytes, tokens, cache->capacity * PANEL * size,
+                          is_long * AHEAD};
     const float *scales = in_bytes ? cache->scales + 4 * block * width : NULL;
     const float to_bits = M_LOG2E / sqrtf(width);
 
@@ -58,9 +86,7 @@ INLINE void attend(const Cache *cache, int in_bytes, int64_t block, int64_t widt
                 scaled[beam][n] = beam >= beams ? 0
                                                 : queries[(first + beam) * queries_stride + n] *
                                                       to_bits * (in_bytes ? scales[n] : 1);
-        for (int64_t at = 0; at < padded; at += PANEL)
-            weighted_sums(keys + at * width * size, in_bytes, width, *scaled, width, *scores + at,
-                          padded);
+        weighted_sums(keys, *scaled, width, *scores, padded);
         for (int beam = 0; beam < beams; beam++) {
             const uint8_t *visible = in_bytes ? NULL : cache->visible + (first + beam) * tokens;
             for (int64_t at = 0; !in_bytes && at < tokens; at++)
@@ -68,9 +94,7 @@ INLINE void attend(const Cache *cache, int in_bytes, int64_t block, int64_t widt
             for (int64_t at = tokens; at < padded; at++) scores[beam][at] = -INFINITY;
             totals[beam] = exponentiate(scores[beam], padded);
         }
-        for (int64_t n = 0; n < width; n += PANEL)
-            weighted_sums(values + n * cache->capacity * size, in_bytes, tokens, *scores, padded,
-                          *sums + n, width);
+        weighted_sums(values, *scores, padded, *sums, width);
         for (int beam = 0; beam < beams; beam++)
             for (int64_t n = 0; n < width; n++) {
                 const float mean = sums[beam][n] / totals[beam];
@@ -144,14 +168,18 @@ void attend_to_summaries(const Cache *caches, int64_t count, int64_t layer, int6
             uint16_t *keys = (uint16_t *)cache->entries + 2 * block * capacity * width;
             uint16_t *values = keys + capacity * width;
             const float *queries = qkv + 3 * cache->first_row * stride + head * width;
+            const int64_t early = smaller(round_up(cache->tokens, PANEL), EARLY_TOKENS);
+            fetch(keys, early * width * sizeof *keys);
+            for (int64_t n = 0; n < width; n += PANEL)
+                fetch(values + value_index(0, n, capacity), early * PANEL * sizeof *values);
             for (int64_t beam = 0; beam < cache->beams; beam++) {
                 const float *key = queries + (3 * beam + 1) * stride, *value = key + stride;
                 const int64_t slot = cache->newest[beam];
                 for (int64_t n = 0; n < width; n += PANEL) {
-                    uint16_t *key_to = keys + key_index(slot, n, width);
-                    uint16_t *value_to = values + value_index(slot, n, capacity);
-                    for (int i = 0; i < PANEL; i++) key_to[i * PANEL] = to_bf16(key[n + i]);
-                    for (int i = 0; i < PANEL; i++) value_to[i] = to_bf16(value[n + i]);
+                    uint16_t rounded[PANEL], *key_to = keys + key_index(slot, n, width);
+                    store_bf16(rounded, key + n);
+                    UNROLLED(int i = 0; i < PANEL; i++) key_to[i * PANEL] = rounded[i];
+                    store_bf16(values + value_index(slot, n, capacity), value + n);
                 }
             }
             attend(cache, 0, block, width, queries, 3 * stride,

@@ -6,6 +6,7 @@
 
 #include "simd.h"
 
+#define AHEAD 8 // A head's rows lie far apart, so each is fetched this many rows before its turn.
 // A query's weights add up to at most the first, so that their sum with values fits in 32 bits.
 #define WEIGHTS_SUM 524288.f
 #define LARGEST_VALUE 4000.f
@@ -30,6 +31,11 @@ INLINE Table from_column(Table table, int64_t column) {
     return (Table){table.entries + column * table.depth, table.steps + column, table.depth};
 }
 
+// Return where a column has its pair of entries for this depth, which is even, and the next.
+INLINE int16_t *entry(Table table, int64_t depth, int64_t column) {
+    return table.entries + (column / PANEL * table.depth + depth) * PANEL + column % PANEL * 2;
+}
+
 // Round a row so that its product with another fits in 32 bits, and return its scale.
 static float round_row(const float *row, int64_t width, int16_t *to) {
     const float step = magnitude(row, width) / (sqrtf((float)INT32_MAX / width) - 1) + 1e-30f;
@@ -41,56 +47,65 @@ static float round_row(const float *row, int64_t width, int16_t *to) {
 static void pack_rows(Table table, const float *rows, int64_t stride, int64_t count) {
     int16_t row[table.depth];
     for (int64_t at = 0; at < round_up(count, PANEL); at++) {
+        fetch(rows + smaller(at + AHEAD, count - 1) * stride, table.depth * sizeof(float));
         table.steps[at] = round_row(rows + smaller(at, count - 1) * stride, table.depth, row);
-        int16_t *to = table.entries + at / PANEL * PANEL * table.depth + at % PANEL * 2;
-        for (int64_t n = 0; n < table.depth; n += 2) memcpy(to + n * PANEL, row + n, 4);
+        for (int64_t n = 0; n < table.depth; n += 2) memcpy(entry(table, n, at), row + n, 4);
     }
 }
 
 // Make each of the values' channels a column of the table.
 static void pack_channels(Table table, const float *rows, int64_t stride, int64_t count,
                           int64_t width) {
-    for (int64_t n = 0; n < width; n += LANES) {
-        vector step = splat(0);
-        for (int64_t at = 0; at < count; at++)
-            step = higher(step, absolute(load(rows + at * stride + n)));
-        store(table.steps + n, step = step / LARGEST_VALUE + 1e-30f);
-        int16_t *to = table.entries + n / PANEL * PANEL * table.depth + n % PANEL * 2;
-        for (int64_t at = 0; at < table.depth; at += 2) {
-            integers pair[2];
-            UNROLLED(int i = 0; i < 2; i++) pair[i] =
-                to_integers(load(rows + smaller(at + i, count - 1) * stride + n) * (1 / step));
-            store_integers(to + at * PANEL, (pair[0] & 0xffff) | pair[1] << 16);
-        }
+    float largest[width], inverses[width];
+    memset(largest, 0, sizeof largest);
+    for (int64_t at = 0; at < count; at++) {
+        fetch(rows + smaller(at + AHEAD, count - 1) * stride, sizeof largest);
+        for (int64_t n = 0; n < width; n += LANES)
+            store(largest + n, higher(load(largest + n), absolute(load(rows + at * stride + n))));
     }
+    for (int64_t n = 0; n < width; n++)
+        inverses[n] = 1 / (table.steps[n] = largest[n] / LARGEST_VALUE + 1e-30f);
+    for (int64_t at = 0; at < table.depth; at += 2)
+        for (int64_t n = 0; n < width; n += LANES) {
+            integers pair[2];
+            UNROLLED(int i = 0; i < 2; i++) pair[i] = to_integers(
+                load(rows + smaller(at + i, count - 1) * stride + n) * load(inverses + n));
+            store_integers(entry(table, at, n), (pair[0] & 0xffff) | pair[1] << 16);
+        }
+}
+
+// Multiply [ROWS][depth] with as many of the table's first columns as fill so many vectors.
+INLINE void multiply_tile(int vectors, const int16_t *rows, const float *steps, Table table,
+                          float *out, int64_t stride) {
+    integers total[ROWS][2] = {0};
+    for (int64_t at = 0; at < table.depth; at += 2)
+        UNROLLED(int row = 0; row < ROWS; row++)
+        UNROLLED(int n = 0; n < vectors; n++)
+            total[row][n] = dot_words(total[row][n], splat_bytes(rows + row * table.depth + at),
+                                      load_integers(entry(table, at, n * LANES)));
+    UNROLLED(int row = 0; row < ROWS; row++)
+    UNROLLED(int n = 0; n < vectors; n++)
+        store(out + row * stride + n * LANES,
+              to_floats(total[row][n]) * steps[row] * load(table.steps + n * LANES));
 }
 
 // Multiply [ROWS][depth] with the table's first columns, in whole panels.
 static void multiply(const int16_t *rows, const float *steps, Table table, int64_t columns,
                      float *out, int64_t stride) {
-    for (int64_t first = 0; first < columns; first += PANEL) {
-        const int16_t *panel = table.entries + first * table.depth;
-        integers total[ROWS][VECTORS] = {0};
-        for (int64_t at = 0; at < table.depth; at += 2)
-            UNROLLED(int row = 0; row < ROWS; row++)
-            UNROLLED(int n = 0; n < VECTORS; n++)
-                total[row][n] = dot_words(total[row][n], splat_bytes(rows + row * table.depth + at),
-                                          load_integers(panel + at * PANEL + 2 * n * LANES));
-        UNROLLED(int row = 0; row < ROWS; row++)
-        UNROLLED(int n = 0; n < VECTORS; n++) {
-            const int64_t at = first + n * LANES;
-            store(out + row * stride + at,
-                  to_floats(total[row][n]) * steps[row] * load(table.steps + at));
-        }
-    }
+    for (int64_t first = 0; first < columns; first += 2 * LANES)
+        if (round_up(columns, PANEL) - first > LANES)
+            multiply_tile(2, rows, steps, from_column(table, first), out + first, stride);
+        else multiply_tile(1, rows, steps, from_column(table, first), out + first, stride);
 }
 
 // Round the ROWS rows that begin at `top`, with scales that make a product a score in bits.
 static void round_rows(const float *rows, int64_t stride, int64_t top, int64_t count, int64_t width,
                        int16_t *to, float *steps) {
-    for (int row = 0; row < ROWS; row++)
+    for (int row = 0; row < ROWS; row++) {
+        fetch(rows + smaller(top + row + AHEAD, count - 1) * stride, width * sizeof(float));
         steps[row] = round_row(rows + smaller(top + row, count - 1) * stride, width,
                                to + row * width) * (float)M_LOG2E / sqrtf(width);
+    }
 }
 
 // Add to `out` the products of the rows at `top` with their distances to so many tokens.

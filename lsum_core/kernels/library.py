@@ -25,7 +25,8 @@ PANEL = 16  # The kernels pad tokens to a multiple of this, and a head's width m
 ARGUMENTS = {
     "pack": 2,
     "unpack": 4,
-    "linear": 8,
+    "linear": 6,
+    "add_and_normalize": 8,
     "log_softmax": 5,
     "store_source": 6,
     "attend_to_sources": 8,

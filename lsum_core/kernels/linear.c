@@ -5,7 +5,6 @@
 #include "simd.h"
 
 #define BLOCK 64                 // This many inputs are rotated together.
-#define TILE 8                   // A strip is multiplied with this many rows at a time.
 #define ZERO 128                 // An input's byte is unsigned, and this one stands for zero.
 #define CACHED_BYTES (192 << 10) // So many bytes of the input stay in the second-level cache.
 
@@ -50,10 +49,11 @@ static void rotate(const float *row, int64_t count, float *rotated) {
 // The weights that come next are fetched a little at a time, while these are multiplied.
 typedef struct {
     const int8_t *next;
-    int64_t stride; // in bytes, for each 2 x 64 bytes of weights that are multiplied
+    int64_t stride; // in bytes, for each 128 bytes of weights that are multiplied
 } Prefetch;
 
-// Each instruction set has its own `weight_step`, and its own `multiply_tile`.
+// Each instruction set rounds weights in its own way, and has its own tile: the TILE_ROWS rows by
+// TILE_OUTPUTS outputs that `multiply_tile` computes at a time.
 #ifdef __AVX512VNNI__
 #include "linear_avx512.h"
 #else
@@ -118,29 +118,30 @@ INLINE vector gelu(vector x) {
     return higher(splat(0), x) - absolute(x) * tail;
 }
 
-// Write the strip that begins at the output `first`, for so many rounded rows.
-static void multiply(const Layer *layer, int64_t first, const uint8_t *bytes, const float *steps,
-                     int64_t rows, float *out) {
-    const int64_t inputs = round_up(layer->inputs, BLOCK);
-    const int64_t width = smaller(STRIP, layer->outputs - first);
-    const int8_t *strip = layer->weights + first * inputs;
+// Write `count` outputs from `first` on, in whole strips and at most a tile's, for so many rows.
+static void multiply(const Layer *layer, int64_t first, int count, const uint8_t *bytes,
+                     const float *steps, int64_t rows, float *out) {
+    const int64_t inputs = round_up(layer->inputs, BLOCK), outputs = layer->outputs;
+    const int8_t *weights = layer->weights + first * inputs;
     const int32_t *offsets = layer->offsets + first;
     const float *scales = layer->scales + first, *bias = layer->bias + first;
-    // The next strip is fetched over all the passes. A single one is a stream, which needs no help.
-    const int64_t passes = round_up(rows, 4) / 4;
-    Prefetch ahead = {strip + STRIP * inputs, passes > 1 ? round_up(128, passes) / passes : 0};
-    for (int64_t top = 0; top < rows; top += TILE) {
-        const int count = smaller(TILE, rows - top);
-        int32_t sums[TILE * STRIP];
-        multiply_tile(count, bytes + top * inputs, inputs, strip, sums, &ahead);
-        for (int row = 0; row < count; row++) {
-            float results[STRIP], *to = out + (top + row) * layer->outputs + first;
-            UNROLLED(int n = 0; n < STRIP; n += LANES) {
-                const integers sum = load_integers(sums + row * STRIP + n) - load_integers(offsets + n);
-                const vector x = to_floats(sum) * (steps[top + row] * load(scales + n)) + load(bias + n);
-                store((width == STRIP ? to : results) + n, layer->ends_in_gelu ? gelu(x) : x);
+    const int ends_in_gelu = layer->ends_in_gelu, overhangs = first + count > outputs;
+    // The next weights are fetched over all the passes. A single one is a stream, and needs no help.
+    const int64_t passes = round_up(rows, PASS_ROWS) / PASS_ROWS;
+    Prefetch ahead = {weights + count * inputs, passes > 1 ? round_up(128, passes) / passes : 0};
+    for (int64_t top = 0; top < rows; top += TILE_ROWS) {
+        const int height = smaller(TILE_ROWS, rows - top);
+        int32_t sums[TILE_ROWS][TILE_OUTPUTS] __attribute__((aligned(64)));
+        multiply_tile(height, count, bytes + top * inputs, inputs, weights, *sums, &ahead);
+        for (int row = 0; row < height; row++) {
+            float last[TILE_OUTPUTS], *to = out + (top + row) * outputs + first;
+            const float step = steps[top + row];
+            for (int n = 0; n < count; n += LANES) {
+                const vector sum = to_floats(load_integers(sums[row] + n) - load_integers(offsets + n));
+                const vector x = sum * (step * load(scales + n)) + load(bias + n);
+                store((overhangs ? last : to) + n, ends_in_gelu ? gelu(x) : x);
             }
-            if (width < STRIP) memcpy(to, results, width * sizeof(float));
+            if (overhangs) memcpy(to, last, (outputs - first) * sizeof(float));
         }
     }
 }
@@ -152,31 +153,38 @@ static void multiply_some(const Layer *layer, int64_t first, const uint8_t *byte
     for (int64_t top = 0, end = 1; top < rows; top = end++) {
         while (end < rows && wanted[end] == wanted[top]) end++;
         if (wanted[top])
-            multiply(layer, first, bytes + top * inputs, steps + top, end - top, out + top * outputs);
+            multiply(layer, first, STRIP, bytes + top * inputs, steps + top, end - top,
+                     out + top * outputs);
     }
 }
 
-// Apply the layer to [rows][inputs]. `bytes` and `steps` are scratch for the rounded rows. If
-// [strip][row] says which strips are `wanted`, the rest of `out` is left as it is.
+// Apply the layer to [rows][inputs]. If [strip][row] says which strips are `wanted`, the rest of
+// `out` is left as it is.
 void linear(const Layer *layer, const float *input, int64_t rows, const uint8_t *wanted, float *out,
-            uint8_t *bytes, float *steps, int64_t threads) {
-    const int64_t inputs = round_up(layer->inputs, BLOCK);
-    const int64_t cached = round_up(CACHED_BYTES / inputs + 1, TILE);
+            int64_t threads) {
+    const int64_t inputs = round_up(layer->inputs, BLOCK), padded = round_up(layer->outputs, STRIP);
+    const int64_t cached = round_up(CACHED_BYTES / inputs + 1, TILE_ROWS);
+    uint8_t bytes[cached * inputs] __attribute__((aligned(64)));
+    float steps[cached];
 #pragma omp parallel num_threads(threads)
-    {
-        float rotated[inputs];
+    for (int64_t top = 0; top < rows; top += cached) {
+        const int64_t count = smaller(cached, rows - top);
+        float rotated[inputs] __attribute__((aligned(64))), *to = out + top * layer->outputs;
+        if (top) { // Another thread may still be reading the rows before these.
+#pragma omp barrier
+        }
 #pragma omp for
-        for (int64_t row = 0; row < rows; row++)
-            steps[row] =
-                quantize(input + row * layer->inputs, layer->inputs, rotated, bytes + row * inputs);
+        for (int64_t row = 0; row < count; row++)
+            steps[row] = quantize(input + (top + row) * layer->inputs, layer->inputs, rotated,
+                                  bytes + row * inputs);
         if (wanted)
-#pragma omp for schedule(dynamic, 8)
-            for (int64_t first = 0; first < layer->outputs; first += STRIP)
-                multiply_some(layer, first, bytes, steps, rows, out, wanted + first / STRIP * rows);
-        for (int64_t top = 0; !wanted && top < rows; top += cached)
+#pragma omp for schedule(dynamic, 8) nowait
+            for (int64_t first = 0; first < padded; first += STRIP)
+                multiply_some(layer, first, bytes, steps, count, to,
+                              wanted + first / STRIP * rows + top);
+        else
 #pragma omp for schedule(guided) nowait
-            for (int64_t first = 0; first < layer->outputs; first += STRIP)
-                multiply(layer, first, bytes + top * inputs, steps + top,
-                         smaller(cached, rows - top), out + top * layer->outputs);
+            for (int64_t first = 0; first < padded; first += TILE_OUTPUTS)
+                multiply(layer, first, smaller(TILE_OUTPUTS, padded - first), bytes, steps, count, to);
     }
 }

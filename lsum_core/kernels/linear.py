@@ -62,10 +62,6 @@ class PackedLinear:
         count, inputs = rows.shape
         assert inputs == self.inputs and rows.dtype is torch.float32 and rows.is_cpu
         rows, out = rows.contiguous(), empty(count, self.outputs)
-        scratch = empty(count * (self._padded + 4), dtype=torch.uint8)
-        rounded = scratch.data_ptr()
-        steps, threads = rounded + count * self._padded, torch.get_num_threads()
-        self._kernels.linear(
-            self._address, rows.data_ptr(), count, wanted, out.data_ptr(), rounded, steps, threads
-        )
+        threads = torch.get_num_threads()
+        self._kernels.linear(self._address, rows.data_ptr(), count, wanted, out.data_ptr(), threads)
         return out

@@ -2,6 +2,9 @@
 //
 // AVX2 multiplies bytes into sums of 16 bits, and widening those costs a multiplication too. So two
 // such sums are added first, and the weights are rounded so that this cannot overflow.
+#define PASS_ROWS 4 // This many rows share one reading of the weights.
+#define TILE_ROWS 8
+#define TILE_OUTPUTS STRIP
 
 // Return the size of a rounded weight's unit. A 16-bit sum takes two neighbours and the two that lie
 // four further on. If those of one sign come to 126, they come to at most 128 once rounded, and
@@ -17,12 +20,12 @@ static float weight_step(const float *row, int64_t count) {
     return isnan(magnitude(row, count)) ? NAN : lane_max(largest) / 126;
 }
 
-// Multiply up to four rows with a panel.
+// Multiply a pass of rows with a panel.
 INLINE void multiply_rows(int rows, const uint8_t *bytes, int64_t inputs, const int8_t *panel,
                           int32_t *sums, Prefetch *ahead) {
     static const int16_t ones[16] __attribute__((aligned(32))) = {[0 ... 15] = 1};
     const int8_t *next = ahead->next;
-    integers total[4][2] = {0};
+    integers total[PASS_ROWS][2] = {0};
     for (int64_t i = 0; i < inputs; i += 8, next += ahead->stride) {
         __builtin_prefetch(next, 0, 2);
         integers weights[4];
@@ -47,15 +50,16 @@ INLINE void multiply_rows(int rows, const uint8_t *bytes, int64_t inputs, const 
     ahead->next = next;
     UNROLLED(int row = 0; row < rows; row++)
     UNROLLED(int half = 0; half < 2; half++)
-        store_integers(sums + row * STRIP + half * LANES, total[row][half]);
+        store_integers(sums + row * TILE_OUTPUTS + half * LANES, total[row][half]);
 }
 
-// Multiply up to TILE rows with a strip, into [row][STRIP].
-static void multiply_tile(int rows, const uint8_t *bytes, int64_t inputs, const int8_t *strip,
-                          int32_t *sums, Prefetch *ahead) {
-    for (int panel = 0; panel < STRIP; panel += PANEL)
-        for (int row = 0; row < rows; row += 4)
-            UNROLLED(int count = 1; count <= 4; count++) if (count == smaller(4, rows - row))
-                multiply_rows(count, bytes + row * inputs, inputs, strip + panel * inputs,
-                              sums + row * STRIP + panel, ahead);
+// Multiply rows with the weights of so many outputs, into [row][TILE_OUTPUTS].
+static void multiply_tile(int rows, int outputs, const uint8_t *bytes, int64_t inputs,
+                          const int8_t *weights, int32_t *sums, Prefetch *ahead) {
+    for (int first = 0; first < outputs; first += PANEL)
+        for (int row = 0; row < rows; row += PASS_ROWS)
+            UNROLLED(int count = 1; count <= PASS_ROWS; count++)
+                if (count == smaller(PASS_ROWS, rows - row))
+                    multiply_rows(count, bytes + row * inputs, inputs, weights + first * inputs,
+                                  sums + row * TILE_OUTPUTS + first, ahead);
 }

@@ -27,22 +27,32 @@ INLINE Head head_of(const Batch *batch, int64_t sequence, int64_t head) {
                   stride,                           width};
 }
 
+// Multiply up to ROWS rows with as many columns as fill so many vectors.
+INLINE void multiply_tile(int vectors, const float *left, int64_t row_stride, int64_t depth_stride,
+                          int64_t rows, int64_t depth, const float *right, float *out,
+                          int64_t stride) {
+    vector total[ROWS][2] = {0};
+    for (int64_t at = 0; at < depth; at++)
+        UNROLLED(int row = 0; row < ROWS; row++)
+        UNROLLED(int n = 0; n < vectors; n++)
+            total[row][n] += left[smaller(row, rows - 1) * row_stride + at * depth_stride] *
+                             load(right + at * stride + n * LANES);
+    UNROLLED(int row = 0; row < ROWS; row++)
+    UNROLLED(int n = 0; n < vectors; n++)
+        store(out + smaller(row, rows - 1) * stride + n * LANES, total[row][n]);
+}
+
 // Multiply [rows][depth] with [depth][columns]. The left side's strides let it be transposed.
 static void multiply(const float *left, int64_t row_stride, int64_t depth_stride, int64_t rows,
                      int64_t depth, const float *right, float *out, int64_t stride,
                      int64_t columns) {
     for (int64_t top = 0; top < rows; top += ROWS)
-        for (int64_t first = 0; first < columns; first += PANEL) {
-            vector total[ROWS][VECTORS] = {0};
-            for (int64_t at = 0; at < depth; at++)
-                UNROLLED(int row = 0; row < ROWS; row++)
-                UNROLLED(int n = 0; n < VECTORS; n++)
-                    total[row][n] += left[smaller(top + row, rows - 1) * row_stride + at * depth_stride] *
-                                     load(right + at * stride + first + n * LANES);
-            UNROLLED(int row = 0; row < ROWS; row++)
-            UNROLLED(int n = 0; n < VECTORS; n++)
-                store(out + smaller(top + row, rows - 1) * stride + first + n * LANES, total[row][n]);
-        }
+        for (int64_t first = 0; first < columns; first += 2 * LANES)
+            UNROLLED(int vectors = VECTORS; vectors <= 2; vectors++)
+                if (vectors == smaller(2, (columns - first) / LANES))
+                    multiply_tile(vectors, left + top * row_stride, row_stride, depth_stride,
+                                  rows - top, depth, right + first, out + top * stride + first,
+                                  stride);
 }
 
 // Write the product of each reader's row with each token's, times `scale`.

@@ -18,10 +18,10 @@
 #include "avx2.h"
 #endif
 
-#define PANEL 16                 // A product's columns come in panels of this many.
-#define VECTORS (PANEL / LANES)  // A panel's row fills this many vectors.
-#define ROWS (8 / VECTORS)       // Eight vectors of sums, so this many rows, keep a core busy.
-#define STRIP (2 * PANEL)        // A linear layer writes this many outputs at a time.
+#define PANEL 16                // A product's columns come in panels of this many.
+#define VECTORS (PANEL / LANES) // A panel's row fills this many vectors.
+#define STRIP (2 * PANEL)       // A linear layer can leave out its outputs by strips of this many.
+#define ROWS (LANES / 2)        // Attention holds two vectors of sums for so many rows in registers.
 
 INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 INLINE int64_t round_up(int64_t n, int64_t unit) { return (n + unit - 1) / unit * unit; }
@@ -37,6 +37,11 @@ INLINE vector load(const float *from) { return SIMD(loadu_ps)(from); }
 INLINE void store(float *to, vector x) { SIMD(storeu_ps)(to, x); }
 INLINE integers load_integers(const void *from) { return (integers)load(from); }
 INLINE void store_integers(void *to, integers x) { store(to, (vector)x); }
+
+// Begin to fetch so many bytes, all at once, where the CPU would not foresee that they are needed.
+INLINE void fetch(const void *from, int64_t bytes) {
+    for (int64_t at = 0; at < bytes; at += 64) __builtin_prefetch((const char *)from + at);
+}
 
 // Return the same four bytes in every lane.
 INLINE integers splat_bytes(const void *from) {

@@ -20,7 +20,8 @@ from torch.nn import functional
 from lsum_core.kernels.encoder_attention import DisentangledAttention
 from lsum_core.kernels.library import PANEL
 from lsum_core.kernels.linear import PackedLinear
-from lsum_core.models.bart.layers import Rowwise
+from lsum_core.kernels.norm import AddAndNorm
+from lsum_core.models.bart.layers import Residual, Rowwise
 from lsum_core.models.weights import LOADERS, StoredWeights
 
 MOST_TOKENS = 512  # The positions' tables reach no further, whatever the model could read.
@@ -112,16 +113,16 @@ class _Layer:
         projected = projected.unflatten(2, (self.heads, -1))
         self.attend = DisentangledAttention(parts.kernels, projected, buckets)
         self.out = parts.linear(f"{name}.attention.output.dense", width, width)
-        self.out_norm = parts.norm(f"{name}.attention.output.LayerNorm")
+        self.out_add = parts.residual(f"{name}.attention.output.LayerNorm")
         self.widen = parts.linear(f"{name}.intermediate.dense", inner, width, gelu=True)
         self.narrow = parts.linear(f"{name}.output.dense", width, inner)
-        self.norm = parts.norm(f"{name}.output.LayerNorm")
+        self.add = parts.residual(f"{name}.output.LayerNorm")
 
     def __call__(self, rows: Tensor, count: int) -> Tensor:
         """Return the first `count` rows of the layer's output."""
         attended = self.attend(self.qkv(rows).view(len(rows), 3, self.heads, -1), count)
-        rows = self.out_norm(self.out(attended.flatten(1)).add_(rows[:count]))
-        return self.norm(self.narrow(self.widen(rows)).add_(rows))
+        rows = self.out_add(self.out(attended.flatten(1)), rows[:count])
+        return self.add(self.narrow(self.widen(rows)), rows)
 
 
 class _Parts:
@@ -139,6 +140,10 @@ class _Parts:
         gain, bias = self.tensors(name, self.shape.hidden_size)
         epsilon = self.shape.layer_norm_eps
         return lambda rows: torch.layer_norm(rows, gain.shape, gain, bias, epsilon)
+
+    def residual(self, name: str) -> Residual:
+        gain, bias = self.tensors(name, self.shape.hidden_size)
+        return AddAndNorm(self.kernels, gain, bias, self.shape.layer_norm_eps)
 
 
 def distance_buckets(shape: Architecture) -> Tensor:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from lsum_core.errors import UserError
@@ -115,10 +115,12 @@ def test_pytorchs_default_type_changes_nothing(layer_of):
         torch.set_default_dtype(torch.float32)
 
 
-@given(st.integers(1, 12), st.integers(1, 200), st.integers(0, 9))
-def test_each_row_gets_the_log_softmax_of_its_own_strips(layer_of, rows, outputs, seed):
+@given(st.integers(1, 12), st.integers(1, 200), st.just(70), st.integers(0, 9))
+@example(131, 200, 4096, 0)  # There are more rows than are multiplied at a time.
+def test_each_row_gets_the_log_softmax_of_its_own_strips(layer_of, rows, outputs, inputs, seed):
     torch.manual_seed(seed)
-    layer, given = layer_of(torch.randn(outputs, 70), torch.randn(outputs)), torch.randn(rows, 70)
+    layer = layer_of(torch.randn(outputs, inputs), torch.randn(outputs))
+    given = torch.randn(rows, inputs) / inputs**0.5
     chosen = torch.randint(outputs, [rows, 3])
     wanted = np.stack([layer.strips(own.numpy()) for own in chosen])
     is_near = (torch.arange(outputs) // 32 == chosen[..., None] // 32).any(1)
