@@ -1,6 +1,8 @@
-"""A batch for CPUs in int8, whose attention is one call of lsum's own kernel for all requests."""
+"""A batch for CPUs in int8, whose decoder is one call of lsum's own kernels for all requests."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,7 @@ from lsum_core.decoding.network import Network
 from lsum_core.decoding.ragged import RaggedBatch, step_inputs
 from lsum_core.decoding.slots import SlotMapping, most_slots
 from lsum_core.kernels.attention import Cache, Shape, StepAttention
+from lsum_core.kernels.decoder import Block, FusedDecoder
 from lsum_core.kernels.library import PANEL
 from lsum_core.kernels.linear import PackedLinear
 
@@ -25,6 +28,10 @@ class KernelBatch:
         assert network.logits.outputs == network.architecture.vocab_size  # A CPU pads nothing.
         self.logits = network.logits
         self.network, self.kernels, self.shape = network, network.precision.kernels, _shape(network)
+        blocks = [block for layer in network.decoder for block in _blocks(layer)]
+        is_fused = network.architecture.activation_function == "gelu"
+        fused = FusedDecoder(self.kernels, self.shape, blocks) if is_fused else None
+        self.layers = fused or network.decoder_layers
         self.caches: dict[BeamSearch, tuple[Cache, SlotMapping, NDArray[np.bool]]] = {}
 
     @staticmethod
@@ -48,8 +55,8 @@ class KernelBatch:
             slots.branch(search.parents)
             requests.append((cache, slots.visible, slots.newest))
             wanted += [strips] * search.beams
-        attention = StepAttention(self.kernels, self.shape, requests)
-        states = self.network.decoder_states(*step_inputs(searches), attention)
+        layers = partial(self.layers, attention=StepAttention(self.kernels, self.shape, requests))
+        states = self.network.decoder_states(*step_inputs(searches), layers)
         return self.logits.log_softmax(states, np.stack(wanted))
 
     def _wanted_strips(self, request: Request) -> NDArray[np.bool]:
@@ -58,6 +65,16 @@ class KernelBatch:
             return self.logits.strips()
         tokens = np.array([*range(COMMON_TOKENS), *request.source, *request.shortlist])
         return self.logits.strips(tokens[tokens < self.logits.outputs])
+
+
+def _blocks(layer: Any) -> list[Block]:
+    """Return a decoder layer's parts, which in this precision are the kernels'."""
+    feed_forward = layer.feed_forward
+    return [
+        Block(layer.qkv.project, layer.out, layer.add),
+        Block(layer.q, layer.source_out, layer.source_add),
+        Block(feed_forward.widen, feed_forward.narrow, feed_forward.add),
+    ]
 
 
 def _shape(network: Network) -> Shape:

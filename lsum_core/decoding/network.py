@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 
 import torch
@@ -81,19 +82,23 @@ class Network:
         self, tokens: Tensor, positions: Tensor, conditioning: Tensor, attention: Attention[Tensor]
     ) -> Tensor:
         """Return the next token's log-probabilities in fp32: [rows, vocabulary]."""
-        logits = self.logits(self.decoder_states(tokens, positions, conditioning, attention))
+        layers = partial(self.decoder_layers, attention=attention)
+        logits = self.logits(self.decoder_states(tokens, positions, conditioning, layers))
         unpadded = logits[:, : self.architecture.vocab_size]
         return unpadded.log_softmax(-1, dtype=torch.float32)
 
     def decoder_states(
-        self, tokens: Tensor, positions: Tensor, conditioning: Tensor, attention: Attention[Tensor]
+        self, tokens: Tensor, positions: Tensor, conditioning: Tensor, layers: Rowwise
     ) -> Tensor:
         controls = self.controls
         shifts = None if controls is None else conditioning.to(controls.dtype) @ controls
-        rows = self.embed_summary(tokens, positions, None if shifts is None else shifts[0])
+        rows = layers(self.embed_summary(tokens, positions, None if shifts is None else shifts[0]))
+        return rows if shifts is None else rows + shifts[1]
+
+    def decoder_layers(self, rows: Tensor, attention: Attention[Tensor]) -> Tensor:
         for layer in self.decoder:
             rows = layer(rows, attention)
-        return rows if shifts is None else rows + shifts[1]
+        return rows
 
     def _encoder_states(self, tokens: Tensor) -> Tensor:
         rows = self.embed_source(tokens, torch.arange(len(tokens), device=tokens.device))
@@ -143,7 +148,7 @@ class CheckpointParts:
     def heads(self, name: str, which: str, count: int, *, bulk: bool = False) -> Rowwise:
         """Return the projection to `which` of "qkv", as [rows, len(which), heads, head width]."""
         project = self.linear(*(f"{name}.{part}_proj" for part in which), bulk=bulk)
-        return lambda rows: project(rows).view(len(rows), len(which), count, -1)
+        return ToHeads(project, len(which), count)
 
     def norm(self, name: str) -> Rowwise:
         gain, bias = self._gain_and_bias(name)
@@ -186,6 +191,16 @@ class CheckpointParts:
             stored = self.tensor(name, self.architecture.vocab_size, self.width)
             self.tables[name] = stored.to(self.precision.cache)
         return self.tables[name]
+
+
+@dataclass(frozen=True)
+class ToHeads:
+    project: Rowwise
+    parts: int
+    heads: int
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        return self.project(rows).view(len(rows), self.parts, self.heads, -1)
 
 
 class Embedding:

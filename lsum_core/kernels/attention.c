@@ -3,21 +3,21 @@
 // Both of attention's products are weighted sums of a table's rows, and a request's beams share
 // the table, so it is read once for four of them. For each head, the cache holds keys as
 // [token / PANEL][channel][PANEL], and then values as [channel / PANEL][token][PANEL].
-#include "simd.h"
+#include "kernels.h"
 
 #define BEAMS 4
 #define TOGETHER (LANES == 16 ? 4 : 1) // The registers hold the sums of this many panels.
 #define AHEAD 1024 // Values are fetched this many bytes before they are read.
 #define EARLY_TOKENS 48 // A summary's tables are too short for that, so this much is fetched first.
 
-typedef struct {
+struct Cache {
     char *entries;          // [layer][head][keys and values]: a source's in bytes, else in bf16
     float *scales;          // A source has [layer][head][keys and values][step, middle][channel].
     const uint8_t *visible; // A summary has [beam][token], for which of its slots each beam sees,
     const int64_t *newest;  // and the slot that each beam writes now.
     int64_t capacity, tokens; // The capacity is in whole tiles.
     int64_t first_row, beams;
-} Cache;
+};
 
 // Round a panel's row to the nearest bf16, and a tie to the even one.
 INLINE void store_bf16(uint16_t *to, const float *from) {

@@ -70,18 +70,23 @@ class StepAttention:
         requests: Sequence[tuple[Cache, NDArray[np.bool], NDArray[np.int64]]],
     ) -> None:
         """Take for each request its cache, the slots that each beam sees, and those it writes."""
-        self._kernels, self._shape, self._rows = kernels, shape, 0
+        self._kernels, self.shape, self.rows = kernels, shape, 0
         self._held = [
             (cache, np.ascontiguousarray(visible, bool), np.ascontiguousarray(newest, np.int64))
             for cache, visible, newest in requests
         ]
         sources, summaries = [], []
         for cache, visible, newest in self._held:
-            sources.append(cache.source_fields(self._rows, len(newest)))
-            summaries.append(cache.summary_fields(self._rows, visible, newest))
-            self._rows += len(newest)
+            sources.append(cache.source_fields(self.rows, len(newest)))
+            summaries.append(cache.summary_fields(self.rows, visible, newest))
+            self.rows += len(newest)
         self._fields = np.array([sources, summaries])
         self._sources, self._summaries = (each.ctypes.data for each in self._fields)
+
+    def step_fields(self) -> NDArray[np.int64]:
+        """Return the fields of the `Step` in `decoder.c`."""
+        sizes = len(self._held), self.rows, self.shape.layers, self.shape.heads, self.shape.width
+        return np.array([self._sources, self._summaries, *sizes])
 
     def to_summary(self, layer: int, qkv: Tensor) -> Tensor:
         return self._attend(self._kernels.attend_to_summaries, self._summaries, layer, qkv, 3)
@@ -90,8 +95,8 @@ class StepAttention:
         return self._attend(self._kernels.attend_to_sources, self._sources, layer, queries, 1)
 
     def _attend(self, kernel: Any, caches: int, layer: int, given: Tensor, parts: int) -> Tensor:
-        shape, given = self._shape, given.contiguous()
-        out = empty(self._rows, shape.heads, shape.width)
+        shape, given = self.shape, given.contiguous()
+        out = empty(self.rows, shape.heads, shape.width)
         assert given.numel() == parts * out.numel() and given.dtype is out.dtype
         assert layer < shape.layers and given.is_cpu
         sizes = len(self._held), layer, shape.heads, shape.width

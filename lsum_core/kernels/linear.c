@@ -2,20 +2,20 @@
 //
 // The weights lie in panels of PANEL outputs, as [panel][inputs / 4][PANEL][4], which is the order
 // in which the instructions take them. Each output has a scale, and so has each row of the input.
-#include "simd.h"
+#include "kernels.h"
 
 #define BLOCK 64                 // This many inputs are rotated together.
 #define ZERO 128                 // An input's byte is unsigned, and this one stands for zero.
 #define CACHED_BYTES (192 << 10) // So many bytes of the input stay in the second-level cache.
 
-typedef struct {
+struct Layer {
     int8_t *weights;
     float *scales;
     int32_t *offsets; // What the ZERO in every input adds to each output.
     const float *bias;
     int64_t outputs, inputs; // All the arrays are padded, to whole strips and whole blocks.
     int64_t ends_in_gelu;
-} Layer;
+};
 
 // Multiply each block by a Hadamard matrix. Done to both sides, this only scales their product by
 // BLOCK. But it spreads a transformer's few huge features over a block, so that they no longer

@@ -28,9 +28,9 @@ class PackedLinear:
         tensors = self._weights, self._scales, self._offsets, self._bias
         # These are the fields of the kernel's `Layer`.
         self._layer = np.array([*map(Tensor.data_ptr, tensors), *weight.shape, gelu])
-        self._address = self._layer.ctypes.data
+        self.address = self._layer.ctypes.data
         weight = weight.to("cpu", torch.float32).contiguous()
-        kernels.pack(self._address, weight.data_ptr())
+        kernels.pack(self.address, weight.data_ptr())
         if not (self._scales + self._bias).isfinite().all():  # Bytes would hide the damage.
             raise UserError(DAMAGED)
 
@@ -41,7 +41,7 @@ class PackedLinear:
         """Return these outputs' rounded weights, so that a tied embedding table needs no copy."""
         outputs, weights = outputs.long().contiguous(), empty(len(outputs), self._padded)
         assert outputs.is_cpu and 0 <= outputs.min() <= outputs.max() < self.outputs
-        self._kernels.unpack(self._address, outputs.data_ptr(), len(outputs), weights.data_ptr())
+        self._kernels.unpack(self.address, outputs.data_ptr(), len(outputs), weights.data_ptr())
         return weights[:, : self.inputs]
 
     def strips(self, outputs: NDArray[np.int64] | None = None) -> NDArray[np.bool]:
@@ -63,5 +63,5 @@ class PackedLinear:
         assert inputs == self.inputs and rows.dtype is torch.float32 and rows.is_cpu
         rows, out = rows.contiguous(), empty(count, self.outputs)
         threads = torch.get_num_threads()
-        self._kernels.linear(self._address, rows.data_ptr(), count, wanted, out.data_ptr(), threads)
+        self._kernels.linear(self.address, rows.data_ptr(), count, wanted, out.data_ptr(), threads)
         return out

@@ -50,7 +50,7 @@ class EncoderLayer(Generic[Heads]):
         self.out = parts.linear(f"{name}.self_attn.out_proj", bulk=True)
         self.add = parts.residual(f"{name}.self_attn_layer_norm")
         inner = parts.architecture.encoder_ffn_dim
-        self.feed_forward = _feed_forward(parts, name, inner, bulk=True)
+        self.feed_forward = FeedForward(parts, name, inner, bulk=True)
 
     def __call__(self, rows: Tensor, attend: Callable[[Heads], Tensor]) -> Tensor:
         attended = attend(self.qkv(rows))
@@ -68,7 +68,7 @@ class DecoderLayer(Generic[Heads]):
         self.kv = parts.heads(f"{name}.encoder_attn", "kv", self.heads, bulk=True)
         self.source_out = parts.linear(f"{name}.encoder_attn.out_proj")
         self.source_add = parts.residual(f"{name}.encoder_attn_layer_norm")
-        self.feed_forward = _feed_forward(parts, name, parts.architecture.decoder_ffn_dim)
+        self.feed_forward = FeedForward(parts, name, parts.architecture.decoder_ffn_dim)
 
     def __call__(self, rows: Tensor, attention: Attention[Heads]) -> Tensor:
         attended = attention.to_summary(self.number, self.qkv(rows))
@@ -77,9 +77,12 @@ class DecoderLayer(Generic[Heads]):
         return self.feed_forward(self.source_add(self.source_out(attended.flatten(1)), rows))
 
 
-def _feed_forward(parts: Parts[Heads], name: str, inner: int, *, bulk: bool = False) -> Rowwise:
-    width = parts.architecture.d_model
-    widen = parts.activated(f"{name}.fc1", shape=(inner, width), bulk=bulk)
-    narrow = parts.linear(f"{name}.fc2", shape=(width, inner), bulk=bulk)
-    add = parts.residual(f"{name}.final_layer_norm")
-    return lambda rows: add(narrow(widen(rows)), rows)
+class FeedForward:
+    def __init__(self, parts: Parts[Heads], name: str, inner: int, *, bulk: bool = False) -> None:
+        width = parts.architecture.d_model
+        self.widen = parts.activated(f"{name}.fc1", shape=(inner, width), bulk=bulk)
+        self.narrow = parts.linear(f"{name}.fc2", shape=(width, inner), bulk=bulk)
+        self.add = parts.residual(f"{name}.final_layer_norm")
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        return self.add(self.narrow(self.widen(rows)), rows)

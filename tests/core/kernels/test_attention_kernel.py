@@ -16,6 +16,7 @@ from lsum_core.decoding.kernel_batch import KernelBatch
 from lsum_core.decoding.ragged import RaggedBatch
 from lsum_core.decoding.slots import SlotMapping
 from lsum_core.kernels.attention import Cache, Shape, StepAttention
+from lsum_core.kernels.decoder import FusedDecoder
 from lsum_core.models.bart.checkpoint import Checkpoint
 from lsum_core.models.settings import EngineSettings
 
@@ -73,9 +74,10 @@ def int8_engine(**config):
     return Engine.load(Checkpoint.of_model(bart), EngineSettings(precision="int8"), CPU)
 
 
+@pytest.mark.parametrize("activation", ["gelu", "relu"])
 @torch.inference_mode()
-def test_a_search_gets_the_scores_of_the_fallback():
-    engine = int8_engine()
+def test_a_search_gets_the_scores_of_the_fallback(activation):
+    engine = int8_engine(activation_function=activation)
     assert isinstance(engine.batch, KernelBatch)
     fallback = RaggedBatch(engine.network)
     searches = [
@@ -91,6 +93,18 @@ def test_a_search_gets_the_scores_of_the_fallback():
         ):
             own[:, search.eos] = -torch.inf
             search.advance(*(each.numpy() for each in own.topk(6)))
+
+
+@pytest.mark.parametrize("config", [{"decoder_layers": 1}, {"decoder_ffn_dim": 200}])
+def test_the_fused_decoder_gives_exactly_what_its_layers_do(config):
+    engine, asked = int8_engine(**config), [request_of(n, beams=n) for n in (1, 3, 5)]
+    assert isinstance(engine.batch.layers, FusedDecoder)
+    fused = [engine.submit(request) for request in asked]
+    drain(engine, fused)
+    engine.batch.layers = engine.network.decoder_layers
+    apart = [engine.submit(request) for request in asked]
+    drain(engine, apart)
+    assert [each.result() for each in fused] == [each.result() for each in apart]
 
 
 def test_a_summary_does_not_depend_on_its_batch():
