@@ -115,4 +115,5 @@ if __name__ == "__main__":
         for rows in list(map(int, sys.argv[1:])) or [30_000, 300_000]:
             with tempfile.TemporaryDirectory() as scratch:
                 cases.append(measure(rows, Path(scratch)))
+                print(cases[-1], flush=True)
     conclude(cases=cases)

@@ -29,7 +29,7 @@ class KernelBatch:
         self.logits = network.logits
         self.network, self.kernels, self.shape = network, network.precision.kernels, _shape(network)
         blocks = [block for layer in network.decoder for block in _blocks(layer)]
-        is_fused = network.architecture.activation_function == "gelu"
+        is_fused = network.architecture.activation_function == "gelu"  # The kernels have no other.
         fused = FusedDecoder(self.kernels, self.shape, blocks) if is_fused else None
         self.layers = fused or network.decoder_layers
         self.caches: dict[BeamSearch, tuple[Cache, SlotMapping, NDArray[np.bool]]] = {}

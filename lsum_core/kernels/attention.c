@@ -8,22 +8,22 @@
 #define BEAMS 4
 #define TOGETHER (LANES == 16 ? 4 : 1) // The registers hold the sums of this many panels.
 #define AHEAD 1024 // Values are fetched this many bytes before they are read.
-#define EARLY_TOKENS 48 // A summary's tables are too short for that, so this much is fetched first.
+#define EARLY_TOKENS 48 // A summary may be too short for that, so this many tokens are fetched first.
 
 struct Cache {
     char *entries;          // [layer][head][keys and values]: a source's in bytes, else in bf16
     float *scales;          // A source has [layer][head][keys and values][step, middle][channel].
     const uint8_t *visible; // A summary has [beam][token], for which of its slots each beam sees,
     const int64_t *newest;  // and the slot that each beam writes now.
-    int64_t capacity, tokens; // The capacity is in whole tiles.
+    int64_t capacity, tokens; // The capacity is in whole panels.
     int64_t first_row, beams;
 };
 
 // Round a panel's row to the nearest bf16, and a tie to the even one.
 INLINE void store_bf16(uint16_t *to, const float *from) {
     UNROLLED(int n = 0; n < PANEL; n += LANES) {
-        const integers bits = load_integers(from + n), is_nan = load(from + n) != load(from + n);
-        const integers rounded = (bits + (~is_nan & (0x7fff + (bits >> 16 & 1)))) >> 16;
+        const integers raw = load_integers(from + n), is_nan = load(from + n) != load(from + n);
+        const integers rounded = (raw + (~is_nan & (0x7fff + (raw >> 16 & 1)))) >> 16;
         store_words(to + n, to_floats(rounded | (is_nan & 0x40)));
     }
 }
@@ -69,7 +69,8 @@ INLINE void attend(const Cache *cache, int in_bytes, int64_t block, int64_t widt
                    const float *queries, int64_t queries_stride, float *out, int64_t out_stride) {
     const int64_t size = in_bytes ? 1 : 2, tokens = cache->tokens, padded = round_up(tokens, PANEL);
     const int64_t bytes = cache->capacity * width * size, panel = PANEL * width * size;
-    const int is_long = in_bytes || tokens > EARLY_TOKENS; // Fetching unwritten pages is slow.
+    // A short summary gets no look-ahead, which would meet pages that were never written.
+    const int is_long = in_bytes || tokens > EARLY_TOKENS;
     const Table keys = {cache->entries + 2 * block * bytes, in_bytes, width, panel,
                         is_long * TOGETHER * panel};
     const Table values = {keys.entries + bytes, in_bytes, tokens, cache->capacity * PANEL * size,

@@ -3,8 +3,10 @@
 #define SIMD(name) _mm256_##name
 
 typedef __m256 vector;
+typedef __m256i bits; // The intrinsics take integers of any size as this.
 typedef int32_t integers __attribute__((vector_size(32)));
 
+// Round each lane to the nearest whole number.
 INLINE vector nearest(vector x) { return _mm256_round_ps(x, _MM_FROUND_NINT); }
 
 // Swap each lane with the one whose number differs in the bit `span`.
@@ -13,6 +15,7 @@ INLINE vector partners(vector x, int span) {
     return span == 2 ? _mm256_permute_ps(x, 0x4e) : _mm256_permute2f128_ps(x, x, 1);
 }
 
+// These two read a signed byte, or a bf16, for each lane.
 INLINE vector load_bytes(const void *from) {
     return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64(from)));
 }
@@ -26,7 +29,7 @@ INLINE __m128i to_words(vector x) {
     return _mm_packs_epi32(_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1));
 }
 
-// These two round each lane to a signed integer.
+// These two round each lane to the nearest signed integer that 16 bits, or 8, can hold.
 INLINE void store_words(void *to, vector x) { _mm_storeu_si128(to, to_words(x)); }
 INLINE void store_bytes(void *to, vector x) {
     _mm_storel_epi64(to, _mm_packs_epi16(to_words(x), to_words(x)));

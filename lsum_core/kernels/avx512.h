@@ -3,6 +3,7 @@
 #define SIMD(name) _mm512_##name
 
 typedef __m512 vector;
+typedef __m512i bits;
 typedef int32_t integers __attribute__((vector_size(64)));
 
 INLINE vector nearest(vector x) { return _mm512_roundscale_ps(x, _MM_FROUND_NINT); }

@@ -17,7 +17,7 @@ typedef struct {
     int64_t requests, rows, layers, heads, width; // The width is a head's.
 } Step;
 
-// Take the states through [layer][BLOCKS], in place. `spare` and `attended` are as large as they are,
+// Take the states through [layer][BLOCKS], in place. `spare` and `attended` are as large as `states`,
 // and `inner` has room for the widest product.
 void decode_layers(const Block *block, const Step *step, float *states, float *spare,
                    float *attended, float *inner, int64_t threads) {
@@ -27,9 +27,11 @@ void decode_layers(const Block *block, const Step *step, float *states, float *s
         for (int kind = 0; kind < BLOCKS; kind++, block++) {
             linear(block->first, in, rows, NULL, inner, threads);
             if (kind == TO_SUMMARY)
-                attend_to_summaries(step->summaries, count, layer, heads, width, inner, attended, threads);
+                attend_to_summaries(step->summaries, count, layer, heads, width, inner, attended,
+                                    threads);
             if (kind == TO_SOURCE)
-                attend_to_sources(step->sources, count, layer, heads, width, inner, attended, threads);
+                attend_to_sources(step->sources, count, layer, heads, width, inner, attended,
+                                  threads);
             linear(block->last, kind == FEED_FORWARD ? inner : attended, rows, NULL, out, threads);
             add_and_normalize(block->norm, out, in, rows, threads);
             float *const written = out;

@@ -18,7 +18,11 @@ from huggingface_hub import cached_assets_path
 log = logging.getLogger(__name__)
 
 SOURCES = sorted(Path(__file__).parent.glob("*.[ch]"))
-FLAGS = ("-O3", "-mavx2", "-mfma", "-fno-math-errno", "-fopenmp", "-shared", "-fPIC")
+FLAGS = (
+    *("-O3", "-mavx2", "-mfma", "-fno-math-errno", "-fopenmp", "-shared", "-fPIC"),
+    "-fstack-clash-protection",  # Scratch lies on the stack, and must never jump past its end.
+    "-Wl,-Bsymbolic",  # Without it, a call of `linear` could reach another library's.
+)
 AVX512 = ("-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl", "-mavx512vnni")
 PANEL = 16  # The kernels pad tokens to a multiple of this, and a head's width must be one too.
 # Every argument is an address or a 64-bit integer, and no kernel returns anything.

@@ -163,7 +163,8 @@ static void multiply_some(const Layer *layer, int64_t first, const uint8_t *byte
 void linear(const Layer *layer, const float *input, int64_t rows, const uint8_t *wanted, float *out,
             int64_t threads) {
     const int64_t inputs = round_up(layer->inputs, BLOCK), padded = round_up(layer->outputs, STRIP);
-    const int64_t cached = round_up(CACHED_BYTES / inputs + 1, TILE_ROWS);
+    // The rounded rows take up to about CACHED_BYTES of the caller's stack.
+    const int64_t cached = round_up(smaller(rows, CACHED_BYTES / inputs) + 1, TILE_ROWS);
     uint8_t bytes[cached * inputs] __attribute__((aligned(64)));
     float steps[cached];
 #pragma omp parallel num_threads(threads)

@@ -13,9 +13,8 @@ class AddAndNorm:
         given = gain, bias, torch.tensor(epsilon, dtype=torch.float32)
         self._held = [each.to("cpu", torch.float32).contiguous() for each in given]
         self._kernels, self.width = kernels, len(gain)
-        self._norm = np.array(
-            [*map(Tensor.data_ptr, self._held), self.width]
-        )  # the kernel's `Norm`
+        # These are the fields of the kernel's `Norm`.
+        self._norm = np.array([*map(Tensor.data_ptr, self._held), self.width])
         self.address = self._norm.ctypes.data
 
     def __call__(self, output: Tensor, rows: Tensor) -> Tensor:

@@ -21,7 +21,7 @@
 #define PANEL 16                // A product's columns come in panels of this many.
 #define VECTORS (PANEL / LANES) // A panel's row fills this many vectors.
 #define STRIP (2 * PANEL)       // A linear layer can leave out its outputs by strips of this many.
-#define ROWS (LANES / 2)        // Attention holds two vectors of sums for so many rows in registers.
+#define ROWS (LANES / 2)        // Registers hold two vectors of sums for each of this many rows.
 
 INLINE int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 INLINE int64_t round_up(int64_t n, int64_t unit) { return (n + unit - 1) / unit * unit; }
@@ -31,7 +31,7 @@ INLINE vector higher(vector a, vector b) { return SIMD(max_ps)(a, b); }
 INLINE vector lower(vector a, vector b) { return SIMD(min_ps)(a, b); }
 INLINE vector absolute(vector x) { return SIMD(andnot_ps)(splat(-0.0f), x); }
 INLINE integers to_integers(vector x) { return (integers)SIMD(cvtps_epi32)(x); } // It rounds.
-INLINE vector to_floats(integers x) { return __builtin_convertvector(x, vector); }
+INLINE vector to_floats(integers x) { return SIMD(cvtepi32_ps)((bits)x); }
 
 INLINE vector load(const float *from) { return SIMD(loadu_ps)(from); }
 INLINE void store(float *to, vector x) { SIMD(storeu_ps)(to, x); }

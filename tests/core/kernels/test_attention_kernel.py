@@ -96,7 +96,8 @@ def test_a_search_gets_the_scores_of_the_fallback(activation):
 
 
 @pytest.mark.parametrize("config", [{"decoder_layers": 1}, {"decoder_ffn_dim": 200}])
-def test_the_fused_decoder_gives_exactly_what_its_layers_do(config):
+def test_the_fused_decoder_gives_exactly_what_its_layers_do(kernels, monkeypatch, config):
+    monkeypatch.setattr("lsum_core.decoding.precision.library", lambda: kernels)
     engine, asked = int8_engine(**config), [request_of(n, beams=n) for n in (1, 3, 5)]
     assert isinstance(engine.batch.layers, FusedDecoder)
     fused = [engine.submit(request) for request in asked]
