@@ -51,6 +51,8 @@ from lsum_core.summarizers.whole import WholeDocument
 from lsum_core.text.sentences import ParsedText
 from lsum_core.text.window import encode_source
 
+LOSS_DOCUMENTS = 16  # Their references have thousands of tokens, and each takes a step.
+
 
 def engine_of(summarizer: Summarizer) -> Engine:
     assert isinstance(summarizer.method, WholeDocument), "this benchmark is for BART"
@@ -113,7 +115,7 @@ def quality(
 ) -> tuple[float, list[float]]:
     """The loss, and each document's ROUGE-1."""
     summarizer = load_summarizer(folder, EngineSettings(precision=precision))
-    forced = loss(engine_of(summarizer), folder, documents)
+    forced = loss(engine_of(summarizer), folder, documents[:LOSS_DOCUMENTS])
     summaries = summarizer.summarize_all((d.text for d in documents), guard=False, repair=False)
     pairs = zip(summaries, tqdm(documents, "summaries", mininterval=30), strict=True)
     scores = [rouge(s.text, d.summary, ["rouge1"])["rouge1"] for s, d in pairs]
