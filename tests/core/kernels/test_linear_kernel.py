@@ -120,7 +120,7 @@ def test_pytorchs_default_type_changes_nothing(layer_of):
 def test_each_row_gets_the_log_softmax_of_its_own_strips(layer_of, rows, outputs, inputs, seed):
     torch.manual_seed(seed)
     layer = layer_of(torch.randn(outputs, inputs), torch.randn(outputs))
-    given = torch.randn(rows, inputs) / inputs**0.5
+    given = torch.randn(rows, inputs) * (70 / inputs) ** 0.5
     chosen = torch.randint(outputs, [rows, 3])
     wanted = np.stack([layer.strips(own.numpy()) for own in chosen])
     is_near = (torch.arange(outputs) // 32 == chosen[..., None] // 32).any(1)

@@ -34,10 +34,11 @@ def test_results_and_gradients_are_pytorchs(kernels, dtype, rounding, lengths, c
 
     packed = (Packed.of([[0] * length for length in each]) for each in (readers, read))
     d_out = torch.randn(sum(readers), 2, 32)
-    attend = PackedAttention(*packed, 0.0, causal)
+    ways = [PackedAttention(*packed, 0.0, causal)]
     if max(*readers, *read) <= 128:
-        attend = ShortAttention(kernels, readers, read, causal)
-    ours = with_gradients(attend, inputs, d_out)
+        ways.append(ShortAttention(kernels, readers, read, causal))
     theirs = with_gradients(exact, [each.double() for each in inputs], d_out)
-    assert all(each.dtype == dtype for each in ours)
-    torch.testing.assert_close(ours, theirs, atol=rounding, rtol=rounding, check_dtype=False)
+    for attend in ways:
+        ours = with_gradients(attend, inputs, d_out)
+        assert all(each.dtype == dtype for each in ours)
+        torch.testing.assert_close(ours, theirs, atol=rounding, rtol=rounding, check_dtype=False)
