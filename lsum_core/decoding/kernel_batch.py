@@ -1,6 +1,6 @@
 """A batch for CPUs in int8, whose decoder is one call of lsum's own kernels for all requests."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -28,10 +28,10 @@ class KernelBatch:
         assert network.logits.outputs == network.architecture.vocab_size  # A CPU pads nothing.
         self.logits = network.logits
         self.network, self.kernels, self.shape = network, network.precision.kernels, _shape(network)
-        blocks = [block for layer in network.decoder for block in _blocks(layer)]
-        is_fused = network.architecture.activation_function == "gelu"  # The kernels have no other.
-        fused = FusedDecoder(self.kernels, self.shape, blocks) if is_fused else None
-        self.layers = fused or network.decoder_layers
+        self.layers: Callable[..., Tensor] = network.decoder_layers
+        if network.architecture.activation_function == "gelu":  # The kernels have no other.
+            blocks = [block for layer in network.decoder for block in _blocks(layer)]
+            self.layers = FusedDecoder(self.kernels, self.shape, blocks)
         self.caches: dict[BeamSearch, tuple[Cache, SlotMapping, NDArray[np.bool]]] = {}
 
     @staticmethod

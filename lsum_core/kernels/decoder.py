@@ -24,8 +24,8 @@ class FusedDecoder:
     def __init__(self, kernels: CDLL, shape: Shape, blocks: Sequence[Block]) -> None:
         """Take each layer's attention to the summary and to the source, and its feed-forward."""
         self._kernels, self._shape, self._held = kernels, shape, blocks
-        self._width, self._widest = shape.heads * shape.width, blocks[2].first.outputs
-        width, inner = self._width, self._widest
+        width, inner = shape.heads * shape.width, blocks[2].first.outputs
+        self._width, self._widest = width, max(3 * width, inner)
         sizes = [(3 * width, width), (width, width), (inner, inner)] * shape.layers
         for (first, last, norm), between in zip(blocks, sizes, strict=True):
             assert first.inputs == last.outputs == norm.width == width
@@ -35,7 +35,7 @@ class FusedDecoder:
     def __call__(self, rows: Tensor, attention: StepAttention) -> Tensor:
         assert attention.shape == self._shape and rows.shape == (attention.rows, self._width)
         states, spare, attended = empty(3, *rows.shape)
-        inner, step = empty(len(rows), max(self._widest, 3 * self._width)), attention.step_fields()
+        inner, step = empty(len(rows), self._widest), attention.step_fields()
         buffers = map(Tensor.data_ptr, (states.copy_(rows), spare, attended, inner))
         addresses = self._blocks.ctypes.data, step.ctypes.data, *buffers
         self._kernels.decode_layers(*addresses, torch.get_num_threads())
